@@ -1,0 +1,52 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <limits>
+#include <optional>
+#include <vector>
+
+#include "io/kind.h"
+
+namespace multibeam::io {
+
+inline constexpr double not_applicable = std::numeric_limits<double>::quiet_NaN();
+inline constexpr int summed_polarizations = -1;
+
+// One row of a result. Powers are in units of the mean noise.
+struct Detection {
+  Kind kind = Kind::spike;
+  std::int32_t input = 0;
+  std::int32_t beam = 0;
+  std::int32_t polarization = 0;
+  std::int32_t channel = 0;
+  double time_s = 0;  // the middle of the event
+  double mjd = not_applicable;
+  double frequency_hz = 0;        // at time_s; the band's centre for an autocorrelation
+  double start_frequency_hz = 0;  // carried back to time 0
+  double drift_hz_s = 0;
+  std::int64_t fft_length = 0;
+  double bandwidth_hz = 0;
+  double power = 0;
+  std::int64_t merged = 1;
+  double duration_s = 0;  // of the spectrum, crossing, window or block that held the event
+  double ra_deg = not_applicable;
+  double dec_deg = not_applicable;
+  double period_s = not_applicable;  // pulse, triplet
+  double delay_s = not_applicable;   // autocorr: the true lag
+  double mean_power = not_applicable;
+  double snr = not_applicable;          // pulse
+  double thresh = not_applicable;       // pulse: the snr that it had to pass
+  double sigma = not_applicable;        // gaussian: width in points of the profile
+  double chisqr = not_applicable;       // gaussian
+  double null_chisqr = not_applicable;  // gaussian
+  double max_power = not_applicable;    // gaussian
+  double score = not_applicable;        // what the best of a kind is chosen by
+  std::int32_t profile_bins = 0;        // gaussian, pulse: points in the fit or the fold
+  std::vector<std::uint8_t> profile;    // those points, scaled to 0..255; empty for a long fold
+};
+
+// The highest score of each kind, reported or not, by index_of(kind).
+using BestSignals = std::array<std::optional<Detection>, all_kinds.size()>;
+
+}  // namespace multibeam::io

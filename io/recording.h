@@ -1,0 +1,89 @@
+#pragma once
+
+#include <chrono>
+#include <complex>
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "io/recordings/work_unit_header.h"
+
+namespace multibeam::io {
+
+using Sample = std::complex<float>;
+using UtcTime = std::chrono::sys_time<std::chrono::nanoseconds>;
+
+struct Beam {
+  std::string name;
+  std::optional<double> ra_deg;
+  std::optional<double> dec_deg;
+};
+
+// A run of evenly spaced samples at one tuning. It lasts until the next segment starts. Samples
+// are numbered as stored, so a gap shows as a jump in time_s.
+struct Segment {
+  std::int64_t sample_start = 0;
+  double time_s = 0;               // since the recording's start
+  double frequency_offset_hz = 0;  // added to every channel's centre
+};
+
+struct RecordingInfo {
+  std::filesystem::path path;
+  std::string format;
+  double sample_rate_hz = 0;
+  std::vector<double> center_frequency_hz;  // one per channel: the sky frequency of 0 Hz
+  std::vector<Beam> beams;                  // at least one
+  int polarizations = 1;
+  std::int64_t samples = 0;  // per stream
+  // The samples have no imaginary part, so the band is only 0 to sample_rate_hz / 2.
+  bool real_valued = false;
+  std::vector<Segment> segments{Segment{}};
+  std::optional<UtcTime> start_time;
+  std::optional<double> beam_width_deg;
+  double slew_deg_s = 0;
+  std::string source_name;
+  std::optional<WorkUnitHeader> work_unit;
+  std::vector<std::string> warnings;  // e.g. that the file ends early
+};
+
+// One series of samples within a recording.
+struct StreamIndex {
+  int beam = 0;
+  int polarization = 0;
+  int channel = 0;
+};
+
+// Ordinary IQ, whatever the file stores: a signal at +f Hz is exp(+2πi·f·t).
+class Recording {
+ public:
+  virtual ~Recording() = default;
+  [[nodiscard]] virtual const RecordingInfo& info() const = 0;
+  // Fills `out` from sample `first` on. Samples that the format marks as missing become NaN.
+  // Throws InputError if that part is damaged. One thread at a time.
+  virtual void read(StreamIndex stream, std::int64_t first, std::span<Sample> out) = 0;
+};
+
+// What the file does not say, or says wrongly.
+struct RecordingOverrides {
+  std::optional<double> sample_rate_hz;
+  std::optional<double> center_frequency_hz;
+  std::optional<UtcTime> start_time;
+  std::optional<std::string> datatype;
+  std::optional<std::string> dataset;
+  std::optional<double> beam_width_deg;
+  std::optional<double> slew_deg_s;
+  std::optional<double> ra_deg;
+  std::optional<double> dec_deg;
+  bool swap_iq = false;
+  bool allow_outside_links = false;  // links and paths may lead out of the recording's folder
+};
+
+// Chooses the reader by content. Throws InputError.
+std::unique_ptr<Recording> open_recording(const std::filesystem::path& path,
+                                          const RecordingOverrides& overrides = {});
+
+}  // namespace multibeam::io

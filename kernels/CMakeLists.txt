@@ -1,0 +1,9 @@
+file(GLOB sources CONFIGURE_DEPENDS *.cpp cpu/*.cpp)
+add_library(multibeam_kernels STATIC ${sources})
+target_link_libraries(multibeam_kernels PUBLIC PkgConfig::FFTW PkgConfig::Highway Threads::Threads)
+
+if(MULTIBEAM_HAS_CUDA)
+  file(GLOB cuda_sources CONFIGURE_DEPENDS cuda/*.cu cuda/*.cpp)
+  add_library(multibeam_cuda STATIC ${cuda_sources})
+  target_link_libraries(multibeam_cuda PUBLIC multibeam_kernels CUDA::cudart_static CUDA::cufft)
+endif()

@@ -1,0 +1,31 @@
+# Code that needs CUDA lives in folders named gpu/. In each, absent.cpp stands in for the rest
+# when there is no toolkit, so that no other file differs between the two builds.
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+set(cli_sources ${sources})
+set(gpu_sources ${sources})
+list(FILTER cli_sources INCLUDE REGEX "/src/cli/[^/]+$")
+list(FILTER gpu_sources INCLUDE REGEX "/src/[^/]+/gpu/[^/]+$")
+list(REMOVE_ITEM sources ${cli_sources} ${gpu_sources})
+
+add_library(multibeam_gpu OBJECT)
+target_link_libraries(multibeam_gpu PUBLIC multibeam_io multibeam_kernels)
+if(MULTIBEAM_HAS_CUDA)
+  list(FILTER gpu_sources EXCLUDE REGEX "/absent.cpp$")
+  target_link_libraries(multibeam_gpu PUBLIC multibeam_cuda)
+else()
+  list(FILTER gpu_sources INCLUDE REGEX "/absent.cpp$")
+endif()
+target_sources(multibeam_gpu PRIVATE ${gpu_sources})
+
+add_library(multibeam_core STATIC ${sources} $<TARGET_OBJECTS:multibeam_gpu>)
+target_link_libraries(multibeam_core PUBLIC multibeam_io multibeam_kernels
+                      PRIVATE spdlog::spdlog Boost::boost)
+if(MULTIBEAM_HAS_CUDA)
+  target_link_libraries(multibeam_core INTERFACE $<LINK_ONLY:multibeam_cuda>)
+endif()
+file(GLOB page_parts CONFIGURE_DEPENDS report/*.html report/*.css report/*.js)
+multibeam_embed(multibeam_core ${page_parts})
+
+add_executable(multibeam ${cli_sources})
+target_link_libraries(multibeam PRIVATE multibeam_core CLI11::CLI11)
+set_target_properties(multibeam PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

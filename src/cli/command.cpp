@@ -1,0 +1,91 @@
+#include "src/cli/command.h"
+
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+#include <new>
+
+#include "io/error.h"
+#include "src/log.h"
+
+namespace multibeam::cli {
+
+Command Command::subcommand(const std::string& name, const std::string& description,
+                            const std::string& example) {
+  app_->require_subcommand(0, 1);
+  CLI::App* added = app_->add_subcommand(name, description)->footer("Example:\n  " + example);
+  added->require_subcommand(0, 0);  // or it would inherit the limit that marks a group
+  return {*added, *status_};
+}
+
+void Command::required(const std::string& name, const std::string& value_name, std::string& value,
+                       const std::string& help) {
+  app_->add_option(name, value, help)->type_name(value_name)->required();
+}
+
+void Command::required(const std::string& name, const std::string& value_name,
+                       std::vector<std::string>& values, const std::string& help) {
+  app_->add_option(name, values, help)->type_name(value_name)->required();
+}
+
+void Command::option(const std::string& name, const std::string& value_name, const Handler& handler,
+                     const std::string& help) {
+  const auto named = [name, handler](const std::string& value) {
+    try {
+      handler(value);
+    } catch (const io::InputError& error) {
+      throw io::InputError{name.substr(name.rfind(',') + 1) + ": " + error.what()};
+    }
+  };
+  app_->add_option_function<std::string>(name, named, help)
+      ->type_name(value_name)
+      ->trigger_on_parse();
+}
+
+void Command::list(const std::string& name, const std::string& value_name,
+                   std::vector<std::string>& values, const std::string& help) {
+  app_->add_option(name, values, help)->type_name(value_name);
+}
+
+void Command::flag(const std::string& name, bool& value, const std::string& help) {
+  app_->add_flag(name, value, help);
+}
+
+void Command::action(std::function<ExitStatus()> run) {
+  app_->callback([status = status_, run = std::move(run)] { *status = run(); });
+}
+
+ExitStatus run_program(int argc, const char* const* argv, const std::string& version,
+                       const std::function<void(Command&)>& add_commands) {
+  CLI::App app{"Searches radio recordings for narrow, drifting and pulsed signals.", "multibeam"};
+  app.set_version_flag("--version", version);
+  app.footer("Example:\n  multibeam search capture.sigmf-meta -o detections.csv");
+  ExitStatus status = ExitStatus::done;
+  try {
+    Command program{app, status};
+    add_commands(program);
+    app.parse(argc, argv);
+    const CLI::App* chosen = &app;
+    while (!chosen->get_subcommands().empty()) chosen = chosen->get_subcommands().front();
+    if (chosen->get_require_subcommand_max() > 0) {
+      throw io::InputError{"name a command; `" + chosen->get_name() + " --help` lists them"};
+    }
+    return status;
+  } catch (const CLI::Success& request) {
+    app.exit(request);
+    return ExitStatus::done;
+  } catch (const CLI::ParseError& error) {
+    log::error(std::string{error.what()} + "; see --help");
+    return ExitStatus::bad_input;
+  } catch (const io::InputError& error) {
+    log::error(error.what());
+    return ExitStatus::bad_input;
+  } catch (const std::bad_alloc&) {
+    log::error("out of memory; lower --memory or --threads");
+  } catch (const std::exception& error) {
+    log::error(error.what());
+  }
+  return ExitStatus::machine_failure;
+}
+
+}  // namespace multibeam::cli

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "src/cli/command.h"
+
+// Each is defined in the file named after its command.
+namespace multibeam::cli {
+
+void add_search(Command& program);
+
+void add_validate(Command& program);
+
+void add_info(Command& program);
+
+void add_convert(Command& program);
+
+void add_simulate(Command& program);
+
+void add_sift(Command& program);
+
+void add_report(Command& program);
+
+void add_bench(Command& program);
+
+}  // namespace multibeam::cli

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "io/detection.h"
+#include "kernels/portable.h"
+#include "src/engine/plan.h"
+#include "src/engine/profile.h"
+
+namespace multibeam::engine {
+
+using kernels::Complex;
+
+// How an engine hands back its work. Both are called on the thread that called search(), and may
+// throw to abandon the block.
+struct SearchCallbacks {
+  // Detections in search order, a bounded number at a time. Times count from the block's first
+  // sample and frequencies from its bin 0.
+  std::function<void(std::vector<io::Detection>&&)> found;
+  // The share of the block that is done, a few times a second. Optional.
+  std::function<void(double)> progress;
+};
+
+struct TimeSpan {
+  std::chrono::steady_clock::time_point begin, end;
+};
+
+struct BlockOutcome {
+  io::BestSignals best;
+  bool overflowed = false;  // stopped at max_signals; `best` is then empty
+  // When a GPU copied and computed; the overlap between engines is the transfer that was hidden.
+  TimeSpan upload, compute;
+};
+
+// Searches one block at a time. Engines run side by side on their own threads: on a GPU each has
+// its own stream, so one uploads while another computes.
+class Engine {
+ public:
+  virtual ~Engine() = default;
+  // Allocates and plans, keeping what an earlier plan can share.
+  virtual void prepare(std::shared_ptr<const Plan> plan) = 0;
+  // `samples` is [polarization][sample], finite, and of a scale whose squares fit a float.
+  virtual BlockOutcome search(std::span<const Complex> samples,
+                              const SearchCallbacks& callbacks) = 0;
+  // Of all blocks so far; empty unless profiling was asked for.
+  [[nodiscard]] virtual Profile profile() const = 0;
+};
+
+struct CpuOptions {
+  int threads = 1;  // the calling thread is one of them
+  bool profile = false;
+};
+
+struct GpuOptions {
+  int device = 0;
+  bool profile = false;
+  bool fused = true;  // false: the cuFFT chain at every length
+};
+
+std::unique_ptr<Engine> make_cpu_engine(const CpuOptions& options);
+std::unique_ptr<Engine> make_gpu_engine(const GpuOptions& options);
+
+}  // namespace multibeam::engine

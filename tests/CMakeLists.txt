@@ -1,0 +1,26 @@
+find_package(GTest REQUIRED)
+include(GoogleTest)
+
+# Optimising test bodies costs more build time than it saves at run time.
+set(CMAKE_CXX_FLAGS_RELEASE "-O0")
+
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
+add_library(multibeam_test_support STATIC ${support_sources})
+target_compile_options(multibeam_test_support PRIVATE -O2)
+target_link_libraries(multibeam_test_support PUBLIC multibeam_core GTest::gtest GTest::gmock
+                      Boost::boost)
+set_source_files_properties(support/paths.cpp PROPERTIES COMPILE_DEFINITIONS
+  "MULTIBEAM_SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\"")
+
+# One program per folder of tests: tests/io gives test_io, tests/src/sift gives test_sift.
+file(GLOB entries CONFIGURE_DEPENDS io kernels src/*)
+foreach(folder IN LISTS entries)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*_test.cpp)
+  if(sources)
+    get_filename_component(name ${folder} NAME)
+    add_executable(test_${name} ${sources})
+    target_link_libraries(test_${name} PRIVATE multibeam_test_support GTest::gtest_main)
+    gtest_discover_tests(test_${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
+                         NO_PRETTY_VALUES)
+  endif()
+endforeach()
