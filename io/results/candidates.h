@@ -1,0 +1,67 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "io/detection.h"
+#include "io/results/run_record.h"
+
+namespace multibeam::io {
+
+// Why a candidate looks like interference.
+enum class Flag : std::uint8_t { multibeam, off_source, zero_drift, dc, iq_image, masked };
+
+inline constexpr std::array<std::string_view, 6> flag_names{"multibeam", "off_source", "zero_drift",
+                                                            "dc",        "iq_image",   "masked"};
+
+class Flags {
+ public:
+  void insert(Flag flag) { bits_ |= bit(flag); }
+  [[nodiscard]] bool contains(Flag flag) const { return (bits_ & bit(flag)) != 0; }
+  [[nodiscard]] bool empty() const { return bits_ == 0; }
+  bool operator==(const Flags&) const = default;
+
+  [[nodiscard]] std::string text() const;  // "multibeam,dc"; empty if clean
+  static Flags from_text(std::string_view text);
+
+ private:
+  static unsigned bit(Flag flag) { return 1U << static_cast<unsigned>(flag); }
+  std::uint8_t bits_ = 0;
+};
+
+// The detections of one signal: the strongest of them, with duration_s widened to span them all.
+struct Candidate : Detection {
+  std::int64_t rank = 0;        // from 1; clean candidates come first
+  std::int32_t beams = 1;       // how many beams saw it
+  std::int64_t detections = 1;  // how many were joined
+  double false_alarms = 0;      // how many as strong noise alone would give in the whole search
+  double significance = 0;      // -log10(false_alarms), which goes on where that underflows
+  Flags flags;
+};
+
+// As ResultWriter, for .h5, .csv and .dat.
+class CandidateWriter {
+ public:
+  virtual ~CandidateWriter() = default;
+  virtual void add(std::span<const Candidate> rows) = 0;
+  virtual void finish(const RunRecord& record, const BestSignals& best) = 0;
+};
+
+std::unique_ptr<CandidateWriter> create_candidates(const std::filesystem::path& path,
+                                                   const RunRecord& record, bool overwrite);
+
+struct CandidateList {
+  RunRecord record;
+  std::vector<Candidate> candidates;
+};
+
+bool holds_candidates(const std::filesystem::path& path);
+CandidateList read_candidates(const std::filesystem::path& path);
+
+}  // namespace multibeam::io
