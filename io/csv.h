@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <fstream>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace multibeam::io {
+
+// Reads a table as programs and spreadsheets save it: with commas, semicolons or tabs, quotes, a
+// byte-order mark and any line ends. Empty rows and rows that start with # are skipped.
+class CsvReader {
+ public:
+  explicit CsvReader(const std::filesystem::path& path);
+
+  // The next row's cells, trimmed. False at the end. The separator is the one that the first row
+  // with any uses most.
+  bool next(std::vector<std::string>& cells);
+
+  // Takes a decimal comma too, where commas do not separate cells.
+  [[nodiscard]] std::optional<double> number(std::string_view cell) const;
+
+  // Throws InputError: "FILE:LINE: `problem`".
+  [[noreturn]] void fail(std::string_view problem) const;
+
+ private:
+  bool read_row_text();
+  void split(std::vector<std::string>& cells) const;
+
+  std::filesystem::path path_;
+  std::ifstream file_;
+  std::string text_;
+  std::int64_t line_ = 0;
+  char separator_ = '\0';
+};
+
+}  // namespace multibeam::io

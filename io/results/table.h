@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "io/results/columns.h"
+#include "io/results/run_record.h"
+
+// One row at a time, in any layout: what files of detections and of candidates have in common.
+// Each row passed in must be of the type that the layout's columns expect.
+namespace multibeam::io {
+
+// Of .h5 and .csv.json. It rises when an older program would misread a newer file.
+inline constexpr int result_format_version = 1;
+
+class TableWriter {
+ public:
+  virtual ~TableWriter() = default;
+  virtual void add(const Detection& row) = 0;
+  virtual void finish(const RunRecord& record, const BestSignals& best) = 0;
+};
+
+// What a file says before its rows are read.
+struct TableFacts {
+  std::string format;
+  std::string name;  // of the layout that it was written in
+  RunRecord record;
+  BestSignals best;
+  bool has_record = true;  // false for a .csv that has lost its .csv.json
+};
+
+class TableReader {
+ public:
+  virtual ~TableReader() = default;
+  [[nodiscard]] virtual const TableFacts& facts() const = 0;
+  // Fills a default-constructed row. False at the end.
+  virtual bool read(Detection& row) = 0;
+};
+
+// As create_result() and open_result(). The layout must outlive them. Either kind of file opens in
+// detection_layout(); facts().name tells which it is.
+std::unique_ptr<TableWriter> create_table(const std::filesystem::path& path,
+                                          const TableLayout& layout, const RunRecord& record,
+                                          bool overwrite);
+std::unique_ptr<TableReader> open_table(const std::filesystem::path& path,
+                                        const TableLayout& layout);
+
+}  // namespace multibeam::io
