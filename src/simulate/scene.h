@@ -1,0 +1,59 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <limits>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "io/recording.h"
+
+// What a simulated recording holds. docs/simulation.md defines each field.
+namespace multibeam::simulate {
+
+enum class Shape : std::uint8_t {
+  tone,
+  crossing,  // a tone whose power is a Gaussian in time: highest at time_s, width_s at half power
+  pulses,    // a tone that is on for width_s, centred on time_s and on every period_s from there
+  triplet,   // three such pulses, the middle one at time_s
+  echo,      // noise as wide as the band, and the same noise again delay_s later
+  dc,        // a constant of `amplitude` times the noise's
+};
+
+struct Signal {
+  Shape shape = Shape::tone;
+  double offset_hz = 0;  // from the first channel's centre, at time 0
+  double drift_hz_s = 0;
+  double cn0_hz = 0;  // power at its highest, over the noise power in one hertz; per polarisation
+  double time_s = 0;
+  double width_s = 0;
+  double period_s = 0;
+  double delay_s = 0;
+  double amplitude = 0;
+  double wander_hz = 0;  // the farthest that the frequency strays from its straight track
+  double wander_s = 30;  // roughly how long one swing takes
+  double start_s = 0;
+  double end_s = std::numeric_limits<double>::infinity();
+  std::vector<int> beams;          // empty: all of them
+  std::vector<int> polarizations;  // empty: all of them
+};
+
+struct Scene {
+  // The noise recording to make. Under a background it only mirrors that recording.
+  io::RecordingInfo info{.format = "simulated",
+                         .sample_rate_hz = 9765.625,
+                         .center_frequency_hz = {1420e6},
+                         .beams = {io::Beam{}},
+                         .samples = std::int64_t{1} << 20};
+  std::filesystem::path background;  // a real recording that takes the place of the noise
+  io::RecordingOverrides background_overrides;
+  std::uint64_t seed = 1;
+  std::vector<Signal> signals;
+};
+
+// Both throw io::InputError. A relative background is sought beside the scene's file.
+Scene read_scene(const std::filesystem::path& path);
+Scene parse_scene(std::string_view toml, const std::filesystem::path& origin);
+
+}  // namespace multibeam::simulate
