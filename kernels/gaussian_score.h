@@ -6,6 +6,15 @@
 
 namespace multibeam::kernels {
 
+MULTIBEAM_SHARED double log_gamma(double a) {
+#ifdef __CUDA_ARCH__
+  return lgamma(a);
+#else
+  int sign = 0;
+  return lgamma_r(a, &sign);  // lgamma() writes to a global, which threads would race for
+#endif
+}
+
 // ln Q(a, x) for x ≥ a + 1, from Legendre's continued fraction. Boost.Math cannot run on the GPU.
 MULTIBEAM_SHARED double log_gamma_tail(double a, double x) {
   constexpr double lowest = -690.7755278982137;  // ln 10^-300
@@ -14,7 +23,7 @@ MULTIBEAM_SHARED double log_gamma_tail(double a, double x) {
   for (int term = 24 + static_cast<int>(2 * sqrt(a)); term >= 1; --term) {
     fraction = term * (a - term) / (x + 2 * term + 1 - a + fraction);
   }
-  return fmax(a * log(x) - x - lgamma(a) - log(x + 1 - a + fraction), lowest);
+  return fmax(a * log(x) - x - log_gamma(a) - log(x + 1 - a + fraction), lowest);
 }
 
 // How much likelier a Gaussian is than a flat line, before the score at the thresholds is taken

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <span>
+
+#include "kernels/cpu/buffer.h"
+#include "kernels/cpu/carrier_tracks.h"
+#include "kernels/cpu/hit_sink.h"
+#include "kernels/cpu/power_array.h"
+
+namespace multibeam::kernels::cpu {
+
+// Sums power along straight tracks through all spectra and polarisations, a tile of bins at a time.
+class CarrierFinder {
+ public:
+  void run(const CarrierRule& rule, const CarrierTracks& tracks,
+           std::span<const PowerArray> polarizations, int first_bin, HitSink& sink);
+
+ private:
+  void load_tile(const CarrierTracks& tracks, std::span<const PowerArray> polarizations, int bin);
+
+  Buffer<float> sums_;
+  Buffer<float> highest_, slopes_;  // of each bin's highest track
+};
+
+}  // namespace multibeam::kernels::cpu

@@ -1,0 +1,199 @@
+#include "src/engine/cpu/pass_searcher.h"
+
+#include <algorithm>
+
+#include "kernels/cpu/autocorrelation.h"
+#include "kernels/cpu/peaks.h"
+#include "kernels/cpu/window_loops.h"
+
+namespace multibeam::engine::cpu {
+namespace {
+
+using namespace kernels::cpu;
+using kernels::Detector;
+
+// Otherwise each step's power overwrites the last, and never leaves the cache.
+bool keeps_power(const LengthPlan& length, bool pulses) {
+  return length.gaussians || length.triplets || length.carriers || pulses;
+}
+
+PowerArray window_of(const PowerArray& power, const kernels::Windows& windows, int window,
+                     int bin) {
+  return power.part(kernels::window_start(windows, window), windows.width, bin);
+}
+
+}  // namespace
+
+void PassSearcher::prepare(const PreparedPlan& prepared) {
+  prepared_ = &prepared;
+  const Plan& plan = *prepared.plan;
+  std::size_t step_samples = 0;
+  std::size_t power_floats = 0;
+  gaussians_.clear();
+  for (const LengthPlan& length : plan.lengths) {
+    const std::size_t batch = step_shape(plan, length).batch;
+    const std::size_t rows = keeps_power(length, length.pulses.has_value())
+                                 ? length.spectra * plan.shape.polarizations
+                                 : batch;
+    step_samples = std::max(step_samples, batch * length.fft_length);
+    power_floats = std::max(power_floats, rows * power_pitch(length.fft_length));
+    gaussians_.emplace_back(length.gaussians);
+  }
+  samples_.reserve(step_samples);
+  spectra_.reserve(step_samples);
+  power_.reserve(power_floats + most_lanes);
+  polarizations_.resize(plan.shape.polarizations);
+}
+
+// The detectors run in search order, so a flood can be handed over part by part.
+void PassSearcher::search(const FlatBlock& block, std::uint32_t pass_index, HitSink& sink) {
+  const Plan& plan = *prepared_->plan;
+  const Pass& pass = plan.passes[pass_index];
+  const LengthPlan& length = plan.lengths[pass.length_index];
+  const auto for_each_polarization = [&](const auto& work) {
+    for (int polarization = 0; polarization < plan.shape.polarizations; ++polarization) {
+      sink.set_polarization(polarization);
+      work(polarization);
+    }
+  };
+  clock_.restart();
+  for_each_polarization([&](int index) { search_spectra(block, pass, index, sink); });
+  if (auto& finder = gaussians_[pass.length_index]) {
+    for_each_polarization(
+        [&](int index) { finder->run(polarizations_[index], plan.first_bin, sink); });
+    clock_.lap(Stage::gaussian);
+  }
+  if (length.triplets || pass.pulses) {
+    for_each_polarization([&](int index) { search_windows(pass, polarizations_[index], sink); });
+  }
+  const auto& tracks = prepared_->lengths[pass.length_index].carrier_tracks;
+  if (length.carriers && tracks) {
+    sink.set_polarization(0);
+    carriers_.run(*length.carriers, *tracks, polarizations_, plan.first_bin, sink);
+    clock_.lap(Stage::carrier);
+  }
+  count_calls(pass);
+}
+
+// Each step goes through every stage before the next starts, so its data stays in the cache.
+void PassSearcher::search_spectra(const FlatBlock& block, const Pass& pass, int polarization,
+                                  HitSink& sink) {
+  const Plan& plan = *prepared_->plan;
+  const LengthPlan& length = plan.lengths[pass.length_index];
+  const Fft& fft = *prepared_->lengths[pass.length_index].step_fft;
+  const int bins = length.fft_length;
+  const int batch = fft.shape().batch;
+  const std::size_t pitch = power_pitch(bins);
+  const std::size_t kept_pitch = keeps_power(length, pass.pulses) ? pitch : 0;
+  float* power = &power_[polarization * kept_pitch * length.spectra];
+  polarizations_[polarization] = {power, length.spectra, bins, pitch};
+  totals_.resize(batch);
+
+  const kernels::Turns chirp = kernels::chirp_factor(pass.drift_hz_s, plan.shape.sample_rate_hz);
+  const std::size_t start = polarization * plan.shape.samples;
+  for (int spectrum = 0; spectrum < length.spectra; spectrum += batch) {
+    sink.checkpoint();
+    dechirp(&block.real[start], &block.imag[start], chirp, spectrum * bins,
+            std::span{samples_}.first(batch * bins));
+    clock_.lap(Stage::chirp);
+    fft.run(samples_.data(), spectra_.data());
+    clock_.lap(Stage::fft);
+    float* rows = power + spectrum * kept_pitch;
+    power_sum_max(spectra_.data(), bins, plan.first_bin, rows, pitch, totals_);
+    clock_.lap(Stage::power);
+    if (!length.spikes && !length.autocorrelations) continue;
+    for (int row = 0; row < batch; ++row) {
+      search_spectrum(pass, rows + row * pitch, totals_[row], spectrum + row, sink);
+    }
+    if (!length.autocorrelations) clock_.lap(Stage::spike);
+  }
+}
+
+void PassSearcher::search_spectrum(const Pass& pass, const float* power, SumMax total, int spectrum,
+                                   HitSink& sink) {
+  const LengthPlan& length = prepared_->plan->lengths[pass.length_index];
+  const int bins = length.fft_length;
+  const std::span<const float> row(power, bins);
+  if (length.spikes) find_peaks(Detector::spike, *length.spikes, row, total, bins, spectrum, sink);
+  if (!length.autocorrelations) return;
+  clock_.lap(Stage::spike);
+  const std::span<const float> lags =
+      autocorrelate(row, *prepared_->lengths[pass.length_index].autocorrelation_fft,
+                    samples_.data(), spectra_.data());
+  SumMax lag_total = sum_max(lags.subspan(1));
+  lag_total.sum += lags[0];
+  find_peaks(Detector::autocorr, *length.autocorrelations, lags, lag_total, bins, spectrum, sink);
+  clock_.lap(Stage::autocorr);
+}
+
+void PassSearcher::search_windows(const Pass& pass, const PowerArray& power, HitSink& sink) {
+  const Plan& plan = *prepared_->plan;
+  const LengthPlan& length = plan.lengths[pass.length_index];
+  const int lanes = vector_lanes();
+  for (int group = 0; group < power.bins; group += lanes) {
+    const LaneSet any = screen_windows(pass, power, group, sink);
+    for (int bin = std::max(group, plan.first_bin); bin < std::min(group + lanes, power.bins);
+         ++bin) {
+      const auto has_bin = [&](LaneSet set) { return (set >> (bin - group) & 1) != 0; };
+      for (int window = 0; has_bin(any) && window < length.windows.count; ++window) {
+        const auto [triplets, pulses] = window_lanes_[window];
+        if (!has_bin(triplets | pulses) ||
+            !window_.load(window_of(power, length.windows, window, bin), bin, window)) {
+          continue;
+        }
+        if (length.triplets && has_bin(triplets)) {
+          triplets_.run(*length.triplets, window_, sink);
+          clock_.lap(Stage::triplet);
+        }
+        if (length.pulses && has_bin(pulses)) {
+          pulses_.run(*length.pulses, length.fold_limits.data(), window_, sink);
+          clock_.lap(Stage::pulse);
+        }
+      }
+    }
+  }
+}
+
+// Fills window_lanes_ for the vector of bins from `first_bin` on, and returns all of their lanes.
+LaneSet PassSearcher::screen_windows(const Pass& pass, const PowerArray& power, int first_bin,
+                                     HitSink& sink) {
+  const LengthPlan& length = prepared_->plan->lengths[pass.length_index];
+  const kernels::Windows& windows = length.windows;
+  window_lanes_.assign(windows.count, {});
+  LaneSet any = 0;
+  if (length.triplets) {
+    for (int window = 0; window < windows.count; ++window) {
+      sink.checkpoint();
+      any |= window_lanes_[window].triplets =
+          screen_triplets(window_of(power, windows, window, first_bin), length.triplets->threshold);
+    }
+    clock_.lap(Stage::triplet);
+  }
+  if (pass.pulses && length.pulses) {
+    for (int window = 0; window < windows.count; ++window) {
+      sink.checkpoint();
+      any |= window_lanes_[window].pulses =
+          pulses_.screen(*length.pulses, length.fold_limits.data(),
+                         window_of(power, windows, window, first_bin), sink);
+    }
+    clock_.lap(Stage::pulse);
+  }
+  return any;
+}
+
+void PassSearcher::count_calls(const Pass& pass) {
+  const Plan& plan = *prepared_->plan;
+  const LengthPlan& length = plan.lengths[pass.length_index];
+  const auto samples = static_cast<double>(plan.shape.samples * plan.shape.polarizations);
+  for (const Stage stage : {Stage::chirp, Stage::fft, Stage::power}) {
+    clock_.count_call(stage, samples);
+  }
+  if (length.spikes) clock_.count_call(Stage::spike, samples);
+  if (length.autocorrelations) clock_.count_call(Stage::autocorr, samples);
+  if (length.gaussians) clock_.count_call(Stage::gaussian, samples);
+  if (length.triplets) clock_.count_call(Stage::triplet, samples);
+  if (pass.pulses) clock_.count_call(Stage::pulse, samples);
+  if (length.carriers) clock_.count_call(Stage::carrier, samples);
+}
+
+}  // namespace multibeam::engine::cpu
