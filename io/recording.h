@@ -1,6 +1,5 @@
 #pragma once
 
-#include <chrono>
 #include <complex>
 #include <cstdint>
 #include <filesystem>
@@ -11,11 +10,11 @@
 #include <vector>
 
 #include "io/recordings/work_unit_header.h"
+#include "io/time.h"
 
 namespace multibeam::io {
 
 using Sample = std::complex<float>;
-using UtcTime = std::chrono::sys_time<std::chrono::nanoseconds>;
 
 struct Beam {
   std::string name;
@@ -85,5 +84,17 @@ struct RecordingOverrides {
 // Chooses the reader by content. Throws InputError.
 std::unique_ptr<Recording> open_recording(const std::filesystem::path& path,
                                           const RecordingOverrides& overrides = {});
+
+// As open_recording, but it also describes a file that has a header and no samples.
+RecordingInfo inspect_recording(const std::filesystem::path& path,
+                                const RecordingOverrides& overrides = {});
+
+// The recordings among these files and in these folders, each once: a SigMF pair or a GUPPI
+// sequence counts as one. A folder's are sorted, and include damaged files that are named like
+// recordings. Throws InputError for a folder that holds none.
+std::vector<std::filesystem::path> list_recordings(const std::vector<std::filesystem::path>& paths);
+
+// From the first sample to the end of the last, gaps included.
+double time_span_s(const RecordingInfo& info);
 
 }  // namespace multibeam::io

@@ -1,0 +1,140 @@
+#include "io/output_file.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdio>
+#include <utility>
+
+#include "io/error.h"
+#include "io/input_file.h"
+#include "io/text.h"
+
+namespace multibeam::io {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::size_t buffer_bytes = 1 << 18;
+
+bool is_out_of_space(int error) { return error == ENOSPC || error == EDQUOT || error == EFBIG; }
+
+[[noreturn]] void refuse_unwritable(const fs::path& target, int error) {
+  if (is_out_of_space(error)) fail_writing(target, error);
+  if (error == ENOENT) refuse_file(target, "its folder does not exist; create the folder first");
+  refuse_file(target, fmt::format("cannot be written ({}); choose another place",
+                                  lower_case(std::generic_category().message(error))));
+}
+
+// The system drops the lock when its process dies, so a killed run leaves no stale lock, and the
+// next run reuses its temporary file.
+int open_locked(const fs::path& temporary, const fs::path& target) {
+  for (;;) {
+    const int descriptor =
+        ::open(temporary.c_str(), O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666);
+    if (descriptor < 0) refuse_unwritable(target, errno);
+    const struct flock whole_file { .l_type = F_WRLCK, .l_whence = SEEK_SET };
+    // Other errors mean that the file system has no locks.
+    if (::fcntl(descriptor, F_OFD_SETLK, &whole_file) != 0 &&
+        (errno == EAGAIN || errno == EACCES)) {
+      ::close(descriptor);
+      refuse_file(target, "another run is writing it; wait for that run or choose another name");
+    }
+    // The last holder may have renamed the file between the open and the lock.
+    struct stat held {};
+    struct stat named {};
+    if (::fstat(descriptor, &held) == 0 && ::stat(temporary.c_str(), &named) == 0 &&
+        held.st_ino == named.st_ino) {
+      return descriptor;
+    }
+    ::close(descriptor);
+  }
+}
+
+// Makes a rename survive a power cut, where the file system can.
+void sync_folder(const fs::path& folder) {
+  const int descriptor = ::open(folder.empty() ? "." : folder.c_str(), O_RDONLY | O_CLOEXEC);
+  if (descriptor < 0) return;
+  ::fsync(descriptor);
+  ::close(descriptor);
+}
+
+}  // namespace
+
+OutputFile::OutputFile(fs::path target, bool overwrite)
+    : target_{std::move(target)}, destination_{target_} {
+  std::error_code error;
+  const fs::file_status status = fs::status(target_, error);
+  if (fs::is_directory(status) || !target_.has_filename()) {
+    refuse_file(target_, "is a folder; name a file to write");
+  }
+  if (fs::is_character_file(status) || fs::is_fifo(status)) {
+    is_stream_ = true;
+    temporary_ = target_;
+    descriptor_ = ::open(target_.c_str(), O_WRONLY | O_CLOEXEC);
+    if (descriptor_ < 0) refuse_unwritable(target_, errno);
+    return;
+  }
+  if (fs::exists(status)) {
+    if (!overwrite) refuse_file(target_, "already exists; add --force to replace it");
+    if (::access(target_.c_str(), W_OK) != 0) refuse_unwritable(target_, errno);
+    destination_ = fs::canonical(target_);
+  }
+  temporary_ = destination_.parent_path() / ("." + destination_.filename().string() + ".partial");
+  descriptor_ = open_locked(temporary_, target_);
+  if (::ftruncate(descriptor_, 0) != 0) {
+    const int cause = errno;
+    ::close(descriptor_);
+    refuse_unwritable(target_, cause);
+  }
+}
+
+OutputFile::~OutputFile() {
+  if (descriptor_ < 0) return;
+  if (!is_stream_) ::unlink(temporary_.c_str());
+  ::close(descriptor_);
+}
+
+void OutputFile::write(std::string_view bytes) {
+  buffer_ += bytes;
+  if (buffer_.size() >= buffer_bytes) flush();
+}
+
+void OutputFile::flush() {
+  for (std::string_view rest = buffer_; !rest.empty();) {
+    const ssize_t count = ::write(descriptor_, rest.data(), rest.size());
+    if (count < 0 && errno != EINTR) fail_writing(target_, errno);
+    if (count > 0) rest.remove_prefix(count);
+  }
+  buffer_.clear();
+}
+
+void OutputFile::commit() {
+  flush();
+  if (!is_stream_) {
+    if (::fsync(descriptor_) != 0 && errno != EINVAL) fail_writing(target_, errno);
+    if (std::rename(temporary_.c_str(), destination_.c_str()) != 0) fail_writing(target_, errno);
+    sync_folder(destination_.parent_path());
+  }
+  ::close(std::exchange(descriptor_, -1));
+}
+
+void require_distinct(const fs::path& input, const fs::path& output) {
+  std::error_code error;
+  if (fs::equivalent(input, output, error)) {
+    refuse_file(output, "is also an input; choose another name for the output");
+  }
+}
+
+void fail_writing(const fs::path& path, int error) {
+  throw MachineError{fmt::format("{}: could not be written ({}); {}", printable(path.string()),
+                                 lower_case(std::generic_category().message(error)),
+                                 is_out_of_space(error)
+                                     ? "the disk is full, so free some space or choose another"
+                                     : "check the disk")};
+}
+
+}  // namespace multibeam::io

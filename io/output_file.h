@@ -1,0 +1,46 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+namespace multibeam::io {
+
+// A file that appears whole or not at all. It is written under a hidden name beside its target,
+// locked against other runs, and renamed by commit(). If it is dropped before that, or the process
+// dies, an older file at the target stays as it was.
+class OutputFile {
+ public:
+  // Throws InputError if the target cannot be written, exists without `overwrite`, or is being
+  // written by another OutputFile in any process. So make it before any long work.
+  OutputFile(std::filesystem::path target, bool overwrite);
+  OutputFile(const OutputFile&) = delete;
+  OutputFile& operator=(const OutputFile&) = delete;
+  ~OutputFile();
+
+  [[nodiscard]] const std::filesystem::path& path() const { return target_; }
+  // For a library that opens the file by name. It must close the file before commit().
+  [[nodiscard]] const std::filesystem::path& temporary_path() const { return temporary_; }
+
+  // These throw MachineError, for example on a full disk.
+  void write(std::string_view bytes);  // buffered
+  void commit();
+
+ private:
+  void flush();
+
+  std::filesystem::path target_;
+  std::filesystem::path destination_;  // the target, or the file that it links to
+  std::filesystem::path temporary_;
+  bool is_stream_ = false;  // such as /dev/stdout, which is written directly
+  int descriptor_ = -1;
+  std::string buffer_;
+};
+
+// Throws InputError if writing `output` would destroy `input`.
+void require_distinct(const std::filesystem::path& input, const std::filesystem::path& output);
+
+// Throws the MachineError for a write to `path` that failed with errno `error`.
+[[noreturn]] void fail_writing(const std::filesystem::path& path, int error);
+
+}  // namespace multibeam::io
