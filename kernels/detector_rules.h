@@ -88,14 +88,17 @@ MULTIBEAM_SHARED int fold_limit_index(const PulseRule& rule, int first_adds, int
          halvings;
 }
 
-// Straight tracks through a block's spectra. Each bin reports its highest track (the lowest slope
-// among equals) if the mean power on it, over all polarisations, passes the threshold.
+// Straight tracks through a block's spectra. Each bin reports its highest track if the mean power
+// on it, over all polarisations, passes the threshold. Among equals the first by nth_slope() wins.
 struct CarrierRule {
   int spectra;
   int steepest_slope_bins;  // slopes run from minus this to plus this
   float noise_power;        // of one bin, as flattening leaves it
   float threshold;          // on the mean, in units of noise_power
 };
+
+// 0, -1, 1, -2, 2 and so on. Slopes -1 to 1 are one track, and a steady tone should not drift.
+MULTIBEAM_SHARED int nth_slope(int index) { return index % 2 == 0 ? index / 2 : -(index + 1) / 2; }
 
 // A track is named by its bin in the middle of the block, and moves `slope_bins` from the block's
 // start to its end. In `spectrum` it lies this many bins higher, cyclically.

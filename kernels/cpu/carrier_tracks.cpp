@@ -39,7 +39,8 @@ std::vector<Shape> find_shapes(const CarrierRule& rule, int groups, std::vector<
     const int first = group * group_size;
     std::vector<int> steps(std::min(group_size, rule.spectra - first));
     std::map<std::vector<int>, std::size_t> known;
-    for (int slope = -steepest; slope <= steepest; ++slope) {
+    for (int index = 0; index <= 2 * steepest; ++index) {
+      const int slope = nth_slope(index);
       const int entry = track_shift(slope, first, rule.spectra);
       for (int step = 0; step < std::ssize(steps); ++step) {
         steps[step] = track_shift(slope, first + step, rule.spectra) - entry;
@@ -49,7 +50,7 @@ std::vector<Shape> find_shapes(const CarrierRule& rule, int groups, std::vector<
       Shape& shape = shapes[found->second];
       shape.lowest_entry = std::min(shape.lowest_entry, entry);
       shape.highest_entry = std::max(shape.highest_entry, entry);
-      uses[static_cast<std::size_t>(slope + steepest) * groups + group] = {found->second, entry};
+      uses[static_cast<std::size_t>(index) * groups + group] = {found->second, entry};
     }
   }
   return shapes;

@@ -30,7 +30,7 @@ struct CarrierTracks {
   std::vector<Piece> pieces;
   std::vector<std::size_t> piece_sources;
   int pieces_per_track;
-  std::vector<std::size_t> track_sources;  // [slope, from the lowest][piece]
+  std::vector<std::size_t> track_sources;  // [slope, as nth_slope() counts][piece]
 };
 
 // The loops sum this many bins at once. Tiles and pieces are a multiple of it wide.

@@ -54,8 +54,8 @@ void sum_tracks(const CarrierTracks& tracks, int steepest, float* sums, float* h
   }
   std::fill_n(highest, tracks.tile, 0.0F);
   std::span<const std::size_t> sources = tracks.track_sources;
-  for (int slope = -steepest; slope <= steepest; ++slope) {
-    const Floats label = hn::Set(wide, static_cast<float>(slope));
+  for (int index = 0; index <= 2 * steepest; ++index) {
+    const Floats label = hn::Set(wide, static_cast<float>(nth_slope(index)));
     sum_rows(sums, sources.first(tracks.pieces_per_track), tracks.tile,
              [=](int bin, Floats sum) HWY_ATTR {
                const Floats so_far = hn::Load(wide, highest + bin);
