@@ -2,8 +2,9 @@
 
 #include <cstdint>
 #include <filesystem>
-#include <fstream>
+#include <memory>
 #include <optional>
+#include <streambuf>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -31,7 +32,7 @@ class CsvReader {
   void split(std::vector<std::string>& cells) const;
 
   std::filesystem::path path_;
-  std::ifstream file_;
+  std::unique_ptr<std::streambuf> bytes_;
   std::string text_;
   std::int64_t line_ = 0;
   char separator_ = '\0';

@@ -24,11 +24,10 @@ class OutputFile {
 
   // These throw MachineError, for example on a full disk.
   void write(std::string_view bytes);  // buffered
+  void flush();
   void commit();
 
  private:
-  void flush();
-
   std::filesystem::path target_;
   std::filesystem::path destination_;  // the target, or the file that it links to
   std::filesystem::path temporary_;

@@ -50,6 +50,7 @@ struct Result {
   BestSignals best;
 };
 
+Result read_result(ResultReader& reader);
 Result read_result(const std::filesystem::path& path);
 void write_result(const std::filesystem::path& path, const Result& result, bool overwrite);
 

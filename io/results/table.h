@@ -27,9 +27,8 @@ class TableWriter {
 struct TableFacts {
   std::string format;
   std::string name;  // of the layout that it was written in
-  RunRecord record;
+  RunRecord record;  // empty for a .csv that has lost its .csv.json
   BestSignals best;
-  bool has_record = true;  // false for a .csv that has lost its .csv.json
 };
 
 class TableReader {

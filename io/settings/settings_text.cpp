@@ -5,11 +5,11 @@
 
 #include <algorithm>
 #include <bit>
-#include <cctype>
 
 #include "io/error.h"
 #include "io/settings/keys.h"
 #include "io/settings/toml_value.h"
+#include "io/text.h"
 
 namespace multibeam::io {
 namespace {
@@ -56,8 +56,7 @@ void read_setting(const TomlValue& value, const SettingKey& /*key*/, KindSet& fi
   for (const Kind kind : all_kinds) known.push_back(name_of(kind));
   KindSet kinds;
   for (const TomlValue& item : value.list()) {
-    std::string name = item.text();
-    for (char& letter : name) letter = static_cast<char>(std::tolower(letter & 0xff));
+    std::string name = lower_case(item.text());
     if (name.ends_with('s')) name.pop_back();
     if (name == "autocorrelation") name = "autocorr";
     if (name != "all" && !kind_named(name)) {

@@ -4,32 +4,21 @@
 #include <toml++/toml.h>
 
 #include <algorithm>
-#include <array>
-#include <cctype>
-#include <charconv>
-#include <cmath>
-#include <cstring>
-#include <fstream>
 #include <numeric>
 #include <sstream>
 
 #include "io/error.h"
+#include "io/text.h"
 
 namespace multibeam::io {
 namespace {
 
 constexpr std::size_t longest_file_bytes = 16 << 20;
 
-std::string_view trimmed(std::string_view text, std::string_view around = " \t\r\n") {
-  text.remove_prefix(std::min(text.find_first_not_of(around), text.size()));
-  return text.substr(0, text.find_last_not_of(around) + 1);
-}
-
 std::string normal_key(std::string_view key) {
-  std::string normal{trimmed(key)};
-  for (char& letter : normal) {
-    letter = letter == '-' || letter == ' ' ? '_' : static_cast<char>(std::tolower(letter & 0xff));
-  }
+  std::string normal = lower_case(trim(key));
+  std::ranges::replace(normal, '-', '_');
+  std::ranges::replace(normal, ' ', '_');
   return normal;
 }
 
@@ -87,19 +76,7 @@ struct TomlValue::Builder {
 };
 
 TomlValue TomlValue::read(const std::filesystem::path& path) {
-  std::ifstream file{path, std::ios::binary};
-  std::string text;
-  for (std::array<char, 4096> part{}; file && text.size() <= longest_file_bytes;) {
-    file.read(part.data(), part.size());
-    text.append(part.data(), static_cast<std::size_t>(file.gcount()));
-  }
-  if (text.size() > longest_file_bytes) {
-    throw InputError{path.string() + ": is over 16 MiB; check that it is the TOML file"};
-  }
-  if (!file.eof()) {
-    throw InputError{fmt::format("{}: {}; check the path", path.string(), std::strerror(errno))};
-  }
-  return parse(text, path.string());
+  return parse(read_text_file(path, longest_file_bytes), path.string());
 }
 
 TomlValue TomlValue::parse(std::string_view text, const std::string& origin) {
@@ -107,7 +84,7 @@ TomlValue TomlValue::parse(std::string_view text, const std::string& origin) {
     return Builder{origin}.build(toml::parse(text), "");
   } catch (const toml::parse_error& error) {
     throw InputError{fmt::format(
-        "{}:{}: {}; write TOML in UTF-8: key = 1.5, key = true, key = \"word\" or key = [1, 2]",
+        "{}:{}: {}; write TOML, such as key = 1.5, key = true, key = \"word\" or key = [1, 2]",
         origin, error.source().begin.line, error.description())};
   }
 }
@@ -120,20 +97,15 @@ TomlValue TomlValue::parse_argument(std::string_view key, std::string_view value
   }
   TomlValue words;
   words.key_ = normal_key(key);
-  words.scalar_ = trimmed(value, " \t\r\n[]");
+  value = trim(value);
+  const bool bracketed = value.starts_with('[') && value.ends_with(']');
+  words.scalar_ = bracketed ? value.substr(1, value.size() - 2) : value;
   return words;
 }
 
 double TomlValue::number() const {
-  const std::string whole = text();
-  std::string_view digits = trimmed(whole);
-  if (digits.starts_with('+')) digits.remove_prefix(1);
-  double value = 0;
-  const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), value);
-  if (error != std::errc{} || end != digits.data() + digits.size() || !std::isfinite(value)) {
-    fail(fmt::format("must be a number, such as 2.5, and not '{}'", whole));
-  }
-  return value;
+  if (const std::optional<double> value = to_number(text())) return *value;
+  fail("must be a number, such as 2.5, and not " + in_quotes(scalar_));
 }
 
 double TomlValue::number_in(double lowest, double highest) const {
@@ -145,16 +117,8 @@ double TomlValue::number_in(double lowest, double highest) const {
 }
 
 std::int64_t TomlValue::integer() const {
-  const double value = number();
-  // A seed can have more digits than a double holds.
-  std::int64_t exact = 0;
-  const char* const last = scalar_.data() + scalar_.size();
-  const auto [end, error] = std::from_chars(scalar_.data(), last, exact);
-  if (error == std::errc{} && end == last) return exact;
-  if (value != std::floor(value) || std::abs(value) >= 0x1p63) {
-    fail(fmt::format("must be a whole number, and not {}", scalar_));
-  }
-  return static_cast<std::int64_t>(value);
+  if (const std::optional<std::int64_t> value = to_integer(text())) return *value;
+  fail("must be a whole number, and not " + in_quotes(scalar_));
 }
 
 std::int64_t TomlValue::integer_in(std::int64_t lowest, std::int64_t highest) const {
@@ -181,10 +145,9 @@ std::vector<TomlValue> TomlValue::list() const {
   if (type_ == Type::array) return items_;
   if (type_ == Type::table) return {*this};
   std::vector<TomlValue> parts;
-  std::istringstream words{scalar_};
   TomlValue part = *this;
-  for (std::string word; std::getline(words, word, ',');) {
-    part.scalar_ = trimmed(word);
+  for (const std::string_view word : split(scalar_, ',')) {
+    part.scalar_ = word;
     if (!part.scalar_.empty()) parts.push_back(part);
   }
   return parts;
@@ -215,11 +178,8 @@ void TomlValue::allow_only(const std::vector<std::string_view>& keys) const {
 }
 
 void TomlValue::fail(std::string_view problem) const {
-  std::string message = fmt::format("{}{}{} {}", place_, place_.empty() ? "" : ": ",
-                                    key_.empty() ? "the file" : key_, problem);
-  std::ranges::replace_if(
-      message, [](char letter) { return std::iscntrl(letter & 0xff) != 0; }, ' ');
-  throw InputError{message};
+  throw InputError{printable(fmt::format("{}{}{} {}", place_, place_.empty() ? "" : ": ",
+                                         key_.empty() ? "the file" : key_, problem))};
 }
 
 std::string suggestion_for(std::string_view word, const std::vector<std::string_view>& known) {

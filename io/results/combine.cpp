@@ -1,0 +1,220 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include "io/error.h"
+#include "io/results/candidates.h"
+#include "io/results/results.h"
+#include "io/results/table.h"
+
+// Several files as one result.
+namespace multibeam::io {
+
+const TableLayout& candidate_layout();
+
+namespace {
+
+struct Part {
+  std::filesystem::path path;
+  RunRecord record;
+  BestSignals best;
+};
+
+// The shards of one search, by index.
+using Run = std::map<int, Part>;
+
+// A work unit's name is in its header. Shards may have run on machines that mount a file elsewhere.
+bool same_input(const InputRecord& a, const InputRecord& b, bool sharded) {
+  if (a.info.work_unit && b.info.work_unit && a.info.work_unit->name != b.info.work_unit->name) {
+    return false;
+  }
+  if (a.info.path == b.info.path) return true;
+  return sharded && a.info.path.filename() == b.info.path.filename() &&
+         a.info.samples == b.info.samples && a.info.start_time &&
+         a.info.start_time == b.info.start_time;
+}
+
+bool same_run(const RunRecord& a, const RunRecord& b) {
+  const bool sharded = a.shard.count > 1;
+  // One recording may well be searched in two parts, by --time or --frequency.
+  const auto same = [&](const InputRecord& x, const InputRecord& y) {
+    return same_input(x, y, sharded) && (sharded || x.searched == y.searched);
+  };
+  return a.shard.count == b.shard.count && a.settings == b.settings &&
+         std::ranges::equal(a.inputs, b.inputs, same);
+}
+
+void add_part(std::vector<Run>& runs, Part part) {
+  const Shard shard = part.record.shard;
+  if (shard.index < 0 || shard.index >= shard.count) {
+    throw InputError{fmt::format("{}: there is no shard {}/{}; search it again", part.path.string(),
+                                 shard.index, shard.count)};
+  }
+  auto run = std::ranges::find_if(
+      runs, [&](const Run& other) { return same_run(other.begin()->second.record, part.record); });
+  if (run == runs.end()) run = runs.emplace(run);
+  if (const auto earlier = run->find(shard.index); earlier != run->end()) {
+    const std::string what =
+        shard.count > 1 ? fmt::format("shard {}/{}", shard.index, shard.count) : "the search";
+    throw InputError{fmt::format("{}: {} is repeated, since {} holds it too; leave one out",
+                                 part.path.string(), what, earlier->second.path.string())};
+  }
+  run->emplace(shard.index, std::move(part));
+}
+
+std::string missing_shards(const Run& run) {
+  constexpr std::size_t most_named = 20;
+  const Part& first = run.begin()->second;
+  const int count = first.record.shard.count;
+  const std::size_t missing = count - run.size();
+  if (missing == 0) return "";
+  std::vector<std::string> names;
+  for (int index = 0; index < count && names.size() < most_named; ++index) {
+    if (!run.contains(index)) names.push_back(fmt::format("{}/{}", index, count));
+  }
+  return fmt::format("{}: {} {}{} of its run {} missing, so the result is partial",
+                     first.path.string(), missing == 1 ? "shard" : "shards", fmt::join(names, ", "),
+                     missing > most_named ? fmt::format(" and {} more", missing - most_named) : "",
+                     missing == 1 ? "is" : "are");
+}
+
+template <class Value>
+void add_new(std::vector<Value>& values, const std::vector<Value>& more) {
+  const auto old = std::ssize(values);
+  for (const Value& value : more) {
+    if (std::count(values.begin(), values.begin() + old, value) == 0) values.push_back(value);
+  }
+}
+
+void add_shard(InputRecord& input, const InputRecord& shard) {
+  if (input.info.sample_rate_hz == 0) input.info = shard.info;
+  for (const Workload& workload : shard.workloads) {
+    const auto same_plan = std::ranges::find_if(input.workloads, [&](Workload other) {
+      other.blocks = workload.blocks;
+      return other == workload;
+    });
+    if (same_plan == input.workloads.end()) {
+      input.workloads.push_back(workload);
+    } else {
+      same_plan->blocks += workload.blocks;
+    }
+  }
+  input.searched.insert(input.searched.end(), shard.searched.begin(), shard.searched.end());
+  add_new(input.not_searched, shard.not_searched);
+  add_new(input.notes, shard.notes);
+}
+
+double score_of(const Detection& row) { return std::isnan(row.score) ? row.power : row.score; }
+
+class CombinedReader final : public ResultReader {
+ public:
+  CombinedReader(const std::vector<Run>& runs, std::vector<std::string>& warnings)
+      : record_{runs.front().begin()->second.record} {
+    record_.inputs.clear();
+    for (const Run& run : runs) {
+      const auto first_input = static_cast<std::int32_t>(record_.inputs.size());
+      for (const auto& [index, part] : run) add(part, first_input);
+      if (std::string missing = missing_shards(run); !missing.empty()) {
+        // A lone shard stays that shard, and can still be joined to the others.
+        if (run.size() > 1 || runs.size() > 1) record_.notes.push_back(missing);
+        warnings.push_back(std::move(missing));
+      }
+    }
+    if (files_.size() > 1) record_.shard = {};
+  }
+
+  [[nodiscard]] const RunRecord& record() const override { return record_; }
+  [[nodiscard]] const BestSignals& best() const override { return best_; }
+
+  // One file is open at a time, since a job array may leave thousands.
+  std::vector<Detection> next() override {
+    for (; current_ < files_.size(); ++current_, reader_.reset()) {
+      if (!reader_) reader_ = open_result(files_[current_].path);
+      std::vector<Detection> rows = reader_->next();
+      for (Detection& row : rows) row.input += files_[current_].first_input;
+      if (!rows.empty()) return rows;
+    }
+    return {};
+  }
+
+ private:
+  struct File {
+    std::filesystem::path path;
+    std::int32_t first_input = 0;
+  };
+
+  void add(const Part& part, std::int32_t first_input) {
+    files_.push_back({part.path, first_input});
+    for (std::size_t input = 0; input < part.record.inputs.size(); ++input) {
+      if (first_input + input == record_.inputs.size()) {
+        record_.inputs.push_back(part.record.inputs[input]);
+      } else {
+        add_shard(record_.inputs[first_input + input], part.record.inputs[input]);
+      }
+    }
+    add_new(record_.notes, part.record.notes);
+    record_.overflowed = record_.overflowed || part.record.overflowed;
+    for (const std::optional<Detection>& row : part.best) {
+      if (!row) continue;
+      std::optional<Detection>& best = best_.at(index_of(row->kind));
+      if (best && score_of(*best) >= score_of(*row)) continue;
+      best.emplace(*row).input += first_input;
+    }
+  }
+
+  RunRecord record_;
+  BestSignals best_;
+  std::vector<File> files_;
+  std::size_t current_ = 0;
+  std::unique_ptr<ResultReader> reader_;
+};
+
+void convert_candidates(const std::filesystem::path& input, const std::filesystem::path& output,
+                        bool overwrite) {
+  const std::unique_ptr<TableReader> reader = open_table(input, candidate_layout());
+  const TableFacts& facts = reader->facts();
+  const auto writer = create_table(output, candidate_layout(), facts.record, overwrite);
+  for (Candidate row; reader->read(row); row = {}) writer->add(row);
+  writer->finish(facts.record, facts.best);
+}
+
+}  // namespace
+
+std::unique_ptr<ResultReader> open_results(const std::vector<std::filesystem::path>& paths,
+                                           std::vector<std::string>& warnings) {
+  if (paths.empty()) throw InputError{"name at least one file of detections"};
+  std::vector<Run> runs;
+  for (const std::filesystem::path& path : paths) {
+    const std::unique_ptr<ResultReader> reader = open_result(path);
+    if (paths.size() > 1 && reader->record().inputs.empty()) {
+      throw InputError{
+          fmt::format("{}: has no record of its run, so it cannot be joined to others; "
+                      "keep a .csv file's .csv.json beside it",
+                      path.string())};
+    }
+    add_part(runs, {path, reader->record(), reader->best()});
+  }
+  return std::make_unique<CombinedReader>(runs, warnings);
+}
+
+std::vector<std::string> convert_results(const std::vector<std::filesystem::path>& inputs,
+                                         const std::filesystem::path& output, bool overwrite) {
+  std::vector<std::string> warnings;
+  if (const auto ranked = std::ranges::find_if(inputs, holds_candidates); ranked != inputs.end()) {
+    if (inputs.size() > 1) {
+      throw InputError{ranked->string() +
+                       ": candidates cannot be joined; sift their detections together"};
+    }
+    convert_candidates(*ranked, output, overwrite);
+    return warnings;
+  }
+  const std::unique_ptr<ResultReader> reader = open_results(inputs, warnings);
+  const std::unique_ptr<ResultWriter> writer = create_result(output, reader->record(), overwrite);
+  for (std::vector<Detection> rows; !(rows = reader->next()).empty();) writer->add(rows);
+  writer->finish(reader->record(), reader->best());
+  return warnings;
+}
+
+}  // namespace multibeam::io

@@ -1,0 +1,97 @@
+#include "io/results/csv_sidecar.h"
+
+#include <fmt/format.h>
+
+#include <fstream>
+#include <nlohmann/json.hpp>
+
+#include "io/error.h"
+#include "io/results/formats.h"
+
+namespace multibeam::io {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+Json encode_row(const Detection& row) {
+  Json object = Json::object();
+  for (const Column& column : detection_layout().columns) {
+    Json& cell = object[std::string{column.name}];  // NaN is written as null
+    if (column.type == Column::Type::text) {
+      cell = column.text(row);
+    } else if (column.type == Column::Type::float64) {
+      cell = column.number(row);
+    } else {
+      cell = static_cast<std::int64_t>(column.number(row));
+    }
+  }
+  if (!row.profile.empty()) object["profile"] = row.profile;
+  return object;
+}
+
+Detection decode_row(const Json& object) {
+  Detection row;
+  for (const Column& column : detection_layout().columns) {
+    const auto cell = object.find(std::string{column.name});
+    if (cell == object.end()) continue;
+    if (column.type == Column::Type::text) {
+      column.set_text(row, cell->get<std::string>());
+    } else {
+      column.set_number(row, cell->is_null() ? not_applicable : cell->get<double>());
+    }
+  }
+  if (object.contains("profile")) object.at("profile").get_to(row.profile);
+  return row;
+}
+
+}  // namespace
+
+std::filesystem::path sidecar_path(const std::filesystem::path& csv) {
+  return csv.string() + ".json";
+}
+
+std::string sidecar_opening(std::string_view table) {
+  return fmt::format("{{\n \"format_version\": {},\n \"table\": \"{}\",\n \"profiles\": [",
+                     result_format_version, table);
+}
+
+std::string sidecar_profile(std::int64_t row_number, const Detection& row, bool first) {
+  const Json profile{{"row", row_number}, {"power", row.power}, {"points", row.profile}};
+  return (first ? "\n  " : ",\n  ") + profile.dump();
+}
+
+std::string sidecar_closing(const RunRecord& record, const BestSignals& best) {
+  std::vector<std::string> rows;
+  for (const std::optional<Detection>& row : best) {
+    if (row) rows.push_back("\n  " + encode_row(*row).dump());
+  }
+  return fmt::format("\n ],\n \"best\": [{}\n ],{}\n", fmt::join(rows, ","),
+                     to_json_text(record).substr(1));
+}
+
+std::optional<Sidecar> read_sidecar(const std::filesystem::path& csv) {
+  const std::filesystem::path path = sidecar_path(csv);
+  if (!std::filesystem::is_regular_file(path)) return std::nullopt;
+  std::ifstream file{path, std::ios::binary};
+  if (!file) throw InputError{path.string() + ": cannot be read; check its permissions"};
+  try {
+    Json json = Json::parse(file);
+    check_format_version(path, json.at("format_version").get<double>());
+    Sidecar sidecar;
+    for (const Json& object : json.at("best")) {
+      const Detection row = decode_row(object);
+      sidecar.best.at(index_of(row.kind)) = row;
+    }
+    for (const Json& profile : json.at("profiles")) {
+      sidecar.profiles[whole_number(profile.at("row").get<double>(), sizeof(std::int64_t))] = {
+          profile.at("power").get<double>(), profile.at("points").get<std::vector<std::uint8_t>>()};
+    }
+    json.erase("profiles");
+    sidecar.record = run_record_from_json(json.dump(), path.string());
+    return sidecar;
+  } catch (const Json::exception& error) {
+    refuse_damaged_result(path, error.what());
+  }
+}
+
+}  // namespace multibeam::io

@@ -1,0 +1,147 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "io/output_file.h"
+#include "io/results/formats.h"
+#include "io/time.h"
+
+// turboSETI's hit table. Its reader goes by position: nine lines of header, whose values follow the
+// last colon of each tab-separated field, and then twelve fields a line.
+namespace multibeam::io {
+namespace {
+
+std::string header_word(std::string text) {
+  std::ranges::replace_if(
+      text, [](char letter) { return letter == ':' || letter < ' ' || letter > '~'; }, '_');
+  return text.empty() ? "unknown" : text;
+}
+
+// As "17h10m03.984s" or "12d10m58.800s".
+std::string sexagesimal(double value, char unit) {
+  const std::int64_t ms = std::llround(std::abs(value) * 3'600'000);
+  return fmt::format("{}{}{}{:02}m{:06.3f}s", value < 0 ? "-" : "", ms / 3'600'000, unit,
+                     ms / 60'000 % 60, static_cast<double>(ms % 60'000) / 1000);
+}
+
+// The first input that was searched on source. It stands for the observation.
+InputRecord observation(const RunRecord& record) {
+  const auto found = std::ranges::find_if(record.inputs, [](const InputRecord& input) {
+    return input.info.sample_rate_hz > 0 && !input.off_source;
+  });
+  return found == record.inputs.end() ? InputRecord{} : *found;
+}
+
+std::string header_text(const RunRecord& record) {
+  const InputRecord input = observation(record);
+  const RecordingInfo& info = input.info;
+  const Settings& settings =
+      input.workloads.empty() ? record.settings : input.workloads[0].settings;
+  const double rate_hz =
+      input.workloads.empty() ? info.sample_rate_hz : input.workloads[0].sample_rate_hz;
+  const double bin_hz =
+      settings.fft_lengths.empty() ? 0 : rate_hz / static_cast<double>(settings.fft_lengths.back());
+  double max_drift_hz_s = 0;
+  for (const DriftRange& range : settings.drift_ranges) {
+    max_drift_hz_s = std::max(max_drift_hz_s, range.limit_hz_s);
+  }
+  const Segment last = info.segments.empty() ? Segment{} : info.segments.back();
+  const double length_s =
+      info.sample_rate_hz > 0
+          ? last.time_s +
+                static_cast<double>(info.samples - last.sample_start) / info.sample_rate_hz
+          : 0;
+  const Beam beam = info.beams.empty() ? Beam{} : info.beams.front();
+  return fmt::format(
+      "# -------------------------- o --------------------------\n"
+      "# File ID: {}\n"
+      "# -------------------------- o --------------------------\n"
+      "# Source:{}\n"
+      "# MJD: {:18.12f}\tRA: {}\tDEC: {}\n"
+      "# DELTAT: {:10.6f}\tDELTAF(Hz): {:10.6f}\tmax_drift_rate: {:10.6f}\tobs_length: {:10.6f}\n"
+      "# --------------------------{}\n"
+      "# Top_Hit_# \tDrift_Rate \tSNR \tUncorrected_Frequency \tCorrected_Frequency \tIndex \t"
+      "freq_start \tfreq_end \tSEFD \tSEFD_freq \tCoarse_Channel_Number \tFull_number_of_hits \t\n"
+      "# --------------------------\n",
+      header_word(info.path.filename().string()), header_word(info.source_name),
+      info.start_time ? to_mjd(*info.start_time) : 0,
+      sexagesimal(beam.ra_deg.value_or(0) / 15, 'h'), sexagesimal(beam.dec_deg.value_or(0), 'd'),
+      bin_hz > 0 ? 1 / bin_hz : 0, bin_hz, max_drift_hz_s, length_s,
+      settings.kinds.contains(Kind::autocorr) ? " autocorrelations are left out" : "");
+}
+
+// The excess over the noise, in the noise's standard deviations. Summing n powers of mean 1 leaves
+// a deviation of 1 / √n.
+double deviations(const Detection& row, int polarizations) {
+  const double summed = row.polarization == summed_polarizations ? polarizations : 1;
+  const double root_n = std::sqrt(std::max(row.duration_s * row.bandwidth_hz, 1.0) * summed);
+  if (row.kind == Kind::pulse) return row.snr;
+  if (row.kind == Kind::gaussian) return row.power / row.mean_power * root_n;
+  return (row.power - 1) * (row.kind == Kind::carrier ? root_n : 1);
+}
+
+class DatWriter final : public TableWriter {
+ public:
+  DatWriter(const std::filesystem::path& path, const TableLayout& layout, const RunRecord& record,
+            bool overwrite)
+      : file_{path, overwrite} {
+    const std::optional<UtcTime> start = observation(record).info.start_time;
+    for (const InputRecord& input : record.inputs) {
+      const RecordingInfo& info = input.info;
+      const auto late = start && info.start_time ? *info.start_time - *start : UtcTime::duration{};
+      inputs_.push_back({std::chrono::duration<double>{late}.count(), info.polarizations,
+                         info.sample_rate_hz, info.center_frequency_hz});
+    }
+    for (const Column& column : layout.columns) {
+      if (column.name == "merged" || column.name == "detections") count_ = &column;
+    }
+    file_.write(header_text(record));
+  }
+
+  void add(const Detection& row) override {
+    if (row.kind == Kind::autocorr) return;  // it has no frequency
+    static const Input unknown;
+    const Input& input = row.input < std::ssize(inputs_) ? inputs_[row.input] : unknown;
+    const double start_hz = row.start_frequency_hz - row.drift_hz_s * input.late_s;
+    const double half_window_hz = std::abs(row.drift_hz_s) * row.duration_s + row.bandwidth_hz;
+    const double snr = deviations(row, input.polarizations);
+    double fine_channel = 0;
+    if (row.channel < std::ssize(input.center_hz) && row.bandwidth_hz > 0) {
+      const double low_edge_hz = input.center_hz[row.channel] - input.sample_rate_hz / 2;
+      fine_channel = std::max((row.frequency_hz - low_edge_hz) / row.bandwidth_hz, 0.0);
+    }
+    // turboSETI's own six decimals of MHz would round to 1 Hz, which is many of our bins.
+    file_.write(fmt::format(
+        "{:06}\t{:10.6f}\t{:10.6f}\t{:17.9f}\t{:17.9f}\t{:.0f}\t{:17.9f}\t{:17.9f}\t0.0\t"
+        "      0.000000\t{}\t{:.0f}\t\n",
+        ++hits_, row.drift_hz_s, std::isfinite(snr) ? snr : row.power, start_hz / 1e6,
+        start_hz / 1e6, fine_channel, (start_hz - half_window_hz) / 1e6,
+        (start_hz + half_window_hz) / 1e6, row.channel, count_->number(row)));
+  }
+
+  void finish(const RunRecord& /*record*/, const BestSignals& /*best*/) override { file_.commit(); }
+
+ private:
+  struct Input {
+    double late_s = 0;  // its start, after the header's MJD
+    int polarizations = 1;
+    double sample_rate_hz = 0;
+    std::vector<double> center_hz;
+  };
+
+  OutputFile file_;
+  std::vector<Input> inputs_;
+  const Column* count_ = nullptr;
+  std::int64_t hits_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<TableWriter> create_dat_table(const std::filesystem::path& path,
+                                              const TableLayout& layout, const RunRecord& record,
+                                              bool overwrite) {
+  return std::make_unique<DatWriter>(path, layout, record, overwrite);
+}
+
+}  // namespace multibeam::io

@@ -1,0 +1,231 @@
+#include "io/results/run_record.h"
+
+#include <fmt/core.h>
+
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+#include "io/error.h"
+#include "io/results/formats.h"
+#include "io/settings/keys.h"
+#include "io/time.h"
+
+// Each record lists its fields once, in fields(), and both directions go by that list. A key that a
+// file lacks keeps its default, and one that this program does not know is passed over.
+namespace multibeam::io {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+template <class Record, class Plain>
+concept Either = std::is_same_v<std::remove_const_t<Record>, Plain>;
+
+void fields(Either<DriftRange> auto& range, const auto& field) {
+  field("limit_hz_s", range.limit_hz_s);
+  field("fft_lengths", range.fft_lengths);
+}
+
+void fields(Either<Settings> auto& settings, const auto& field) {
+  for (const SettingKey& key : setting_keys) {
+    std::visit([&](auto member) { field(std::string{key.name}, settings.*member); }, key.field);
+  }
+}
+
+void fields(Either<Beam> auto& beam, const auto& field) {
+  field("name", beam.name);
+  field("ra_deg", beam.ra_deg);
+  field("dec_deg", beam.dec_deg);
+}
+
+void fields(Either<Segment> auto& segment, const auto& field) {
+  field("sample_start", segment.sample_start);
+  field("time_s", segment.time_s);
+  field("frequency_offset_hz", segment.frequency_offset_hz);
+}
+
+void fields(Either<RecordingOverrides> auto& overrides, const auto& field) {
+  field("sample_rate_hz", overrides.sample_rate_hz);
+  field("center_frequency_hz", overrides.center_frequency_hz);
+  field("start_time", overrides.start_time);
+  field("datatype", overrides.datatype);
+  field("dataset", overrides.dataset);
+  field("beam_width_deg", overrides.beam_width_deg);
+  field("slew_deg_s", overrides.slew_deg_s);
+  field("ra_deg", overrides.ra_deg);
+  field("dec_deg", overrides.dec_deg);
+  field("swap_iq", overrides.swap_iq);
+  field("allow_outside_links", overrides.allow_outside_links);
+}
+
+void fields(Either<Region> auto& region, const auto& field) {
+  field("beam", region.beam);
+  field("polarization", region.polarization);
+  field("channel", region.channel);
+  field("start_s", region.start_s);
+  field("end_s", region.end_s);
+  field("low_hz", region.low_hz);
+  field("high_hz", region.high_hz);
+}
+
+void fields(Either<Omission> auto& omission, const auto& field) {
+  fields(omission.region, field);
+  field("reason", omission.reason);
+  field("damaged", omission.damaged);
+}
+
+void fields(Either<Workload> auto& workload, const auto& field) {
+  field("blocks", workload.blocks);
+  field("block_samples", workload.block_samples);
+  field("sample_rate_hz", workload.sample_rate_hz);
+  field("polarizations", workload.polarizations);
+  field("angle_range_deg", workload.angle_range_deg);
+  field("beam_width_deg", workload.beam_width_deg);
+  field("work_unit_rules", workload.work_unit_rules);
+  field("settings", workload.settings);
+}
+
+void fields(Either<InputRecord> auto& input, const auto& field) {
+  field("path", input.info.path);
+  field("format", input.info.format);
+  field("source_name", input.info.source_name);
+  field("sample_rate_hz", input.info.sample_rate_hz);
+  field("center_frequency_hz", input.info.center_frequency_hz);
+  field("samples", input.info.samples);
+  field("real_valued", input.info.real_valued);
+  field("polarizations", input.info.polarizations);
+  field("beams", input.info.beams);
+  field("segments", input.info.segments);
+  field("start_time", input.info.start_time);
+  field("beam_width_deg", input.info.beam_width_deg);
+  field("slew_deg_s", input.info.slew_deg_s);
+  field("work_unit_header", input.info.work_unit);
+  field("warnings", input.info.warnings);
+  field("overrides", input.overrides);
+  field("off_source", input.off_source);
+  field("workloads", input.workloads);
+  field("searched", input.searched);
+  field("not_searched", input.not_searched);
+  field("notes", input.notes);
+}
+
+void fields(Either<Shard> auto& shard, const auto& field) {
+  field("index", shard.index);
+  field("count", shard.count);
+}
+
+void fields(Either<RunRecord> auto& record, const auto& field) {
+  field("program_version", record.program_version);
+  field("command", record.command);
+  field("device", record.device);
+  field("preset", record.preset);
+  field("settings", record.settings);
+  field("shard", record.shard);
+  field("overflowed", record.overflowed);
+  field("notes", record.notes);
+  field("inputs", record.inputs);
+}
+
+template <class Value>
+concept Plain = std::is_integral_v<Value> || std::is_same_v<Value, std::string>;
+
+struct Encoder {
+  static Json encode(const Plain auto& value) { return value; }
+  // JSON has no number for an open end.
+  static Json encode(const double& value) {
+    return std::isfinite(value) ? Json(value) : Json(fmt::format("{}", value));
+  }
+  static Json encode(const std::filesystem::path& path) { return path.string(); }
+  static Json encode(const UtcTime& time) { return iso_text(time); }
+  static Json encode(const WorkUnitHeader& header) { return header.text; }
+  static Json encode(const KindSet& kinds) {
+    Json names = Json::array();
+    for (const Kind kind : all_kinds) {
+      if (kinds.contains(kind)) names.push_back(name_of(kind));
+    }
+    return names;
+  }
+  template <class Value>
+  static Json encode(const std::optional<Value>& value) {
+    return value ? encode(*value) : Json(nullptr);
+  }
+  template <class Value>
+  static Json encode(const std::vector<Value>& values) {
+    Json items = Json::array();
+    for (const Value& value : values) items.push_back(encode(value));
+    return items;
+  }
+  template <class Record>
+  static Json encode(const Record& record) {
+    Json object = Json::object();
+    fields(record, [&](const std::string& key, const auto& value) { object[key] = encode(value); });
+    return object;
+  }
+};
+
+struct Decoder {
+  static void decode(const Json& json, Plain auto& value) {
+    if constexpr (std::is_same_v<decltype(value), int&> ||
+                  std::is_same_v<decltype(value), std::int64_t&>) {
+      value = whole_number(json.get<double>(), sizeof value);
+    } else {
+      json.get_to(value);
+    }
+  }
+  static void decode(const Json& json, double& value) {
+    value = json.is_string() ? std::strtod(json.get<std::string>().c_str(), nullptr)
+                             : json.get<double>();
+  }
+  static void decode(const Json& json, std::filesystem::path& path) {
+    path = json.get<std::string>();
+  }
+  static void decode(const Json& json, UtcTime& time) {
+    time = parse_time(json.get<std::string>());
+  }
+  static void decode(const Json& json, WorkUnitHeader& header) {
+    header = parse_work_unit_header(json.get<std::string>(), "work_unit_header");
+  }
+  static void decode(const Json& json, KindSet& kinds) {
+    for (const Json& name : json) {
+      if (const auto kind = kind_named(name.get<std::string>())) kinds.insert(*kind);
+    }
+  }
+  template <class Value>
+  static void decode(const Json& json, std::optional<Value>& value) {
+    if (!json.is_null()) decode(json, value.emplace());
+  }
+  template <class Value>
+  static void decode(const Json& json, std::vector<Value>& values) {
+    values.clear();
+    for (const Json& item : json.get_ref<const Json::array_t&>()) {
+      decode(item, values.emplace_back());
+    }
+  }
+  template <class Record>
+  static void decode(const Json& json, Record& record) {
+    if (!json.is_object()) throw InputError{"an object is missing"};
+    fields(record, [&](const std::string& key, auto& value) {
+      if (const auto found = json.find(key); found != json.end()) decode(*found, value);
+    });
+  }
+};
+
+}  // namespace
+
+std::string to_json_text(const RunRecord& record) {
+  // Names come from files, and need not be UTF-8.
+  return Encoder::encode(record).dump(1, ' ', false, Json::error_handler_t::replace);
+}
+
+RunRecord run_record_from_json(const std::string& text, const std::string& origin) {
+  try {
+    RunRecord record;
+    Decoder::decode(Json::parse(text), record);
+    return record;
+  } catch (const Json::exception& error) {
+    refuse_damaged_result(origin, error.what());
+  } catch (const InputError& error) {
+    refuse_damaged_result(origin, error.what());
+  }
+}
+
+}  // namespace multibeam::io

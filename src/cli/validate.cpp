@@ -1,0 +1,48 @@
+#include <fmt/core.h>
+
+#include <limits>
+
+#include "src/cli/commands.h"
+#include "src/log.h"
+#include "src/validate/compare.h"
+
+namespace multibeam::cli {
+namespace {
+
+struct ValidateArguments {
+  std::string result;
+  std::string reference;
+  bool strict = false;
+  bool all = false;
+};
+
+ExitStatus run_validate(const ValidateArguments& arguments) {
+  io::Result result = io::read_result(arguments.result);
+  io::Result reference = io::read_result(arguments.reference);
+  if (result.record.program_version.empty() || reference.record.program_version.empty()) {
+    log::warning("a .csv file has no .csv.json beside it, so best signals are not compared");
+    result.best = reference.best = {};
+  }
+  const validate::Comparison comparison = validate::compare(
+      result, reference, arguments.strict ? validate::strict_tolerances : validate::Tolerances{});
+  fmt::print("{}", arguments.all ? describe(comparison, std::numeric_limits<std::size_t>::max())
+                                 : describe(comparison));
+  return comparison.agrees() ? ExitStatus::done : ExitStatus::difference;
+}
+
+}  // namespace
+
+void add_validate(Command& program) {
+  const auto arguments = std::make_shared<ValidateArguments>();
+  Command command =
+      program.subcommand("validate", "Pair the detections of two results, and list what differs",
+                         "multibeam validate ours.h5 official.sah --strict");
+  command.required("result", "FILE", arguments->result, "Detections as .h5, .csv or .sah");
+  command.required("reference", "FILE", arguments->reference, "What they should be");
+  command.flag("--strict", arguments->strict,
+               "Time within 0.02 s, drift within 0.0001 Hz/s and powers within 0.2%");
+  command.flag("--all", arguments->all, "List every difference, not only the first 50");
+  command.action([arguments] { return run_validate(*arguments); });
+}
+
+}  // namespace multibeam::cli
