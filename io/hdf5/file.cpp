@@ -132,7 +132,7 @@ File File::create(const OutputFile& output) {
   return {access.own(id, "the file"), "/"};
 }
 
-void File::close() {
+void Object::close() {
   const auto lock = lock_library();
   if (handle_.origin().writing) handle_.check(H5Fflush(handle_.id(), H5F_SCOPE_LOCAL), "the file");
   handle_.close();

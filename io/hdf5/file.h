@@ -33,6 +33,9 @@ class Object {
   void set_numbers(const std::string& key, std::span<const double> values);
   void set_integer(const std::string& key, std::int64_t value);
 
+  // Unlike the destructor, reports a failure to write what was cached.
+  void close();
+
  protected:
   Handle handle_;
   std::string name_;
@@ -88,8 +91,6 @@ class File : public Group {
   static File open(const std::filesystem::path& path, bool allow_outside_links = false);
   // Writes the output's temporary file. Drop its groups, datasets and tables, close(), then commit.
   static File create(const OutputFile& output);
-
-  void close();
 
  private:
   using Group::Group;

@@ -9,6 +9,7 @@ namespace multibeam::io::limits {
 inline constexpr double lowest_rate_hz = 1e-6;
 inline constexpr double highest_rate_hz = 1e12;
 inline constexpr double highest_frequency_hz = 1e16;
+inline constexpr double longest_span_s = 1e10;
 
 inline constexpr std::int64_t beams = 4096;
 inline constexpr std::int64_t polarizations = 4;

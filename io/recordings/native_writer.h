@@ -26,7 +26,7 @@ class NativeWriter {
   OutputFile output_;
   hdf5::File file_;
   hdf5::Handle sample_type_;
-  std::optional<hdf5::Dataset> samples_;
+  hdf5::Dataset samples_;
   std::size_t rank_ = 0;
 };
 

@@ -1,0 +1,185 @@
+// Native recordings, and complex arrays as h5py, MATLAB or R write them.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <deque>
+
+#include "io/hdf5/file.h"
+#include "io/recordings/format.h"
+#include "io/recordings/hdf5_description.h"
+#include "io/recordings/hdf5_samples.h"
+#include "io/recordings/native_layout.h"
+#include "io/text.h"
+
+namespace multibeam::io {
+namespace {
+
+namespace fs = std::filesystem;
+
+// Decides from attributes alone, since these files often need a filter that is not installed.
+void refuse_other_kinds(const hdf5::File& file, const fs::path& path) {
+  const auto says = [&](const std::string& key, std::string_view value) {
+    const std::vector<std::string> texts = file.texts_attribute(key);
+    return texts.size() == 1 && trim(texts[0]) == value;
+  };
+  if (says("CLASS", "FILTERBANK")) refuse_power(path, "a filterbank file");
+  if (says("TELESCOPE", "LOFAR") && says("FILETYPE", "bf")) {
+    const auto beam = file.find_group("SUB_ARRAY_POINTING_000/BEAM_000");
+    if (!beam || beam->integer_attribute("COMPLEX_VOLTAGE").value_or(0) == 0) {
+      refuse_power(path, "a LOFAR Stokes file");
+    }
+    refuse_file(
+        path,
+        "holds one of the four parts of LOFAR voltages; join them into a complex /samples dataset");
+  }
+  if (file.has("detections") || file.has("candidates")) {
+    refuse_file(path, "holds the results of a search, not samples; name the recording instead");
+  }
+}
+
+// Breadth first, and bounded, because links can form a loop.
+std::vector<std::string> complex_datasets(const hdf5::File& file) {
+  constexpr int most_visited = 2000;
+  std::vector<std::string> found;
+  const std::vector<std::string> top = file.members();
+  std::deque<std::string> waiting(top.begin(), top.end());
+  for (int visited = 0; !waiting.empty() && visited < most_visited;
+       ++visited, waiting.pop_front()) {
+    const std::string name = waiting.front();
+    if (name.starts_with('#') || name == "segments") continue;  // '#' marks MATLAB's own groups
+    if (const auto dataset = file.find_dataset(name)) {
+      const auto element = Hdf5SampleType::of(*dataset);
+      if (element && element->type().is_complex && !dataset->shape().empty()) found.push_back(name);
+    } else if (const auto group = file.find_group(name); group && waiting.size() < most_visited) {
+      for (const std::string& member : group->members())
+        waiting.push_back(fmt::format("{}/{}", name, member));
+    }
+  }
+  return found;
+}
+
+hdf5::Dataset choose_dataset(const hdf5::File& file, const fs::path& path,
+                             const std::optional<std::string>& wanted) {
+  if (auto named = file.find_dataset(wanted.value_or("samples"))) {
+    if (!wanted && file.has("beams") &&
+        file.integer_attribute("format_version") > native_format_version) {
+      refuse_file(path, "was written by a later version of multibeam; update the program");
+    }
+    return std::move(*named);
+  }
+  refuse_other_kinds(file, path);
+  const std::vector<std::string> found = complex_datasets(file);
+  if (!wanted && found.size() == 1) return file.dataset(found[0]);
+  if (wanted) refuse_choice(path, fmt::format("has no dataset {}", in_quotes(*wanted)), found);
+  if (!found.empty()) refuse_choice(path, "has several complex datasets", found);
+  refuse_file(path,
+              "has no /samples and no other complex dataset; name the samples with --dataset");
+}
+
+Hdf5SampleType element_of(const hdf5::Dataset& dataset, const fs::path& path) {
+  if (auto element = Hdf5SampleType::of(dataset)) return std::move(*element);
+  refuse_file(path, dataset.name() + " does not hold samples; store them as complex numbers");
+}
+
+class Hdf5Recording : public Recording {
+ public:
+  Hdf5Recording(const fs::path& path, const RecordingOverrides& overrides)
+      : file_{hdf5::File::open(path, overrides.allow_outside_links)},
+        dataset_{choose_dataset(file_, path, overrides.dataset)},
+        element_{element_of(dataset_, path)},
+        type_{element_.type()},
+        info_{.path = path, .format = "HDF5"} {
+    find_axes();
+    read_hdf5_description(file_, dataset_, overrides, info_);
+    if (type_.is_complex) return;
+    refuse_other_kinds(file_, path);
+    if (!info_.real_valued &&
+        !(overrides.datatype && !parse_sample_type(*overrides.datatype, path).is_complex)) {
+      refuse_file(path, dataset_.name() +
+                            " is real, not complex, and may be power; if it holds voltages, "
+                            "say so with --datatype rf32 or the attribute real_valued = 1");
+    }
+    info_.real_valued = true;
+  }
+
+  [[nodiscard]] const RecordingInfo& info() const override { return info_; }
+
+  void read(StreamIndex stream, std::int64_t first, std::span<Sample> out) override {
+    constexpr std::size_t piece_samples = 1 << 16;  // so that the buffer stays in the cache
+    const std::array<std::int64_t, 3> indices{stream.beam, stream.polarization, stream.channel};
+    std::vector<std::int64_t> start(element_box_.size());
+    for (std::size_t i = 0; i < stream_axes_.size(); ++i) start[stream_axes_[i]] = indices.at(i);
+    std::vector<std::int64_t> count = element_box_;
+    for (std::size_t done = 0; done < out.size(); done += piece_samples) {
+      const auto piece = out.subspan(done, std::min(piece_samples, out.size() - done));
+      start[time_axis_] = first + static_cast<std::int64_t>(done);
+      count[time_axis_] = std::ssize(piece);
+      if (type_ == SampleType{}) {
+        dataset_.read(element_.memory_type(), start, count, piece.data());
+        continue;
+      }
+      stored_.resize(piece_samples * type_.bytes());
+      dataset_.read(element_.memory_type(), start, count, stored_.data());
+      decode_samples(type_, stored_.data(), type_.bytes(), piece);
+    }
+  }
+
+ private:
+  void find_axes() {
+    std::vector<std::int64_t> shape = dataset_.shape();
+    element_box_.assign(shape.size(), 1);
+    if (!type_.is_complex && shape.size() >= 2 && shape.back() == 2) {  // I and Q as a last axis
+      type_.is_complex = true;
+      element_box_.back() = 2;
+      shape.pop_back();
+    }
+    if (shape.empty() || shape.size() > 4) {
+      refuse_file(
+          info_.path,
+          fmt::format(
+              "{} has {} dimensions; shape it (time) or up to (beam, polarization, channel, time)",
+              dataset_.name(), shape.size()));
+    }
+    // A column vector, or one of MATLAB's matrices, which may lie either way.
+    const bool time_first = shape.size() == 2 && shape[0] > shape[1] && shape[1] > 0 &&
+                            (shape[1] == 1 || dataset_.has_attribute("MATLAB_class"));
+    time_axis_ = time_first ? 0 : shape.size() - 1;
+    std::array<std::int64_t, 3> sizes{1, 1, 1};
+    for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+      if (axis == time_axis_) continue;
+      sizes.at(stream_axes_.size()) = shape[axis];
+      stream_axes_.push_back(axis);
+    }
+    require_dimensions(info_.path, sizes[0], sizes[1], sizes[2]);
+    info_.beams.resize(sizes[0]);
+    info_.polarizations = static_cast<int>(sizes[1]);
+    info_.center_frequency_hz.resize(sizes[2]);
+    info_.samples = shape[time_axis_];
+  }
+
+  hdf5::File file_;
+  hdf5::Dataset dataset_;
+  Hdf5SampleType element_;
+  SampleType type_;
+  RecordingInfo info_;
+  std::vector<std::int64_t> element_box_;  // the shape of one sample
+  std::size_t time_axis_ = 0;
+  std::vector<std::size_t> stream_axes_;  // of the beam, the polarisation and the channel
+  std::vector<std::byte> stored_;
+};
+
+bool recognises(const Probe& probe) {
+  return probe.head.starts_with("MATLAB") || hdf5::is_hdf5(probe.path);
+}
+
+std::unique_ptr<Recording> open(const fs::path& path, const RecordingOverrides& overrides) {
+  if (!hdf5::is_hdf5(path))
+    refuse_file(path, "is a MATLAB file from before HDF5; save it again with -v7.3");
+  return std::make_unique<Hdf5Recording>(path, overrides);
+}
+
+}  // namespace
+
+extern const Format hdf5_format{recognises, open};
+
+}  // namespace multibeam::io

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "io/recording.h"
+
+namespace multibeam::io {
+
+// A search under a work unit's own settings takes its facts from the header. This carries over to
+// `info.work_unit` whatever the user, or a converted copy's attributes, say differently.
+void align_work_unit_header(RecordingInfo& info);
+
+}  // namespace multibeam::io
