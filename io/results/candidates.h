@@ -4,13 +4,13 @@
 #include <cstdint>
 #include <filesystem>
 #include <memory>
-#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "io/detection.h"
 #include "io/results/run_record.h"
+#include "io/results/table.h"
 
 namespace multibeam::io {
 
@@ -23,11 +23,13 @@ inline constexpr std::array<std::string_view, 6> flag_names{"multibeam", "off_so
 class Flags {
  public:
   void insert(Flag flag) { bits_ |= bit(flag); }
+  void insert(Flags flags) { bits_ |= flags.bits_; }
   [[nodiscard]] bool contains(Flag flag) const { return (bits_ & bit(flag)) != 0; }
   [[nodiscard]] bool empty() const { return bits_ == 0; }
   bool operator==(const Flags&) const = default;
 
   [[nodiscard]] std::string text() const;  // "multibeam,dc"; empty if clean
+  // Throws InputError for a name that is no flag.
   static Flags from_text(std::string_view text);
 
  private:
@@ -45,16 +47,8 @@ struct Candidate : Detection {
   Flags flags;
 };
 
-// As ResultWriter, for .h5, .csv and .dat.
-class CandidateWriter {
- public:
-  virtual ~CandidateWriter() = default;
-  virtual void add(std::span<const Candidate> rows) = 0;
-  virtual void finish(const RunRecord& record, const BestSignals& best) = 0;
-};
-
-std::unique_ptr<CandidateWriter> create_candidates(const std::filesystem::path& path,
-                                                   const RunRecord& record, bool overwrite);
+// For create_table() and open_table(), whose rows are then Candidates.
+const TableLayout& candidate_layout();
 
 struct CandidateList {
   RunRecord record;
@@ -62,6 +56,9 @@ struct CandidateList {
 };
 
 bool holds_candidates(const std::filesystem::path& path);
+
+// These throw InputError, also for a file of detections.
+std::unique_ptr<TableReader> open_candidates(const std::filesystem::path& path);
 CandidateList read_candidates(const std::filesystem::path& path);
 
 }  // namespace multibeam::io

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <span>
 #include <string>
@@ -18,7 +19,7 @@ class TopCandidates {
                                                std::size_t count) const;
 
  private:
-  std::vector<io::Detection> kept_;
+  std::array<std::vector<io::Detection>, io::all_kinds.size()> kept_;
 };
 
 // Lines for a terminal, under a heading row; empty if there are no candidates.

@@ -1,0 +1,183 @@
+#include "io/mask_file.h"
+
+#include <algorithm>
+#include <cctype>
+#include <optional>
+#include <string>
+
+#include "io/csv.h"
+#include "io/error.h"
+#include "io/input_file.h"
+#include "io/text.h"
+
+namespace multibeam::io {
+namespace {
+
+using Cells = std::vector<std::string>;
+using Words = std::initializer_list<std::string_view>;
+
+constexpr std::string_view advice = "write each row as low,high, such as 1420.1MHz,1420.2MHz";
+
+struct MaskColumn {
+  std::size_t index = 0;
+  std::string unit;  // from its heading; Hz if there is none
+};
+
+// Either the two ends, or the centre and the width.
+struct MaskColumns {
+  MaskColumn first, second;
+  bool centred = false;
+};
+
+// "FreqStart (MHz)" gives freq, start and mhz.
+std::vector<std::string> words_of(std::string_view heading) {
+  std::string spaced;
+  for (std::size_t at = 0; at < heading.size(); ++at) {
+    const auto letter = static_cast<unsigned char>(heading[at]);
+    const bool new_word = at >= 2 && std::isupper(letter) != 0 &&
+                          std::islower(static_cast<unsigned char>(heading[at - 1])) != 0 &&
+                          lower_case(heading.substr(at - 1, 3)) != "khz";
+    if (new_word) spaced += ' ';
+    spaced += std::isalpha(letter) != 0 ? static_cast<char>(std::tolower(letter)) : ' ';
+  }
+  const std::vector<std::string_view> words = split(spaced, ' ');
+  return {words.begin(), words.end()};
+}
+
+std::optional<std::string> word_among(std::string_view heading, Words wanted) {
+  const std::vector<std::string> words = words_of(heading);
+  const auto found = std::ranges::find_first_of(words, wanted);
+  return found == words.end() ? std::nullopt : std::optional{*found};
+}
+
+MaskColumn column_at(const Cells& headings, std::size_t index) {
+  if (index >= headings.size()) return {index, ""};
+  return {index, word_among(headings[index], {"hz", "khz", "mhz", "ghz"}).value_or("")};
+}
+
+std::optional<MaskColumn> column_named(const Cells& headings, Words names) {
+  for (std::size_t index = 0; index < headings.size(); ++index) {
+    if (word_among(headings[index], names) &&
+        !word_among(headings[index], {"time", "date", "utc", "mjd", "s", "db", "power"})) {
+      return column_at(headings, index);
+    }
+  }
+  return {};
+}
+
+std::optional<MaskColumns> columns_named(const Cells& headings) {
+  const auto low = column_named(
+      headings, {"low", "lo", "lower", "start", "min", "from", "begin", "fmin", "flo", "fstart"});
+  const auto high = column_named(
+      headings, {"high", "hi", "upper", "stop", "end", "max", "to", "fmax", "fhi", "fstop"});
+  if (low && high && low->index != high->index) return MaskColumns{*low, *high};
+  const auto width = column_named(headings, {"width", "bandwidth", "bw", "span"});
+  const auto centre = column_named(headings, {"center", "centre", "frequency", "freq"});
+  if (centre && width && centre->index != width->index) return MaskColumns{*centre, *width, true};
+  return {};
+}
+
+// "1,420,000,000" and "1,420.5" have one meaning; "1,420" has two, and stays as it is.
+std::string without_grouping(std::string digits) {
+  for (const std::string_view mark : {" ", "'", "\u00A0", "\u202F"}) {
+    for (std::size_t at = 0; (at = digits.find(mark)) != std::string::npos;) {
+      if (digits.find_first_not_of("0123456789", at + mark.size()) < at + mark.size() + 3) break;
+      digits.erase(at, mark.size());
+    }
+  }
+  for (const auto& [group, point] : {std::pair{',', '.'}, std::pair{'.', ','}}) {
+    const std::size_t last = digits.rfind(group);
+    const bool point_follows =
+        last != std::string::npos && digits.find(point, last) != std::string::npos;
+    if (point_follows || std::ranges::count(digits, group) > 1) {
+      std::erase(digits, group);
+      std::ranges::replace(digits, point, '.');
+      break;
+    }
+  }
+  return digits;
+}
+
+std::optional<double> frequency_in(const CsvReader& csv, const Cells& cells,
+                                   const MaskColumn& column) {
+  if (column.index >= cells.size()) return {};
+  const std::string& cell = cells[column.index];
+  const std::size_t digits = cell.find_last_of("0123456789.") + 1;
+  const std::optional<double> number = csv.number(without_grouping(cell.substr(0, digits)));
+  if (!number) return {};
+  const std::string unit{trim(std::string_view{cell}.substr(digits))};
+  try {
+    return *number * parse_frequency_hz("1" + (unit.empty() ? column.unit : unit));
+  } catch (const InputError&) {
+    return {};
+  }
+}
+
+std::vector<std::size_t> cells_with_frequencies(const CsvReader& csv, const Cells& cells) {
+  std::vector<std::size_t> indices;
+  for (std::size_t index = 0; index < cells.size(); ++index) {
+    if (frequency_in(csv, cells, {index, ""})) indices.push_back(index);
+  }
+  return indices;
+}
+
+FrequencyRange range_in(const CsvReader& csv, const Cells& cells, const MaskColumns& columns) {
+  const auto frequency_hz = [&](const MaskColumn& column) {
+    const std::optional<double> value = frequency_in(csv, cells, column);
+    if (value) return *value;
+    const bool blank = column.index >= cells.size() || cells[column.index].empty();
+    csv.fail((blank ? "a frequency is missing"
+                    : in_quotes(cells[column.index]) + " is not a frequency") +
+             "; " + std::string{advice});
+  };
+  const double first_hz = frequency_hz(columns.first);
+  const double second_hz = frequency_hz(columns.second);
+  const FrequencyRange range =
+      columns.centred ? FrequencyRange{first_hz - second_hz / 2, first_hz + second_hz / 2}
+                      : FrequencyRange{first_hz, second_hz};
+  if (range.low_hz > range.high_hz) {
+    csv.fail("the range ends below its start; " + std::string{advice});
+  }
+  return range;
+}
+
+}  // namespace
+
+std::vector<FrequencyRange> read_mask_file(const std::filesystem::path& path) {
+  CsvReader csv{path};
+  std::vector<FrequencyRange> ranges;
+  std::optional<MaskColumns> columns;
+  Cells headings;
+  for (Cells cells; csv.next(cells);) {
+    const std::vector<std::size_t> numbers = cells_with_frequencies(csv, cells);
+    if (numbers.empty()) {
+      // Titles come before the table, and files that were joined repeat its headings.
+      const std::optional<MaskColumns> named = columns_named(cells);
+      if (named) columns = named;
+      if (named || !columns) headings = cells;
+      const bool only_units = std::ranges::all_of(cells, [](const std::string& cell) {
+        return cell.empty() || (cell.size() <= 5 && word_among(cell, {"hz", "khz", "mhz", "ghz"}));
+      });
+      if (columns && only_units) {
+        columns->first = column_at(cells, columns->first.index);
+        columns->second = column_at(cells, columns->second.index);
+      }
+      const bool is_note = std::ranges::count_if(cells, &std::string::size) == 1;
+      if (named || !columns || only_units || is_note) continue;
+    }
+    if (!columns) {
+      if (numbers.size() != 2) {
+        csv.fail("this is not two frequencies, and no heading names a low and a high column; " +
+                 std::string{advice});
+      }
+      columns = {column_at(headings, numbers[0]), column_at(headings, numbers[1])};
+    }
+    ranges.push_back(range_in(csv, cells, *columns));
+  }
+  if (!columns && !headings.empty()) {
+    refuse_file(path, "holds no frequency ranges; " + std::string{advice});
+  }
+  return ranges;
+}
+
+}  // namespace multibeam::io

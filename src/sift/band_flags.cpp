@@ -1,0 +1,40 @@
+#include "src/sift/band_flags.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace multibeam::sift {
+
+std::optional<double> tuning_hz(const io::RecordingInfo& info, const io::Detection& row) {
+  if (info.work_unit || row.channel < 0 || row.channel >= std::ssize(info.center_frequency_hz)) {
+    return {};
+  }
+  const auto after = std::ranges::upper_bound(info.segments, row.time_s, {}, &io::Segment::time_s);
+  const double offset_hz = after == info.segments.begin() ? 0 : (after - 1)->frequency_offset_hz;
+  return info.center_frequency_hz[row.channel] + offset_hz;
+}
+
+io::Flags band_flags(const io::Detection& row, std::optional<double> tuning_hz,
+                     const io::FrequencyMask& mask) {
+  constexpr double coarsest_drift_hz_s = 0.05;
+  // In a shorter FFT, the bin at 0 Hz holds too much of the band to mean anything.
+  constexpr std::int64_t shortest_dc_length = 512;
+  io::Flags flags;
+  if (row.kind == io::Kind::autocorr) return flags;
+
+  const double resolution_hz_s = row.bandwidth_hz / row.duration_s;
+  const double drift_hz_s = std::abs(row.drift_hz_s);
+  if (resolution_hz_s <= coarsest_drift_hz_s &&
+      drift_hz_s <= std::min(1.5 * resolution_hz_s, coarsest_drift_hz_s)) {
+    flags.insert(io::Flag::zero_drift);
+  }
+  const bool narrow = row.kind == io::Kind::carrier || row.fft_length >= shortest_dc_length;
+  if (tuning_hz && narrow && drift_hz_s <= 3 * resolution_hz_s &&
+      std::abs(row.frequency_hz - *tuning_hz) <= 1.01 * row.bandwidth_hz) {
+    flags.insert(io::Flag::dc);
+  }
+  if (mask.contains(row.frequency_hz)) flags.insert(io::Flag::masked);
+  return flags;
+}
+
+}  // namespace multibeam::sift

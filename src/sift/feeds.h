@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "io/detection.h"
+#include "io/results/run_record.h"
+
+namespace multibeam::sift {
+
+// When each input starts, on one clock. An input with no start time is put far from all others.
+std::vector<double> start_times_s(const io::RunRecord& record);
+
+// Numbers the beams of all inputs, and knows which look at the same sky. A feed is one beam of one
+// recording; a recording that was searched in several runs still has each feed once.
+class Feeds {
+ public:
+  explicit Feeds(const io::RunRecord& record);
+
+  // The row's input must be in the record.
+  std::uint32_t add(const io::Detection& row);
+
+  [[nodiscard]] std::size_t size() const { return feeds_.size(); }
+  [[nodiscard]] const io::InputRecord& input(std::uint32_t feed) const {
+    return record_.inputs[feeds_[feed].input];
+  }
+  [[nodiscard]] std::size_t input_index(std::uint32_t feed) const { return feeds_[feed].input; }
+
+  // One feed, or the same beam in two scans of one target.
+  [[nodiscard]] bool same_target(std::uint32_t a, std::uint32_t b) const;
+
+  // Whether one source on the sky cannot have lit all these feeds within `within_s`.
+  [[nodiscard]] bool rule_out_sky(std::span<const std::uint32_t> feeds, double within_s) const;
+
+ private:
+  struct Feed {
+    std::size_t input;
+    std::int32_t beam;
+    double ra_deg, dec_deg;  // NaN if unknown
+  };
+
+  // Between the edges of two beams: negative if they overlap, nothing if it is not known.
+  [[nodiscard]] std::optional<double> clearance_deg(std::uint32_t a, std::uint32_t b) const;
+
+  const io::RunRecord& record_;
+  std::vector<std::size_t> first_use_;  // of each input's recording
+  std::map<std::pair<std::size_t, std::int32_t>, std::uint32_t> numbers_;
+  std::vector<Feed> feeds_;
+};
+
+}  // namespace multibeam::sift

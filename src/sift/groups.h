@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "src/sift/event_index.h"
+#include "src/sift/feeds.h"
+
+namespace multibeam::sift {
+
+// Sorts events into signals. Events and groups are named by position in the index; a group is named
+// after its strongest event.
+class Groups {
+ public:
+  // Within each beam: first every event goes to the strongest that explains it, then those that are
+  // left, the roots, are linked along their tracks.
+  Groups(const EventIndex& events, const Feeds& feeds, const Workers& workers);
+
+  [[nodiscard]] std::uint32_t leader(std::uint32_t event) const { return leader_[event]; }
+  [[nodiscard]] bool is_root(std::uint32_t event) const { return parent_[event] == no_event; }
+  // A root, or the strongest of its kind beneath one.
+  [[nodiscard]] bool heads_its_kind(std::uint32_t event) const { return heads_kind_[event]; }
+  [[nodiscard]] std::size_t roots() const { return roots_; }
+
+  // The events that head their kind, each with the drift that its whole group shows where that is
+  // better known than its own. Event::row holds the event's position.
+  [[nodiscard]] std::vector<Event> tracks(bool roots_only) const;
+
+ private:
+  void explain(const Workers& workers);
+  void link(const Feeds& feeds, const Workers& workers);
+  std::uint32_t find(std::uint32_t event);
+
+  const EventIndex& events_;
+  std::vector<std::uint32_t> parent_;
+  std::vector<std::uint32_t> leader_;
+  std::vector<bool> heads_kind_;
+  std::size_t roots_ = 0;
+};
+
+}  // namespace multibeam::sift

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "io/detection.h"
+#include "io/results/run_record.h"
+#include "src/engine/plan.h"
+
+namespace multibeam::sift {
+
+// How often noise alone would give a detection in a whole search, worked out from the plans that
+// the search ran. OFF scans are not counted. docs/sift.md gives the method.
+class NoiseModel {
+ public:
+  explicit NoiseModel(const io::RunRecord& record);
+
+  // False if the record does not say what was searched. A search is then taken to be one trial.
+  [[nodiscard]] bool knows_trials() const { return knows_trials_; }
+
+  // How many candidates of this kind noise would give in all.
+  [[nodiscard]] double expected(io::Kind kind) const;
+
+  // -log10 of the number of candidates, of any kind, that noise would make as strong as this.
+  [[nodiscard]] double significance(const io::Detection& row) const;
+
+ private:
+  // What the tails of one FFT length depend on, beyond a row's own columns.
+  struct Length {
+    std::int64_t fft_length = 0;
+    double bin_hz = 0;
+    int polarizations = 1;
+    double window_spectra = 0;
+    double triplet_threshold = 0;
+    std::optional<kernels::GaussianRule> gaussians;
+    // ln of the share of noise's bumps that fit, at evenly spaced peaks from the threshold up.
+    std::vector<double> log_fit_shares;
+  };
+
+  // Independent trials that share a threshold.
+  struct Trials {
+    double log_chance = 0;  // of passing it
+    double count = 0;
+    double count_from_here = 0;  // with all that have a lower threshold
+    double expected_before = 0;  // detections from all that have a higher one
+  };
+
+  void add_length(const engine::Plan& plan, const engine::LengthPlan& length, double blocks,
+                  Length& facts);
+  [[nodiscard]] const Length* length_of(const io::Detection& row) const;
+  [[nodiscard]] double log_chance(const io::Detection& row) const;
+  [[nodiscard]] double log_expected(io::Kind kind, double log_chance) const;
+
+  std::vector<std::vector<Length>> plans_;
+  std::vector<std::vector<std::size_t>> plans_of_input_;
+  std::array<std::vector<Trials>, io::all_kinds.size()> trials_;  // by rising log_chance
+  std::array<double, io::all_kinds.size()> expected_{};
+  bool knows_trials_ = false;
+};
+
+}  // namespace multibeam::sift

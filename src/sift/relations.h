@@ -1,0 +1,35 @@
+#pragma once
+
+#include <optional>
+
+#include "src/sift/event.h"
+
+// When two events are one signal. docs/sift.md explains the rules.
+namespace multibeam::sift {
+
+// How far a drift measured over this time and at this resolution may be from the truth.
+double drift_error_hz_s(double bandwidth_hz, double duration_s);
+
+// Two events can explain or coincide with each other only if their surroundings touch.
+Corridor surroundings(const Event& event);
+
+// Whether `weak` is what the signal of `strong` would look like to another detector, FFT length,
+// drift rate or polarisation of the same beam.
+bool explains(const Event& strong, const Event& weak);
+
+// Whether two beams, or a line and its mirror image, show the same signal at the same time.
+bool coincide(const Event& a, const Event& b);
+
+// Where a signal may be taken up again, before or after the event.
+Corridor sequel_corridor(const Event& event);
+
+// If `other` takes up the event's signal: how poorly, from 0 for a seamless join.
+std::optional<double> sequel_mismatch(const Event& event, const Event& other);
+
+// Where the event's signal would be in another scan.
+Corridor other_scan_corridor(const Event& event);
+
+// Whether `other`, in another scan, is the signal that `guide` points to.
+bool recurs(const Event& guide, const Event& other);
+
+}  // namespace multibeam::sift

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "io/results/results.h"
+#include "src/sift/sifter.h"
+
+// Whole results in, candidates out. Bad input throws io::InputError. Nothing here prints.
+namespace multibeam::sift {
+
+// `off` holds the OFF scans, if there are any; they are added to the record's inputs.
+io::CandidateList sift_results(io::ResultReader& on, io::ResultReader* off, Options options,
+                               std::vector<std::string>& warnings);
+
+struct Request {
+  std::vector<std::filesystem::path> detections;
+  std::vector<std::filesystem::path> off;
+  std::vector<std::filesystem::path> masks;
+  std::filesystem::path output;  // .h5, .csv or .dat
+  bool overwrite = false;
+  std::function<void()> poll;  // as in Options
+};
+
+struct Outcome {
+  std::int64_t detections = 0;  // without those of OFF scans
+  std::int64_t candidates = 0;
+  std::int64_t clean = 0;
+  std::int64_t clean_and_significant = 0;  // with false_alarms under 0.01
+  std::vector<io::Candidate> top;          // the first ten
+  std::vector<std::string> warnings;
+};
+
+Outcome sift_files(const Request& request);
+
+}  // namespace multibeam::sift

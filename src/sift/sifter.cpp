@@ -1,0 +1,272 @@
+#include "src/sift/sifter.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <deque>
+#include <numeric>
+#include <utility>
+
+#include "io/error.h"
+#include "src/sift/band_flags.h"
+#include "src/sift/coincidence.h"
+#include "src/sift/noise_model.h"
+#include "src/sift/relations.h"
+#include "src/sift/row_store.h"
+
+namespace multibeam::sift {
+namespace {
+
+using io::Flag;
+using io::Kind;
+
+// What a candidate adds to its strongest detection. Times count from that detection's.
+struct Summary {
+  float start_s = 0;
+  float end_s = 0;
+  std::uint32_t detections = 0;
+  std::uint16_t beams = 1;
+  io::Flags flags;
+};
+
+std::vector<Event> drain(std::deque<Event>& events) {
+  std::vector<Event> all;
+  all.reserve(events.size());
+  for (; !events.empty(); events.pop_front()) all.push_back(events.front());
+  return all;
+}
+
+bool lacks_start_time(const io::InputRecord& input) {
+  return !input.info.start_time && input.info.sample_rate_hz > 0;
+}
+
+}  // namespace
+
+class Sifter::Work {
+ public:
+  Work(io::RunRecord record, Options options)
+      : record_{std::move(record)},
+        mask_{std::move(options.mask)},
+        workers_{std::move(options.poll)},
+        noise_{record_},
+        feeds_{record_},
+        start_times_s_{start_times_s(record_)} {}
+
+  void add(const io::Detection& given) {
+    const io::Detection row = checked(given);
+    Event event = event_of(row);
+    if (record_.inputs[row.input].off_source) {
+      off_.push_back(event);
+    } else {
+      event.row = rows_.add(row);
+      on_.push_back(event);
+    }
+  }
+
+  void finish(const std::function<void(std::span<const io::Candidate>)>& take) {
+    const EventIndex events{drain(on_), workers_};
+    const std::vector<Summary> summaries = summarise(events);
+    std::vector<std::uint32_t> leaders;
+    for (const std::uint32_t event : events.by_rank()) {
+      if (summaries[event].detections > 0) leaders.push_back(event);
+    }
+    std::ranges::stable_partition(
+        leaders, [&](std::uint32_t event) { return summaries[event].flags.empty(); });
+    constexpr std::size_t at_a_time = 1 << 14;
+    std::vector<io::Candidate> batch;
+    for (std::size_t first = 0; first < leaders.size(); first += at_a_time) {
+      batch.assign(std::min(at_a_time, leaders.size() - first), {});
+      workers_.for_each(batch.size(), 1024, [&](std::size_t i) {
+        const std::uint32_t event = leaders[first + i];
+        describe(events[event], summaries[event], batch[i]);
+        batch[i].rank = static_cast<std::int64_t>(first + i + 1);
+      });
+      take(batch);
+    }
+  }
+
+  [[nodiscard]] std::vector<std::string> warnings() const {
+    std::vector<std::string> warnings;
+    if (!noise_.knows_trials() && rows_.size() > 0) {
+      warnings.emplace_back(
+          "the detections do not say what was searched, so false_alarms is empty");
+    }
+    const auto untimed = std::ranges::find_if(record_.inputs, lacks_start_time);
+    if (untimed != record_.inputs.end() &&
+        std::ranges::any_of(record_.inputs, &io::InputRecord::off_source)) {
+      warnings.push_back(untimed->info.path.string() +
+                         " has no start time, so drift is not followed between scans; search it "
+                         "with --start-time");
+    }
+    return warnings;
+  }
+
+ private:
+  // With the resolution that a hand-made table may have left out.
+  [[nodiscard]] io::Detection checked(io::Detection row) const {
+    const auto refuse = [&](std::string_view problem) {
+      throw io::InputError{fmt::format("the {} at {} s and {} Hz {}", io::name_of(row.kind),
+                                       row.time_s, row.frequency_hz, problem)};
+    };
+    if (row.input < 0 || row.input >= std::ssize(record_.inputs)) {
+      refuse(fmt::format("is from input {}, which the record of the run lacks", row.input));
+    }
+    if (!(row.bandwidth_hz > 0)) {
+      row.bandwidth_hz =
+          record_.inputs[row.input].info.sample_rate_hz / static_cast<double>(row.fft_length);
+    }
+    if (!(row.duration_s > 0)) row.duration_s = 1 / row.bandwidth_hz;
+    const double place = row.kind == Kind::autocorr ? row.delay_s : row.frequency_hz;
+    for (const double value :
+         {row.time_s, place, row.drift_hz_s, row.bandwidth_hz, row.duration_s}) {
+      if (!(std::abs(value) < 1e18)) refuse("lacks a time, frequency, drift or bandwidth");
+    }
+    if (!(row.power >= 0) || row.fft_length < 1) refuse("lacks a power or an FFT length");
+    return row;
+  }
+
+  Event event_of(const io::Detection& row) {
+    constexpr double most = 1e30;
+    const io::InputRecord& input = record_.inputs[row.input];
+    const double excess = row.kind == Kind::gaussian && row.mean_power > 0
+                              ? row.power / row.mean_power
+                          : row.kind == Kind::pulse ? row.power
+                                                    : row.power - 1;
+    const double significance = noise_.significance(row);
+    Event event{
+        .time_s = start_times_s_[row.input] + row.time_s,
+        .frequency_hz = row.frequency_hz,
+        .drift_hz_s = static_cast<float>(row.drift_hz_s),
+        .drift_error_hz_s = static_cast<float>(drift_error_hz_s(row.bandwidth_hz, row.duration_s)),
+        .duration_s = static_cast<float>(row.duration_s),
+        .bandwidth_hz = static_cast<float>(row.bandwidth_hz),
+        .excess = static_cast<float>(std::clamp(excess, 0.0, most)),
+        .period_s = static_cast<float>(row.period_s),
+        .significance = static_cast<float>(significance < most ? significance : most),
+        .feed = feeds_.add(row),
+        .kind = row.kind};
+    if (row.kind == Kind::carrier && !input.workloads.empty()) {
+      const double strong = input.workloads.front().settings.strong_line_thresh;
+      event.removed = strong > 0 && row.power >= strong;
+    }
+    if (row.kind == Kind::autocorr) {
+      event.frequency_hz = row.delay_s;
+      event.bandwidth_hz =
+          static_cast<float>(1.5 / (row.bandwidth_hz * static_cast<double>(row.fft_length)));
+      event.drift_hz_s = event.drift_error_hz_s = 0;
+    }
+    return event;
+  }
+
+  // Without start times the gap between scans is unknown, so all are taken to start together.
+  [[nodiscard]] std::vector<Event> on_common_clock(std::vector<Event> tracks) const {
+    if (std::ranges::any_of(record_.inputs, lacks_start_time)) {
+      for (Event& track : tracks) track.time_s -= start_times_s_[feeds_.input_index(track.feed)];
+    }
+    return tracks;
+  }
+
+  std::vector<std::uint32_t> find_off_source(const Groups& groups) {
+    if (off_.empty()) return {};
+    std::vector<Event> off_tracks;
+    {
+      const EventIndex off{drain(off_), workers_};
+      off_tracks = Groups{off, feeds_, workers_}.tracks(false);
+    }
+    return seen_off_source(on_common_clock(groups.tracks(true)),
+                           on_common_clock(std::move(off_tracks)), workers_);
+  }
+
+  // By event; only a candidate's strongest has any detections.
+  std::vector<Summary> summarise(const EventIndex& events) {
+    const Groups groups{events, feeds_, workers_};
+    const std::vector<std::uint32_t> off_source = find_off_source(groups);
+    std::vector<BeamSightings> sightings = compare_beams(events, groups, feeds_, workers_);
+    std::vector<Summary> summaries(events.size());
+    for (const std::uint32_t event : off_source) {
+      summaries[groups.leader(event)].flags.insert(Flag::off_source);
+    }
+    std::uint32_t significant_events = 0;
+    // A group joins a stronger one in another beam, whose own evidence decides the flags.
+    for (const std::uint32_t position : events.by_rank()) {
+      const Event& event = events[position];
+      significant_events += event.significant() ? 1 : 0;
+      std::uint32_t& head = sightings[position].stronger;
+      if (groups.leader(position) != position) head = groups.leader(position);
+      head = head == no_event ? position : sightings[head].stronger;
+      Summary& summary = summaries[head];
+      const double head_s = events[head].time_s;
+      summary.start_s = std::min(summary.start_s, static_cast<float>(event.start_s() - head_s));
+      summary.end_s = std::max(summary.end_s, static_cast<float>(event.end_s() - head_s));
+      ++summary.detections;
+    }
+    workers_.for_each(events.size(), 1024, [&](std::size_t position) {
+      Summary& summary = summaries[position];
+      if (summary.detections == 0) return;
+      io::Detection row;
+      rows_.fetch(events[position].row, row);
+      const io::RecordingInfo& info = record_.inputs[row.input].info;
+      const std::optional<double> tuning = tuning_hz(info, row);
+      summary.beams = sightings[position].beams;
+      summary.flags.insert(band_flags(row, tuning, mask_));
+      if (sightings[position].rules_out_sky) summary.flags.insert(Flag::multibeam);
+      if (tuning && row.kind != Kind::autocorr &&
+          is_mirror_image(events, groups, position, *tuning, significant_events)) {
+        summary.flags.insert(Flag::iq_image);
+      }
+    });
+    return summaries;
+  }
+
+  void describe(const Event& event, const Summary& summary, io::Candidate& candidate) const {
+    rows_.fetch(event.row, candidate);
+    if (summary.detections > 1) {
+      candidate.duration_s =
+          std::max<double>(candidate.duration_s, summary.end_s - summary.start_s);
+    }
+    candidate.beams = summary.beams;
+    candidate.detections = summary.detections;
+    candidate.flags = summary.flags;
+    candidate.significance = event.significance;
+    candidate.false_alarms =
+        noise_.knows_trials() ? std::pow(10.0, -candidate.significance) : io::not_applicable;
+  }
+
+  const io::RunRecord record_;
+  const io::FrequencyMask mask_;
+  const Workers workers_;
+  const NoiseModel noise_;
+  Feeds feeds_;
+  const std::vector<double> start_times_s_;
+  RowStore rows_;
+  std::deque<Event> on_, off_;
+};
+
+Sifter::Sifter(io::RunRecord record, Options options)
+    : work_{std::make_unique<Work>(std::move(record), std::move(options))} {}
+
+Sifter::~Sifter() = default;
+
+void Sifter::add(std::span<const io::Detection> rows) {
+  for (const io::Detection& row : rows) work_->add(row);
+}
+
+void Sifter::finish(const std::function<void(std::span<const io::Candidate>)>& take) {
+  work_->finish(take);
+}
+
+std::vector<std::string> Sifter::warnings() const { return work_->warnings(); }
+
+std::vector<io::Candidate> sift_rows(const io::RunRecord& record,
+                                     std::span<const io::Detection> rows, Options options) {
+  Sifter sifter{record, std::move(options)};
+  sifter.add(rows);
+  std::vector<io::Candidate> all;
+  sifter.finish([&](std::span<const io::Candidate> some) {
+    all.insert(all.end(), some.begin(), some.end());
+  });
+  return all;
+}
+
+}  // namespace multibeam::sift

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "io/frequency_mask.h"
+#include "io/results/candidates.h"
+
+namespace multibeam::sift {
+
+struct Options {
+  io::FrequencyMask mask;
+  // Called often, on the calling thread. What it throws stops the work. Optional.
+  std::function<void()> poll;
+};
+
+// Turns detections into ranked, flagged candidates. The outcome does not depend on the order of the
+// rows. It takes about 250 bytes of memory for each.
+class Sifter {
+ public:
+  // Inputs that the record marks as off_source are OFF scans: their detections only set flags.
+  explicit Sifter(io::RunRecord record, Options options = {});
+  Sifter(const Sifter&) = delete;
+  Sifter& operator=(const Sifter&) = delete;
+  ~Sifter();
+
+  // Throws InputError for a row that no search could have given.
+  void add(std::span<const io::Detection> rows);
+
+  // Hands over the candidates by rank, a bounded number at a time. Call it once.
+  void finish(const std::function<void(std::span<const io::Candidate>)>& take);
+
+  // What limits the outcome, for the user to know.
+  [[nodiscard]] std::vector<std::string> warnings() const;
+
+ private:
+  class Work;
+  std::unique_ptr<Work> work_;
+};
+
+// All at once, for rows that fit in memory.
+std::vector<io::Candidate> sift_rows(const io::RunRecord& record,
+                                     std::span<const io::Detection> rows, Options options = {});
+
+}  // namespace multibeam::sift

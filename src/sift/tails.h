@@ -1,0 +1,25 @@
+#pragma once
+
+#include "kernels/detector_rules.h"
+
+// The chance, as its logarithm, that noise reaches a detector's statistic in one trial.
+namespace multibeam::sift {
+
+// That `adds` given points sum to over `sum`, among `points` powers that were divided by their own
+// mean. This tail is lighter than the gamma distribution's, by far if the points are few.
+double log_chance_of_share(double adds, double points, double sum);
+
+// That the autocorrelation at one lag reaches `peak`.
+double log_chance_of_echo(double peak);
+
+// That three given points of such a window all pass `threshold`, and one of them `peak`.
+double log_chance_of_triplet(double points, double threshold, double peak);
+
+// That the centre of a Gaussian at one offset stands `peak` times its baseline above that baseline.
+double log_chance_of_bump(const kernels::GaussianRule& rule, double peak);
+
+// That it does so and also passes both chi-square tests. No formula gives this, so it is sampled,
+// with a fixed seed, to within about 20%.
+double log_chance_of_fit(const kernels::GaussianRule& rule, double peak);
+
+}  // namespace multibeam::sift

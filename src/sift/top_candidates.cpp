@@ -1,0 +1,83 @@
+#include "src/sift/top_candidates.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <tuple>
+
+#include "src/sift/sifter.h"
+
+namespace multibeam::sift {
+namespace {
+
+constexpr std::size_t kept_of_each_kind = 8192;
+
+// The plans are not known yet, so this only orders rows within a kind.
+double rough_strength(const io::Detection& row) {
+  double strength = row.power;
+  if (row.kind == io::Kind::pulse) strength = row.snr / row.thresh;
+  if (row.kind == io::Kind::gaussian) strength = row.power / row.mean_power;
+  return std::isnan(strength) ? 0 : strength;
+}
+
+void keep_strongest(std::vector<io::Detection>& rows) {
+  if (rows.size() <= kept_of_each_kind) return;
+  std::ranges::nth_element(
+      rows, rows.begin() + kept_of_each_kind, {}, [](const io::Detection& row) {
+        return std::tuple{-rough_strength(row), row.time_s, row.frequency_hz, row.input, row.beam};
+      });
+  rows.resize(kept_of_each_kind);
+}
+
+// From the significance, since the number itself underflows for a strong signal.
+std::string false_alarms_text(const io::Candidate& candidate) {
+  if (std::isnan(candidate.false_alarms)) return "unknown";
+  return candidate.significance > 99 ? "<1e-99" : fmt::format("{:.2g}", candidate.false_alarms);
+}
+
+std::string remarks(const io::Candidate& candidate) {
+  std::string text = candidate.flags.empty() ? "clean" : candidate.flags.text();
+  if (candidate.period_s > 0) text += fmt::format("  (period {:.6g} s)", candidate.period_s);
+  if (candidate.delay_s > 0) text += fmt::format("  (delay {:.6g} s)", candidate.delay_s);
+  return text;
+}
+
+}  // namespace
+
+void TopCandidates::add(std::span<const io::Detection> rows) {
+  for (const io::Detection& row : rows) {
+    std::vector<io::Detection>& kept = kept_[io::index_of(row.kind)];
+    kept.push_back(row);
+    if (kept.size() == 2 * kept_of_each_kind) keep_strongest(kept);
+  }
+}
+
+std::vector<io::Candidate> TopCandidates::top(const io::RunRecord& record,
+                                              std::size_t count) const {
+  std::vector<io::Detection> rows;
+  for (std::vector<io::Detection> kept : kept_) {
+    keep_strongest(kept);
+    rows.insert(rows.end(), kept.begin(), kept.end());
+  }
+  if (rows.empty()) return {};
+  std::vector<io::Candidate> candidates = sift_rows(record, rows);
+  candidates.resize(std::min(count, candidates.size()));
+  return candidates;
+}
+
+std::string candidate_table(std::span<const io::Candidate> candidates) {
+  if (candidates.empty()) return "";
+  std::string table =
+      fmt::format("{:>4}  {:<8} {:>4} {:>9} {:>17} {:>10} {:>9} {:>12}  {}\n", "rank", "kind",
+                  "beam", "time_s", "frequency_hz", "drift_hz_s", "power", "false_alarms", "flags");
+  for (const io::Candidate& each : candidates) {
+    table +=
+        fmt::format("{:>4}  {:<8} {:>4} {:>9.2f} {:>17.3f} {:>+10.4f} {:>9.4g} {:>12}  {}\n",
+                    each.rank, io::name_of(each.kind), each.beam, each.time_s, each.frequency_hz,
+                    each.drift_hz_s, each.power, false_alarms_text(each), remarks(each));
+  }
+  return table;
+}
+
+}  // namespace multibeam::sift
