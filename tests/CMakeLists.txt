@@ -9,7 +9,7 @@ file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
 add_library(multibeam_test_support STATIC ${support_sources})
 target_compile_options(multibeam_test_support PRIVATE -O2)
 target_link_libraries(multibeam_test_support PUBLIC multibeam_core GTest::gtest GTest::gmock
-                      Boost::boost)
+                      Boost::boost rapidcheck)
 set_source_files_properties(support/paths.cpp PROPERTIES COMPILE_DEFINITIONS
   "MULTIBEAM_SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\"")
 
