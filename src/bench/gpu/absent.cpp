@@ -1,0 +1,13 @@
+// What a build without CUDA has in place of this folder.
+
+#include "io/error.h"
+#include "src/bench/probe.h"
+#include "src/engine/devices.h"
+
+namespace multibeam::bench {
+
+std::unique_ptr<Probe> make_gpu_probe(int /*device*/) {
+  throw io::InputError{engine::survey_gpus().why_none + "; use --device cpu"};
+}
+
+}  // namespace multibeam::bench
