@@ -23,6 +23,7 @@ target_link_libraries(multibeam_core PUBLIC multibeam_io multibeam_kernels
 if(MULTIBEAM_HAS_CUDA)
   target_link_libraries(multibeam_core INTERFACE $<LINK_ONLY:multibeam_cuda>)
 endif()
+multibeam_add_version(multibeam_core)
 file(GLOB page_parts CONFIGURE_DEPENDS report/*.html report/*.css report/*.js)
 multibeam_embed(multibeam_core ${page_parts})
 

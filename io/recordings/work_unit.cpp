@@ -19,24 +19,6 @@ namespace fs = std::filesystem;
 
 constexpr double degrees_per_hour = 15;
 
-RecordingInfo info_from(const WorkUnitHeader& header) {
-  RecordingInfo info{.format = "SETI@home work unit",
-                     .sample_rate_hz = header.sample_rate_hz,
-                     .center_frequency_hz = {header.base_hz},
-                     .beams = {Beam{}},
-                     .samples = header.samples,
-                     .start_time = time_from_mjd(header.julian_date - julian_date_of_mjd_zero),
-                     .source_name = header.name};
-  info.slew_deg_s = header.angle_range_deg / time_span_s(info);
-  if (header.beam_width_deg > 0) info.beam_width_deg = header.beam_width_deg;
-  if (!header.pointings.empty()) {
-    const Pointing start = pointing_at(header, 0);
-    info.beams[0].ra_deg = start.ra_hours * degrees_per_hour;
-    info.beams[0].dec_deg = start.dec_deg;
-  }
-  return info;
-}
-
 // The value of half a sample.
 float level(unsigned code, int bits_per_sample) {
   constexpr std::array two_bit_levels{-3.335875F, -1.0F, 1.0F, 3.335875F};
@@ -92,7 +74,7 @@ class WorkUnit : public Recording {
                   fmt::format("has {} bits a sample; a work unit must have 2, 4, 8 or 16", bits_));
     }
     bytes_ = read_data(file, head, header);
-    info_ = info_from(header);
+    info_ = work_unit_info(header);
     info_.path = path;
     info_.work_unit = std::move(header);
     // Work units store the conjugate of ordinary IQ.
@@ -138,10 +120,28 @@ std::unique_ptr<Recording> open(const fs::path& path, const RecordingOverrides& 
 
 extern const Format work_unit_format{recognises, open};
 
+RecordingInfo work_unit_info(const WorkUnitHeader& header) {
+  RecordingInfo info{.format = "SETI@home work unit",
+                     .sample_rate_hz = header.sample_rate_hz,
+                     .center_frequency_hz = {header.base_hz},
+                     .beams = {Beam{}},
+                     .samples = header.samples,
+                     .start_time = time_from_mjd(header.julian_date - julian_date_of_mjd_zero),
+                     .source_name = header.name};
+  info.slew_deg_s = header.angle_range_deg / time_span_s(info);
+  if (header.beam_width_deg > 0) info.beam_width_deg = header.beam_width_deg;
+  if (!header.pointings.empty()) {
+    const Pointing start = pointing_at(header, 0);
+    info.beams[0].ra_deg = start.ra_hours * degrees_per_hour;
+    info.beams[0].dec_deg = start.dec_deg;
+  }
+  return info;
+}
+
 void align_work_unit_header(RecordingInfo& info) {
   if (!info.work_unit) return;
   WorkUnitHeader& header = *info.work_unit;
-  const RecordingInfo stated = info_from(header);
+  const RecordingInfo stated = work_unit_info(header);
   header.center_hz += info.center_frequency_hz[0] - header.base_hz;
   header.base_hz = info.center_frequency_hz[0];
   header.sample_rate_hz = info.sample_rate_hz;

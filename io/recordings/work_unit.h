@@ -4,6 +4,9 @@
 
 namespace multibeam::io {
 
+// What the header says of the recording, but for its path and the header itself.
+RecordingInfo work_unit_info(const WorkUnitHeader& header);
+
 // A search under a work unit's own settings takes its facts from the header. This carries over to
 // `info.work_unit` whatever the user, or a converted copy's attributes, say differently.
 void align_work_unit_header(RecordingInfo& info);

@@ -12,8 +12,6 @@
 // Several files as one result.
 namespace multibeam::io {
 
-const TableLayout& candidate_layout();
-
 namespace {
 
 struct Part {

@@ -46,12 +46,7 @@ std::string header_text(const RunRecord& record) {
   for (const DriftRange& range : settings.drift_ranges) {
     max_drift_hz_s = std::max(max_drift_hz_s, range.limit_hz_s);
   }
-  const Segment last = info.segments.empty() ? Segment{} : info.segments.back();
-  const double length_s =
-      info.sample_rate_hz > 0
-          ? last.time_s +
-                static_cast<double>(info.samples - last.sample_start) / info.sample_rate_hz
-          : 0;
+  const double length_s = info.sample_rate_hz > 0 && !info.segments.empty() ? time_span_s(info) : 0;
   const Beam beam = info.beams.empty() ? Beam{} : info.beams.front();
   return fmt::format(
       "# -------------------------- o --------------------------\n"

@@ -6,6 +6,7 @@
 
 #include "io/input_file.h"
 #include "io/output_file.h"
+#include "io/recordings/work_unit.h"
 #include "io/results/formats.h"
 #include "io/tags.h"
 #include "io/text.h"
@@ -129,19 +130,6 @@ double watched_s(const Detection& row, const WorkUnitHeader& header) {
   return block_s * std::min(crossings * header.beam_width_deg / header.angle_range_deg, 1.0);
 }
 
-RecordingInfo work_unit_info(const WorkUnitHeader& header) {
-  return {.format = "sah",
-          .sample_rate_hz = header.sample_rate_hz,
-          .center_frequency_hz = {header.base_hz},
-          .beams = {Beam{}},
-          .samples = header.samples,
-          .start_time = time_from_mjd(header.julian_date - julian_date_of_mjd_zero),
-          .beam_width_deg = header.beam_width_deg,
-          .slew_deg_s =
-              header.angle_range_deg * header.sample_rate_hz / static_cast<double>(header.samples),
-          .work_unit = header};
-}
-
 class SahReader final : public TableReader {
  public:
   explicit SahReader(const std::filesystem::path& path)
@@ -183,6 +171,7 @@ class SahReader final : public TableReader {
  private:
   [[nodiscard]] RunRecord record_of_header() const {
     InputRecord input{.info = work_unit_info(header_)};
+    input.info.work_unit = header_;
     input.info.path = std::filesystem::absolute(path_).replace_filename(
         std::filesystem::path{header_.name}.filename());
     input.workloads.push_back({.settings = header_.settings,

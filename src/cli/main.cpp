@@ -1,7 +1,18 @@
 #include "src/cli/commands.h"
+#include "src/version.h"
+
+namespace multibeam::cli {
+namespace {
+
+// In the order that --help lists them.
+void add_commands(Command& program) {
+  add_validate(program);
+}
+
+}  // namespace
+}  // namespace multibeam::cli
 
 int main(int argc, char** argv) {
   using namespace multibeam::cli;
-  const auto add_commands = []([[maybe_unused]] Command& program) {};
-  return static_cast<int>(run_program(argc, argv, "multibeam 0.1.0", add_commands));
+  return static_cast<int>(run_program(argc, argv, multibeam::version_report(), add_commands));
 }
