@@ -60,6 +60,8 @@ struct GpuOptions {
   int device = 0;
   bool profile = false;
   bool fused = true;  // false: the cuFFT chain at every length
+  // Takes the paths of a card whose thread blocks may have only this much. 0: all that it has.
+  std::size_t shared_memory_bytes = 0;
 };
 
 std::unique_ptr<Engine> make_cpu_engine(const CpuOptions& options);

@@ -1,0 +1,136 @@
+#include "kernels/cuda/fused_steps.cuh"
+
+namespace multibeam::kernels::gpu {
+namespace {
+
+// From the first length that a card with 64 KiB of shared memory cannot hold whole.
+constexpr int shortest_row = 8192 / split_rows;
+constexpr int longest_row = 131072 / split_rows;
+constexpr int column_threads = 128;
+
+// A thread owns one column of a spectrum's 32 rows. It needs no shared memory, and a warp reads
+// and writes runs of 256 bytes.
+__global__ void __launch_bounds__(column_threads, resident_threads / column_threads)
+    columns_kernel(Batch batch, const float2* __restrict__ samples, float2* __restrict__ rows) {
+  const unsigned row_length = batch.fft_length / split_rows;
+  const unsigned in_series = blockIdx.y * column_threads + threadIdx.x;
+  const unsigned column = in_series & (row_length - 1);
+  const unsigned first = (in_series - column) * split_rows + column;
+  samples = samples_of_series(batch, samples) + first;
+  rows += blockIdx.x * batch.samples() + first;
+
+  float2 values[split_rows];
+#pragma unroll
+  for (int row = 0; row < split_rows; ++row) values[row] = samples[row * row_length];
+  chirp_values(values, batch, first, row_length);
+  register_fft<split_rows, false>(values);
+#pragma unroll
+  for (int row = 0; row < split_rows; ++row) rows[row * row_length] = values[row];
+}
+
+template <int length>
+__device__ __forceinline__ void load_row(float2 (&values)[BlockFft<length>::held],
+                                         const float2* row) {
+  using Fft = BlockFft<length>;
+#pragma unroll
+  for (int i = 0; i < Fft::held; ++i) values[i] = __ldcs(row + Fft::member() + i * Fft::team);
+}
+
+// Row r of a spectrum holds bins r, r + 32 …, which is a transform shifted by r / 32 of its bins.
+__device__ inline float shift_of_row(unsigned row) {
+  return static_cast<float>(row % split_rows) / split_rows;
+}
+
+// A team of threads owns one row.
+template <int length>
+__global__ void __launch_bounds__(BlockFft<length>::threads,
+                                  resident_threads / BlockFft<length>::threads)
+    rows_kernel(Batch batch, const float2* rows, SpectraOut out) {
+  using Fft = BlockFft<length>;
+  const unsigned row = blockIdx.y * Fft::transforms + threadIdx.x / Fft::team;
+  float2 values[Fft::held];
+  load_row<length>(values, rows + blockIdx.x * batch.samples() + row * length);
+  Fft::template run<true>(values, dynamic_shared<float2>(), shift_of_row(row));
+  float power[Fft::held];
+  to_power(values, power);
+  store_results<length, split_rows>(power, batch, row, out);
+}
+
+// The DCT is a transform of the power followed by its mirror image. Row r of that sequence is the
+// power of row r, then that of row 31 - r backwards, and the even rows are enough. So a block owns
+// such a pair: it finishes both, transforms their power as complex numbers two at a time, and puts
+// the result in place of the even row. finish_fused_lags() combines the 16 results.
+constexpr int lag_row = fused_lags_length / split_rows;
+using LagFft = BlockFft<lag_row>;
+static_assert(LagFft::transforms == 1);
+
+__global__ void __launch_bounds__(LagFft::threads, resident_threads / LagFft::threads)
+    rows_for_lags_kernel(Batch batch, float2* rows, SpectraOut out) {
+  float* mirrored = dynamic_shared<float>();  // its second half lies in `exchange`
+  float2* exchange = dynamic_shared<float2>() + lag_row / 2;
+  const unsigned even_row = 2 * blockIdx.y;
+  rows += blockIdx.x * batch.samples();
+
+  float2 values[LagFft::held];
+  load_row<lag_row>(values, rows + even_row * lag_row);
+  // One copy of the FFT's code serves all three, which keeps it in the instruction cache.
+#pragma unroll 1
+  for (int turn = 0;; ++turn) {
+    const unsigned row = turn == 0 ? even_row : even_row ^ (split_rows - 1);
+    LagFft::run<true>(values, exchange, turn == 2 ? 0 : shift_of_row(row));
+    if (turn == 2) break;
+    float power[LagFft::held];
+    to_power(values, power);
+    if (turn == 0) load_row<lag_row>(values, rows + (even_row ^ (split_rows - 1)) * lag_row);
+    store_results<lag_row, split_rows>(power, batch, row, out);
+    __syncthreads();
+    if (turn == 0) {
+#pragma unroll
+      for (int i = 0; i < LagFft::held; ++i) (mirrored + threadIdx.x)[i * LagFft::team] = power[i];
+    } else {
+      float* last = mirrored + 2 * lag_row - 1 - threadIdx.x;
+#pragma unroll
+      for (int i = 0; i < LagFft::held; ++i) last[-i * LagFft::team] = power[i];
+      __syncthreads();
+      const float2* pairs = dynamic_shared<float2>() + threadIdx.x;
+#pragma unroll
+      for (int i = 0; i < LagFft::held; ++i) values[i] = pairs[i * LagFft::team];
+      __syncthreads();
+    }
+  }
+  float2* own = rows + even_row * lag_row + threadIdx.x;
+#pragma unroll
+  for (int i = 0; i < LagFft::held; ++i) own[i * LagFft::team] = values[i];
+}
+
+}  // namespace
+
+bool fits_split(int fft_length) {
+  return fft_length >= shortest_row * split_rows && fft_length <= longest_row * split_rows;
+}
+
+void transform_columns(const Batch& batch, const float2* samples, float2* rows,
+                       cudaStream_t stream) {
+  const dim3 blocks(batch.series(), batch.samples() / split_rows / column_threads);
+  launch(columns_kernel, {blocks, column_threads}, stream, batch, samples, rows);
+}
+
+void transform_rows(const Batch& batch, const float2* rows, const SpectraOut& out,
+                    cudaStream_t stream) {
+  with_length<shortest_row, longest_row>(batch.fft_length / split_rows, [&](auto fft) {
+    using Fft = decltype(fft);
+    const dim3 blocks(batch.series(), batch.spectra * split_rows / Fft::transforms);
+    launch(rows_kernel<Fft::team * Fft::held>, {blocks, Fft::threads, Fft::shared_bytes}, stream,
+           batch, rows, out);
+  });
+}
+
+void transform_rows_for_lags(const Batch& batch, float2* rows, const SpectraOut& out,
+                             cudaStream_t stream) {
+  const dim3 blocks(batch.series(), batch.spectra * split_rows / 2);
+  launch(rows_for_lags_kernel,
+         {blocks, LagFft::threads, LagFft::shared_bytes + lag_row * sizeof(float)}, stream, batch,
+         rows, out);
+}
+
+}  // namespace multibeam::kernels::gpu

@@ -1,0 +1,290 @@
+#include <algorithm>
+#include <cmath>
+
+#include "kernels/cuda/gaussians.h"
+#include "kernels/cuda/hit_sink.cuh"
+#include "kernels/cuda/launch.cuh"
+#include "kernels/gaussian_score.h"
+
+namespace multibeam::kernels::gpu {
+namespace {
+
+constexpr int threads = 128;
+constexpr int most_rows_per_point = 2;
+
+// [series][point][row][position], where a point is the sum of its one or two rows.
+struct Points {
+  const float* values;
+  int rows;
+  int fft_length;
+  int count;
+
+  // `column` is series · fft_length + position.
+  __device__ const float* start_of(std::size_t column) const {
+    const std::size_t position = column & (fft_length - 1);
+    return values + (column - position) * count * rows + position;
+  }
+  __device__ float at(const float* start, int point) const {
+    const float* first = start + point * rows * fft_length;
+    return first[0] + (rows > 1 ? first[fft_length] : 0.0F);
+  }
+};
+
+// A thread owns one point of one bin.
+__global__ void sum_points_kernel(const float* __restrict__ power, std::size_t count,
+                                  int fft_length, int spectra_per_point, float* points) {
+  const std::size_t index = thread_in_grid();
+  if (index >= count) return;
+  const std::size_t position = index & (fft_length - 1);
+  power += (index - position) * spectra_per_point + position;
+  float sum = 0;
+#pragma unroll 8
+  for (int spectrum = 0; spectrum < spectra_per_point; ++spectrum) {
+    sum += power[spectrum * fft_length];
+  }
+  points[index] = sum;
+}
+
+// A thread owns one bin, and lists it if peak / mean may reach the bar at some offset. Running
+// sums give the baseline, and a bound on the peak, in four reads. `gain` is 1 + the bar's ratio,
+// times the least that the peak's weights add up to.
+__global__ void __launch_bounds__(threads)
+    screen_kernel(Points points, std::size_t columns, GaussianRule rule, float gain,
+                  WorkList work) {
+  constexpr int loads_in_flight = 16;
+  constexpr float slack = 1e-5F;  // of the total: well over the running sums' rounding
+  const std::size_t column = thread_in_grid();
+  if (column >= columns) return;
+  float* own_sums = dynamic_shared<float>() + threadIdx.x;
+  const auto sum_before = [&](int point) -> float& { return own_sums[point * blockDim.x]; };
+
+  const float* start = points.start_of(column);
+  float total = 0;
+  float highest = 0;
+  sum_before(0) = 0;
+  for (int first = 0; first < rule.points; first += loads_in_flight) {
+    float loaded[loads_in_flight];
+#pragma unroll
+    for (int i = 0; i < loads_in_flight; ++i) {
+      loaded[i] = first + i < rule.points ? points.at(start, first + i) : 0;
+    }
+#pragma unroll
+    for (int i = 0; i < loads_in_flight; ++i) {
+      total += loaded[i];
+      highest = fmaxf(highest, loaded[i]);
+      if (first + i < rule.points) sum_before(first + i + 1) = total;
+    }
+  }
+  if (!(highest * rule.points > (rule.power_threshold - slack * rule.points) * total)) return;
+
+  const int reach = rule.half_width;
+  for (int offset = rule.edge; offset < rule.points - rule.edge; ++offset) {
+    const int near_begin = max(offset - 2 * reach, 0);
+    const int near_end = min(offset + 2 * reach + 1, rule.points);
+    const int begin = max(offset - reach, 0);
+    const int end = min(offset + reach + 1, rule.points);
+    const float baseline = total * (1 - slack) - (sum_before(near_end) - sum_before(near_begin));
+    const float baseline_points = static_cast<float>(rule.points - (near_end - near_begin));
+    if ((sum_before(end) - sum_before(begin)) * baseline_points < gain * baseline) continue;
+    float weighted = total * slack;
+    for (int point = begin; point < end; ++point) {
+      const float distance = static_cast<float>(point - offset);
+      weighted += (sum_before(point + 1) - sum_before(point)) *
+                  __expf(distance * distance * __fdividef(-0.693F, rule.sigma * rule.sigma));
+    }
+    if (weighted * baseline_points >= gain * baseline) return append(work, column);
+  }
+}
+
+// One bin's points, divided by their mean, and the weights by distance. Both in shared memory.
+struct Curve {
+  const float* values;
+  const float* weights;
+  const GaussianRule& rule;
+
+  struct Levels {
+    float peak, mean;
+  };
+
+  __device__ Levels levels_at(int offset) const {
+    float baseline = 0, baseline_points = 0, core = 0, core_weight = 0;
+    for (int point = 0; point < rule.points; ++point) {
+      const int distance = abs(point - offset);
+      if (distance > 2 * rule.half_width) {
+        baseline += values[point];
+        baseline_points += 1;
+      } else if (distance <= rule.half_width) {
+        core += weights[distance] * values[point];
+        core_weight += weights[distance];
+      }
+    }
+    const float mean = baseline / baseline_points;
+    return {core / core_weight - mean, mean};
+  }
+
+  // By the whole warp: the offset that the highest running sum suggests.
+  __device__ int probe_offset() const {
+    unsigned long long best = 0;
+    for (int last = threadIdx.x % warp_lanes; last < rule.points; last += warp_lanes) {
+      float sum = 0;
+      for (int point = max(last - rule.half_width + 1, 0); point <= last; ++point) {
+        sum += values[point];
+      }
+      best = max(best, static_cast<unsigned long long>(__float_as_uint(sum)) << 32 |
+                           ~static_cast<unsigned>(last));
+    }
+    for (int step = warp_lanes / 2; step > 0; step /= 2) {
+      best = max(best, __shfl_xor_sync(all_lanes, best, step));
+    }
+    const int last = static_cast<int>(~static_cast<unsigned>(best));
+    return min(max(last - rule.half_width / 2, rule.edge), rule.points - rule.edge - 1);
+  }
+
+  // By the whole warp.
+  __device__ float2 chi_squares(int offset, Levels levels) const {
+    float2 sums{};
+    for (int point = threadIdx.x % warp_lanes; point < rule.points; point += warp_lanes) {
+      const float rise = levels.peak / levels.mean * weights[abs(point - offset)];
+      const float seen = values[point] / levels.mean - 1;
+      const float variance = 2 * sqrtf(fmaxf(rise, 0)) + 1;
+      sums.x += (seen - rise) * (seen - rise) / variance;
+      sums.y += seen * seen / variance;
+    }
+    for (int step = warp_lanes / 2; step > 0; step /= 2) {
+      sums.x += __shfl_xor_sync(all_lanes, sums.x, step);
+      sums.y += __shfl_xor_sync(all_lanes, sums.y, step);
+    }
+    const float scale = static_cast<float>(rule.spectra_per_point) / rule.points;
+    return {sums.x * scale, sums.y * scale};
+  }
+};
+
+// By the whole warp. Returns the highest of the points.
+__device__ float load_curve(const Points& points, std::size_t column, float* values) {
+  const float* start = points.start_of(column);
+  float total = 0;
+  float highest = 0;
+  __syncwarp();
+  for (int point = threadIdx.x % warp_lanes; point < points.count; point += warp_lanes) {
+    values[point] = points.at(start, point);
+    total += values[point];
+    highest = fmaxf(highest, values[point]);
+  }
+  for (int step = warp_lanes / 2; step > 0; step /= 2) {
+    total += __shfl_xor_sync(all_lanes, total, step);
+    highest = fmaxf(highest, __shfl_xor_sync(all_lanes, highest, step));
+  }
+  const float mean = total / points.count;
+  for (int point = threadIdx.x % warp_lanes; point < points.count; point += warp_lanes) {
+    values[point] /= mean;
+  }
+  __syncwarp();
+  return highest / mean;
+}
+
+__device__ void emit_fit(Hit hit, const Curve& curve, const GaussianBar& bar, const HitSink& sink) {
+  const GaussianRule& rule = curve.rule;
+  hit.score = static_cast<float>(
+      gaussian_evidence(rule.points, hit.gaussian.chisqr, hit.gaussian.null_chisqr) -
+      rule.score_at_thresholds);
+  if (!hit.reported && !(hit.score > bar.score)) return;
+  std::uint8_t* profile = reserve_profile(sink, hit, rule.points);
+  for (int point = 0; profile != nullptr && point < rule.points; ++point) {
+    profile[point] =
+        static_cast<std::uint8_t>(255 * curve.values[point] / hit.gaussian.max_power + 0.5F);
+  }
+  emit(sink, hit);
+}
+
+// A warp owns one listed bin at a time, and a lane one offset.
+__global__ void __launch_bounds__(threads)
+    fit_kernel(Batch batch, PowerArray power, Points points, GaussianRule rule, GaussianBar bar,
+               WorkList work, HitSink sink) {
+  float* weights = dynamic_shared<float>();
+  float* values = weights + (1 + threadIdx.x / warp_lanes) * rule.points;
+  for (int distance = threadIdx.x; distance < rule.points; distance += threads) {
+    weights[distance] = gaussian_weight(distance, rule.sigma);
+  }
+  __syncthreads();
+  const Curve curve{values, weights, rule};
+  const int lane = threadIdx.x % warp_lanes;
+  const float least_ratio = fmaxf(rule.peak_threshold / 3, bar.peak_ratio);
+
+  for (unsigned item = thread_in_grid() / warp_lanes; item < *work.count;
+       item += gridDim.x * threads / warp_lanes) {
+    const unsigned column = work.items[item];
+    const int bin = power.bin_at(column % batch.fft_length);
+    const float highest = load_curve(points, column, values);
+    if (bin < batch.first_bin || !(highest > rule.power_threshold)) continue;
+    const Curve::Levels probe = curve.levels_at(curve.probe_offset());
+    if (!(probe.peak / probe.mean >= rule.peak_threshold / 6)) continue;
+
+    for (int first = rule.edge; first < rule.points - rule.edge; first += warp_lanes) {
+      const Curve::Levels own = curve.levels_at(min(first + lane, rule.points - 1));
+      const bool fits =
+          first + lane < rule.points - rule.edge && own.peak / own.mean >= least_ratio;
+      float2 chi{};
+      for (unsigned left = __ballot_sync(all_lanes, fits); left != 0; left &= left - 1) {
+        const int owner = __ffs(left) - 1;
+        const float2 found = curve.chi_squares(
+            first + owner,
+            {__shfl_sync(all_lanes, own.peak, owner), __shfl_sync(all_lanes, own.mean, owner)});
+        if (lane == owner) chi = found;
+      }
+      if (!fits || !(chi.x <= rule.chisqr_threshold)) continue;
+      const bool reported =
+          own.peak / own.mean >= rule.peak_threshold && chi.y >= rule.null_chisqr_threshold;
+      Hit hit = make_hit(Detector::gaussian, batch, column / batch.fft_length, bin, first + lane,
+                         own.peak, reported);
+      hit.mean_power = own.mean;
+      hit.gaussian = {chi.x, chi.y, highest};
+      emit_fit(hit, curve, bar, sink);
+    }
+  }
+}
+
+// The peak's weights add up to least where the edge cuts them short.
+float least_core_weight(const GaussianRule& rule) {
+  float least = INFINITY;
+  for (const int offset : {rule.edge, rule.points - rule.edge - 1}) {
+    float sum = 0;
+    for (int point = std::max(offset - rule.half_width, 0);
+         point <= std::min(offset + rule.half_width, rule.points - 1); ++point) {
+      sum += gaussian_weight(point - offset, rule.sigma);
+    }
+    least = std::min(least, sum);
+  }
+  return least;
+}
+
+}  // namespace
+
+std::size_t gaussian_point_count(const GaussianRule& rule, int fft_length) {
+  const bool summed = rule.spectra_per_point > most_rows_per_point;
+  return summed ? static_cast<std::size_t>(rule.points) * fft_length : 0;
+}
+
+void find_gaussians(const Batch& batch, const PowerArray& power, const GaussianRule& rule,
+                    const GaussianBar& bar, float* points, const WorkList& work,
+                    const HitSink& sink, const DeviceLimits& limits, cudaStream_t stream) {
+  Points source{power.values, rule.spectra_per_point, batch.fft_length, rule.points};
+  if (const std::size_t count = batch.series() * gaussian_point_count(rule, batch.fft_length)) {
+    launch(sum_points_kernel, {blocks_for(count, threads), threads}, stream, power.values, count,
+           batch.fft_length, rule.spectra_per_point, points);
+    source.values = points;
+    source.rows = 1;
+  }
+
+  const std::size_t columns = static_cast<std::size_t>(batch.series()) * batch.fft_length;
+  const std::size_t sums_bytes = (rule.points + 1) * sizeof(float);
+  const int screeners = static_cast<int>(std::min<std::size_t>(threads, (40 << 10) / sums_bytes));
+  const float gain = 0.9999F * (1 + bar.peak_ratio) * least_core_weight(rule);
+  launch(screen_kernel, {blocks_for(columns, screeners), screeners, screeners * sums_bytes}, stream,
+         source, columns, rule, gain, work);
+
+  const std::size_t curves_bytes = (1 + threads / warp_lanes) * rule.points * sizeof(float);
+  launch(fit_kernel, {4 * static_cast<unsigned>(limits.multiprocessors), threads, curves_bytes},
+         stream, batch, power, source, rule, bar, work, sink);
+}
+
+}  // namespace multibeam::kernels::gpu

@@ -1,0 +1,51 @@
+#pragma once
+
+#include "kernels/cuda/batch.h"
+
+namespace multibeam::kernels::gpu {
+
+__device__ inline Hit make_hit(Detector detector, const Batch& batch, int series, int bin,
+                               int place, float power, bool reported) {
+  Hit hit{};
+  hit.detector = detector;
+  hit.reported = reported;
+  hit.polarization = series % batch.polarizations;
+  hit.pass = batch.passes[series / batch.polarizations].pass;
+  hit.bin = bin;
+  hit.place = place;
+  hit.power = power;
+  hit.score = power;
+  return hit;
+}
+
+__device__ inline void emit(const HitSink& sink, const Hit& hit) {
+  const auto slot = atomicAdd(&sink.counts->hits, 1ULL);
+  if (slot < sink.hit_capacity) sink.hits[slot] = hit;
+}
+
+// Where to write the hit's profile. Null if the buffer is full; the host then runs the pass again.
+__device__ inline std::uint8_t* reserve_profile(const HitSink& sink, Hit& hit, int size) {
+  const auto start = atomicAdd(&sink.counts->profile_bytes, static_cast<unsigned long long>(size));
+  hit.profile_start = start;
+  hit.profile_size = size;
+  return start + size <= sink.profile_capacity ? sink.profiles + start : nullptr;
+}
+
+__device__ inline float best_score(const HitSink& sink, Detector detector) {
+  return __ldcg(sink.best_scores + static_cast<int>(detector));
+}
+
+// Whether a score is the highest of its kind so far. An equal one counts, as it may come earlier
+// in the search order.
+__device__ inline bool contends(const HitSink& sink, Detector detector, float score) {
+  if (!(score > 0 && score >= best_score(sink, detector))) return false;
+  // Positive floats sort as their bits do.
+  int* best = reinterpret_cast<int*>(sink.best_scores) + static_cast<int>(detector);
+  return __float_as_int(score) >= atomicMax(best, __float_as_int(score));
+}
+
+__device__ inline void append(const WorkList& list, std::size_t item) {
+  list.items[atomicAdd(list.count, 1U)] = static_cast<std::uint32_t>(item);
+}
+
+}  // namespace multibeam::kernels::gpu

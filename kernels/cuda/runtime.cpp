@@ -1,0 +1,56 @@
+#include "kernels/cuda/runtime.h"
+
+#include <string>
+
+namespace multibeam::kernels::gpu {
+
+void check(cudaError_t status, const char* doing) {
+  if (status == cudaSuccess) return;
+  cudaGetLastError();  // so that the next launch is not blamed for it
+  const std::string message =
+      std::string{"the GPU failed while "} + doing + ": " + cudaGetErrorString(status);
+  if (status == cudaErrorMemoryAllocation) throw OutOfGpuMemory{message};
+  throw GpuError{message};
+}
+
+DeviceLimits DeviceLimits::query() {
+  constexpr int static_shared_bytes = 1024;  // the most that any of our kernels declares
+  const auto attribute = [](cudaDeviceAttr name) {
+    int device = 0;
+    int value = 0;
+    check(cudaGetDevice(&device), "starting");
+    check(cudaDeviceGetAttribute(&value, name, device), "describing itself");
+    return value;
+  };
+  return {attribute(cudaDevAttrMultiProcessorCount),
+          static_cast<std::size_t>(attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin) -
+                                   static_shared_bytes)};
+}
+
+Stream::Stream() {
+  cudaStream_t stream = nullptr;
+  check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "creating a stream");
+  handle_.reset(stream);
+}
+
+Event::Event(unsigned flags) {
+  cudaEvent_t event = nullptr;
+  check(cudaEventCreateWithFlags(&event, flags), "creating an event");
+  handle_.reset(event);
+}
+
+void Event::record(cudaStream_t stream) const {
+  check(cudaEventRecord(handle_.get(), stream), "recording an event");
+}
+
+void Event::hold(cudaStream_t stream) const {
+  check(cudaStreamWaitEvent(stream, handle_.get()), "ordering streams");
+}
+
+double Event::seconds_since(const Event& earlier) const {
+  float milliseconds = 0;
+  check(cudaEventElapsedTime(&milliseconds, earlier.handle_.get(), handle_.get()), "timing");
+  return milliseconds * 1e-3;
+}
+
+}  // namespace multibeam::kernels::gpu

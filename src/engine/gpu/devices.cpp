@@ -1,0 +1,77 @@
+#include "src/engine/devices.h"
+
+#include <cuda_runtime_api.h>
+#include <fmt/core.h>
+#include <nvtx3/nvToolsExt.h>
+
+#include "kernels/cuda/runtime.h"
+
+namespace multibeam::engine {
+namespace {
+
+int attribute(cudaDeviceAttr name, int device) {
+  int value = 0;
+  cudaDeviceGetAttribute(&value, name, device);
+  return value;
+}
+
+GpuDevice describe(int index, const cudaDeviceProp& properties) {
+  const int version = 10 * properties.major + properties.minor;
+  const int lanes = version <= 80 ? 64 : 128;  // float32 units of a multiprocessor
+  const double memory_hz = 1e3 * attribute(cudaDevAttrMemoryClockRate, index);
+  const double core_hz = 1e3 * attribute(cudaDevAttrClockRate, index);
+  return {.index = index,
+          .name = properties.name,
+          .memory_bytes = properties.totalGlobalMem,
+          .memory_bytes_s = 2 * memory_hz * properties.memoryBusWidth / 8,
+          .bus_width_bits = properties.memoryBusWidth,
+          .peak_flop_s = 2 * core_hz * lanes * properties.multiProcessorCount};
+}
+
+}  // namespace
+
+GpuSurvey survey_gpus() {
+  int count = 0;
+  const cudaError_t status = cudaGetDeviceCount(&count);
+  if (status != cudaSuccess) {
+    cudaGetLastError();
+    return {.why_none = status == cudaErrorInsufficientDriver
+                            ? "no NVIDIA driver for CUDA " + cuda_version() + " is installed"
+                            : cudaGetErrorString(status)};
+  }
+  GpuSurvey survey;
+  for (int index = 0; index < count; ++index) {
+    cudaDeviceProp properties{};
+    if (cudaGetDeviceProperties(&properties, index) != cudaSuccess) continue;
+    if (kernels::gpu::is_built_for(properties.major, properties.minor)) {
+      survey.devices.push_back(describe(index, properties));
+    } else {
+      survey.why_none = fmt::format("this build has no code for the {} (sm_{}{})", properties.name,
+                                    properties.major, properties.minor);
+    }
+  }
+  if (!survey.devices.empty()) {
+    survey.why_none.clear();
+  } else if (survey.why_none.empty()) {
+    survey.why_none = "no NVIDIA GPU was found";
+  }
+  return survey;
+}
+
+std::string cuda_version() {
+  return fmt::format("{}.{}", CUDART_VERSION / 1000, CUDART_VERSION % 1000 / 10);
+}
+
+std::shared_ptr<void> pin_for_gpu(std::span<kernels::Complex> memory) {
+  if (cudaHostRegister(memory.data(), memory.size_bytes(), cudaHostRegisterPortable) !=
+      cudaSuccess) {
+    cudaGetLastError();
+    return nullptr;
+  }
+  return {memory.data(), cudaHostUnregister};
+}
+
+TraceRange::TraceRange(const char* name) { nvtxRangePushA(name); }
+TraceRange::~TraceRange() { nvtxRangePop(); }
+
+}  // namespace multibeam::engine

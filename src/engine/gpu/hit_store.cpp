@@ -1,0 +1,60 @@
+#include "src/engine/gpu/hit_store.h"
+
+#include <algorithm>
+#include <limits>
+
+#include "kernels/cuda/pulses.h"
+
+namespace multibeam::engine {
+namespace {
+
+namespace gpu = kernels::gpu;
+
+constexpr std::size_t usual_hits = 1 << 17;
+constexpr std::size_t usual_profile_bytes = 64 * usual_hits;
+
+}  // namespace
+
+HitStore::HitStore() : hits_{usual_hits}, profiles_{usual_profile_bytes} {}
+
+void HitStore::start_block(cudaStream_t stream) {
+  gpu::clear(best_scores_.data(), best_scores_.size(), stream);
+}
+
+gpu::HitSink HitStore::start_round(cudaStream_t stream) {
+  gpu::clear(counts_.data(), 1, stream);
+  return {hits_.data(),     profiles_.data(), hits_.size(),
+          profiles_.size(), counts_.data(),   best_scores_.data()};
+}
+
+double HitStore::finish_round(cudaStream_t stream) {
+  gpu::copy(counts_.data(), 1, last_counts_.data(), stream);
+  gpu::check(cudaStreamSynchronize(stream), "searching");
+  const gpu::HitCounts& counts = *last_counts_.data();
+  return std::max(
+      static_cast<double>(counts.hits) / static_cast<double>(hits_.size()),
+      static_cast<double>(counts.profile_bytes) / static_cast<double>(profiles_.size()));
+}
+
+void HitStore::grow() {
+  const gpu::HitCounts& counts = *last_counts_.data();
+  if (counts.profile_bytes > std::numeric_limits<std::uint32_t>::max()) {
+    throw gpu::OutOfGpuMemory{"one pass finds too many signals to hold; raise the thresholds"};
+  }
+  hits_.grow_to(counts.hits + counts.hits / 2);
+  profiles_.grow_to(counts.profile_bytes + counts.profile_bytes / 2);
+}
+
+void HitStore::fetch(kernels::HitBatch& batch, cudaStream_t stream) {
+  const gpu::HitCounts& counts = *last_counts_.data();
+  batch.hits.resize(counts.hits);
+  batch.profiles.resize(counts.profile_bytes);
+  if (counts.hits > 0) gpu::copy(hits_.data(), counts.hits, batch.hits.data(), stream);
+  if (counts.profile_bytes > 0) {
+    gpu::copy(profiles_.data(), counts.profile_bytes, batch.profiles.data(), stream);
+  }
+  gpu::check(cudaStreamSynchronize(stream), "returning its results");
+  gpu::keep_one_pulse_per_window(batch.hits);
+}
+
+}  // namespace multibeam::engine

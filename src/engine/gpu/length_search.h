@@ -1,0 +1,81 @@
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "kernels/cuda/gaussians.h"
+#include "src/engine/gpu/transform.h"
+#include "src/engine/plan.h"
+
+namespace multibeam::engine {
+
+// Queues the kernels of one FFT length, a batch of passes at a time.
+class LengthSearch {
+ public:
+  struct Config {
+    bool fused;
+    std::size_t lane_bytes;  // batches are sized to fit, but have at least one pass
+    kernels::gpu::DeviceLimits limits;
+  };
+
+  // Passes that run the same detectors, and so can share a batch.
+  struct Group {
+    bool pulses;
+    std::vector<std::uint32_t> passes;  // positions in Plan::passes, ascending
+    kernels::gpu::DeviceBuffer<kernels::gpu::BatchPass> on_device;
+  };
+
+  // Where a batch runs.
+  struct Target {
+    const float2* samples;
+    std::byte* memory;           // memory_bytes() of it
+    std::uint32_t* list_counts;  // lists_per_batch of them, zero
+    kernels::gpu::HitSink sink;
+    cudaStream_t stream;
+  };
+  static constexpr int lists_per_batch = 3;
+
+  // `plan` must outlive this.
+  LengthSearch(const Plan& plan, const LengthPlan& length, const Config& config);
+
+  [[nodiscard]] std::span<const Group> groups() const { return groups_; }
+  [[nodiscard]] int batch_passes() const { return batch_passes_; }
+  [[nodiscard]] std::size_t memory_bytes() const { return memory_bytes(batch_passes_); }
+  [[nodiscard]] bool needs_one_stream() const { return transform_.uses_cufft(); }
+
+  void set_gaussian_score_to_beat(float score);
+  void run(const Group& group, std::size_t first, int count, const Target& target,
+           StageTimer& timer) const;
+
+ private:
+  struct Buffers {
+    Transform::Buffers transform;
+    float* gaussian_points;
+    std::uint32_t* gaussian_bins;
+    float* window_means;
+    std::uint32_t* hot_windows;
+    int* hot_points;
+    std::uint32_t* fold_shares;
+    float* window_copies;
+  };
+
+  void add_group(bool pulses);
+  [[nodiscard]] Buffers lay_out(Arena& arena, int passes) const;
+  [[nodiscard]] std::size_t memory_bytes(int passes) const;
+  void search_windows(const kernels::gpu::Batch& batch, bool pulses, const Buffers& buffers,
+                      const Target& target, StageTimer& timer) const;
+
+  const Plan& plan_;
+  const LengthPlan& length_;
+  kernels::gpu::DeviceLimits limits_;
+  Transform transform_;
+  std::vector<Group> groups_;
+  int batch_passes_ = 1;
+  kernels::gpu::GaussianBar gaussian_bar_{.score = NAN};
+  kernels::gpu::DeviceBuffer<float> fold_limits_;
+  kernels::gpu::DeviceBuffer<int> carrier_shifts_;
+};
+
+}  // namespace multibeam::engine
