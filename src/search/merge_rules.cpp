@@ -15,10 +15,11 @@ constexpr double scalloping_margin = 2.5;
 // Noise adds this much to the amplitude of one copy in a hundred million.
 constexpr double noise_amplitude = 4.2;
 
+// Of a Gaussian's many fits, the highest peak is seldom the one at the right time.
 double strength_of(const io::Detection& detection) {
   double strength = detection.power;
   if (detection.kind == Kind::pulse) strength = detection.snr / detection.thresh;
-  if (detection.kind == Kind::gaussian) strength = detection.power / detection.mean_power;
+  if (detection.kind == Kind::gaussian) strength = detection.null_chisqr / detection.chisqr;
   return std::isnan(strength) ? 0 : strength;
 }
 

@@ -17,6 +17,13 @@ double median(std::vector<float> values) {
   return (*middle + *std::max_element(values.begin(), middle + values.size() % 2)) / 2.0;
 }
 
+// Lines would pull even a median up, so it is taken again without them.
+double level_under_lines(std::vector<float> densities) {
+  const double rough = median(densities);
+  std::erase_if(densities, [&](float density) { return density > 2 * rough; });
+  return median(densities);
+}
+
 }  // namespace
 
 NoiseSpectrum::NoiseSpectrum(io::Recording& recording, io::StreamIndex stream)
@@ -51,10 +58,10 @@ double NoiseSpectrum::around(double offset_hz) const {
   const std::ptrdiff_t reach = std::max<std::ptrdiff_t>(bins / 64, 8);
   const double share = std::clamp(offset_hz / sample_rate_hz_ + 0.5, 0.0, 1.0);
   const std::ptrdiff_t bin = std::lround(share * static_cast<double>(bins));
-  return median({density_.begin() + std::max<std::ptrdiff_t>(bin - reach, 0),
-                 density_.begin() + std::min(bin + reach + 1, bins)});
+  return level_under_lines({density_.begin() + std::max<std::ptrdiff_t>(bin - reach, 0),
+                            density_.begin() + std::min(bin + reach + 1, bins)});
 }
 
-double NoiseSpectrum::overall() const { return median(density_); }
+double NoiseSpectrum::overall() const { return level_under_lines(density_); }
 
 }  // namespace multibeam::simulate

@@ -93,12 +93,9 @@ class InjectedRecording final : public io::Recording {
     const std::tuple key{stream.beam, stream.polarization, stream.channel};
     const NoiseSpectrum& noise = noise_.try_emplace(key, *background_, stream).first->second;
     if (signal.shape == Shape::echo || signal.shape == Shape::dc) return noise.overall();
-    const io::Segment& last = info().segments.back();
-    const double length_s = last.time_s + static_cast<double>(info().samples - last.sample_start) /
-                                              info().sample_rate_hz;
     const bool brief = signal.shape == Shape::crossing || signal.shape == Shape::triplet;
     const double middle_s =
-        brief ? signal.time_s : (signal.start_s + std::min(signal.end_s, length_s)) / 2;
+        brief ? signal.time_s : (signal.start_s + std::min(signal.end_s, length_s(info()))) / 2;
     const double offset_hz = signal.offset_hz + signal.drift_hz_s * middle_s - center_offset_hz;
     return std::abs(offset_hz) < info().sample_rate_hz / 2 ? noise.around(offset_hz)
                                                            : noise.overall();
@@ -114,6 +111,10 @@ class InjectedRecording final : public io::Recording {
 }  // namespace
 
 std::unique_ptr<io::Recording> make_recording(const Scene& scene) {
+  if (!scene.background.empty()) {
+    return inject(io::open_recording(scene.background, scene.background_overrides), scene.signals,
+                  scene.seed);
+  }
   return std::make_unique<InjectedRecording>(
       std::make_unique<NoiseRecording>(scene.info, scene.seed), scene.signals, scene.seed, true);
 }
@@ -122,6 +123,11 @@ std::unique_ptr<io::Recording> inject(std::unique_ptr<io::Recording> background,
                                       std::vector<Signal> signals, std::uint64_t seed) {
   return std::make_unique<InjectedRecording>(std::move(background), std::move(signals), seed,
                                              false);
+}
+
+double length_s(const io::RecordingInfo& info) {
+  const io::Segment& last = info.segments.back();
+  return last.time_s + static_cast<double>(info.samples - last.sample_start) / info.sample_rate_hz;
 }
 
 std::vector<io::Sample> beam_samples(const Scene& scene, int beam) {
