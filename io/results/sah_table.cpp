@@ -32,12 +32,12 @@ double detection_frequency_hz(const Detection& row, const WorkUnitHeader& header
 }
 
 std::string profile_text(const std::vector<std::uint8_t>& profile) {
-  constexpr std::size_t line_width = 76;
+  constexpr std::size_t line_width = 74;
   std::string body;
   std::size_t used = line_width;
   for (std::size_t point = 0; point < profile.size(); ++point) {
     const std::string digits = std::to_string(profile[point]);
-    if (used + digits.size() >= line_width) {
+    if (used >= line_width) {
       body += "\n    ";
       used = 4;
     }
@@ -111,7 +111,7 @@ class SahWriter final : public TableWriter {
         if (row) file_.write(record_text(best_prefix, *row, header_));
       }
       // The version of the client whose search and file these are, which is what readers go by.
-      file_.write("<setiathome_version>8.00</setiathome_version>\n</result>\n");
+      file_.write("<setiathome_version>8.00</setiathome_version>\n</result>");
     }
     file_.commit();
   }
