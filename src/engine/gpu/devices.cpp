@@ -4,7 +4,11 @@
 #include <fmt/core.h>
 #include <nvtx3/nvToolsExt.h>
 
+#include <algorithm>
+
+#include "io/error.h"
 #include "kernels/cuda/runtime.h"
+#include "src/engine/gpu/select.h"
 
 namespace multibeam::engine {
 namespace {
@@ -56,6 +60,17 @@ GpuSurvey survey_gpus() {
     survey.why_none = "no NVIDIA GPU was found";
   }
   return survey;
+}
+
+GpuDevice select_gpu(int index) {
+  const GpuSurvey survey = survey_gpus();
+  if (survey.devices.empty()) throw io::InputError{survey.why_none + "; use --device cpu"};
+  const auto device = std::ranges::find(survey.devices, index, &GpuDevice::index);
+  if (device == survey.devices.end()) {
+    throw io::InputError{fmt::format("there is no usable GPU {}; use --device gpu", index)};
+  }
+  kernels::gpu::check(cudaSetDevice(index), "starting");
+  return *device;
 }
 
 std::string cuda_version() {

@@ -1,8 +1,6 @@
 // The GPU engine works in rounds: runs of passes in search order, all lengths mixed. It queues a
 // whole round, waits once, and hands the hits to the collector.
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <cstdlib>
 #include <deque>
@@ -15,6 +13,7 @@
 #include "src/engine/gpu/hit_store.h"
 #include "src/engine/gpu/lanes.h"
 #include "src/engine/gpu/length_search.h"
+#include "src/engine/gpu/select.h"
 
 namespace multibeam::engine {
 namespace {
@@ -49,7 +48,7 @@ class GpuEngine final : public Engine {
 
   void prepare(std::shared_ptr<const Plan> plan) override {
     if (plan == plan_) return;
-    select_device(options_.device);
+    gpu::check(cudaSetDevice(options_.device), "starting");
     plan_ = nullptr;
     timer_.forget_rates();
     // The chain has one lane, with the memory of all.
@@ -76,7 +75,7 @@ class GpuEngine final : public Engine {
     if (!plan_ || samples.size() != block_values(*plan_)) {
       throw std::logic_error{"the block does not fit the plan"};
     }
-    select_device(options_.device);
+    gpu::check(cudaSetDevice(options_.device), "starting");
     const Clock::time_point begin = Clock::now();
     upload_and_flatten(samples);
     Collector collector{*plan_, callbacks};
@@ -91,8 +90,6 @@ class GpuEngine final : public Engine {
   }
 
   [[nodiscard]] Profile profile() const override { return timer_.profile(); }
-
-  static void select_device(int device) { gpu::check(cudaSetDevice(device), "starting"); }
 
  private:
   static std::size_t block_values(const Plan& plan) {
@@ -209,14 +206,7 @@ class GpuEngine final : public Engine {
 }  // namespace
 
 std::unique_ptr<Engine> make_gpu_engine(const GpuOptions& options) {
-  const GpuSurvey survey = survey_gpus();
-  if (std::ranges::count(survey.devices, options.device, &GpuDevice::index) == 0) {
-    throw io::InputError{
-        survey.devices.empty()
-            ? survey.why_none + "; use --device cpu"
-            : fmt::format("there is no usable GPU {}; use --device gpu", options.device)};
-  }
-  GpuEngine::select_device(options.device);
+  select_gpu(options.device);
   return std::make_unique<GpuEngine>(options);
 }
 
