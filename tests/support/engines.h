@@ -21,11 +21,15 @@ class OnEveryEngine : public testing::TestWithParam<std::string> {
 
   [[nodiscard]] static std::unique_ptr<engine::Engine> make_engine(bool profile = false) {
     if (GetParam() == "cpu") return engine::make_cpu_engine({.threads = 3, .profile = profile});
-    return engine::make_gpu_engine({.profile = profile, .fused = GetParam() == "gpu"});
+    // A Turing card gives a thread block 64 KiB of shared memory, less what our kernels declare.
+    const std::size_t shared_bytes = GetParam() == "gpu_small" ? 63 << 10 : 0;
+    return engine::make_gpu_engine({.profile = profile,
+                                    .fused = GetParam() != "gpu_unfused",
+                                    .shared_memory_bytes = shared_bytes});
   }
 };
 
-inline auto all_engines() { return testing::Values("cpu", "gpu", "gpu_unfused"); }
+inline auto all_engines() { return testing::Values("cpu", "gpu", "gpu_small", "gpu_unfused"); }
 
 inline std::string engine_name(const testing::TestParamInfo<std::string>& info) {
   return info.param;
