@@ -104,11 +104,18 @@ bool TableReader::has_column(const std::string& name) const {
 
 void TableReader::read(std::int64_t first, std::size_t count, void* rows) const {
   if (count == 0 || present_.columns.empty()) return;
-  // Read directly, the library may overwrite what lies between the members that it knows.
   const RowLayout dense = packed(present_);
+  const auto read_into = [&](void* out) {
+    dataset_.read(row_type(dataset_.handle(), dense).id(), std::array{first},
+                  std::array{static_cast<std::int64_t>(count)}, out);
+  };
+  if (dense.row_bytes == present_.row_bytes &&
+      std::ranges::is_sorted(present_.columns, {}, &Column::offset)) {
+    return read_into(rows);
+  }
+  // Read directly, the library may overwrite what lies between the members that it knows.
   std::vector<std::byte> buffer(count * dense.row_bytes);
-  dataset_.read(row_type(dataset_.handle(), dense).id(), std::array{first},
-                std::array{static_cast<std::int64_t>(count)}, buffer.data());
+  read_into(buffer.data());
   const std::byte* cell = buffer.data();
   for (std::size_t row = 0; row < count; ++row) {
     for (const Column& column : present_.columns) {
