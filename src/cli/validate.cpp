@@ -19,8 +19,10 @@ struct ValidateArguments {
 ExitStatus run_validate(const ValidateArguments& arguments) {
   io::Result result = io::read_result(arguments.result);
   io::Result reference = io::read_result(arguments.reference);
-  if (result.record.program_version.empty() || reference.record.program_version.empty()) {
-    log::warning("a .csv file has no .csv.json beside it, so best signals are not compared");
+  if (result.record.inputs.empty() || reference.record.inputs.empty()) {
+    log::warning(
+        "a file has no record of its run (a .csv keeps it in .csv.json), so best signals are not "
+        "compared");
     result.best = reference.best = {};
   }
   const validate::Comparison comparison = validate::compare(

@@ -188,13 +188,33 @@ class Pairing {
   std::vector<std::size_t> sorted_;        // theirs, by place_of()
 };
 
-void list_leftovers(const std::vector<Detection>& ours, const std::vector<Detection>& theirs,
+// Rounding can put a signal that barely passes on either side. A triplet's weakest point and a
+// carrier's limit are not stored, so they have no margin.
+std::string margin_of(const Detection& signal, const io::Settings& settings) {
+  double ratio = 0;
+  if (signal.kind == io::Kind::spike) ratio = signal.power / settings.spike_thresh;
+  if (signal.kind == io::Kind::autocorr) ratio = signal.power / settings.autocorr_thresh;
+  if (signal.kind == io::Kind::pulse) ratio = signal.snr / signal.thresh;
+  if (signal.kind == io::Kind::gaussian) {
+    ratio = std::min({signal.power / signal.mean_power / settings.gauss_peak_power_thresh,
+                      settings.gauss_chi_sq_thresh / signal.chisqr,
+                      signal.null_chisqr / settings.gauss_null_chi_sq_thresh});
+  }
+  if (!std::isfinite(ratio) || ratio < 1) return "";
+  return fmt::format("{:.3f}% over its threshold", 100 * (ratio - 1));
+}
+
+// Each result holds only its signals that found no partner.
+void list_leftovers(const io::Result& result, const io::Result& reference,
                     const Tolerances& allowed, std::vector<Difference>& differences) {
+  const std::vector<Detection>& ours = result.detections;
+  const std::vector<Detection>& theirs = reference.detections;
   const Pairing pairing{ours, theirs, roughly};
   for (std::size_t row = 0; row < theirs.size(); ++row) {
     const std::size_t partner = pairing.partner_of_theirs(row);
     if (partner == unpaired) {
-      differences.push_back({Difference::Type::missing, false, theirs[row], ""});
+      differences.push_back({Difference::Type::missing, false, theirs[row],
+                             margin_of(theirs[row], reference.record.settings)});
     } else {
       differences.push_back({Difference::Type::off, false, theirs[row],
                              what_is_off(ours[partner], theirs[row], allowed)});
@@ -202,7 +222,8 @@ void list_leftovers(const std::vector<Detection>& ours, const std::vector<Detect
   }
   for (std::size_t row = 0; row < ours.size(); ++row) {
     if (pairing.partner_of_ours(row) == unpaired) {
-      differences.push_back({Difference::Type::extra, false, ours[row], ""});
+      differences.push_back({Difference::Type::extra, false, ours[row],
+                             margin_of(ours[row], result.record.settings)});
     }
   }
 }
@@ -223,17 +244,6 @@ void compare_best(const std::optional<Detection>& ours, const std::optional<Dete
   }
 }
 
-std::string describe_difference(const Difference& difference) {
-  constexpr std::array names{"missing", "extra", "off"};
-  const Detection& signal = difference.signal;
-  return fmt::format(
-      "{:<8}{}{} in beam {} at {:.3f} Hz, {:.3f} s, {:+.4f} Hz/s, FFT length {}, power "
-      "{:.6g}{}{}\n",
-      names.at(static_cast<std::size_t>(difference.type)), difference.best ? "best " : "",
-      io::name_of(signal.kind), signal.beam, signal.frequency_hz, signal.time_s, signal.drift_hz_s,
-      signal.fft_length, signal.power, difference.detail.empty() ? "" : ": ", difference.detail);
-}
-
 }  // namespace
 
 Comparison compare(const io::Result& result, const io::Result& reference,
@@ -241,45 +251,23 @@ Comparison compare(const io::Result& result, const io::Result& reference,
   Comparison comparison{.result_signals = result.detections.size(),
                         .reference_signals = reference.detections.size()};
   const Pairing pairing{result.detections, reference.detections, tolerances};
-  std::vector<Detection> ours_left;
-  std::vector<Detection> theirs_left;
+  io::Result ours_left{.record = {.settings = result.record.settings}};
+  io::Result theirs_left{.record = {.settings = reference.record.settings}};
   for (std::size_t row = 0; row < result.detections.size(); ++row) {
     const std::size_t partner = pairing.partner_of_ours(row);
-    if (partner == unpaired) ours_left.push_back(result.detections[row]);
+    if (partner == unpaired) ours_left.detections.push_back(result.detections[row]);
     comparison.same_order = comparison.same_order && partner == row;
   }
   for (std::size_t row = 0; row < reference.detections.size(); ++row) {
     if (pairing.partner_of_theirs(row) == unpaired)
-      theirs_left.push_back(reference.detections[row]);
+      theirs_left.detections.push_back(reference.detections[row]);
   }
-  comparison.paired = result.detections.size() - ours_left.size();
+  comparison.paired = result.detections.size() - ours_left.detections.size();
   list_leftovers(ours_left, theirs_left, tolerances, comparison.differences);
   for (std::size_t kind = 0; kind < io::all_kinds.size(); ++kind) {
     compare_best(result.best[kind], reference.best[kind], tolerances, comparison);
   }
   return comparison;
-}
-
-std::string describe(const Comparison& comparison, std::size_t most_lines) {
-  std::string text;
-  const std::vector<Difference>& differences = comparison.differences;
-  for (std::size_t line = 0; line < std::min(differences.size(), most_lines); ++line) {
-    text += describe_difference(differences[line]);
-  }
-  if (differences.size() > most_lines) {
-    text += fmt::format("and {} more; --all lists them\n", differences.size() - most_lines);
-  }
-  if (comparison.agrees()) {
-    return fmt::format("The results agree: all {} signals pair, best signals included.\n",
-                       comparison.paired);
-  }
-  const auto count = [&](Difference::Type type) {
-    return std::ranges::count(differences, type, &Difference::type);
-  };
-  return text + fmt::format("The results differ{}: {} paired, {} missing, {} extra, {} off.\n",
-                            comparison.weakly_similar() ? ", but are weakly similar" : "",
-                            comparison.paired, count(Difference::Type::missing),
-                            count(Difference::Type::extra), count(Difference::Type::off));
 }
 
 }  // namespace multibeam::validate

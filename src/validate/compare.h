@@ -33,7 +33,7 @@ struct Difference {
   Type type = Type::missing;
   bool best = false;     // it is the best of its kind, not a reported signal
   io::Detection signal;  // the reference's, unless it is extra
-  std::string detail;    // which values are off
+  std::string detail;    // which values are off, or how narrowly it passed
 };
 
 struct Comparison {

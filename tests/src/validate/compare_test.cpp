@@ -89,6 +89,12 @@ TEST(Compare, SaysWhichValueIsOff) {
   EXPECT_THAT(describe(compare_rows({ours}, {pulse()})), HasSubstr("power is 11, not 10"));
 }
 
+TEST(Compare, SaysHowNarrowlyALoneSignalPassed) {
+  const io::Result reference{.record = {.settings = {.spike_thresh = 25}},
+                             .detections = {{.power = 25.01}}};
+  EXPECT_THAT(describe(compare({}, reference, {})), HasSubstr("0.040% over its threshold"));
+}
+
 TEST(Compare, CountsBestSignals) {
   io::Result reference;
   reference.best[io::index_of(io::Kind::pulse)] = pulse();
