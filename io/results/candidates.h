@@ -37,6 +37,8 @@ class Flags {
   std::uint8_t bits_ = 0;
 };
 
+inline constexpr double significant_false_alarms = 0.01;
+
 // The detections of one signal: the strongest of them, with duration_s widened to span them all.
 struct Candidate : Detection {
   std::int64_t rank = 0;        // from 1; clean candidates come first
@@ -45,6 +47,11 @@ struct Candidate : Detection {
   double false_alarms = 0;      // how many as strong noise alone would give in the whole search
   double significance = 0;      // -log10(false_alarms), which goes on where that underflows
   Flags flags;
+
+  // Neither interference nor, most likely, noise.
+  [[nodiscard]] bool stands_out() const {
+    return flags.empty() && false_alarms < significant_false_alarms;
+  }
 };
 
 // For create_table() and open_table(), whose rows are then Candidates.

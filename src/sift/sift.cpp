@@ -139,7 +139,7 @@ Outcome sift_files(const Request& request) {
       if (outcome.top.size() < shown) outcome.top.push_back(candidate);
       if (!candidate.flags.empty()) continue;
       ++outcome.clean;
-      if (candidate.false_alarms < 0.01) ++outcome.clean_and_significant;
+      if (candidate.stands_out()) ++outcome.clean_and_significant;
     }
   });
   writer->finish(record, on->best());

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "io/results/candidates.h"
+#include "src/report/spectrogram.h"
+
+// Everything that a report shows, before it becomes a page.
+namespace multibeam::report {
+
+// Evenly spaced values, each in the middle of its share of `x`.
+struct Curve {
+  Interval x;
+  std::vector<float> y;
+};
+
+// One beam of one scan, along a candidate's track with the drift removed.
+struct Panel {
+  int input = 0;
+  int beam = 0;
+  bool own = false;  // where the candidate's strongest detection is
+  std::optional<Spectrogram> waterfall;
+  Curve spectrum;
+  std::string why_missing;
+};
+
+struct Portrait {
+  std::size_t candidate = 0;  // position in Contents::candidates
+  // As recorded, with frequencies counted from the candidate's.
+  std::optional<Spectrogram> waterfall;
+  std::vector<Panel> panels;
+  // Power against phase for a pulse, delay for an autocorrelation, and time for the other kinds.
+  Curve profile;
+  Curve fit;  // of a Gaussian
+};
+
+// Channels that join up, at one tuning.
+struct Band {
+  int input = 0;
+  int beam = 0;
+  Interval frequency_hz;  // on the sky
+  std::optional<Spectrogram> waterfall;
+};
+
+struct Contents {
+  std::string title;
+  io::RunRecord record;
+  std::int64_t total = 0;  // of the file, which may hold more than the page
+  std::int64_t clean = 0;
+  std::int64_t significant = 0;
+  std::int64_t detections = 0;
+  std::vector<io::Candidate> candidates;
+  std::vector<Band> bands;
+  std::vector<Portrait> portraits;
+  std::vector<std::string> warnings;
+};
+
+// One self-contained HTML page.
+std::string page_text(const Contents& contents);
+
+}  // namespace multibeam::report

@@ -1,0 +1,174 @@
+#include <algorithm>
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+#include "io/time.h"
+#include "src/report/contents.h"
+
+// Contents to JSON, set into the page that page.js draws it on.
+namespace multibeam::report {
+namespace {
+
+using nlohmann::json;
+
+constexpr std::string_view markup =
+#include "embedded/src/report/page.html.inc"
+    ;
+constexpr std::string_view style =
+#include "embedded/src/report/page.css.inc"
+    ;
+constexpr std::string_view scripts =
+#include "embedded/src/report/page.js.inc"
+#include "embedded/src/report/plot.js.inc"
+#include "embedded/src/report/portrait.js.inc"
+    ;
+
+std::string base64(const std::vector<std::uint8_t>& bytes) {
+  constexpr std::string_view digits =
+      "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+  std::string text;
+  for (std::size_t first = 0; first < bytes.size(); first += 3) {
+    const std::size_t count = std::min<std::size_t>(3, bytes.size() - first);
+    unsigned group = 0;
+    for (std::size_t i = 0; i < count; ++i) group |= unsigned{bytes[first + i]} << (16 - 8 * i);
+    for (std::size_t i = 0; i < 4; ++i)
+      text += i <= count ? digits[group >> (18 - 6 * i) & 63] : '=';
+  }
+  return text;
+}
+
+json to_json(const Interval& interval) { return json::array({interval.low, interval.high}); }
+
+// A byte a cell: 0 for no data, and 1 to 255 evenly spaced in decibels.
+json to_json(const std::optional<Spectrogram>& waterfall) {
+  constexpr double lowest_db = -6;
+  if (!waterfall) return nullptr;
+  double highest_db = 3;
+  for (const float power : waterfall->power) {
+    if (std::isfinite(power)) highest_db = std::max<double>(highest_db, 10 * std::log10(power));
+  }
+  std::vector<std::uint8_t> levels;
+  for (const float power : waterfall->power) {
+    const double share = (10 * std::log10(power) - lowest_db) / (highest_db - lowest_db);
+    levels.push_back(std::isfinite(power) ? 1 + std::lround(254 * std::max(share, 0.0)) : 0);
+  }
+  return {{"frequency_hz", to_json(waterfall->frequency_hz)},
+          {"time_s", to_json(waterfall->time_s)},
+          {"columns", waterfall->columns},
+          {"rows", waterfall->rows},
+          {"db", to_json(Interval{lowest_db, highest_db})},
+          {"levels", base64(levels)}};
+}
+
+json to_json(const Curve& curve) {
+  if (curve.y.empty()) return nullptr;
+  json values = json::array();
+  for (const double value : curve.y) values.push_back(std::round(value * 1000) / 1000);
+  return {{"x", to_json(curve.x)}, {"y", values}};
+}
+
+json to_json(const Portrait& portrait) {
+  json panels = json::array();
+  for (const Panel& panel : portrait.panels) {
+    panels.push_back({{"input", panel.input},
+                      {"beam", panel.beam},
+                      {"own", panel.own},
+                      {"waterfall", to_json(panel.waterfall)},
+                      {"spectrum", to_json(panel.spectrum)},
+                      {"why_missing", panel.waterfall ? "" : panel.why_missing}});
+  }
+  return {{"candidate", portrait.candidate},
+          {"waterfall", to_json(portrait.waterfall)},
+          {"panels", panels},
+          {"profile", to_json(portrait.profile)},
+          {"fit", to_json(portrait.fit)}};
+}
+
+json to_json(const io::InputRecord& input) {
+  const io::RecordingInfo& info = input.info;
+  json beams = json::array();
+  for (const io::Beam& beam : info.beams) beams.push_back(beam.name);
+  json notes = input.notes;
+  for (const std::string& warning : info.warnings) notes.push_back(warning);
+  const auto damaged = std::ranges::count_if(input.not_searched, &io::Omission::damaged);
+  return {{"name", info.path.filename().string()},
+          {"path", info.path.string()},
+          {"source", info.source_name},
+          {"start", info.start_time ? io::iso_text(*info.start_time) : ""},
+          {"length_s", length_s(info)},
+          {"sample_rate_hz", info.sample_rate_hz},
+          {"beams", beams},
+          {"polarizations", info.polarizations},
+          {"off", input.off_source},
+          {"damaged_parts", damaged},
+          {"notes", notes}};
+}
+
+json table_of(const std::vector<io::Candidate>& candidates) {
+  json table;
+  for (const io::Column& column : io::candidate_layout().columns) {
+    json& cells = table[std::string{column.name}] = json::array();
+    for (const io::Candidate& row : candidates) {
+      cells.push_back(column.text != nullptr ? json(column.text(row)) : json(column.number(row)));
+    }
+  }
+  return table;
+}
+
+json to_json(const Contents& contents) {
+  const io::RunRecord& record = contents.record;
+  json data{{"title", contents.title},
+            {"version", record.program_version},
+            {"command", record.command},
+            {"preset", record.preset},
+            {"notes", record.notes},
+            {"warnings", contents.warnings},
+            {"total", contents.total},
+            {"clean", contents.clean},
+            {"significant", contents.significant},
+            {"significant_below", io::significant_false_alarms},
+            {"detections", contents.detections},
+            {"candidates", table_of(contents.candidates)},
+            {"inputs", json::array()},
+            {"bands", json::array()},
+            {"portraits", json::array()}};
+  for (const io::InputRecord& input : record.inputs) data["inputs"].push_back(to_json(input));
+  for (const Portrait& portrait : contents.portraits)
+    data["portraits"].push_back(to_json(portrait));
+  for (const Band& band : contents.bands) {
+    data["bands"].push_back({{"input", band.input},
+                             {"beam", band.beam},
+                             {"frequency_hz", to_json(band.frequency_hz)},
+                             {"waterfall", to_json(band.waterfall)}});
+  }
+  return data;
+}
+
+// With no "<" in it, no name can end the element that holds the data.
+std::string script_safe(const json& data) {
+  std::string safe;
+  for (const char letter : data.dump(-1, ' ', false, json::error_handler_t::replace)) {
+    if (letter == '<') {
+      safe += "\\u003c";
+    } else {
+      safe += letter;
+    }
+  }
+  return safe;
+}
+
+}  // namespace
+
+std::string page_text(const Contents& contents) {
+  std::string page{markup};
+  const auto fill = [&](std::string_view mark, std::string_view text) {
+    page.replace(page.find(mark), mark.size(), text);
+  };
+  fill("/* style */", style);
+  fill("/* scripts */", scripts);
+  // Last, so that nothing in it is taken for a mark.
+  fill("/* data */", script_safe(to_json(contents)));
+  return page;
+}
+
+}  // namespace multibeam::report

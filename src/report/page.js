@@ -1,0 +1,186 @@
+// The heading, the overview and the table.
+
+const byId = (id) => document.getElementById(id);
+const data = JSON.parse(byId("data").textContent);
+const pictured = new Set(data.portraits.map((portrait) => portrait.candidate));
+const candidates = data.candidates.rank.map((_, i) => {
+  const row = Object.fromEntries(Object.entries(data.candidates).map(([name, cells]) => [name, cells[i]]));
+  return { ...row, tags: row.flags ? row.flags.split(",") : ["clean"], pictured: pictured.has(i) };
+});
+const count = (number) => number.toLocaleString("en-US");
+const plural = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
+
+function showHeading() {
+  const targets = data.inputs.filter((input) => !input.off);
+  const names = new Set(targets.map((input) => input.source || input.name));
+  const title = (names.size === 1 && [...names][0]) || data.title;
+  document.title = `${title} · multibeam report`;
+  byId("title").textContent = title;
+  byId("subtitle").textContent = [
+    targets[0]?.start.replace("T", " ").replace(/(\.\d+)?Z/, " UTC"),
+    data.inputs.length > 1 && plural(data.inputs.length, "recording"),
+    targets.length > 0 && plural(Math.max(...targets.map((input) => input.beams.length)), "beam"),
+    `${rounded(targets.reduce((sum, input) => sum + input.length_s, 0))} s`,
+    data.preset && `${data.preset} search`,
+  ].filter(Boolean).join(" · ");
+  byId("counts").append(...facts([
+    ["Detections", count(data.detections)],
+    ["Candidates", count(data.total)],
+    ["Flagged", count(data.total - data.clean)],
+    [`Clean, false alarms < ${data.significant_below}`, count(data.significant)],
+  ]));
+  byId("warnings").append(...data.warnings.map((text) => html("p", { class: "warning" }, text)));
+}
+
+function skyAxis(range) {
+  return axis("Sky frequency", range, hertz.slice(0, 3));
+}
+
+function marker(plot, c, x, y, ...shapes) {
+  const link = svg("a", c.pictured ? { href: `#candidate-${c.rank}` } : {},
+    svg("title", {}, `${c.rank}: ${c.kind} at ${fixed(c.frequency_hz / 1e6, 7)} MHz, ${c.tags.join(", ")}`), ...shapes);
+  link.setAttribute("transform", `translate(${plot.x(x).toFixed(1)} ${plot.y(y).toFixed(1)})`);
+  plot.area.append(link);
+}
+
+const standsOut = (c) => !c.flags && c.false_alarms !== null && c.false_alarms < data.significant_below;
+
+function bandFigure(band, inBand) {
+  const remark = data.inputs[band.input].beams.length > 1 ? `beam ${beamName(data, band)}` : "";
+  if (!band.waterfall) return figure("The band", remark, html("p", { class: "missing" }, "No picture: recording not found."));
+  const plot = waterfallPlot(band.waterfall, 570, 260, skyAxis(band.frequency_hz));
+  const ringed = inBand.filter((c) => c.pictured && standsOut(c) && c.input === band.input);
+  for (const c of ringed) {
+    marker(plot, c, c.frequency_hz, c.time_s, svg("circle", { r: 7, fill: "transparent", stroke: "#fff" }),
+      svg("text", { y: -11, "text-anchor": "middle", style: "fill: #fff" }, String(c.rank)));
+  }
+  return figure("The band", [remark, ringed.length && "rings: the best clean candidates"].filter(Boolean).join("; "), plot.node);
+}
+
+function driftFigure(band, inBand) {
+  let [low, high] = band.frequency_hz;
+  const frequencies = inBand.map((c) => c.frequency_hz);
+  const spread = Math.max(...frequencies) - Math.min(...frequencies);
+  if (spread > 0 && spread < (high - low) / 20) {
+    [low, high] = [Math.min(...frequencies) - spread / 8, Math.max(...frequencies) + spread / 8];
+  }
+  const fastest = 1.25 * Math.max(...inBand.map((c) => Math.abs(c.drift_hz_s)), 0) || 1;
+  const plot = new Plot(570, 260, skyAxis([low, high]), axis("Drift", [-fastest, fastest], [[1, "Hz/s"]]));
+  for (const c of [...inBand].reverse()) {
+    const r = 2 + Math.min(1.3 * Math.log10(1 + Math.max(c.significance, 0)), 4);
+    marker(plot, c, c.frequency_hz, c.drift_hz_s,
+      svg("circle", { r, style: `fill: var(--${c.tags[0]})`, opacity: c.significance > 0 ? 0.85 : 0.4 }),
+      c.pictured && standsOut(c) ? svg("text", { class: "label", x: r + 2, y: 4 }, String(c.rank)) : null);
+  }
+  const result = figure("Frequency against drift", "", plot.node);
+  for (const name of Object.keys(flagMeanings).filter((each) => inBand.some((c) => c.tags[0] === each))) {
+    result.firstChild.append(html("small", { style: `color: var(--${name})`, title: flagMeanings[name] }, `● ${name}`));
+  }
+  return result;
+}
+
+function showOverview() {
+  const chooser = byId("band");
+  byId("overview").hidden = data.bands.length === 0;
+  chooser.hidden = data.bands.length < 2;
+  chooser.append(...data.bands.map(({ input, frequency_hz: [low, high] }, i) =>
+    html("option", { value: i }, `${data.inputs[input].name}, ${withUnit((low + high) / 2, hertz, 9)}`)));
+  chooser.onchange = () => {
+    const band = data.bands[chooser.value];
+    const [low, high] = band.frequency_hz;
+    const inBand = candidates.filter((c) => c.kind !== "autocorr" && c.frequency_hz >= low && c.frequency_hz <= high);
+    byId("overview-plots").replaceChildren(bandFigure(band, inBand), driftFigure(band, inBand));
+  };
+  if (data.bands.length > 0) chooser.onchange();
+}
+
+const columns = [
+  { name: "Rank", key: (c) => c.rank, text: (c) => String(c.rank),
+    cell: (c) => [c.pictured ? html("a", { href: `#candidate-${c.rank}` }, String(c.rank)) : String(c.rank)] },
+  { name: "Kind", words: true, key: (c) => c.kind },
+  data.inputs.length > 1 && { name: "Scan", words: true, key: (c) => data.inputs[c.input]?.name ?? "" },
+  { name: "Beam", words: true, key: (c) => c.beam, text: (c) => beamName(data, c) },
+  { name: "Frequency (MHz)", key: (c) => c.frequency_hz, text: (c) => fixed(c.frequency_hz / 1e6, 7) },
+  { name: "Drift (Hz/s)", key: (c) => c.drift_hz_s, text: (c) => fixed(c.drift_hz_s, 4) },
+  { name: "Time (s)", key: (c) => c.time_s, text: (c) => fixed(c.time_s, 2) },
+  { name: "Duration (s)", key: (c) => c.duration_s, text: (c) => rounded(c.duration_s, 3) },
+  candidates.some((c) => c.period_s) && { name: "Period (s)", key: (c) => c.period_s, text: (c) => rounded(c.period_s, 5) },
+  { name: "Power (× noise)", key: (c) => c.power, text: (c) => rounded(c.power, 3) },
+  { name: "Beams", key: (c) => c.beams },
+  { name: "False alarms", key: (c) => -c.significance, text: falseAlarms },
+  { name: "Flags", words: true, key: (c) => c.tags.join(" "), cell: tags },
+].filter(Boolean).map((column) => ({ text: (c) => String(column.key(c)), ...column }));
+
+const rowsAtATime = 200;
+const view = { column: columns[0], direction: 1, rows: rowsAtATime };
+
+function showRows() {
+  const [kind, flag] = [byId("kind").value, byId("flag").value];
+  const words = byId("filter").value.toLowerCase().replaceAll("-", "−").split(/\s+/).filter(Boolean);
+  const matches = (c) => {
+    const text = columns.map((column) => column.text(c)).join(" ").toLowerCase().replaceAll("-", "−");
+    return words.every((word) => text.includes(word));
+  };
+  const rows = candidates.filter((c) => (!kind || c.kind === kind) &&
+    (!flag || (flag === "flagged" ? c.flags : c.tags.includes(flag))) && (words.length === 0 || matches(c)));
+  rows.sort((a, b) => {
+    const [first, second] = [view.column.key(a), view.column.key(b)];
+    return view.direction * ((first > second) - (first < second));
+  });
+  byId("table").tBodies[0].replaceChildren(...rows.slice(0, view.rows).map((c) =>
+    html("tr", { class: c.false_alarms >= data.significant_below ? "faint" : "" }, ...columns.map((column) =>
+      html("td", { class: column.words ? "text" : "" }, ...(column.cell?.(c) ?? [column.text(c)]))))));
+  for (const { heading } of columns) heading.removeAttribute("aria-sort");
+  view.column.heading.setAttribute("aria-sort", view.direction > 0 ? "ascending" : "descending");
+  byId("more").hidden = rows.length <= view.rows;
+  byId("empty").hidden = rows.length > 0;
+  byId("empty").textContent = data.total === 0 ? "The search found nothing." : "No candidate matches.";
+  byId("shown").textContent = `${count(rows.length)} of ${count(candidates.length)}` +
+    (candidates.length < data.total ? `; the file has ${count(data.total - candidates.length)} weaker ones` : "");
+}
+
+function showTable() {
+  for (const column of columns) {
+    const button = html("button", { type: "button" }, column.name);
+    button.onclick = () => {
+      Object.assign(view, { column, direction: view.column === column ? -view.direction : 1 });
+      showRows();
+    };
+    column.heading = html("th", { class: column.words ? "text" : "", scope: "col" }, button);
+    byId("table").tHead.rows[0].append(column.heading);
+  }
+  const options = (names) => [...new Set(names)].map((name) => html("option", {}, name));
+  byId("kind").append(...options(candidates.map((c) => c.kind).sort()));
+  byId("flag").append(...options(["clean", "flagged", ...candidates.flatMap((c) => c.tags)]));
+  for (const id of ["kind", "flag", "filter"]) byId(id).oninput = byId(id).onchange = showRows;
+  byId("more").onclick = () => {
+    view.rows += 5 * rowsAtATime;
+    showRows();
+  };
+  showRows();
+}
+
+function showPortraits() {
+  if (data.portraits.length === 0) return;
+  byId("portraits").append(html("div", { class: "bar" }, html("h2", {}, "A closer look")),
+    ...data.portraits.map((portrait) => portraitCard(data, candidates[portrait.candidate], portrait)));
+}
+
+function showRun() {
+  const lines = data.inputs.map((input) => html("p", {}, html("code", {}, input.path),
+    html("span", { class: "quiet" }, ` ${[
+      input.off && "OFF scan", input.start, `${rounded(input.length_s)} s at ${withUnit(input.sample_rate_hz, hertz, 7)}`,
+      plural(input.beams.length, "beam"), plural(input.polarizations, "polarisation"),
+      input.damaged_parts > 0 && `${plural(input.damaged_parts, "damaged part")} not searched`, ...new Set(input.notes),
+    ].filter(Boolean).join(" · ")}`)));
+  byId("run").append(...lines, ...data.notes.map((note) => html("p", {}, note)),
+    html("p", {}, html("code", {}, data.command)),
+    html("p", { class: "quiet" }, "False alarms: how many candidates as strong noise alone would give in the " +
+      `whole search. Frequencies are topocentric. Searched by multibeam ${data.version}.`));
+}
+
+showHeading();
+showOverview();
+showTable();
+showPortraits();
+showRun();

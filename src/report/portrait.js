@@ -1,0 +1,153 @@
+// One candidate's card, and how its numbers are written.
+
+const flagMeanings = {
+  clean: "No test for interference caught it",
+  multibeam: "Seen at once in beams that do not overlap on the sky",
+  off_source: "Also in an OFF scan",
+  zero_drift: "Does not drift",
+  dc: "At the receiver's 0 Hz",
+  iq_image: "The mirror image of a stronger line",
+  masked: "In a masked range of frequencies",
+};
+
+function tags(candidate) {
+  return candidate.tags.map((name) =>
+    html("span", { class: "tag", style: `color: var(--${name})`, title: flagMeanings[name] }, name));
+}
+
+function rounded(value, digits = 4) {
+  return value === null ? "" : minus(Number(value.toPrecision(digits)).toString());
+}
+
+function fixed(value, decimals) {
+  return value === null ? "" : minus(value.toFixed(decimals));
+}
+
+function withUnit(value, units, digits = 4) {
+  const [size, unit] = units.find(([each]) => Math.abs(value) >= each) ?? units.at(-1);
+  return `${rounded(value / size, digits)} ${unit}`;
+}
+
+// From the significance, since the number itself underflows for a strong signal.
+function falseAlarms({ false_alarms: count, significance }) {
+  if (count === null) return "unknown";
+  if (significance > 99) return "< 1e−99";
+  return count >= 0.001 ? rounded(count, 2) : minus(count.toExponential(0));
+}
+
+function beamName(data, { input, beam }) {
+  return data.inputs[input]?.beams[beam] || String(beam);
+}
+
+function facts(entries) {
+  return entries.filter(([, value]) => value).map(([name, value]) =>
+    html("div", {}, html("dt", {}, name), html("dd", {}, value)));
+}
+
+function candidateFacts(data, c) {
+  return facts([
+    ["False alarms", falseAlarms(c)],
+    ["Power", `${rounded(c.power)} × noise`],
+    ["Drift", `${fixed(c.drift_hz_s, 4)} Hz/s`],
+    ["Period", c.period_s && withUnit(c.period_s, seconds, 6)],
+    ["Delay", c.delay_s && withUnit(c.delay_s, seconds, 6)],
+    ["Time", `${fixed(c.time_s, 2)} s`],
+    ["Duration", c.duration_s && withUnit(c.duration_s, seconds, 3)],
+    ["Bandwidth", c.bandwidth_hz && withUnit(c.bandwidth_hz, hertz, 3)],
+    ["Beam", beamName(data, c) + (c.beams > 1 ? ` and ${c.beams - 1} more` : "")],
+    ["Scan", data.inputs.length > 1 && data.inputs[c.input].name],
+    ["RA, Dec", c.ra_deg !== null && `${fixed(c.ra_deg, 3)}°, ${fixed(c.dec_deg, 3)}°`],
+    ["Detections", String(c.detections)],
+  ]);
+}
+
+const plotSize = [372, 220];
+
+function recordedFigure(c, { waterfall }) {
+  const plot = waterfallPlot(waterfall, ...plotSize,
+    axis(`Offset from ${fixed(c.frequency_hz / 1e6, 6)} MHz`, waterfall.frequency_hz, hertz));
+  if (c.kind === "autocorr") return figure("As recorded", "an echo fills the band", plot.node);
+  const [low, high] = waterfall.frequency_hz;
+  const gap = Math.max((high - low) / 22, 1.5 * (high - low) / waterfall.columns);
+  for (const side of [-gap, gap]) {
+    plot.line(waterfall.time_s.map((time) => [side + c.drift_hz_s * (time - c.time_s), time]), "track");
+  }
+  return figure("As recorded", "the track is between the dashes", plot.node);
+}
+
+// In decibels where a straight scale would flatten the noise to nothing.
+function powerPlot(xAxis, curves) {
+  const highest = Math.max(1.5, ...curves.flatMap((curve) => curve.y));
+  const scale = highest > 300 ? (power) => 10 * Math.log10(Math.max(power, 0.1)) : (power) => power;
+  const yAxis = highest > 300 ? axis("Power over noise", [-10, 1.08 * scale(highest)], [[1, "dB"]])
+    : axis("Power", [0, 1.08 * highest], [[1, "× noise"]]);
+  return [new Plot(...plotSize, xAxis, yAxis), scale];
+}
+
+function spectrumFigure({ panels }) {
+  const own = panels.find((panel) => panel.own).spectrum;
+  const others = panels.filter((panel) => !panel.own && panel.spectrum).map((panel) => panel.spectrum);
+  const [plot, scale] = powerPlot(axis("Offset from the track", own.x, hertz), [own, ...others]);
+  for (const other of others) plot.curve(other, "other", scale);
+  plot.curve(own, "", scale);
+  return figure("De-drifted spectrum", others.length ? "grey: other beams or scans" : "", plot.node);
+}
+
+function profileFigure(c, { profile, fit }) {
+  const [title, name] = {
+    pulse: ["Fold", "Time within the period"],
+    autocorr: ["Autocorrelation", "Delay"],
+    gaussian: ["Beam crossing and its fit", "Time"],
+  }[c.kind] ?? ["Power along the track", "Time"];
+  const [plot, scale] = powerPlot(axis(name, profile.x, seconds), fit ? [profile, fit] : [profile]);
+  const marks = {
+    triplet: [-1, 0, 1].map((n) => c.time_s + n * c.period_s), spike: [c.time_s], autocorr: [c.delay_s],
+  }[c.kind] ?? [];
+  for (const mark of marks) plot.line(plot.yAxis.range.map((y) => [mark, y]), "guide");
+  plot.curve(profile, "", scale);
+  if (fit) plot.curve(fit, "fit", scale);
+  return figure(title, fit ? `reduced χ² ${fixed(c.chisqr, 2)}` : "", plot.node);
+}
+
+function panelStrip(data, { panels }) {
+  const range = colourRange(panels.find((panel) => panel.own).waterfall);
+  const scans = new Set(panels.map((panel) => panel.input)).size > 1;
+  const anyOff = data.inputs.some((input) => input.off);
+  const columns = Math.min(Math.max(panels.length, 3), 7);
+  const width = Math.floor(1160 / columns) - 8;
+  const figures = panels.map((panel) => {
+    const input = data.inputs[panel.input];
+    const title = [
+      anyOff && (input.off ? "OFF" : "ON"),
+      scans && input.name,
+      (!scans || input.beams.length > 1) && `Beam ${beamName(data, panel)}`,
+    ].filter(Boolean).join(" · ");
+    const content = panel.waterfall
+      ? waterfallPlot(panel.waterfall, width, 170, axis("Offset", panel.waterfall.frequency_hz, hertz),
+        { range, bar: false }).node
+      : html("p", { class: "missing" }, panel.why_missing);
+    return figure(title, "", content, { class: panel.own ? "own" : "" });
+  });
+  return [
+    html("p", { class: "strip" }, "With the drift removed",
+      html("small", {}, panels.length > 1 ? "on one colour scale; the strongest detection's is named in blue" : "")),
+    html("div", { class: "panels", style: `--panel: ${width - 4}px` }, ...figures),
+  ];
+}
+
+function portraitCard(data, c, portrait) {
+  const where = c.kind === "autocorr" ? `echo after ${withUnit(c.delay_s, seconds, 6)}`
+    : `${c.kind} at ${fixed(c.frequency_hz / 1e6, 7)} MHz`;
+  const card = html("article", { class: "card", id: `candidate-${c.rank}` },
+    html("h3", {}, html("span", { class: "rank" }, String(c.rank)), where, html("span", {}, ...tags(c))),
+    html("dl", {}, ...candidateFacts(data, c)));
+  if (portrait.waterfall) {
+    card.append(
+      html("div", { class: "plots" }, recordedFigure(c, portrait), spectrumFigure(portrait), profileFigure(c, portrait)),
+      ...panelStrip(data, portrait));
+  } else {
+    const why = portrait.panels.find((panel) => panel.own)?.why_missing ?? "outside the recording";
+    card.append(html("p", { class: "missing" }, `No pictures: ${why}.`));
+  }
+  return card;
+}

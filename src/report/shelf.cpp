@@ -1,0 +1,58 @@
+#include "src/report/shelf.h"
+
+#include <utility>
+
+#include "io/error.h"
+
+namespace multibeam::report {
+namespace {
+
+bool same_recording(const io::RecordingInfo& now, const io::RecordingInfo& then) {
+  // A capture may have grown since.
+  return now.sample_rate_hz == then.sample_rate_hz && now.samples >= then.samples &&
+         now.beams.size() == then.beams.size() && now.polarizations == then.polarizations &&
+         now.center_frequency_hz == then.center_frequency_hz && now.start_time == then.start_time;
+}
+
+}  // namespace
+
+Shelf::Shelf(const io::RunRecord& record, std::vector<std::filesystem::path> folders)
+    : record_{record}, folders_{std::move(folders)} {}
+
+io::Recording* Shelf::open(int input) {
+  if (input == current_) return recording_.get();
+  current_ = input;
+  recording_.reset();
+  if (failures_.contains(input)) return nullptr;
+  const io::InputRecord& searched = record_.inputs[input];
+  const std::filesystem::path& path = searched.info.path;
+  std::string failure = path.empty()
+                            ? "the result names no recording file, so there are no pictures"
+                            : path.string() +
+                                  ": the recording was not found, so it has no pictures; if it has "
+                                  "moved, name its folder with --recordings";
+  std::vector<std::filesystem::path> places{path};
+  for (const std::filesystem::path& folder : folders_) places.push_back(folder / path.filename());
+  for (const std::filesystem::path& place : places) {
+    std::error_code ignored;
+    if (path.empty() || !std::filesystem::exists(place, ignored)) continue;
+    try {
+      recording_ = io::open_recording(place, searched.overrides);
+      if (same_recording(recording_->info(), searched.info)) return recording_.get();
+      failure = place.string() + ": not the recording that was searched, so it has no pictures";
+    } catch (const io::InputError& error) {
+      failure = std::string{"no pictures from "} + error.what();
+    }
+  }
+  recording_.reset();
+  failures_[input] = failure;
+  return nullptr;
+}
+
+std::vector<std::string> Shelf::warnings() const {
+  std::vector<std::string> lines;
+  for (const auto& [input, failure] : failures_) lines.push_back(failure);
+  return lines;
+}
+
+}  // namespace multibeam::report

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "io/results/run_record.h"
+
+namespace multibeam::report {
+
+// Opens the recordings that a run searched, one at a time, as they were opened then.
+class Shelf {
+ public:
+  // A recording that is no longer at its path is sought in each of `folders`.
+  Shelf(const io::RunRecord& record, std::vector<std::filesystem::path> folders);
+
+  // Null if it cannot be had. It lasts until another input is opened.
+  io::Recording* open(int input);
+
+  // One line for each recording that could not be had.
+  [[nodiscard]] std::vector<std::string> warnings() const;
+
+ private:
+  const io::RunRecord& record_;
+  std::vector<std::filesystem::path> folders_;
+  int current_ = -1;
+  std::unique_ptr<io::Recording> recording_;
+  std::map<int, std::string> failures_;
+};
+
+}  // namespace multibeam::report

@@ -1,0 +1,214 @@
+#include "src/report/views.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "io/time.h"
+
+namespace multibeam::report {
+namespace {
+
+using io::Kind;
+
+constexpr int half_width_bins = 24;
+constexpr std::size_t most_other_beams = 6;
+constexpr std::size_t most_other_scans = 5;
+constexpr double most_spectra = 1 << 16;
+constexpr double longest_other_scan_s = 600;
+
+const io::Workload* workload_of(const io::InputRecord& input) {
+  return input.workloads.empty() ? nullptr : &input.workloads.front();
+}
+
+double block_duration_s(const io::Candidate& candidate, const io::InputRecord& input) {
+  const io::Workload* workload = workload_of(input);
+  if (workload == nullptr) return candidate.duration_s;
+  return static_cast<double>(workload->block_samples) / workload->sample_rate_hz;
+}
+
+// A candidate's duration_s spans all of its detections; this is what its strongest one needs.
+double shown_duration_s(const io::Candidate& candidate, const io::InputRecord& input) {
+  const double block_s = block_duration_s(candidate, input);
+  const double spectrum_s = 1 / candidate.bandwidth_hz;
+  switch (candidate.kind) {
+    case Kind::spike:
+      return std::max(std::min(41 * spectrum_s, block_s), 9 * spectrum_s);
+    case Kind::autocorr:
+      return spectrum_s;
+    case Kind::gaussian:
+      return 10 * sigma_s(candidate, input);
+    case Kind::pulse: {
+      const double folded_s = std::pow(candidate.snr / candidate.power, 2) * candidate.period_s;
+      return std::min({candidate.duration_s, block_s, 4 * folded_s / 3});
+    }
+    case Kind::triplet:
+      return 3 * candidate.period_s + 16 * spectrum_s;
+    case Kind::carrier:
+      break;
+  }
+  return std::min(candidate.duration_s, block_s);
+}
+
+SpectrogramRequest own_request(const io::Candidate& candidate, const io::InputRecord& input) {
+  const double duration_s = shown_duration_s(candidate, input);
+  double bin_hz = candidate.bandwidth_hz;
+  double half_width_hz = half_width_bins * bin_hz;
+  if (candidate.kind == Kind::carrier) {
+    // A strong line's bandwidth is the width that it wanders over.
+    const io::Workload* workload = workload_of(input);
+    const double searched_hz =
+        workload != nullptr ? workload->sample_rate_hz / static_cast<double>(candidate.fft_length)
+                            : bin_hz;
+    bin_hz = std::max({searched_hz, candidate.bandwidth_hz / 12, 32 / duration_s});
+    half_width_hz = half_width_bins * bin_hz;
+  } else if (candidate.kind == Kind::autocorr) {
+    half_width_hz = bin_hz * static_cast<double>(candidate.fft_length) / 2;
+    bin_hz = half_width_hz / 32;
+  }
+  const double half_s = std::min(duration_s, most_spectra / bin_hz) / 2;
+  return {.track = {candidate.time_s, candidate.frequency_hz,
+                    candidate.kind == Kind::autocorr ? 0 : candidate.drift_hz_s},
+          .time_s = {std::max(candidate.time_s - half_s, 0.0),
+                     std::min(candidate.time_s + half_s, length_s(input.info))},
+          .bin_hz = bin_hz,
+          .half_width_hz = half_width_hz,
+          .tapered = candidate.kind == Kind::carrier && candidate.power > 50};
+}
+
+// `sky` has a sky frequency, and times of the view's own recording.
+View view_of(const io::RunRecord& record, int input, int beam, const SpectrogramRequest& sky,
+             const io::Candidate& candidate) {
+  const io::RecordingInfo& info = record.inputs[input].info;
+  View view{.panel = {.input = input,
+                      .beam = beam,
+                      .own = input == candidate.input && beam == candidate.beam,
+                      .why_missing = "outside the band"}};
+  if (!(sky.time_s.width() > 0 && sky.bin_hz > 0) || info.segments.empty() || beam < 0 ||
+      beam >= std::ssize(info.beams)) {
+    view.panel.why_missing = "outside the recording";
+    return view;
+  }
+  const auto after =
+      std::ranges::upper_bound(info.segments, sky.time_s.middle(), {}, &io::Segment::time_s);
+  view.tuning_offset_hz = (after == info.segments.begin() ? after : after - 1)->frequency_offset_hz;
+  const Interval passband = passband_hz(info);
+  for (int channel = 0; channel < std::ssize(info.center_frequency_hz); ++channel) {
+    const double zero_hz = info.center_frequency_hz[channel] + view.tuning_offset_hz;
+    const bool holds = input == candidate.input
+                           ? channel == candidate.channel
+                           : passband.contains(sky.track.at(sky.time_s.middle()) - zero_hz);
+    if (!holds) continue;
+    view.channel = channel;
+    view.request = sky;
+    view.request->track.frequency_hz -= zero_hz;
+    view.request->passband_hz = passband;
+  }
+  for (int polarization = 0; polarization < info.polarizations; ++polarization) {
+    const bool all = candidate.polarization < 0 || candidate.polarization >= info.polarizations;
+    if (all || polarization == candidate.polarization) view.polarizations.push_back(polarization);
+  }
+  return view;
+}
+
+double starts_later_s(const io::InputRecord& own, const io::InputRecord& other) {
+  return own.info.start_time && other.info.start_time
+             ? io::seconds_between(*own.info.start_time, *other.info.start_time)
+             : 0;
+}
+
+// The own scan and those nearest it in time that cover its band, in the order of observing.
+std::vector<int> scans_around(const io::Candidate& candidate, const io::RunRecord& record) {
+  const io::InputRecord& own = record.inputs[candidate.input];
+  std::vector<int> scans;
+  for (int input = 0; input < std::ssize(record.inputs); ++input) {
+    const io::RecordingInfo& info = record.inputs[input].info;
+    const bool covers = std::ranges::any_of(info.center_frequency_hz, [&](double center_hz) {
+      return std::abs(candidate.frequency_hz - center_hz) < 2 * info.sample_rate_hz;
+    });
+    const bool related =
+        record.inputs[input].off_source || (own.info.start_time && info.start_time);
+    if (info.path != own.info.path && covers && related) scans.push_back(input);
+  }
+  const auto later_s = [&](int input) { return starts_later_s(own, record.inputs[input]); };
+  std::ranges::stable_sort(scans, {}, [&](int input) { return std::abs(later_s(input)); });
+  scans.resize(std::min(scans.size(), most_other_scans));
+  scans.insert(scans.begin(), candidate.input);
+  std::ranges::stable_sort(scans, {}, later_s);
+  return scans;
+}
+
+SpectrogramRequest carried_to(const io::InputRecord& other, const io::InputRecord& own,
+                              SpectrogramRequest request, const io::Candidate& candidate) {
+  request.track.time_s -= starts_later_s(own, other);
+  const double other_s = length_s(other.info);
+  if (other.info.start_time && own.info.start_time &&
+      Interval{0, other_s}.contains(request.track.time_s)) {
+    const double earlier_s = starts_later_s(own, other);
+    request.time_s = {std::max(request.time_s.low - earlier_s, 0.0),
+                      std::min(request.time_s.high - earlier_s, other_s)};
+    return request;
+  }
+  // A drift that a brief event could not measure would only lead astray.
+  if (candidate.bandwidth_hz / candidate.duration_s > 1) request.track.drift_hz_s = 0;
+  const double shown_s = std::min({other_s, std::max(longest_other_scan_s, request.time_s.width()),
+                                   most_spectra / 4 / request.bin_hz});
+  const double start_s = request.track.time_s > other_s ? other_s - shown_s : 0;
+  request.time_s = {start_s, start_s + shown_s};
+  return request;
+}
+
+double travel_hz(const SpectrogramRequest& request) {
+  return std::abs(request.track.drift_hz_s) * request.time_s.width();
+}
+
+}  // namespace
+
+std::vector<View> views_of(const io::Candidate& candidate, const io::RunRecord& record) {
+  const io::InputRecord& own = record.inputs[candidate.input];
+  const SpectrogramRequest request = own_request(candidate, own);
+  std::vector<View> views;
+  for (const int input : scans_around(candidate, record)) {
+    const io::InputRecord& scan = record.inputs[input];
+    const int beams = static_cast<int>(scan.info.beams.size());
+    if (input != candidate.input) {
+      views.push_back(view_of(record, input, candidate.beam < beams ? candidate.beam : 0,
+                              carried_to(scan, own, request, candidate), candidate));
+      continue;
+    }
+    constexpr int shown = most_other_beams + 1;
+    const int first = std::clamp(candidate.beam - shown / 2, 0, std::max(beams - shown, 0));
+    for (int beam = first; beam < std::min(first + shown, beams); ++beam) {
+      views.push_back(view_of(record, input, beam, request, candidate));
+    }
+  }
+  return views;
+}
+
+double sigma_s(const io::Candidate& candidate, const io::InputRecord& input) {
+  return candidate.sigma * block_duration_s(candidate, input) / std::max(candidate.profile_bins, 1);
+}
+
+SpectrogramRequest as_recorded(const SpectrogramRequest& followed) {
+  SpectrogramRequest request = followed;
+  request.track.drift_hz_s = 0;
+  // In a finer bin the tone would not stay for a whole spectrum.
+  const double smear_hz = std::sqrt(std::abs(followed.track.drift_hz_s));
+  request.bin_hz *= std::max(std::floor(smear_hz / followed.bin_hz), 1.0);
+  const double farthest_s = std::max(followed.track.time_s - followed.time_s.low,
+                                     followed.time_s.high - followed.track.time_s);
+  request.half_width_hz += 1.15 * std::abs(followed.track.drift_hz_s) * farthest_s;
+  return request;
+}
+
+ZoomRequest zoom_for(const SpectrogramRequest& followed, bool own) {
+  const double middle_hz =
+      own ? followed.track.frequency_hz : followed.track.at(followed.time_s.middle());
+  const double half_hz =
+      own ? as_recorded(followed).half_width_hz : followed.half_width_hz + travel_hz(followed) / 2;
+  const double spectrum_s = 1 / followed.bin_hz;
+  return {{followed.time_s.low - spectrum_s, followed.time_s.high + spectrum_s},
+          {middle_hz - half_hz, middle_hz + half_hz}};
+}
+
+}  // namespace multibeam::report
