@@ -23,15 +23,14 @@ void add_patches(const Spectrogram& spectrogram, const std::vector<Slice>& slice
   constexpr double splash_bins_per_level = 1 / 30.0;
   for (std::size_t i = 0; i < slices.size(); ++i) {
     Patch patch = slices[i].patch;
-    const bool at_end = patch.frame == 0 || patch.frame == spectrogram.frames() - 1;
+    const bool at_end = spectrogram.is_end(patch.frame);
     bool needed = lasting;
     double reach = 0;
     for (std::size_t j = std::max<std::size_t>(i, 1) - 1; j <= i + 1 && j < slices.size(); ++j) {
       const Slice& other = slices[j];
       needed |= other.present;
-      const bool other_at_end =
-          other.patch.frame == 0 || other.patch.frame == spectrogram.frames() - 1;
-      if (!other_at_end) reach = std::max(reach, (other.patch.high - other.patch.low) / 2.0);
+      if (!spectrogram.is_end(other.patch.frame))
+        reach = std::max(reach, (other.patch.high - other.patch.low) / 2.0);
       if (at_end) {
         reach = std::max(reach,
                          splash_bins_per_level * other.power / spectrogram.noise(other.centre_bin));
@@ -225,10 +224,13 @@ Line Cleaner::describe(const Spectrogram& spectrogram, const Found& found) const
   const Summary& summary = found.summary;
   const double bin_hz = rules_.sample_rate_hz / spectrogram.length();
   const double frame_s = spectrogram.hop() / rules_.sample_rate_hz;
-  const double middle_frame = (summary.first_frame + summary.last_frame) / 2.0;
+  // The end frames are not measured, so a line that reaches them is taken to fill them.
+  const int first = summary.first_frame - (spectrogram.is_end(summary.first_frame - 1) ? 1 : 0);
+  const int last = summary.last_frame + (spectrogram.is_end(summary.last_frame + 1) ? 1 : 0);
+  const double middle_frame = (first + last) / 2.0;
   const double hz_per_power = bin_hz / spectrogram.noise(summary.bin);
   return {.time_s = middle_frame * frame_s,
-          .duration_s = std::max(summary.last_frame - summary.first_frame, 1) * frame_s,
+          .duration_s = std::max(last - first, 1) * frame_s,
           .frequency_hz = (summary.bin_at(middle_frame) - spectrogram.hop()) * bin_hz,
           .drift_hz_s = summary.bins_per_frame * bin_hz / frame_s,
           .spread_hz = 4 * summary.rms_bins * bin_hz,

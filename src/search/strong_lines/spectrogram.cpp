@@ -110,43 +110,60 @@ float Spectrogram::probe(std::span<const Complex> samples, int frame, int bin) {
   return std::norm(spectrum_[std::clamp(bin, 0, length_ - 1)]);
 }
 
-// The median in each of some 64 bands, over cells scattered through the block, joined by lines.
-void Spectrogram::measure_noise(int cells_per_band) {
-  const int band_bins = std::max(length_ / 64, group);
+// The median in each band, over unclaimed cells that are scattered through the block.
+std::vector<float> Spectrogram::noise_by_band(int band_bins, int cells_per_band) const {
   const int bands = length_ / band_bins;
-  const auto taken_frames = static_cast<std::uint64_t>((frames_ - 2) / frame_step_);
+  const int taken_frames = (frames_ - 2) / frame_step_;
   // Below this lies the rounding of the transform, not noise.
   const float least = std::max(highest_power_ * 1e-14F, 1e-30F);
-  std::vector<float> band_noise(bands);
+  std::vector<float> measured(bands);
   std::vector<float> powers;
   for (int band = 0; band < bands; ++band) {
     powers.clear();
     for (int i = 0; i < cells_per_band; ++i) {
-      const int frame = frame_step_ * (1 + static_cast<int>(i * taken_frames / cells_per_band));
+      const int frame = frame_step_ * (1 + i * taken_frames / cells_per_band);
       const auto bin = static_cast<int>(kernels::random_word(band, i) >> 40) & (band_bins - 1);
       const float value = cell(frame, band * band_bins + bin);
       if (value >= 0) powers.push_back(value);
     }
     const bool enough = std::ssize(powers) >= cells_per_band / 16;
-    band_noise[band] = enough ? std::max(noise_of(powers), least) : 0;
+    measured[band] = enough ? std::max(noise_of(powers), least) : 0;
   }
   // A band that lines have claimed whole takes the level of the quieter of the nearest others.
-  const std::vector<float> measured = band_noise;
+  std::vector<float> filled = measured;
   for (int band = 0; band < bands; ++band) {
-    for (int away = 1; band_noise[band] == 0 && away < bands; ++away) {
+    for (int away = 1; filled[band] == 0 && away < bands; ++away) {
       const float below = measured[std::max(band - away, 0)];
       const float above = measured[std::min(band + away, bands - 1)];
-      band_noise[band] = below > 0 && above > 0 ? std::min(below, above) : below + above;
+      filled[band] = below > 0 && above > 0 ? std::min(below, above) : below + above;
     }
-    if (band_noise[band] == 0) band_noise[band] = noise_[band * band_bins];
+    if (filled[band] == 0) filled[band] = noise_[band * band_bins];
   }
-  const auto at = [&](int band) { return band_noise[std::clamp(band, 0, bands - 1)]; };
-  for (int bin = 0; bin < length_; ++bin) {
-    const int band = bin / band_bins;
-    const int below = (bin + band_bins / 2) / band_bins - 1;
-    const float along = static_cast<float>((bin + band_bins / 2) % band_bins) / band_bins;
-    noise_[bin] = std::lerp(at(below), at(below + 1), along);
-    level_scale_[bin] = 1 / std::max({at(band - 1), at(band), at(band + 1)});
+  return filled;
+}
+
+// Wide bands are not raised by a line's skirts, and narrow ones follow the passband into its dips.
+void Spectrogram::measure_noise(int cells_per_band) {
+  const int wide_bins = std::max(length_ / 64, group);
+  const int narrow_bins = wide_bins / 4;
+  const std::vector<float> wide = noise_by_band(wide_bins, cells_per_band);
+  const bool is_flat = std::ranges::max(wide) < 2 * std::ranges::min(wide);
+  const std::vector<float> narrow = is_flat ? wide : noise_by_band(narrow_bins, 128);
+  const auto at = [](const std::vector<float>& bands, int band) {
+    return bands[std::clamp<std::ptrdiff_t>(band, 0, std::ssize(bands) - 1)];
+  };
+  const auto highest_around = [&](const std::vector<float>& bands, int bin) {
+    const int band = bin / (length_ / static_cast<int>(bands.size()));
+    return std::max({at(bands, band - 1), at(bands, band), at(bands, band + 1)});
+  };
+  for (int first = 0; first < length_; first += narrow_bins) {
+    const float ceiling = std::min(highest_around(wide, first), highest_around(narrow, first));
+    for (int bin = first; bin < first + narrow_bins; ++bin) {
+      const int below = (bin + wide_bins / 2) / wide_bins - 1;
+      const float along = static_cast<float>((bin + wide_bins / 2) % wide_bins) / wide_bins;
+      noise_[bin] = std::min(std::lerp(at(wide, below), at(wide, below + 1), along), ceiling);
+      level_scale_[bin] = 1 / ceiling;
+    }
   }
 }
 
@@ -159,15 +176,14 @@ void Spectrogram::measure_gains(int first_frame) {
     shares.clear();
     for (int bin = 0; bin < length_; bin += step) shares.push_back(cell(frame, bin) / noise_[bin]);
     const float gain = noise_of(shares);
-    const bool half_empty = frame == 0 || frame == frames_ - 1;
-    gain_[frame] = gain > 1.6F || (gain < 0.6F && !half_empty) ? gain : 1;
+    gain_[frame] = gain > 1.6F || (gain < 0.6F && !is_end(frame)) ? gain : 1;
   }
 }
 
 std::vector<Spectrogram::Peak> Spectrogram::peaks(float level) const {
   const float highest_scale = std::ranges::max(level_scale_);
   std::vector<Peak> found;
-  for (int frame = 0; frame < frames_; frame += frame_step_) {
+  for (int frame = frame_step_; !is_end(frame); frame += frame_step_) {
     const float least = level * loudness(frame);
     if (highest_of_frame_[frame] * highest_scale < least) continue;
     const float* power = &cell(frame, 0);

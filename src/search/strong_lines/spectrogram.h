@@ -33,6 +33,8 @@ class Spectrogram {
   [[nodiscard]] int length() const { return length_; }
   [[nodiscard]] int hop() const { return length_ / 2; }
   [[nodiscard]] int frames() const { return frames_; }
+  // The block's ends cut these two frames in half, which splashes every line across the band.
+  [[nodiscard]] bool is_end(int frame) const { return frame <= 0 || frame >= frames_ - 1; }
 
   // Takes the even frames alone, which cover the block once, and measures the noise.
   void survey(std::span<const Complex> samples);
@@ -80,6 +82,7 @@ class Spectrogram {
   float* row(int frame) { return &power_[static_cast<std::size_t>(frame) * length_]; }
   void transform(std::span<const Complex> samples, int frame);
   void take_frames(std::span<const Complex> samples, int first_frame);
+  [[nodiscard]] std::vector<float> noise_by_band(int band_bins, int cells_per_band) const;
   void measure_noise(int cells_per_band);
   void measure_gains(int first_frame);
   void keep_difference(int frame, std::span<const Patch> patches, std::uint64_t seed);

@@ -25,8 +25,8 @@ Peak highest_near(const Spectrogram& spectrogram, int frame, double bin, int rea
 
 // Tries slopes up to ±`steepest` bins a frame, judged over `reach` frames either side of the seed.
 double best_slope(const Spectrogram& spectrogram, const Peak& seed, int reach, double steepest) {
-  const int first = std::max(seed.frame - reach, 0);
-  const int last = std::min(seed.frame + reach, spectrogram.frames() - 1);
+  const int first = std::max(seed.frame - reach, 1);
+  const int last = std::min(seed.frame + reach, spectrogram.frames() - 2);
   const double step = 1.5 / std::max(seed.frame - first, last - seed.frame);
   const int each_way = nearest(steepest / step);
   std::vector<float> sums(2 * each_way + 1);
@@ -84,7 +84,7 @@ void follow_ridge(const Spectrogram& spectrogram, const Peak& seed, double slope
 double level_along(const Spectrogram& spectrogram, const Path& path) {
   double sum = 0;
   for (int frame = 0; frame < spectrogram.frames(); ++frame) {
-    if (std::isnan(path[frame])) continue;
+    if (std::isnan(path[frame]) || spectrogram.is_end(frame)) continue;
     sum += std::max(highest_near(spectrogram, frame, path[frame], 1).level - 2, 0.0F);
   }
   return sum;
@@ -115,7 +115,7 @@ Slice slice_at(const Spectrogram& spectrogram, int frame, double bin) {
   constexpr int least_reach = 2;
   Slice slice{.patch = {frame, nearest(bin) - least_reach, nearest(bin) + least_reach},
               .centre_bin = bin,
-              .hidden = spectrogram.claimed(frame, nearest(bin))};
+              .hidden = spectrogram.is_end(frame) || spectrogram.claimed(frame, nearest(bin))};
   const Peak top = highest_near(spectrogram, frame, bin, least_reach);
   slice.present = top.level >= present_level * spectrogram.loudness(frame);
   int low = slice.patch.low;

@@ -19,7 +19,7 @@ struct Slice {
   Patch patch{};     // where it and its sidelobes stand over the noise, with a margin
   double power = 0;  // in the patch, less the noise
   double centre_bin = 0;
-  bool hidden = false;   // an earlier line has claimed the path here
+  bool hidden = false;   // it cannot be measured: behind an earlier line, or at the block's end
   bool present = false;  // the line stands over the noise
   bool touches = false;  // its patch meets an earlier line's
 };
