@@ -1,0 +1,161 @@
+#include "src/bench/recovery.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "kernels/noise.h"
+#include "src/bench/recovery_trials.h"
+#include "src/sift/sifter.h"
+#include "src/simulate/simulate.h"
+
+namespace multibeam::bench {
+namespace {
+
+struct Tally {
+  std::vector<int> recovered;  // by cell
+  int flagged = 0;             // of those, as interference
+  int others = 0;              // clean candidates that are no tone's
+  std::string device, preset;
+};
+
+// Noise, or the real recording's description, with no signals yet.
+simulate::Scene empty_scene(const RecoveryOptions& options) {
+  simulate::Scene scene{.background = options.background,
+                        .background_overrides = options.request.overrides};
+  if (!options.background.empty()) {
+    scene.info = io::open_recording(scene.background, scene.background_overrides)->info();
+    return scene;
+  }
+  io::RecordingInfo& info = scene.info;
+  info.path = "noise";
+  info.sample_rate_hz = options.request.overrides.sample_rate_hz.value_or(info.sample_rate_hz);
+  info.polarizations = options.polarizations;
+  const double usual_s = simulate::length_s(simulate::Scene{}.info);
+  info.samples =
+      std::llround((options.duration_s > 0 ? options.duration_s : usual_s) * info.sample_rate_hz);
+  return scene;
+}
+
+// Each round is sifted as a search of its own, so that false_alarms means what it would there.
+void score_round(const Round& round, const io::RunRecord& record,
+                 const std::vector<io::Detection>& detections, double most_false_alarms,
+                 Tally& tally) {
+  const double center_hz = record.inputs.front().info.center_frequency_hz.front();
+  std::vector<bool> found(round.size());
+  for (const io::Candidate& candidate : sift::sift_rows(record, detections)) {
+    if (!(candidate.false_alarms < most_false_alarms)) continue;
+    const auto trial = std::ranges::find_if(round, [&](const Trial& other) {
+      return is_recovery_of(candidate, other.tone, center_hz);
+    });
+    if (trial == round.end()) {
+      tally.others += candidate.flags.empty() ? 1 : 0;
+    } else if (!found[trial - round.begin()]) {
+      found[trial - round.begin()] = true;
+      ++tally.recovered[trial->cell];
+      tally.flagged += candidate.flags.empty() ? 0 : 1;
+    }
+  }
+}
+
+// Several rounds go into one run, which keeps every core or a GPU busy.
+void run_rounds(const RecoveryOptions& options, simulate::Scene scene, double duration_s,
+                std::span<const Round> rounds, std::size_t first_round, search::Observer observer,
+                Tally& tally) {
+  search::Request request = options.request;
+  request.preset = request.preset.value_or("quick");  // not a work unit's own header
+  request.selection = {.time_s = search::Range{0, duration_s}, .beams = {"0"}};
+  if (scene.info.center_frequency_hz.size() > 1) {
+    const double center_hz = scene.info.center_frequency_hz.front();
+    const double reach_hz = scene.info.sample_rate_hz / 2;
+    request.selection.frequency_hz = {center_hz - reach_hz, center_hz + reach_hz};
+  }
+  for (const Round& round : rounds) {
+    scene.seed = kernels::derive_seed(options.seed, first_round + request.inputs.size());
+    scene.signals.clear();
+    for (const Trial& trial : round) scene.signals.push_back(trial.tone);
+    request.inputs.push_back({scene.info.path, simulate::make_recording(scene)});
+  }
+  std::vector<std::vector<io::Detection>> detections(rounds.size());
+  observer.found = [&](std::span<const io::Detection> rows) {
+    for (const io::Detection& row : rows) detections.at(row.input).emplace_back(row).input = 0;
+  };
+  const search::Outcome outcome = search::run(request, observer);
+  tally.device = outcome.record.device;
+  tally.preset = outcome.record.preset;
+  io::RunRecord record = outcome.record;
+  for (std::size_t round = 0; round < rounds.size(); ++round) {
+    record.inputs = {outcome.record.inputs.at(round)};
+    score_round(rounds[round], record, detections[round], options.most_false_alarms, tally);
+  }
+}
+
+Report tabulate(const RecoveryOptions& options, const Tally& tally, std::size_t rounds) {
+  Report report{.benchmark = "recovery",
+                .device = tally.device,
+                .method = fmt::format("{} tones of each strength at each drift, in {} searches, "
+                                      "seed {}",
+                                      options.trials, rounds, options.seed),
+                .columns = {{"drift_hz_s", "drift\n±Hz/s", 3},
+                            {"cn0_hz", "C/N0\nHz", 2},
+                            {"injected", "injected"},
+                            {"recovered", "recovered"},
+                            {"recovered_percent", "recovered\n%", 1}}};
+  Plot by_strength{
+      .title = "Tones recovered, by strength", .x_label = "C/N0 (Hz)", .y_label = "recovered (%)"};
+  Plot by_drift{
+      .title = "Tones recovered, by drift", .x_label = "drift (±Hz/s)", .y_label = "recovered (%)"};
+  for (const double cn0_hz : options.strengths_cn0_hz) {
+    by_drift.series.push_back({fmt::format("{:g} Hz", cn0_hz)});
+  }
+  auto recovered = tally.recovered.begin();
+  for (const double drift_hz_s : options.drifts_hz_s) {
+    by_strength.series.push_back({fmt::format("±{:g} Hz/s", drift_hz_s)});
+    auto at_strength = by_drift.series.begin();
+    for (const double cn0_hz : options.strengths_cn0_hz) {
+      const double count = *recovered++;
+      const double trials = options.trials;
+      const double percent = 100 * count / trials;
+      report.rows.push_back({drift_hz_s, cn0_hz, trials, count, percent});
+      by_strength.series.back().points.emplace_back(cn0_hz, percent);
+      (at_strength++)->points.emplace_back(drift_hz_s, percent);
+    }
+  }
+  report.plots = {by_strength, by_drift};
+  report.facts = {
+      {{"flagged", "recovered, but flagged as interference"}, static_cast<double>(tally.flagged)},
+      {{"other_candidates_per_search", "other clean candidates in a search", 2},
+       tally.others / static_cast<double>(rounds)}};
+  return report;
+}
+
+}  // namespace
+
+Report recovery(const RecoveryOptions& options, const search::Observer& observer) {
+  constexpr std::size_t most_rounds_in_a_run = 32;  // each holds a recording open
+  const simulate::Scene scene = empty_scene(options);
+  const double usual_s = simulate::length_s(simulate::Scene{}.info);
+  const double duration_s = std::min(options.duration_s > 0 ? options.duration_s : usual_s,
+                                     simulate::length_s(scene.info));
+  const std::vector<Round> rounds = deal_rounds(options, scene.info, duration_s);
+  Tally tally{std::vector<int>(options.drifts_hz_s.size() * options.strengths_cn0_hz.size())};
+  for (std::size_t first = 0; first < rounds.size(); first += most_rounds_in_a_run) {
+    const std::size_t count = std::min(most_rounds_in_a_run, rounds.size() - first);
+    search::Observer part;
+    if (observer.progress) {
+      part.progress = [&](search::Progress progress) {
+        progress.share = (first + progress.share * count) / rounds.size();
+        observer.progress({.share = progress.share});
+      };
+    }
+    run_rounds(options, scene, duration_s, std::span{rounds}.subspan(first, count), first, part,
+               tally);
+  }
+  Report report = tabulate(options, tally, rounds.size());
+  report.title = fmt::format("Tones of {:.4g} s recovered from {} by the {} preset", duration_s,
+                             scene.info.path.filename().string(), tally.preset);
+  return report;
+}
+
+}  // namespace multibeam::bench

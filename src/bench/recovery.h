@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <limits>
+#include <vector>
+
+#include "src/bench/report.h"
+#include "src/search/search.h"
+
+namespace multibeam::bench {
+
+struct RecoveryOptions {
+  // How to search: the preset, the settings and the device. Its inputs are filled in.
+  search::Request request;
+  std::filesystem::path background;  // a real recording; noise if empty
+  std::vector<double> strengths_cn0_hz{0.3, 0.5, 0.8, 1.1, 1.5, 2, 3};
+  std::vector<double> drifts_hz_s{0, 1, 4, 10};
+  int trials = 50;        // tones of each strength at each drift
+  double duration_s = 0;  // of each tone; 0: 107 s, or all of a shorter recording
+  int polarizations = 1;  // of the noise
+  std::uint64_t seed = 1;
+  // A candidate counts only if its false_alarms is below this.
+  double most_false_alarms = std::numeric_limits<double>::infinity();
+};
+
+// Injects tones, searches, sifts, and gives the share that came back by strength and drift.
+Report recovery(const RecoveryOptions& options, const search::Observer& observer = {});
+
+}  // namespace multibeam::bench
