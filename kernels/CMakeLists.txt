@@ -1,6 +1,8 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp cpu/*.cpp)
 add_library(multibeam_kernels STATIC ${sources})
 target_link_libraries(multibeam_kernels PUBLIC PkgConfig::FFTW PkgConfig::Highway Threads::Threads)
+# Position-independent code would otherwise not inline one public function into another.
+target_compile_options(multibeam_kernels PRIVATE -fno-semantic-interposition)
 
 if(MULTIBEAM_HAS_CUDA)
   file(GLOB cuda_sources CONFIGURE_DEPENDS cuda/*.cu cuda/*.cpp)

@@ -15,13 +15,32 @@
 namespace multibeam::kernels::cpu {
 namespace {
 
-constexpr double longest_measurement_s = 1;
-
 // FFTW's planner is one for the whole process, and is not thread-safe.
 std::mutex& planner_mutex() {
   static std::mutex mutex;
   return mutex;
 }
+
+// Lends the planner what this process has measured, for one plan. If it stayed there, estimated
+// plans would use it too, and their rounding would depend on what had been planned before.
+class WisdomLoan {
+ public:
+  WisdomLoan() { fftwf_import_wisdom_from_string(kept().c_str()); }
+  WisdomLoan(const WisdomLoan&) = delete;
+  WisdomLoan& operator=(const WisdomLoan&) = delete;
+  ~WisdomLoan() { fftwf_forget_wisdom(); }
+
+  static void keep() {
+    kept().clear();
+    fftwf_export_wisdom([](char letter, void* /*unused*/) { kept() += letter; }, nullptr);
+  }
+
+ private:
+  static std::string& kept() {
+    static std::string wisdom;
+    return wisdom;
+  }
+};
 
 std::filesystem::path user_cache_folder() {
   const char* cache = std::getenv("XDG_CACHE_HOME");
@@ -64,7 +83,7 @@ class WisdomFile {
   // A holder that has been suspended must not hold up the rest for good.
   void wait_for_lock() const {
     using namespace std::chrono_literals;
-    const auto deadline = std::chrono::steady_clock::now() + 3s;
+    const auto deadline = std::chrono::steady_clock::now() + 10s;
     while (lock_ >= 0 && ::flock(lock_, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK &&
            std::chrono::steady_clock::now() < deadline) {
       std::this_thread::sleep_for(10ms);
@@ -93,13 +112,16 @@ fftwf_plan make_fftw_plan(const FftShape& shape) {
 
   const std::scoped_lock lock{planner_mutex()};
   if (shape.effort == FftEffort::estimate) return plan(FFTW_ESTIMATE);
-  fftwf_set_timelimit(longest_measurement_s);
+  const WisdomLoan loan;
   if (fftwf_plan known = plan(FFTW_MEASURE | FFTW_WISDOM_ONLY)) return known;
-  const WisdomFile wisdom;
-  if (fftwf_plan known = plan(FFTW_MEASURE | FFTW_WISDOM_ONLY)) return known;
-  fftwf_plan measured = plan(FFTW_MEASURE);
-  wisdom.save();
-  return measured;
+  const WisdomFile file;
+  fftwf_plan result = plan(FFTW_MEASURE | FFTW_WISDOM_ONLY);
+  if (result == nullptr) {
+    result = plan(FFTW_MEASURE);
+    file.save();
+  }
+  WisdomLoan::keep();
+  return result;
 }
 
 }  // namespace

@@ -15,8 +15,8 @@ enum class FftDirection : std::uint8_t { forward, inverse };
 
 enum class FftEffort : std::uint8_t {
   estimate,  // plans at once
-  // Times FFTW's algorithms, for up to a second, the first time that a user asks for this shape.
-  // The choice is kept in $XDG_CACHE_HOME/multibeam. It pays where transforms take many seconds.
+  // Times FFTW's algorithms the first time that a user asks for this shape, which takes as long as
+  // some 5000 transforms and can halve their time. The choice is kept in $XDG_CACHE_HOME/multibeam.
   measure,
 };
 

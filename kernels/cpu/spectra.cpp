@@ -16,10 +16,13 @@ namespace multibeam::kernels::cpu::HWY_NAMESPACE {
 // Sums restart this often, so that each adds values of like size and keeps its precision.
 constexpr int run_values = 64 * lanes;
 
+// Processors do not prefetch across pages by themselves.
+constexpr int samples_ahead = 512;
+
 int vector_lanes() { return lanes; }
 const char* vector_target() { return hwy::TargetName(HWY_TARGET); }
 
-std::uint32_t top_word(Turns phase) {
+HWY_INLINE std::uint32_t top_word(Turns phase) {
   return static_cast<std::uint32_t>((phase + (Turns{1} << 31)) >> 32);
 }
 
@@ -41,6 +44,8 @@ HWY_INLINE void dechirp_run(D tag, const float* real, const float* imag, Turns f
   auto slope = hn::LoadU(words, slopes.data());
   const auto curve = hn::Set(words, top_word(2 * chirp_phase(factor, step)));
   for (int index = 0; index < count; index += step) {
+    hwy::Prefetch(real + first + index + samples_ahead);
+    hwy::Prefetch(imag + first + index + samples_ahead);
     const auto [cos, sin] = phasor(tag, phase);
     const auto re = hn::LoadU(tag, real + first + index);
     const auto im = hn::LoadU(tag, imag + first + index);

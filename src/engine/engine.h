@@ -54,6 +54,7 @@ class Engine {
 struct CpuOptions {
   int threads = 1;  // the calling thread is one of them
   bool profile = false;
+  bool fused = true;  // false: each stage goes through the whole block before the next starts
 };
 
 struct GpuOptions {

@@ -45,7 +45,7 @@ class CpuEngine final : public Engine {
  public:
   explicit CpuEngine(const CpuOptions& options) : profiling_{options.profile} {
     for (int thread = 0; thread < std::max(options.threads, 1); ++thread) {
-      searchers_.push_back(std::make_unique<PassSearcher>(options.profile));
+      searchers_.push_back(std::make_unique<PassSearcher>(options.profile, options.fused));
     }
   }
 

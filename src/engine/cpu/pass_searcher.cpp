@@ -31,7 +31,7 @@ void PassSearcher::prepare(const PreparedPlan& prepared) {
   std::size_t power_floats = 0;
   gaussians_.clear();
   for (const LengthPlan& length : plan.lengths) {
-    const std::size_t batch = step_shape(plan, length).batch;
+    const std::size_t batch = spectra_per_step(length);
     const std::size_t rows = keeps_power(length, length.pulses.has_value())
                                  ? length.spectra * plan.shape.polarizations
                                  : batch;
@@ -75,6 +75,10 @@ void PassSearcher::search(const FlatBlock& block, std::uint32_t pass_index, HitS
   count_calls(pass);
 }
 
+int PassSearcher::spectra_per_step(const LengthPlan& length) const {
+  return fused_ ? step_shape(length).batch : length.spectra;
+}
+
 // Each step goes through every stage before the next starts, so its data stays in the cache.
 void PassSearcher::search_spectra(const FlatBlock& block, const Pass& pass, int polarization,
                                   HitSink& sink) {
@@ -82,7 +86,8 @@ void PassSearcher::search_spectra(const FlatBlock& block, const Pass& pass, int 
   const LengthPlan& length = plan.lengths[pass.length_index];
   const Fft& fft = *prepared_->lengths[pass.length_index].step_fft;
   const int bins = length.fft_length;
-  const int batch = fft.shape().batch;
+  const int batch = spectra_per_step(length);
+  kernels::Complex* spectra = fft.shape().in_place ? samples_.data() : spectra_.data();
   const std::size_t pitch = power_pitch(bins);
   const std::size_t kept_pitch = keeps_power(length, pass.pulses) ? pitch : 0;
   float* power = &power_[polarization * kept_pitch * length.spectra];
@@ -96,10 +101,11 @@ void PassSearcher::search_spectra(const FlatBlock& block, const Pass& pass, int 
     dechirp(&block.real[start], &block.imag[start], chirp, spectrum * bins,
             std::span{samples_}.first(batch * bins));
     clock_.lap(Stage::chirp);
-    fft.run(samples_.data(), spectra_.data());
+    for (int done = 0; done < batch * bins; done += fft.shape().batch * bins)
+      fft.run(&samples_[done], spectra + done);
     clock_.lap(Stage::fft);
     float* rows = power + spectrum * kept_pitch;
-    power_sum_max(spectra_.data(), bins, plan.first_bin, rows, pitch, totals_);
+    power_sum_max(spectra, bins, plan.first_bin, rows, pitch, totals_);
     clock_.lap(Stage::power);
     if (!length.spikes && !length.autocorrelations) continue;
     for (int row = 0; row < batch; ++row) {

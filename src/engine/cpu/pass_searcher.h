@@ -21,7 +21,7 @@ struct FlatBlock {
 // Takes one pass at a time from the chirp to its hits. Each thread has its own.
 class PassSearcher {
  public:
-  explicit PassSearcher(bool profile) : clock_{profile} {}
+  PassSearcher(bool profile, bool fused) : fused_{fused}, clock_{profile} {}
 
   // Makes room for `prepared`, which must outlive the searches that follow.
   void prepare(const PreparedPlan& prepared);
@@ -36,6 +36,7 @@ class PassSearcher {
     kernels::cpu::LaneSet triplets = 0, pulses = 0;
   };
 
+  [[nodiscard]] int spectra_per_step(const LengthPlan& length) const;
   void search_spectra(const FlatBlock& block, const Pass& pass, int polarization,
                       kernels::cpu::HitSink& sink);
   void search_spectrum(const Pass& pass, const float* power, kernels::cpu::SumMax total,
@@ -47,6 +48,7 @@ class PassSearcher {
   void count_calls(const Pass& pass);
 
   const PreparedPlan* prepared_ = nullptr;
+  bool fused_;
   StageClock clock_;
   kernels::cpu::Buffer<kernels::Complex> samples_, spectra_;  // of one step
   std::vector<kernels::cpu::SumMax> totals_;

@@ -12,23 +12,28 @@ using kernels::cpu::FftShape;
 
 constexpr int step_samples = 1024;
 
-// Measuring takes about as long as a few thousand transforms, once for each user.
-FftEffort effort_for(const Plan& plan, const LengthPlan& length) {
-  constexpr int longest_measured = 1 << 17;
-  constexpr double fewest_steps = 4000;
-  const double steps = static_cast<double>(length.passes.size()) *
-                       static_cast<double>(plan.shape.samples) /
-                       std::max(length.fft_length, 16 * step_samples);
-  return length.fft_length <= longest_measured && steps >= fewest_steps ? FftEffort::measure
-                                                                        : FftEffort::estimate;
+// From here on, a spectrum and a copy of it no longer share the second cache.
+constexpr int shortest_in_place = 1 << 16;
+
+// A length is measured if its transforms in one block take about as long as measuring does.
+FftEffort effort_for(const LengthPlan& length) {
+  constexpr int shortest = 1 << 10;  // FFTW's estimate is as good below this
+  constexpr int longest = 1 << 17;   // and takes many seconds to better above this
+  constexpr double fewest_transforms = 3000;
+  constexpr double fewest_samples = 1 << 24;
+  const double transforms = static_cast<double>(length.passes.size()) * length.spectra;
+  const bool pays = length.fft_length >= shortest && length.fft_length <= longest &&
+                    transforms >= std::max(fewest_transforms, fewest_samples / length.fft_length);
+  return pays ? FftEffort::measure : FftEffort::estimate;
 }
 
 }  // namespace
 
-FftShape step_shape(const Plan& plan, const LengthPlan& length) {
+FftShape step_shape(const LengthPlan& length) {
   return {.length = length.fft_length,
           .batch = std::gcd(std::max(step_samples / length.fft_length, 1), length.spectra),
-          .effort = effort_for(plan, length)};
+          .in_place = length.fft_length >= shortest_in_place,
+          .effort = effort_for(length)};
 }
 
 PreparedPlan::PreparedPlan(std::shared_ptr<const Plan> new_plan, const PreparedPlan* earlier)
@@ -42,7 +47,7 @@ PreparedPlan::PreparedPlan(std::shared_ptr<const Plan> new_plan, const PreparedP
   flatten_fft = fft_for({.length = plan->flatten_chunk});
   for (const LengthPlan& length : plan->lengths) {
     Length& prepared = lengths.emplace_back();
-    const FftShape shape = step_shape(*plan, length);
+    const FftShape shape = step_shape(length);
     prepared.step_fft = fft_for(shape);
     if (length.autocorrelations) {
       prepared.autocorrelation_fft = fft_for({.length = shape.length / 2, .effort = shape.effort});

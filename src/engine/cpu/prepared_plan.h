@@ -14,7 +14,7 @@ using SharedFft = std::shared_ptr<const kernels::cpu::Fft>;
 
 // The transform that takes one step of a pass: as many spectra as stay in the first cache, or one.
 // It depends on the plan alone, so that every run of a plan rounds alike.
-kernels::cpu::FftShape step_shape(const Plan& plan, const LengthPlan& length);
+kernels::cpu::FftShape step_shape(const LengthPlan& length);
 
 // A plan with the FFTW plans and tables that all threads share.
 struct PreparedPlan {
