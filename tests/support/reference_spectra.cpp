@@ -4,8 +4,12 @@
 #include <cmath>
 #include <numbers>
 
+#include "src/bench/float64_fft.h"
+
 namespace multibeam::test {
 namespace {
+
+using bench::float64_fft;
 
 std::complex<double> turned(double turns) {
   return std::polar(1.0, 2 * std::numbers::pi * (turns - std::floor(turns)));
@@ -17,29 +21,10 @@ double power_of(std::complex<double> value) {
 
 }  // namespace
 
-Series reference_fft(Series values) {
-  const std::size_t size = values.size();
-  Series next(size);
-  for (std::size_t half = 1; half < size; half *= 2) {
-    const std::size_t run = size / half / 2;
-    for (std::size_t bin = 0; bin < half; ++bin) {
-      const auto twiddle = turned(-0.5 * static_cast<double>(bin) / static_cast<double>(half));
-      for (std::size_t index = 0; index < run; ++index) {
-        const auto even = values[2 * bin * run + index];
-        const auto odd = twiddle * values[(2 * bin + 1) * run + index];
-        next[bin * run + index] = even + odd;
-        next[(bin + half) * run + index] = even - odd;
-      }
-    }
-    values.swap(next);
-  }
-  return values;
-}
-
 Series reference_flatten(std::span<const kernels::Complex> samples, int chunk, int boxcar) {
   Series flat;
   for (auto start = samples.begin(); start != samples.end(); start += chunk) {
-    Series bins = reference_fft({start, start + chunk});
+    Series bins = float64_fft({start, start + chunk});
     std::ranges::rotate(bins, bins.begin() + chunk / 2);
     std::vector<double> total{0};
     for (const auto value : bins) total.push_back(total.back() + power_of(value));
@@ -49,7 +34,7 @@ Series reference_flatten(std::span<const kernels::Complex> samples, int chunk, i
       bins[bin] = mean > 0 ? std::conj(bins[bin]) / std::sqrt(mean / 2) : 0;
     }
     std::ranges::rotate(bins, bins.begin() + chunk / 2);
-    for (const auto value : reference_fft(bins)) flat.push_back(std::conj(value) / (1.0 * chunk));
+    for (const auto value : float64_fft(bins)) flat.push_back(std::conj(value) / (1.0 * chunk));
   }
   return flat;
 }
@@ -62,7 +47,7 @@ Power reference_power(const Series& flat, double sample_rate_hz, double drift_hz
       const double time_s = static_cast<double>(start + index) / sample_rate_hz;
       run[index] = flat[start + index] * turned(-0.5 * drift_hz_s * time_s * time_s);
     }
-    std::ranges::transform(reference_fft(run), power.emplace_back(length).begin(), power_of);
+    std::ranges::transform(float64_fft(run), power.emplace_back(length).begin(), power_of);
   }
   return power;
 }
@@ -70,7 +55,7 @@ Power reference_power(const Series& flat, double sample_rate_hz, double drift_hz
 std::vector<double> reference_lags(const std::vector<double>& power) {
   Series mirrored(power.begin(), power.end());
   mirrored.insert(mirrored.end(), power.rbegin(), power.rend());
-  const Series bins = reference_fft(mirrored);
+  const Series bins = float64_fft(mirrored);
   std::vector<double> lags(power.size() / 2);
   // Each bin is the DCT's value times a phase.
   std::transform(bins.begin(), bins.begin() + std::ssize(lags), lags.begin(), power_of);

@@ -12,9 +12,6 @@ namespace multibeam::test {
 using Series = std::vector<std::complex<double>>;
 using Power = std::vector<std::vector<double>>;  // [spectrum][bin]
 
-// Forward and unscaled. The length is a power of two.
-Series reference_fft(Series values);
-
 Series reference_flatten(std::span<const kernels::Complex> samples, int chunk, int boxcar);
 
 Power reference_power(const Series& flat, double sample_rate_hz, double drift_hz_s, int length);

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "src/bench/probe.h"
+#include "src/bench/report.h"
+#include "src/search/search.h"
+
+// The benchmarks of speed. Each time is the median of `runs` after a warm-up.
+namespace multibeam::bench {
+
+// FFT, power spectrum and sum/max at each length from 8 to 131072 that fits in `samples`.
+Report pipeline(Probe& probe, int runs, int samples = 1 << 20);
+
+// Our sum/max beside the libraries', on arrays of up to `most_values`.
+Report reduce(Probe& probe, int runs, std::size_t most_values = std::size_t{1} << 26);
+
+Report stride(Probe& probe, int runs);
+
+// Throws io::InputError for a device that nothing is uploaded to.
+Report streams(Probe& probe, int runs, int most_streams = 64);
+
+// The whole search beside its bare transforms. `request` names the probe's device.
+Report whole_search(Probe& probe, int runs, search::Request request);
+
+// The places in `speeds` that are well below those around them.
+std::vector<std::size_t> find_dips(std::span<const double> speeds);
+
+// Of a copy and a computation that ran together in `both_s`: the share of the shorter that was
+// hidden behind the longer.
+double overlap_share(double copy_s, double compute_s, double both_s);
+
+// The time for a block if each of `streams` copies and then computes, `blocks` in all, and the
+// device does one copy and one computation at a time.
+double expected_block_s(double copy_s, double compute_s, int streams, int blocks);
+
+// A report with its heading filled in.
+Report start_report(std::string benchmark, std::string title, const Probe& probe, int runs);
+
+}  // namespace multibeam::bench

@@ -1,0 +1,116 @@
+// The benchmarks' arithmetic and reports. No test here depends on how long anything takes.
+
+#include "src/bench/benchmarks.h"
+
+#include <gmock/gmock.h>
+
+#include <cmath>
+
+#include "io/error.h"
+#include "src/engine/devices.h"
+
+namespace multibeam::bench {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsEmpty;
+using testing::Not;
+
+TEST(Timing, LeavesOutTheWarmUpAndIsNotMovedByOneOutlier) {
+  const std::vector<double> seconds{100, 5, 1, 90, 3, 4};
+  auto next = seconds.begin();
+  const Timing timing = measure(5, [&] { return *next++; });
+  EXPECT_EQ(next, seconds.end());
+  EXPECT_DOUBLE_EQ(timing.median_s, 4);
+  EXPECT_DOUBLE_EQ(timing.spread, (5.0 - 3) / 4);
+}
+
+TEST(Dips, AreLowPlacesBetweenHighOnes) {
+  EXPECT_THAT(find_dips(std::vector<double>{10, 10, 4, 10, 9, 10, 3, 3, 10}), ElementsAre(2, 6, 7));
+  EXPECT_THAT(find_dips(std::vector<double>{10, 10, 10, 4, 4, 4, 2, 1}), IsEmpty());
+  EXPECT_THAT(find_dips({}), IsEmpty());
+}
+
+TEST(Overlap, RunsFromNoneToTheWholeOfTheShorterStep) {
+  EXPECT_DOUBLE_EQ(overlap_share(2, 3, 5), 0);
+  EXPECT_DOUBLE_EQ(overlap_share(2, 3, 3.5), 0.75);
+  EXPECT_DOUBLE_EQ(overlap_share(2, 3, 2.9), 1);
+  EXPECT_DOUBLE_EQ(expected_block_s(2, 3, 1, 10), 5);
+  EXPECT_DOUBLE_EQ(expected_block_s(2, 3, 2, 10), 3.2);
+}
+
+Report small_report() {
+  Report report{.benchmark = "demo",
+                .title = "A <b> & c",
+                .device = "card",
+                .method = "once",
+                .columns = {{"size", "size"}, {"name", "name"}, {"gb_s", "speed\nGB/s", 1}},
+                .rows = {{8.0, "short", 1.26}, {1024.0, "a \"long\" one", NAN}},
+                .facts = {{{"blocks", "Blocks"}, 3.0}}};
+  report.plots = {{.log_x = true, .series = {report.series("ours", "size", "gb_s")}}, Plot{}};
+  return report;
+}
+
+TEST(Report, TableLinesUp) {
+  EXPECT_EQ(to_text(small_report()),
+            "A <b> & c\ncard; once\n\n"
+            "                    speed\n"
+            "size  name           GB/s\n"
+            "   8  short           1.3\n"
+            "1024  a \"long\" one      -\n"
+            "\nBlocks: 3\n");
+}
+
+TEST(Report, JsonHasFactsAndRowsByKey) {
+  const std::string json = to_json(small_report());
+  for (const char* part : {R"("device": "card")", R"("blocks": 3,)", R"("gb_s": 1.26)",
+                           R"("gb_s": null)", R"("name": "a \"long\" one")"}) {
+    EXPECT_THAT(json, HasSubstr(part));
+  }
+}
+
+TEST(Report, PlotKeepsNamesAsTextAndSkipsMissingPoints) {
+  const std::string svg = to_svg(small_report());
+  EXPECT_THAT(svg, HasSubstr("A &#60;b&#62; &#38; c"));
+  EXPECT_THAT(svg, HasSubstr("<polyline points='72.0,"));
+  EXPECT_THAT(svg, Not(HasSubstr("nan")));
+}
+
+class Benchmarks : public testing::TestWithParam<std::string> {
+ protected:
+  void SetUp() override {
+    const engine::GpuSurvey survey = on_gpu() ? engine::survey_gpus() : engine::GpuSurvey{};
+    if (on_gpu() && survey.devices.empty()) GTEST_SKIP() << survey.why_none;
+    probe_ = on_gpu() ? make_gpu_probe(survey.devices.front().index) : make_cpu_probe(1);
+  }
+  static bool on_gpu() { return GetParam() == "gpu"; }
+
+  std::unique_ptr<Probe> probe_;
+};
+
+TEST_P(Benchmarks, PipelineMatchesFloat64) {
+  const Report report = pipeline(*probe_, 1, 1 << 12);
+  EXPECT_EQ(report.rows.size(), 10);
+  EXPECT_TRUE(report.passed) << to_text(report);
+}
+
+TEST_P(Benchmarks, ReductionsAreRight) {
+  const Report report = reduce(*probe_, 1, 1 << 16);
+  EXPECT_GE(report.rows.size(), 8);
+  EXPECT_THAT(to_text(report), Not(HasSubstr("FAIL")));
+}
+
+TEST_P(Benchmarks, StreamsNeedAGpu) {
+  if (on_gpu()) {
+    EXPECT_EQ(streams(*probe_, 1, 2).rows.size(), 2);
+  } else {
+    EXPECT_THROW(streams(*probe_, 1), io::InputError);
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(Devices, Benchmarks, testing::Values("cpu", "gpu"),
+                         [](const auto& test) { return test.param; });
+
+}  // namespace
+}  // namespace multibeam::bench
