@@ -10,6 +10,7 @@ include(cmake/Compilers.cmake)
 include(cmake/Cuda.cmake)
 include(cmake/Libraries.cmake)
 include(cmake/Embed.cmake)
+include(cmake/Mpi.cmake)
 include(cmake/Version.cmake)
 
 add_subdirectory(io)

@@ -29,12 +29,19 @@ bool is_out_of_space(int error) { return error == ENOSPC || error == EDQUOT || e
                                   lower_case(std::generic_category().message(error))));
 }
 
-// The system drops the lock when its process dies, so a killed run leaves no stale lock, and the
-// next run reuses its temporary file.
-int open_locked(const fs::path& temporary, const fs::path& target) {
+// Makes a rename survive a power cut, where the file system can.
+void sync_folder(const fs::path& folder) {
+  const int descriptor = ::open(folder.empty() ? "." : folder.c_str(), O_RDONLY | O_CLOEXEC);
+  if (descriptor < 0) return;
+  ::fsync(descriptor);
+  ::close(descriptor);
+}
+
+}  // namespace
+
+int open_locked(const fs::path& path, const fs::path& target) {
   for (;;) {
-    const int descriptor =
-        ::open(temporary.c_str(), O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666);
+    const int descriptor = ::open(path.c_str(), O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666);
     if (descriptor < 0) refuse_unwritable(target, errno);
     const struct flock whole_file { .l_type = F_WRLCK, .l_whence = SEEK_SET };
     // Other errors mean that the file system has no locks.
@@ -46,23 +53,13 @@ int open_locked(const fs::path& temporary, const fs::path& target) {
     // The last holder may have renamed the file between the open and the lock.
     struct stat held {};
     struct stat named {};
-    if (::fstat(descriptor, &held) == 0 && ::stat(temporary.c_str(), &named) == 0 &&
+    if (::fstat(descriptor, &held) == 0 && ::stat(path.c_str(), &named) == 0 &&
         held.st_ino == named.st_ino) {
       return descriptor;
     }
     ::close(descriptor);
   }
 }
-
-// Makes a rename survive a power cut, where the file system can.
-void sync_folder(const fs::path& folder) {
-  const int descriptor = ::open(folder.empty() ? "." : folder.c_str(), O_RDONLY | O_CLOEXEC);
-  if (descriptor < 0) return;
-  ::fsync(descriptor);
-  ::close(descriptor);
-}
-
-}  // namespace
 
 OutputFile::OutputFile(fs::path target, bool overwrite)
     : target_{std::move(target)}, destination_{target_} {

@@ -36,6 +36,10 @@ class OutputFile {
   std::string buffer_;
 };
 
+// Opens or creates a file and locks it, and gives its descriptor. The system drops the lock when
+// the process dies, so a killed run leaves no stale one. Errors name `target`.
+int open_locked(const std::filesystem::path& path, const std::filesystem::path& target);
+
 // Throws InputError if writing `output` would destroy `input`.
 void require_distinct(const std::filesystem::path& input, const std::filesystem::path& output);
 

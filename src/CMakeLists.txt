@@ -29,4 +29,5 @@ multibeam_embed(multibeam_core ${page_parts})
 
 add_executable(multibeam ${cli_sources})
 target_link_libraries(multibeam PRIVATE multibeam_core CLI11::CLI11)
+multibeam_add_mpi(multibeam)
 set_target_properties(multibeam PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -19,7 +19,8 @@ enum class ExitStatus : std::uint8_t {
   bad_input = 2,
   machine_failure = 3,
   partly_searched = 4,
-  interrupted = 130,
+  interrupted = 130,  // as a shell reports SIGINT
+  terminated = 143,   // and SIGTERM
 };
 
 // One subcommand. It narrows CLI11, which is slow to compile, to what the commands use. Names are

@@ -6,6 +6,7 @@ namespace {
 
 // In the order that --help lists them.
 void add_commands(Command& program) {
+  add_search(program);
   add_validate(program);
   add_simulate(program);
   add_sift(program);

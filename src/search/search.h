@@ -38,6 +38,9 @@ struct Selection {
   std::vector<std::string> beams;     // indices, ranges such as "2-4", or names; empty: all
 };
 
+// The reason that a result gives for what a selection left out.
+inline constexpr std::string_view not_selected = "not selected";
+
 // How to do the work. None of it changes the detections.
 struct Resources {
   std::string device = "auto";  // or cpu, gpu, gpu:LIST, gpu:all
@@ -45,6 +48,7 @@ struct Resources {
   int streams = 0;              // on each GPU; 0: the default
   std::int64_t memory_bytes = std::int64_t{4} << 30;
   bool profile = false;
+  bool fused = true;  // false: the plain chain of stages, for benchmarks
 };
 
 class Ranks;

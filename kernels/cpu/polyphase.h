@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "kernels/cpu/buffer.h"
+#include "kernels/cpu/fft.h"
+#include "kernels/filter_bank.h"
+
+namespace multibeam::kernels::cpu {
+
+// Runs a filter bank, a few output samples at a time so that they stay in the cache between the
+// filter, the FFT and their scattering to the subbands.
+class Polyphase {
+ public:
+  explicit Polyphase(const FilterBank& bank);
+
+  // Writes samples 0 to output_samples - 1 of subband subbands[i] to outputs[i].
+  void run(std::span<const Complex> input, std::int64_t output_samples,
+           std::span<const int> subbands, std::span<Complex* const> outputs);
+
+ private:
+  int branches_;
+  int decimation_;
+  Buffer<float> taps_;  // [column of 4 branches][tap][branch][real, imaginary]
+  Buffer<Complex> sums_;
+  Buffer<Complex> spectra_;
+  Fft fft_;
+};
+
+}  // namespace multibeam::kernels::cpu

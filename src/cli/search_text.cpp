@@ -1,0 +1,121 @@
+#include "src/cli/search_text.h"
+
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
+#include "io/text.h"
+#include "src/log.h"
+
+namespace multibeam::cli {
+namespace {
+
+std::string counted(std::int64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+double ratio(double part, double whole) { return whole > 0 ? part / whole : 0; }
+
+double seconds_in(const engine::Profile& profile) {
+  double seconds = 0;
+  for (const engine::StageTime& stage : profile.stages) seconds += stage.seconds;
+  return seconds;
+}
+
+std::string place_of(const io::Region& region, const io::RecordingInfo& info) {
+  std::string place = fmt::format("{:.6g} to {:.6g} s", region.start_s, region.end_s);
+  if (region.beam != io::all_streams && info.beams.size() > 1)
+    place += fmt::format(" of beam {}", region.beam);
+  if (region.channel != io::all_streams && info.center_frequency_hz.size() > 1) {
+    place += fmt::format(", channel {}", region.channel);
+  }
+  if (region.polarization != io::all_streams && info.polarizations > 1) {
+    place += fmt::format(", polarisation {}", region.polarization);
+  }
+  return place;
+}
+
+}  // namespace
+
+std::string forecast_text(const search::Forecast& forecast) {
+  std::string text;
+  for (const std::string& line : forecast.layout) text += io::printable(line) + "\n";
+  return text + fmt::format(
+                    "device: {}\nblocks: {}\npasses: {}\nmemory: {}\nestimated time: {:.3g} s{}\n",
+                    forecast.device, forecast.blocks, forecast.passes,
+                    io::size_text(static_cast<double>(forecast.memory_bytes)), forecast.seconds,
+                    forecast.seconds < 100 ? "" : " (" + io::duration_text(forecast.seconds) + ")");
+}
+
+std::string summary_text(const search::Outcome& outcome, const std::string& output) {
+  return fmt::format("{} in {}, from {} searched in {}{}\n",
+                     counted(outcome.detections, "detection"), output,
+                     counted(outcome.blocks, "block"), io::duration_text(outcome.search_s),
+                     outcome.record.overflowed ? "; a work unit stopped at max_signals" : "");
+}
+
+std::string profile_text(const search::Outcome& outcome, double wall_s) {
+  std::size_t width = 12;
+  for (const engine::StageTime& stage : outcome.profile.stages)
+    width = std::max(width, stage.name.size());
+  std::string text = fmt::format("\n{:<{}} {:>10} {:>10} {:>7} {:>12}\n", "stage", width, "calls",
+                                 "seconds", "share", "Msamples/s");
+  const double total_s = seconds_in(outcome.profile);
+  for (const engine::StageTime& stage : outcome.profile.stages) {
+    text += fmt::format("{:<{}} {:>10} {:>10.4f} {:>6.1f}% {:>12.1f}\n", stage.name, width,
+                        stage.calls, stage.seconds, 100 * ratio(stage.seconds, total_s),
+                        ratio(stage.samples, stage.seconds) / 1e6);
+  }
+  text +=
+      fmt::format("search {:.3f} s ({:.2f} Msamples/s), wall {:.3f} s, on {}\n", outcome.search_s,
+                  ratio(outcome.samples, outcome.search_s) / 1e6, wall_s, outcome.record.device);
+  if (outcome.transfer_hidden) {
+    text += fmt::format("{:.0f}% of the transfer was hidden behind computing\n",
+                        100 * *outcome.transfer_hidden);
+  }
+  return text;
+}
+
+std::string profile_json(const search::Outcome& outcome, double wall_s) {
+  using Json = nlohmann::ordered_json;
+  Json stages = Json::array();
+  const double total_s = seconds_in(outcome.profile);
+  for (const engine::StageTime& stage : outcome.profile.stages) {
+    stages.push_back({{"name", stage.name},
+                      {"calls", stage.calls},
+                      {"time_s", stage.seconds},
+                      {"share", ratio(stage.seconds, total_s)},
+                      {"samples_per_s", ratio(stage.samples, stage.seconds)}});
+  }
+  const Json profile{
+      {"format_version", 1},
+      {"device", outcome.record.device},
+      {"search_s", outcome.search_s},
+      {"wall_s", wall_s},
+      {"blocks", outcome.blocks},
+      {"samples", outcome.samples},
+      {"samples_per_s", ratio(outcome.samples, outcome.search_s)},
+      {"transfer_hidden", outcome.transfer_hidden ? Json(*outcome.transfer_hidden) : Json()},
+      {"stages", stages}};
+  return profile.dump(2) + "\n";
+}
+
+void warn_of_omissions(const io::RunRecord& record) {
+  constexpr int most_lines = 5;
+  int count = 0;
+  for (const io::InputRecord& input : record.inputs) {
+    for (const io::Omission& omission : input.not_searched) {
+      // An input that could not be opened was reported at the start.
+      if (omission.reason == search::not_selected || input.info.samples == 0) continue;
+      if (++count > most_lines) continue;
+      log::warning(fmt::format("{}: {} not searched: {}", input.info.path.filename().string(),
+                               place_of(omission.region, input.info), omission.reason));
+    }
+  }
+  if (count > most_lines) {
+    log::warning(counted(count - most_lines, "more part") +
+                 " not searched; the output lists them all");
+  }
+}
+
+}  // namespace multibeam::cli

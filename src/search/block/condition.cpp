@@ -1,0 +1,170 @@
+#include "src/search/block/condition.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <numbers>
+#include <vector>
+
+#include "kernels/cpu/fft.h"
+#include "kernels/noise.h"
+
+namespace multibeam::search {
+namespace {
+
+using kernels::Complex;
+using kernels::cpu::Buffer;
+using kernels::cpu::Fft;
+
+constexpr int frame_samples = 256;
+constexpr std::size_t most_frames = 63;
+constexpr int line_guard_bins = 8;  // a median over twice this many bins passes over a line
+constexpr std::size_t group_samples = 8;
+
+struct Part {
+  std::int64_t begin, size;
+};
+
+std::vector<Part> parts_between(std::span<const Hole> holes, std::int64_t samples) {
+  std::vector<Part> parts;
+  std::int64_t begin = 0;
+  for (const Hole& hole : holes) {
+    if (hole.begin > begin) parts.push_back({begin, hole.begin - begin});
+    begin = hole.end;
+  }
+  if (begin < samples) parts.push_back({begin, samples - begin});
+  return parts;
+}
+
+// In double, because the squares of floats may not fit one; in lanes, so that it vectorises.
+double energy_of(std::span<const Complex> samples) {
+  std::array<double, 2 * group_samples> lanes{};
+  const auto* parts = reinterpret_cast<const float*>(samples.data());
+  const std::size_t whole = samples.size() / group_samples * lanes.size();
+  for (std::size_t at = 0; at < whole; at += lanes.size()) {
+    for (std::size_t lane = 0; lane < lanes.size(); ++lane) {
+      lanes[lane] += double{parts[at + lane]} * parts[at + lane];
+    }
+  }
+  double energy = 0;
+  for (std::size_t at = whole; at < 2 * samples.size(); ++at)
+    energy += double{parts[at]} * parts[at];
+  for (const double lane : lanes) energy += lane;
+  return energy;
+}
+
+void copy_scaled(std::span<const Complex> from, double scale, Complex* to) {
+  // Two factors, because one may not fit a float.
+  const auto root = static_cast<float>(std::sqrt(scale));
+  std::ranges::transform(from, to, [root](Complex sample) { return sample * root * root; });
+}
+
+float median_of(std::vector<float>& values) {
+  const auto middle = values.begin() + std::ssize(values) / 2;
+  std::ranges::nth_element(values, middle);
+  return *middle;
+}
+
+float sine_window(int index) {
+  return std::sin(std::numbers::pi_v<float> * (static_cast<float>(index) + 0.5F) / frame_samples);
+}
+
+// The noise's rms amplitude as each frequency has it; empty if no part holds a whole frame.
+std::vector<float> noise_shape(std::span<const Complex> samples, const std::vector<Part>& parts) {
+  std::vector<std::int64_t> starts;
+  for (const Part& part : parts) {
+    for (std::int64_t at = 0; at + frame_samples <= part.size; at += frame_samples) {
+      starts.push_back(part.begin + at);
+    }
+  }
+  if (starts.empty()) return {};
+  const Fft fft{{.length = frame_samples, .in_place = true}};
+  const std::size_t frames = std::min(starts.size(), most_frames);
+  Buffer<Complex> spectra{frames * frame_samples};
+  for (std::size_t frame = 0; frame < frames; ++frame) {
+    Complex* spectrum = &spectra[frame * frame_samples];
+    const Complex* from = &samples[starts[frame * starts.size() / frames]];
+    for (int at = 0; at < frame_samples; ++at) {
+      spectrum[at] = from[at] * (sine_window(at) * sine_window(at));
+    }
+    fft.run(spectrum, spectrum);
+  }
+  // The Hann window's energy, and the median of noise power over its mean.
+  constexpr float gain = 0.375F * frame_samples * std::numbers::ln2_v<float>;
+  std::vector<float> shape(frame_samples);
+  std::vector<float> powers;
+  for (int bin = 0; bin < frame_samples; ++bin) {
+    powers.clear();
+    for (std::size_t frame = 0; frame < frames; ++frame) {
+      for (int near = bin - line_guard_bins; near <= bin + line_guard_bins; ++near) {
+        powers.push_back(
+            std::norm(spectra[frame * frame_samples + (near + frame_samples) % frame_samples]));
+      }
+    }
+    shape[bin] = std::sqrt(median_of(powers) / gain);
+  }
+  return shape;
+}
+
+// Half-overlapping frames under a sine window add up to steady noise.
+void add_shaped_noise(const std::vector<float>& shape, std::span<const Hole> holes,
+                      std::uint64_t seed, std::span<Complex> out) {
+  const Fft inverse{{.length = frame_samples,
+                     .direction = kernels::cpu::FftDirection::inverse,
+                     .in_place = true}};
+  std::array<float, frame_samples> window{};
+  for (int at = 0; at < frame_samples; ++at) window[at] = sine_window(at);
+  Buffer<Complex> frame{frame_samples};
+  std::int64_t drawn = 0;
+  for (const Hole& hole : holes) {
+    for (auto start = hole.begin - frame_samples / 2; start < hole.end;
+         start += frame_samples / 2) {
+      kernels::fill_noise(seed, drawn++ * frame_samples, 1 / std::sqrt(float{frame_samples}),
+                          frame);
+      for (int bin = 0; bin < frame_samples; ++bin) frame[bin] *= shape[bin];
+      inverse.run(frame.data(), frame.data());
+      const std::int64_t end = std::min(start + frame_samples, hole.end);
+      for (std::int64_t at = std::max(start, hole.begin); at < end; ++at) {
+        out[at] += frame[at - start] * window[at - start];
+      }
+    }
+  }
+}
+
+void fill_holes(std::span<const Hole> holes, const std::vector<Part>& parts, std::int64_t good,
+                std::uint64_t seed, std::span<Complex> out) {
+  // A receiver's constant offset goes on through the holes, or their edges would be steps.
+  std::complex<double> sum;
+  for (const Part& part : parts) {
+    for (const Complex sample : out.subspan(part.begin, part.size)) sum += sample;
+  }
+  const Complex mean{good > 0 ? sum / static_cast<double>(good) : 0};
+  for (const Hole& hole : holes) std::fill(out.begin() + hole.begin, out.begin() + hole.end, mean);
+  std::vector<float> shape = noise_shape(out, parts);
+  if (shape.empty()) shape.assign(frame_samples, std::sqrt(std::max(1 - std::norm(mean), 1e-6F)));
+  add_shaped_noise(shape, holes, seed, out);
+}
+
+}  // namespace
+
+void condition(std::span<const Complex> raw, std::span<const Hole> holes, std::uint64_t seed,
+               std::span<Complex> out) {
+  const std::vector<Part> parts = parts_between(holes, std::ssize(raw));
+  double energy = 0;
+  std::int64_t good = 0;
+  for (const Part& part : parts) {
+    energy += energy_of(raw.subspan(part.begin, part.size));
+    good += part.size;
+  }
+  if (energy == 0) {
+    kernels::fill_noise(seed, 0, 1, out);
+    return;
+  }
+  const double scale = std::sqrt(static_cast<double>(good) / energy);
+  for (const Part& part : parts) {
+    copy_scaled(raw.subspan(part.begin, part.size), scale, &out[part.begin]);
+  }
+  if (!holes.empty()) fill_holes(holes, parts, good, seed, out);
+}
+
+}  // namespace multibeam::search

@@ -1,0 +1,126 @@
+#include "src/search/layout/sources.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <charconv>
+#include <optional>
+
+#include "io/error.h"
+#include "io/results/results.h"
+#include "io/settings/presets.h"
+#include "src/search/output/destination.h"
+
+namespace multibeam::search {
+namespace {
+
+// Recordings that are already open come first.
+std::vector<Input> expand_folders(const std::vector<Input>& inputs) {
+  if (inputs.empty()) throw io::InputError{"name a recording to search"};
+  std::vector<Input> expanded;
+  std::vector<std::filesystem::path> paths;
+  for (const Input& input : inputs) {
+    if (input.recording) {
+      expanded.push_back(input);
+    } else {
+      paths.push_back(input.path);
+    }
+  }
+  for (const std::filesystem::path& path : io::list_recordings(paths)) {
+    const bool named = std::ranges::count(paths, path) > 0;
+    if (named || !io::is_result(path)) expanded.push_back({path});
+  }
+  if (expanded.empty()) {
+    throw io::InputError{paths.front().string() + ": holds results, but no recordings to search"};
+  }
+  return expanded;
+}
+
+std::optional<int> whole_number(std::string_view text) {
+  int number = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  if (error != std::errc{} || end != text.data() + text.size()) return std::nullopt;
+  return number;
+}
+
+// The first and last beam that an index, a range of indices or a name stands for.
+std::pair<int, int> beams_named(const std::string& word, const std::vector<io::Beam>& beams) {
+  const std::size_t dash = word.find('-');
+  const auto first = whole_number(word.substr(0, dash));
+  const auto last = dash == std::string::npos ? first : whole_number(word.substr(dash + 1));
+  if (first && last && *first <= *last && *last < std::ssize(beams)) return {*first, *last};
+  const auto named = std::ranges::find(beams, word, &io::Beam::name);
+  if (named == beams.end() || word.empty()) {
+    throw io::InputError{fmt::format("it has no beam '{}'; --beams takes names, or 0 to {}", word,
+                                     beams.size() - 1)};
+  }
+  const auto index = static_cast<int>(named - beams.begin());
+  return {index, index};
+}
+
+std::vector<int> selected_beams(const Selection& selection, const std::vector<io::Beam>& beams) {
+  std::vector<bool> chosen(beams.size(), selection.beams.empty());
+  for (const std::string& word : selection.beams) {
+    const auto [first, last] = beams_named(word, beams);
+    std::fill(chosen.begin() + first, chosen.begin() + last + 1, true);
+  }
+  std::vector<int> indices;
+  for (int beam = 0; beam < std::ssize(beams); ++beam) {
+    if (chosen[beam]) indices.push_back(beam);
+  }
+  return indices;
+}
+
+io::Settings changed(io::Settings settings, const Request& request) {
+  if (request.change_settings) request.change_settings(settings);
+  return settings;
+}
+
+void lay_out_source(Source& source, const io::RecordingInfo& info, const Request& request) {
+  const bool own_header = info.work_unit && !request.preset;
+  if (own_header) source.settings = changed(info.work_unit->settings, request);
+  try {
+    if (!info.work_unit && names_folder(request.output)) {
+      throw io::InputError{"only work units can be searched into a folder; give -o a .h5 or .csv"};
+    }
+    source.beams = selected_beams(request.selection, info.beams);
+    source.layout = lay_out(info, source.settings, own_header);
+    source.layout.header_pointing =
+        info.work_unit && !request.overrides.ra_deg && !request.overrides.dec_deg;
+  } catch (const io::InputError& error) {
+    throw io::InputError{source.input.path.string() + ": " + error.what()};
+  }
+}
+
+}  // namespace
+
+std::vector<Source> open_sources(const Request& request, const Observer& observer) {
+  const io::Settings settings =
+      changed(io::preset(request.preset.value_or(std::string{io::default_preset})), request);
+  const std::vector<Input> inputs = expand_folders(request.inputs);
+  std::vector<Source> sources;
+  for (const Input& input : inputs) {
+    Source source{.input = input, .settings = settings};
+    try {
+      const std::shared_ptr<io::Recording> recording =
+          input.recording ? input.recording : io::open_recording(input.path, request.overrides);
+      lay_out_source(source, recording->info(), request);
+      if (inputs.size() == 1) source.input.recording = recording;
+    } catch (const io::InputError& error) {
+      source.failure = error.what();
+      source.layout.info.path = input.path;
+    }
+    if (!input.recording) {
+      source.layout.info.path =
+          std::filesystem::absolute(source.layout.info.path).lexically_normal();
+    }
+    sources.push_back(std::move(source));
+    observer.progress({});
+  }
+  if (std::ranges::none_of(sources, &std::string::empty, &Source::failure)) {
+    throw io::InputError{sources.front().failure};
+  }
+  return sources;
+}
+
+}  // namespace multibeam::search
