@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <exception>
 #include <optional>
 #include <string>
 
@@ -148,6 +149,7 @@ std::vector<FrequencyRange> read_mask_file(const std::filesystem::path& path) {
   std::vector<FrequencyRange> ranges;
   std::optional<MaskColumns> columns;
   Cells headings;
+  std::exception_ptr unless_titles;  // rows before the headings may hold any numbers
   for (Cells cells; csv.next(cells);) {
     const std::vector<std::size_t> numbers = cells_with_frequencies(csv, cells);
     if (numbers.empty()) {
@@ -166,14 +168,21 @@ std::vector<FrequencyRange> read_mask_file(const std::filesystem::path& path) {
       if (named || !columns || only_units || is_note) continue;
     }
     if (!columns) {
-      if (numbers.size() != 2) {
-        csv.fail("this is not two frequencies, and no heading names a low and a high column; " +
-                 std::string{advice});
+      try {
+        if (numbers.size() != 2) {
+          csv.fail("this is not two frequencies, and no heading names a low and a high column; " +
+                   std::string{advice});
+        }
+      } catch (const InputError&) {
+        if (!unless_titles) unless_titles = std::current_exception();
+        continue;
       }
+      if (unless_titles) break;
       columns = {column_at(headings, numbers[0]), column_at(headings, numbers[1])};
     }
     ranges.push_back(range_in(csv, cells, *columns));
   }
+  if (!columns && unless_titles) std::rethrow_exception(unless_titles);
   if (!columns && !headings.empty()) {
     refuse_file(path, "holds no frequency ranges; " + std::string{advice});
   }

@@ -1,0 +1,61 @@
+#include <gmock/gmock.h>
+
+#include <fstream>
+
+#include "io/error.h"
+#include "io/mask_file.h"
+#include "tests/support/paths.h"
+
+namespace multibeam::test {
+namespace {
+
+std::vector<io::FrequencyRange> read_mask(std::string_view text) {
+  const ScratchDir folder;
+  std::ofstream{folder / "mask.csv", std::ios::binary} << text;
+  return io::read_mask_file(folder / "mask.csv");
+}
+
+TEST(Mask, ReadsTheSameRangeHoweverItIsWritten) {
+  for (const std::string_view text : {
+           "1420500000,1420750000",
+           "low_hz,high_hz\n1.4205e9,1.42075e9\n",
+           "1420.5MHz, 1.42075 GHz, airport radar\n",
+           "radar,1420.5 MHz,1420.75 MHz\n",
+           "\xEF\xBB\xBFname;Start (MHz);Stop (MHz)\r\n\r\n\"a; b\";1420,5;1420,75\r\n",
+           "Known interference, 2025\n# from the site "
+           "survey\nid,FreqMaxKHz,FreqMinKHz\n7,1420750,1420500",
+           "centre_mhz\twidth_kHz\n1420.625\t250\n",
+           "low,high\nMHz,MHz\n1420.5,1420.75\nEnd of list\n",
+           "f1_mhz,f2_mhz\n1420.5,1420.75\n",
+           "low,high\n\"1,420,500,000\",1 420 750 000\n",
+       }) {
+    SCOPED_TRACE(text);
+    const std::vector<io::FrequencyRange> ranges = read_mask(text);
+    ASSERT_EQ(ranges.size(), 1U);
+    EXPECT_DOUBLE_EQ(ranges[0].low_hz, 1420.5e6);
+    EXPECT_DOUBLE_EQ(ranges[0].high_hz, 1420.75e6);
+  }
+  EXPECT_TRUE(read_mask("low_hz,high_hz\n").empty());
+}
+
+TEST(Mask, NamesTheLineThatItCannotRead) {
+  for (const std::string_view text :
+       {"1,2\n3,many\n", "low,high\n5,\n", "low,high\n9,3\n", "1,2\nsome,words\n", "a,b,c\n1,2,3\n",
+        "low,high\n\"1,420\",\"1,421\"\n"}) {
+    EXPECT_THAT([&] { read_mask(text); },
+                testing::ThrowsMessage<io::InputError>(testing::HasSubstr("mask.csv:2: ")))
+        << text;
+  }
+  EXPECT_THROW(read_mask("not a mask at all\n"), io::InputError);
+}
+
+TEST(Mask, JoinsRangesThatOverlap) {
+  const io::FrequencyMask mask{{{30, 40}, {0, 20}, {5, 10}}};
+  EXPECT_THAT(mask.ranges(),
+              testing::ElementsAre(io::FrequencyRange{0, 20}, io::FrequencyRange{30, 40}));
+  for (const double inside : {0, 15, 20, 40}) EXPECT_TRUE(mask.contains(inside));
+  for (const double outside : {-1, 25, 41}) EXPECT_FALSE(mask.contains(outside));
+}
+
+}  // namespace
+}  // namespace multibeam::test

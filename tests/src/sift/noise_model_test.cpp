@@ -1,0 +1,68 @@
+#include "src/sift/noise_model.h"
+
+#include <gtest/gtest.h>
+
+#include <cmath>
+#include <numeric>
+
+#include "kernels/noise.h"
+#include "src/sift/tails.h"
+#include "tests/src/sift/rows.h"
+
+namespace multibeam::test {
+namespace {
+
+// The share of windows of noise, each divided by its mean, for which `passes` holds.
+template <class Test>
+double sampled_chance(int points, const Test& passes) {
+  constexpr int draws = 100'000;
+  std::vector<double> window(points);
+  int passed = 0;
+  for (int draw = 0; draw < draws; ++draw) {
+    for (int i = 0; i < points; ++i) window[i] = -std::log(1 - kernels::random_share(draw, i));
+    const double mean = std::accumulate(window.begin(), window.end(), 0.0) / points;
+    for (double& power : window) power /= mean;
+    passed += passes(window) ? 1 : 0;
+  }
+  return static_cast<double>(passed) / draws;
+}
+
+// Each chance is 0.005 or more, so 15% is over three standard deviations of the count.
+TEST(Tails, MatchSampledNoise) {
+  const double fold = sampled_chance(16, [](const auto& w) { return w[0] + w[1] + w[2] > 7; });
+  EXPECT_NEAR(std::exp(sift::log_chance_of_share(3, 16, 7)) / fold, 1, 0.15);
+  const double triplet = sampled_chance(12, [](const auto& w) {
+    return std::min({w[0], w[1], w[2]}) > 1 && std::max({w[0], w[1], w[2]}) > 2;
+  });
+  EXPECT_NEAR(std::exp(sift::log_chance_of_triplet(12, 1, 2)) / triplet, 1, 0.15);
+}
+
+TEST(NoiseModel, CountsEveryBlockButThoseOfOffScans) {
+  const io::Detection row = Line{100, 1}.carrier(3);
+  const double alone = sift::NoiseModel{record_of({scan()})}.significance(row);
+  io::RunRecord record = record_of({scan(), scan(200, 99)});
+  EXPECT_NEAR(sift::NoiseModel{record}.significance(row), alone - 2, 1e-9);
+  record.inputs[1].off_source = true;
+  EXPECT_NEAR(sift::NoiseModel{record}.significance(row), alone, 1e-9);
+}
+
+TEST(NoiseModel, OrdersStrengthsFarBeyondUnderflow) {
+  const sift::NoiseModel model{record_of({scan()})};
+  double last = -HUGE_VAL;
+  for (const double power : {1.5, 2.0, 5.0, 50.0, 1e4, 1e9}) {
+    const double significance = model.significance(Line{}.carrier(power));
+    EXPECT_GT(significance, last);
+    EXPECT_TRUE(std::isfinite(significance));
+    last = significance;
+  }
+}
+
+TEST(NoiseModel, SaysWhenItDoesNotKnowTheSearch) {
+  io::RunRecord record = record_of({scan()});
+  EXPECT_TRUE(sift::NoiseModel{record}.knows_trials());
+  record.inputs[0].workloads.clear();
+  EXPECT_FALSE(sift::NoiseModel{record}.knows_trials());
+}
+
+}  // namespace
+}  // namespace multibeam::test

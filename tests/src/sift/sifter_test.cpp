@@ -1,0 +1,239 @@
+#include "src/sift/sifter.h"
+
+#include <gmock/gmock.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "io/error.h"
+#include "kernels/noise.h"
+#include "src/sift/top_candidates.h"
+#include "tests/src/sift/rows.h"
+
+namespace multibeam::test {
+namespace {
+
+using io::Candidate;
+using io::Detection;
+using sift::sift_rows;
+using testing::ElementsAre;
+using Rows = std::vector<Detection>;
+
+std::vector<std::string> flags_of(const io::RunRecord& record, const Rows& rows,
+                                  const io::FrequencyMask& mask = {}) {
+  std::vector<std::string> flags;
+  for (const Candidate& each : sift_rows(record, rows, {mask})) flags.push_back(each.flags.text());
+  return flags;
+}
+
+io::InputRecord off_scan(int start_s) {
+  io::InputRecord input = scan(start_s);
+  input.off_source = true;
+  return input;
+}
+
+// Tones with their spikes, in three beams and scattered over a wide band.
+Rows many_tones(int count) {
+  Rows rows;
+  for (int tone = 0; tone < count; ++tone) {
+    const auto random = [&](int which) { return kernels::random_share(tone, which); };
+    const Line line{1e4 + 3000.0 * tone, 1 + 9 * random(0), tone % 3};
+    rows.push_back(line.carrier(5 + 20 * random(1)));
+    for (int spike = 0; spike < 4; ++spike) rows.push_back(line.spike(100 * random(2 + spike), 30));
+  }
+  return rows;
+}
+
+TEST(Joining, OneToneIsOneCandidateAcrossKindsBlocksAndPolarizations) {
+  const Line tone{1000, 2.5};
+  Rows rows{tone.carrier(8, 0), tone.carrier(9, 1), tone.carrier(7, 3), tone.spike(20, 30),
+            tone.spike(150, 26, 4096)};
+  rows.back().polarization = 1;
+  const std::vector<Candidate> found = sift_rows(record_of({scan()}), rows);
+  ASSERT_EQ(found.size(), 1U);
+  EXPECT_EQ(found[0].rank, 1);
+  EXPECT_EQ(found[0].kind, io::Kind::carrier);
+  EXPECT_EQ(found[0].power, 9);
+  EXPECT_EQ(found[0].frequency_hz, rows[1].frequency_hz);
+  EXPECT_EQ(found[0].detections, 5);
+  EXPECT_NEAR(found[0].duration_s, 4 * block_s, 1e-3);
+  EXPECT_TRUE(std::isnan(found[0].period_s));
+}
+
+TEST(Joining, CrossingAndNeighbouringTonesStayApart) {
+  const Line rising{1000, 1}, falling{1100, -1}, beside{1005, 1};
+  const Rows rows{rising.carrier(20),   rising.carrier(20, 1), falling.carrier(4),
+                  beside.carrier(4),    beside.carrier(4, 1),  rising.spike(50, 40),
+                  falling.spike(50, 40)};
+  EXPECT_EQ(sift_rows(record_of({scan()}), rows).size(), 3U);
+}
+
+TEST(Joining, AToneThatCrossesARemovedLineIsKept) {
+  const Rows rows{Line{1000, 1}.carrier(1e5), Line{1100, -1}.carrier(4)};
+  EXPECT_EQ(sift_rows(record_of({scan()}), rows).size(), 2U);
+}
+
+TEST(Joining, ABurstIsNotLostToAWeakLineInItsBin) {
+  const Rows rows{Line{1000, 1}.carrier(5), Line{1000, 1}.spike(40, 28, 64)};
+  EXPECT_EQ(sift_rows(record_of({scan()}), rows).size(), 2U);
+}
+
+TEST(Joining, ATrainTakesItsHarmonicsAndPulsesButNoOtherTrain) {
+  const Line line{2000, 0.5};
+  const Rows rows{line.pulse(1.5, 3), line.pulse(3.0, 2.5), line.spike(40, 27, 512),
+                  line.pulse(1.13, 2.8)};
+  const std::vector<Candidate> found = sift_rows(record_of({scan()}), rows);
+  ASSERT_EQ(found.size(), 2U);
+  EXPECT_EQ(found[0].detections, 3);
+  EXPECT_EQ(found[1].period_s, 1.13);
+}
+
+TEST(Joining, AToneIsFollowedFromScanToScan) {
+  const Rows rows{Line{1000, 2}.carrier(5), Line{1000 + 2 * 600, 2, 0, 1}.carrier(5)};
+  EXPECT_EQ(sift_rows(record_of({scan(0), scan(600)}), rows).size(), 1U);
+}
+
+TEST(Joining, FindsEveryGroupAmongThousandsInAnyOrder) {
+  const io::RunRecord record = record_of({scan(0, 3)});
+  Rows rows = many_tones(1500);
+  const std::vector<Candidate> forward = sift_rows(record, rows);
+  std::ranges::reverse(rows);
+  const std::vector<Candidate> backward = sift_rows(record, rows);
+  ASSERT_EQ(forward.size(), 1500U);
+  ASSERT_EQ(backward.size(), 1500U);
+  for (std::size_t i = 0; i < forward.size(); ++i) {
+    EXPECT_EQ(forward[i].detections, 5);
+    EXPECT_EQ(forward[i].frequency_hz, backward[i].frequency_hz);
+  }
+  EXPECT_TRUE(std::ranges::is_sorted(forward, std::greater{}, &Candidate::significance));
+}
+
+TEST(Flags, MultibeamNeedsBeamsThatDoNotOverlap) {
+  const Rows two{Line{500, 1, 0}.carrier(9), Line{500, 1, 1}.carrier(8)};
+  EXPECT_THAT(flags_of(record_of({scan(0, 3, 0.5)}), two), ElementsAre("multibeam"));
+  EXPECT_THAT(flags_of(record_of({scan(0, 3, 0.06)}), two), ElementsAre(""));
+  EXPECT_EQ(sift_rows(record_of({scan(0, 3, 0.06)}), two)[0].beams, 2);
+}
+
+TEST(Flags, MultibeamNeedsThreeBeamsOfUnknownPlace) {
+  Rows rows{Line{500, 1, 0}.carrier(9), Line{500, 1, 1}.carrier(8)};
+  EXPECT_THAT(flags_of(record_of({scan(0, 3)}), rows), ElementsAre(""));
+  rows.push_back(Line{500, 1, 2}.carrier(8));
+  EXPECT_THAT(flags_of(record_of({scan(0, 3)}), rows), ElementsAre("multibeam"));
+}
+
+TEST(Flags, ASourceMayDriftFromOneBeamIntoTheNext) {
+  io::InputRecord moving = scan(0, 2, 0.2);
+  moving.info.slew_deg_s = 0.004;
+  const Line first{500, 1, 0}, second{500, 1, 1};
+  EXPECT_THAT(flags_of(record_of({moving}), {first.carrier(5), second.carrier(4)}),
+              ElementsAre(""));
+  EXPECT_THAT(flags_of(record_of({moving}), {first.spike(30, 50), second.spike(30, 40)}),
+              ElementsAre("multibeam"));
+}
+
+TEST(Flags, TrainsInTwoBeamsMustShareAPeriod) {
+  const io::RunRecord record = record_of({scan(0, 2, 0.5)});
+  const Detection train = Line{500, 0, 0}.pulse(1.5);
+  EXPECT_THAT(flags_of(record, {train, Line{500, 0, 1}.pulse(1.31)}), ElementsAre("", ""));
+  EXPECT_THAT(flags_of(record, {train, Line{500, 0, 1}.pulse(1.5)}), ElementsAre("multibeam"));
+}
+
+TEST(Flags, OffSourceFollowsTheDriftAcrossTheGap) {
+  const io::RunRecord record = record_of({scan(0), off_scan(400)});
+  const Detection on = Line{500, 3}.carrier(6);
+  EXPECT_THAT(flags_of(record, {on, Line{500 + 3 * 400, 3, 0, 1}.carrier(6)}),
+              ElementsAre("off_source"));
+  EXPECT_THAT(flags_of(record, {on, Line{500, 3, 0, 1}.carrier(6)}), ElementsAre(""));
+  EXPECT_THAT(flags_of(record, {on, Line{500 + 3 * 400 + 6 * 53, -3, 0, 1}.carrier(6)}),
+              ElementsAre(""));
+}
+
+TEST(Flags, OffScansWithoutAStartTimeAreWarnedOf) {
+  io::RunRecord record = record_of({scan(0), off_scan(400)});
+  record.inputs[1].info.start_time.reset();
+  EXPECT_THAT(sift::Sifter{record}.warnings(), ElementsAre(testing::HasSubstr("--start-time")));
+  EXPECT_THAT(flags_of(record, {Line{500, 0.1}.carrier(6), Line{500, 0.1, 0, 1}.carrier(6)}),
+              ElementsAre("off_source"));
+}
+
+TEST(Flags, ZeroDriftOnlyWhereDriftIsResolved) {
+  const io::RunRecord record = record_of({scan()});
+  EXPECT_THAT(flags_of(record, {Line{500, 0}.carrier(6)}), ElementsAre("zero_drift"));
+  EXPECT_THAT(flags_of(record, {Line{500, 0.03}.carrier(6)}), ElementsAre(""));
+  EXPECT_THAT(flags_of(record, {Line{500, 0}.spike(9, 40)}), ElementsAre(""));
+  EXPECT_THAT(flags_of(record, {Line{500, 0}.spike(9, 40, 131072)}), ElementsAre("zero_drift"));
+}
+
+TEST(Flags, DcFollowsARetuneAndSparesAToneThatPassesThrough) {
+  io::RunRecord record = record_of({scan()});
+  EXPECT_THAT(flags_of(record, {Line{0, 0}.carrier(6)}), ElementsAre("zero_drift,dc"));
+  EXPECT_THAT(flags_of(record, {Line{-block_s / 2, 1}.carrier(6)}), ElementsAre(""));
+  record.inputs[0].info.segments.push_back({block_samples, block_s, 5e4});
+  EXPECT_THAT(flags_of(record, {Line{5e4, 0}.carrier(6, 1)}), ElementsAre("zero_drift,dc"));
+}
+
+TEST(Flags, OnlyTheWeakerOfAMirroredPairIsAnImage) {
+  const io::RunRecord record = record_of({scan()});
+  const Detection line = Line{700, 2}.carrier(5000);
+  EXPECT_THAT(flags_of(record, {line, Line{-700, -2}.carrier(6)}), ElementsAre("", "iq_image"));
+  EXPECT_THAT(flags_of(record, {line, Line{-700 - 2 * block_s, 2}.carrier(6)}),
+              ElementsAre("", ""));
+}
+
+TEST(Flags, CleanCandidatesRankBeforeStrongerMaskedOnes) {
+  const io::FrequencyMask mask{{{center_hz + 400, center_hz + 700}}};
+  const std::vector<Candidate> found = sift_rows(
+      record_of({scan()}), Rows{Line{500, 1}.carrier(20), Line{900, 1}.carrier(4)}, {mask});
+  ASSERT_EQ(found.size(), 2U);
+  EXPECT_EQ(found[0].power, 4);
+  EXPECT_EQ(found[1].flags.text(), "masked");
+  EXPECT_EQ(found[1].rank, 2);
+}
+
+TEST(Flags, AnEchoIsJudgedByItsDelayAlone) {
+  const io::RunRecord record = record_of({scan(0, 2, 0.5)});
+  const io::FrequencyMask everything{{{0, 1e12}}};
+  const Detection echo = Line{}.echo(0.1);
+  EXPECT_THAT(flags_of(record, {echo, Line{0, 0, 1}.echo(0.11)}, everything), ElementsAre("", ""));
+  EXPECT_THAT(flags_of(record, {echo, Line{0, 0, 1}.echo(0.1)}), ElementsAre("multibeam"));
+}
+
+TEST(Flags, SurviveAsText) {
+  EXPECT_EQ(io::Flags::from_text("dc, multibeam").text(), "multibeam,dc");
+  EXPECT_TRUE(io::Flags::from_text("").empty());
+  EXPECT_THROW(io::Flags::from_text("loud"), io::InputError);
+}
+
+TEST(Sifter, RefusesRowsThatNoSearchGives) {
+  Detection row = Line{}.carrier(5);
+  row.frequency_hz = io::not_applicable;
+  EXPECT_THROW(sift_rows(record_of({scan()}), Rows{row}), io::InputError);
+  EXPECT_THROW(sift_rows(record_of({scan()}), Rows{Line{0, 0, 0, 1}.carrier(5)}), io::InputError);
+  EXPECT_TRUE(sift_rows(record_of({scan()}), {}).empty());
+}
+
+TEST(Sifter, StopsWhenThePollThrows) {
+  const auto stop = [] { throw std::out_of_range{"stop"}; };
+  EXPECT_THROW(sift_rows(record_of({scan(0, 3)}), many_tones(10), {.poll = stop}),
+               std::out_of_range);
+}
+
+TEST(TopCandidates, AreThoseOfAWholeSiftThoughMostRowsAreDropped) {
+  const io::RunRecord record = record_of({scan(0, 3)});
+  const Rows rows = many_tones(5000);
+  sift::TopCandidates kept;
+  kept.add(rows);
+  const std::vector<Candidate> top = kept.top(record, 3);
+  const std::vector<Candidate> all = sift_rows(record, rows);
+  ASSERT_EQ(top.size(), 3U);
+  for (std::size_t i = 0; i < top.size(); ++i) {
+    EXPECT_EQ(top[i].frequency_hz, all[i].frequency_hz);
+    EXPECT_EQ(top[i].significance, all[i].significance);
+  }
+  EXPECT_EQ(std::ranges::count(sift::candidate_table(top), '\n'), 4);
+  EXPECT_EQ(sift::candidate_table({}), "");
+}
+
+}  // namespace
+}  // namespace multibeam::test
