@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <fstream>
 #include <sstream>
 
@@ -29,6 +30,13 @@ char commonest_separator(std::string_view row) {
   return best;
 }
 
+// A spreadsheet writes its errors with a # too, and such a row must not vanish.
+bool is_comment(std::string_view row) {
+  const auto starts = [&](std::string_view error) { return row.starts_with(error); };
+  constexpr std::array errors{"#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"};
+  return row.starts_with('#') && std::ranges::none_of(errors, starts);
+}
+
 }  // namespace
 
 // A table too large to decode at once comes from a program, and so is plain text already.
@@ -44,12 +52,21 @@ CsvReader::CsvReader(const std::filesystem::path& path) : path_{path} {
 bool CsvReader::next(std::vector<std::string>& cells) {
   while (read_row_text()) {
     if (line_ == 1 && text_.starts_with(byte_order_mark)) text_.erase(0, byte_order_mark.size());
-    if (trim(text_).starts_with('#')) continue;
+    if (is_comment(trim(text_))) {
+      comment_ = text_;
+      continue;
+    }
     if (separator_ == '\0') separator_ = commonest_separator(text_);
-    split(cells);
+    split(text_, cells);
     if (!std::ranges::all_of(cells, &std::string::empty)) return true;
   }
   return false;
+}
+
+std::vector<std::string> CsvReader::last_comment() const {
+  std::vector<std::string> cells;
+  split(comment_, cells);
+  return cells;
 }
 
 std::optional<double> CsvReader::number(std::string_view cell) const {
@@ -58,8 +75,10 @@ std::optional<double> CsvReader::number(std::string_view cell) const {
   return to_number(std::string{cell}.replace(comma, 1, "."));
 }
 
-void CsvReader::fail(std::string_view problem) const {
-  throw InputError{fmt::format("{}:{}: {}", path_.string(), line_, printable(problem))};
+void CsvReader::fail(std::string_view problem) const { throw InputError{message(problem)}; }
+
+std::string CsvReader::message(std::string_view problem) const {
+  return fmt::format("{}:{}: {}", path_.string(), line_, printable(problem));
 }
 
 // A row ends at a line end that is not within a quoted cell.
@@ -85,13 +104,13 @@ bool CsvReader::read_row_text() {
   return true;
 }
 
-void CsvReader::split(std::vector<std::string>& cells) const {
+void CsvReader::split(const std::string& row, std::vector<std::string>& cells) const {
   cells.assign(1, "");
   bool quoted = false;
-  for (std::size_t at = 0; at < text_.size(); ++at) {
-    const char letter = text_[at];
-    if (letter == '"' && quoted && text_[at + 1] == '"') {
-      cells.back() += text_[++at];
+  for (std::size_t at = 0; at < row.size(); ++at) {
+    const char letter = row[at];
+    if (letter == '"' && quoted && row[at + 1] == '"') {
+      cells.back() += row[++at];
     } else if (letter == '"') {
       quoted = !quoted;
     } else if (letter == separator_ && !quoted) {

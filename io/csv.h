@@ -21,19 +21,24 @@ class CsvReader {
   // with any uses most.
   bool next(std::vector<std::string>& cells);
 
+  // The cells of the last # row so far. NumPy writes a table's headings as one.
+  [[nodiscard]] std::vector<std::string> last_comment() const;
+
   // Takes a decimal comma too, where commas do not separate cells.
   [[nodiscard]] std::optional<double> number(std::string_view cell) const;
 
   // Throws InputError: "FILE:LINE: `problem`".
   [[noreturn]] void fail(std::string_view problem) const;
+  [[nodiscard]] std::string message(std::string_view problem) const;
 
  private:
   bool read_row_text();
-  void split(std::vector<std::string>& cells) const;
+  void split(const std::string& row, std::vector<std::string>& cells) const;
 
   std::filesystem::path path_;
   std::unique_ptr<std::streambuf> bytes_;
   std::string text_;
+  std::string comment_;
   std::int64_t line_ = 0;
   char separator_ = '\0';
 };

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cctype>
-#include <exception>
 #include <optional>
 #include <string>
 
@@ -142,6 +141,15 @@ FrequencyRange range_in(const CsvReader& csv, const Cells& cells, const MaskColu
   return range;
 }
 
+// A row under the headings that holds only their units.
+bool take_units(const Cells& cells, MaskColumns& columns) {
+  const MaskColumn first = column_at(cells, columns.first.index);
+  const MaskColumn second = column_at(cells, columns.second.index);
+  if (first.unit.empty() || second.unit.empty()) return false;
+  columns = {first, second, columns.centred};
+  return true;
+}
+
 }  // namespace
 
 std::vector<FrequencyRange> read_mask_file(const std::filesystem::path& path) {
@@ -149,40 +157,33 @@ std::vector<FrequencyRange> read_mask_file(const std::filesystem::path& path) {
   std::vector<FrequencyRange> ranges;
   std::optional<MaskColumns> columns;
   Cells headings;
-  std::exception_ptr unless_titles;  // rows before the headings may hold any numbers
+  std::string unless_titles;  // a fault, unless headings follow: a title may hold any numbers
   for (Cells cells; csv.next(cells);) {
     const std::vector<std::size_t> numbers = cells_with_frequencies(csv, cells);
     if (numbers.empty()) {
-      // Titles come before the table, and files that were joined repeat its headings.
+      // Files that were joined repeat their headings.
       const std::optional<MaskColumns> named = columns_named(cells);
-      if (named) columns = named;
-      if (named || !columns) headings = cells;
-      const bool only_units = std::ranges::all_of(cells, [](const std::string& cell) {
-        return cell.empty() || (cell.size() <= 5 && word_among(cell, {"hz", "khz", "mhz", "ghz"}));
-      });
-      if (columns && only_units) {
-        columns->first = column_at(cells, columns->first.index);
-        columns->second = column_at(cells, columns->second.index);
-      }
-      const bool is_note = std::ranges::count_if(cells, &std::string::size) == 1;
-      if (named || !columns || only_units || is_note) continue;
-    }
-    if (!columns) {
-      try {
-        if (numbers.size() != 2) {
-          csv.fail("this is not two frequencies, and no heading names a low and a high column; " +
-                   std::string{advice});
-        }
-      } catch (const InputError&) {
-        if (!unless_titles) unless_titles = std::current_exception();
+      if (named || !columns) {
+        columns = named;
+        headings = cells;
         continue;
       }
-      if (unless_titles) break;
-      columns = {column_at(headings, numbers[0]), column_at(headings, numbers[1])};
+      const bool is_note = std::ranges::count_if(cells, &std::string::size) == 1;
+      if (is_note || take_units(cells, *columns)) continue;
     }
-    ranges.push_back(range_in(csv, cells, *columns));
+    if (!columns && headings.empty()) columns = columns_named(csv.last_comment());
+    if (!columns && unless_titles.empty()) {
+      if (numbers.size() == 2) {
+        columns = {column_at(headings, numbers[0]), column_at(headings, numbers[1])};
+      } else {
+        unless_titles = csv.message(
+            "this is not two frequencies, and no heading names a low and a high column; " +
+            std::string{advice});
+      }
+    }
+    if (columns) ranges.push_back(range_in(csv, cells, *columns));
   }
-  if (!columns && unless_titles) std::rethrow_exception(unless_titles);
+  if (!columns && !unless_titles.empty()) throw InputError{unless_titles};
   if (!columns && !headings.empty()) {
     refuse_file(path, "holds no frequency ranges; " + std::string{advice});
   }

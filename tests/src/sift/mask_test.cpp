@@ -27,6 +27,7 @@ TEST(Mask, ReadsTheSameRangeHoweverItIsWritten) {
            "centre_mhz\twidth_kHz\n1420.625\t250\n",
            "low,high\nMHz,MHz\n1420.5,1420.75\nEnd of list\n",
            "f1_mhz,f2_mhz\n1420.5,1420.75\n",
+           "# low_mhz,high_mhz\n1420.5,1420.75\n",
            "low,high\n\"1,420,500,000\",1 420 750 000\n",
        }) {
     SCOPED_TRACE(text);
@@ -40,8 +41,8 @@ TEST(Mask, ReadsTheSameRangeHoweverItIsWritten) {
 
 TEST(Mask, NamesTheLineThatItCannotRead) {
   for (const std::string_view text :
-       {"1,2\n3,many\n", "low,high\n5,\n", "low,high\n9,3\n", "1,2\nsome,words\n", "a,b,c\n1,2,3\n",
-        "low,high\n\"1,420\",\"1,421\"\n"}) {
+       {"1,2\n3,many\n", "low,high\n5,\n", "1,2\n#DIV/0!,4\n", "low,high\n9,3\n",
+        "1,2\nsome,words\n", "a,b,c\n1,2,3\n", "low,high\n\"1,420\",\"1,421\"\n"}) {
     EXPECT_THAT([&] { read_mask(text); },
                 testing::ThrowsMessage<io::InputError>(testing::HasSubstr("mask.csv:2: ")))
         << text;
