@@ -101,11 +101,7 @@ void OutputFile::write(std::string_view bytes) {
 }
 
 void OutputFile::flush() {
-  for (std::string_view rest = buffer_; !rest.empty();) {
-    const ssize_t count = ::write(descriptor_, rest.data(), rest.size());
-    if (count < 0 && errno != EINTR) fail_writing(target_, errno);
-    if (count > 0) rest.remove_prefix(count);
-  }
+  write_fully(descriptor_, buffer_, target_);
   buffer_.clear();
 }
 
@@ -123,6 +119,14 @@ void require_distinct(const fs::path& input, const fs::path& output) {
   std::error_code error;
   if (fs::equivalent(input, output, error)) {
     refuse_file(output, "is also an input; choose another name for the output");
+  }
+}
+
+void write_fully(int descriptor, std::string_view bytes, const fs::path& path) {
+  while (!bytes.empty()) {
+    const ssize_t count = ::write(descriptor, bytes.data(), bytes.size());
+    if (count < 0 && errno != EINTR) fail_writing(path, errno);
+    if (count > 0) bytes.remove_prefix(count);
   }
 }
 

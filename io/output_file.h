@@ -43,6 +43,9 @@ int open_locked(const std::filesystem::path& path, const std::filesystem::path& 
 // Throws InputError if writing `output` would destroy `input`.
 void require_distinct(const std::filesystem::path& input, const std::filesystem::path& output);
 
+// Writes all of `bytes` to an open file, or fails as below.
+void write_fully(int descriptor, std::string_view bytes, const std::filesystem::path& path);
+
 // Throws the MachineError for a write to `path` that failed with errno `error`.
 [[noreturn]] void fail_writing(const std::filesystem::path& path, int error);
 

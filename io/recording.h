@@ -85,14 +85,15 @@ struct RecordingOverrides {
 std::unique_ptr<Recording> open_recording(const std::filesystem::path& path,
                                           const RecordingOverrides& overrides = {});
 
-// As open_recording, but it also describes a file that has a header and no samples.
-RecordingInfo inspect_recording(const std::filesystem::path& path,
-                                const RecordingOverrides& overrides = {});
+// As open_recording, but it also takes a file that has a header and no samples.
+std::unique_ptr<Recording> inspect_recording(const std::filesystem::path& path,
+                                             const RecordingOverrides& overrides = {});
 
 // The recordings among these files and in these folders, each once: a SigMF pair or a GUPPI
 // sequence counts as one. A folder's are sorted, and include damaged files that are named like
 // recordings. Throws InputError for a folder that holds none.
-std::vector<std::filesystem::path> list_recordings(const std::vector<std::filesystem::path>& paths);
+std::vector<std::filesystem::path> list_recordings(const std::vector<std::filesystem::path>& paths,
+                                                   const RecordingOverrides& overrides = {});
 
 // From the first sample to the end of the last, gaps included.
 double time_span_s(const RecordingInfo& info);

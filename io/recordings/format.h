@@ -14,7 +14,8 @@ namespace multibeam::io {
 struct Probe {
   std::filesystem::path path;
   bool is_folder = false;
-  std::string head;  // a file's first few kilobytes
+  std::string head;           // a file's first few kilobytes
+  bool has_datatype = false;  // the user gave --datatype
 };
 
 // A reader reports what the file says, and leaves 0 for a rate or a centre that it does not say.
@@ -24,7 +25,14 @@ struct Format {
   bool (*recognises)(const Probe& probe);
   std::unique_ptr<Recording> (*open)(const std::filesystem::path& path,
                                      const RecordingOverrides& overrides);
+  // Optional: the other files that opening `path` reads, so that they are not listed on their own.
+  std::vector<std::filesystem::path> (*companions)(const std::filesystem::path& path,
+                                                   const RecordingOverrides& overrides) = nullptr;
 };
+
+// The format of a file or folder; null if it has none that is known. Throws InputError if it cannot
+// be read.
+const Format* format_of(const std::filesystem::path& path, const RecordingOverrides& overrides);
 
 // Applies the overrides to what a reader reported, and checks it. Throws InputError.
 RecordingInfo settle_info(RecordingInfo info, const RecordingOverrides& overrides);

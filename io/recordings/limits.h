@@ -22,6 +22,7 @@ inline constexpr std::size_t work_unit_header_bytes = 4 << 20;
 inline constexpr std::int64_t work_unit_samples = 1 << 26;
 inline constexpr std::size_t sigmf_metadata_bytes = 64 << 20;
 inline constexpr std::size_t guppi_header_cards = 2560;
+inline constexpr std::int64_t guppi_block_bytes = std::int64_t{64} << 30;
 inline constexpr std::size_t wav_metadata_bytes = 1 << 20;
 
 }  // namespace multibeam::io::limits

@@ -1,45 +1,36 @@
-#include <fmt/core.h>
-
-#include <algorithm>
 #include <array>
-#include <set>
+#include <stdexcept>
 
-#include "io/error.h"
 #include "io/recordings/format.h"
 
 namespace multibeam::io {
 
 // Each is defined in the file named after it.
-extern const Format hdf5_format, work_unit_format;
+extern const Format bare_iq_format, digital_rf_format, filterbank_format, guppi_format, hdf5_format,
+    sigmf_format, wav_format, work_unit_format;
 
 namespace {
 
 namespace fs = std::filesystem;
 
 // The first that recognises a recording reads it.
-constexpr std::array formats{&hdf5_format, &work_unit_format};
-
-Probe probe_of(const fs::path& path) {
-  constexpr std::size_t head_bytes = 8192;
-  std::error_code error;
-  if (fs::is_directory(path, error)) return {.path = path, .is_folder = true};
-  return {.path = path, .head = InputFile{path}.read_up_to(0, head_bytes)};
-}
-
-const Format* format_of(const Probe& probe) {
-  const auto* found = std::ranges::find_if(
-      formats, [&](const Format* format) { return format->recognises(probe); });
-  return found == formats.end() ? nullptr : *found;
-}
+constexpr std::array formats{
+    &digital_rf_format,  // before HDF5, which its files are
+    &sigmf_format,      &hdf5_format,      &wav_format,
+    &guppi_format,      &work_unit_format, &filterbank_format,
+    &bare_iq_format,  // last, since with --datatype it takes anything
+};
 
 std::unique_ptr<Recording> open_reader(const fs::path& path, const RecordingOverrides& overrides) {
-  const Probe probe = probe_of(path);
-  if (!probe.is_folder && probe.head.empty()) refuse_file(path, "is empty; check the capture");
-  if (const Format* format = format_of(probe)) return format->open(path, overrides);
-  if (probe.is_folder) refuse_file(path, "is a folder, and not Digital RF; name a recording in it");
-  refuse_file(path,
-              "is not a recording in a known format; if it holds bare IQ samples, give "
-              "--datatype and --sample-rate");
+  std::error_code error;
+  const bool is_folder = fs::is_directory(path, error);
+  if (!is_folder && InputFile{path}.size() == 0) refuse_file(path, "is empty; check the capture");
+  if (const Format* format = format_of(path, overrides)) return format->open(path, overrides);
+  if (is_folder) refuse_file(path, "is a folder, and not Digital RF; name a recording in it");
+  refuse_file(
+      path,
+      "is not a recording in a known format, or is cut short; if it holds bare IQ samples, give "
+      "--datatype and --sample-rate");
 }
 
 // What every reader needs around it.
@@ -87,23 +78,22 @@ std::unique_ptr<Recording> open_recording(const fs::path& path,
   return std::make_unique<SettledRecording>(std::move(reader), overrides);
 }
 
-RecordingInfo inspect_recording(const fs::path& path, const RecordingOverrides& overrides) {
-  return settle_info(open_reader(path, overrides)->info(), overrides);
+std::unique_ptr<Recording> inspect_recording(const fs::path& path,
+                                             const RecordingOverrides& overrides) {
+  return std::make_unique<SettledRecording>(open_reader(path, overrides), overrides);
 }
 
-std::vector<fs::path> list_recordings(const std::vector<fs::path>& paths) {
-  std::vector<fs::path> found;
-  for (const fs::path& path : paths) {
-    if (!fs::is_directory(path)) {
-      found.push_back(path);
-      continue;
-    }
-    std::set<fs::path> sorted{fs::directory_iterator{path}, {}};
-    for (const fs::path& entry : sorted) {
-      if (format_of(probe_of(entry)) != nullptr) found.push_back(entry);
-    }
+const Format* format_of(const fs::path& path, const RecordingOverrides& overrides) {
+  constexpr std::size_t head_bytes = 8192;
+  std::error_code error;
+  Probe probe{.path = path,
+              .is_folder = fs::is_directory(path, error),
+              .has_datatype = overrides.datatype.has_value()};
+  if (!probe.is_folder) probe.head = InputFile{path}.read_up_to(0, head_bytes);
+  for (const Format* format : formats) {
+    if (format->recognises(probe)) return format;
   }
-  return found;
+  return nullptr;
 }
 
 }  // namespace multibeam::io

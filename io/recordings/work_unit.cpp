@@ -67,7 +67,7 @@ class WorkUnit : public Recording {
     if (find_tag(std::string_view{head}.substr(0, head.find("<workunit_header")), "result")) {
       refuse_file(path, "is the result of a search, with no samples; name the work unit itself");
     }
-    WorkUnitHeader header = parse_work_unit_header(head, path.string());
+    const WorkUnitHeader header = parse_work_unit_header(head, path.string());
     bits_ = header.bits_per_sample;
     if (bits_ < 2 || bits_ > 16 || !std::has_single_bit(static_cast<unsigned>(bits_))) {
       refuse_file(path,
@@ -76,7 +76,6 @@ class WorkUnit : public Recording {
     bytes_ = read_data(file, head, header);
     info_ = work_unit_info(header);
     info_.path = path;
-    info_.work_unit = std::move(header);
     // Work units store the conjugate of ordinary IQ.
     const unsigned half = bits_ / 2;
     for (unsigned code = 0; bits_ < 16 && code < 1U << bits_; ++code) {
@@ -135,6 +134,7 @@ RecordingInfo work_unit_info(const WorkUnitHeader& header) {
     info.beams[0].ra_deg = start.ra_hours * degrees_per_hour;
     info.beams[0].dec_deg = start.dec_deg;
   }
+  info.work_unit = header;
   return info;
 }
 

@@ -4,7 +4,7 @@
 
 namespace multibeam::io {
 
-// What the header says of the recording, but for its path and the header itself.
+// All that the header says about the recording.
 RecordingInfo work_unit_info(const WorkUnitHeader& header);
 
 // A search under a work unit's own settings takes its facts from the header. This carries over to

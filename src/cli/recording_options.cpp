@@ -6,6 +6,7 @@
 #include "io/recordings/limits.h"
 #include "io/text.h"
 #include "io/time.h"
+#include "src/log.h"
 
 namespace multibeam::cli {
 namespace {
@@ -57,6 +58,12 @@ void add_recording_options(Command& command, io::RecordingOverrides& overrides) 
   command.flag("--swap-iq", overrides.swap_iq, "Exchange I and Q, which mirrors the band");
   command.flag("--allow-outside-links", overrides.allow_outside_links,
                "Let HDF5 links and SigMF paths lead out of the recording's folder");
+}
+
+void log_warnings(const io::RecordingInfo& info) {
+  for (const std::string& warning : info.warnings) {
+    log::warning(io::printable(fmt::format("{}: {}", info.path.string(), warning)));
+  }
 }
 
 }  // namespace multibeam::cli

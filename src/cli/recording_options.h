@@ -9,4 +9,7 @@ namespace multibeam::cli {
 // `overrides` must live as long as the command.
 void add_recording_options(Command& command, io::RecordingOverrides& overrides);
 
+// Logs each of the recording's warnings after its name.
+void log_warnings(const io::RecordingInfo& info);
+
 }  // namespace multibeam::cli

@@ -1,0 +1,39 @@
+// Samples with no header, described by --datatype or by GQRX's file name.
+#include "io/recordings/file_name.h"
+#include "io/recordings/format.h"
+#include "io/recordings/interleaved.h"
+
+namespace multibeam::io {
+namespace {
+
+bool recognises(const Probe& probe) {
+  return !probe.is_folder && (probe.has_datatype || facts_in_name(probe.path).is_gqrx);
+}
+
+std::unique_ptr<Recording> open(const std::filesystem::path& path,
+                                const RecordingOverrides& overrides) {
+  InputFile file{path};
+  const SampleType type = parse_sample_type(overrides.datatype.value_or("cf32_le"), path);
+  RecordingInfo info{.path = path,
+                     .format = "bare samples",
+                     .center_frequency_hz = {0},
+                     .beams = {Beam{}},
+                     .samples = file.size() / type.bytes()};
+  // In any other name, a frequency could as well be the rate as the centre.
+  if (const NameFacts facts = facts_in_name(path); facts.is_gqrx) {
+    info.format = "GQRX";
+    info.sample_rate_hz = facts.sample_rate_hz.value_or(0);
+    info.center_frequency_hz = {facts.center_frequency_hz.value_or(0)};
+    info.start_time = facts.start_time;
+  }
+  if (file.size() % type.bytes() != 0)
+    info.warnings.push_back(ends_early_warning("inside a sample"));
+  return std::make_unique<InterleavedRecording>(std::move(file), type, std::vector<Extent>(1),
+                                                std::move(info));
+}
+
+}  // namespace
+
+extern const Format bare_iq_format{recognises, open};
+
+}  // namespace multibeam::io

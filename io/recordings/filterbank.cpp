@@ -1,0 +1,18 @@
+// SIGPROC filterbank files, which are recognised only to say why they cannot be searched.
+#include "io/recordings/format.h"
+
+namespace multibeam::io {
+namespace {
+
+bool recognises(const Probe& probe) { return probe.head.find("HEADER_START") == 4; }
+
+std::unique_ptr<Recording> open(const std::filesystem::path& path,
+                                const RecordingOverrides& /*overrides*/) {
+  refuse_power(path, "a filterbank file");
+}
+
+}  // namespace
+
+extern const Format filterbank_format{recognises, open};
+
+}  // namespace multibeam::io

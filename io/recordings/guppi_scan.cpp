@@ -1,0 +1,237 @@
+#include "io/recordings/guppi_scan.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "io/error.h"
+#include "io/recordings/format.h"
+#include "io/text.h"
+
+namespace multibeam::io {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::optional<double> angle_in(const GuppiHeader& header, std::string_view key,
+                               double (*parse)(std::string_view)) {
+  try {
+    return parse(header.text(key));
+  } catch (const InputError&) {
+    return std::nullopt;  // a search does not need it
+  }
+}
+
+class Scanner {
+ public:
+  Scanner(const fs::path& path, GuppiHeader first)
+      : first_{std::move(first)},
+        scan_{.info = {.path = path, .format = "GUPPI RAW"},
+              .layout = first_.layout(),
+              .files = guppi_sequence(path)} {}
+
+  GuppiScan run() {
+    describe();
+    for (std::size_t file = 0; file < scan_.files.size(); ++file) list_blocks(file);
+    const std::int64_t step = packets_per_block();
+    place_blocks(step);
+    scan_.info.start_time = start_time(step);
+    return std::move(scan_);
+  }
+
+ private:
+  void describe() {
+    RecordingInfo& info = scan_.info;
+    const GuppiLayout& layout = scan_.layout;
+    const double channel_hz = layout.bandwidth_hz / static_cast<double>(layout.channels);
+    // TBIN is rounded when written, so the channel width is the better figure where they agree.
+    info.sample_rate_hz = layout.sample_s == 0 ? 0 : 1 / layout.sample_s;
+    if (std::abs(std::abs(channel_hz) * layout.sample_s - 1) < 1e-5)
+      info.sample_rate_hz = std::abs(channel_hz);
+    for (std::int64_t channel = 0; channel < layout.channels; ++channel) {
+      const double from_middle = static_cast<double>(2 * channel - (layout.channels - 1)) / 2;
+      info.center_frequency_hz.push_back(center_hz(first_) + from_middle * channel_hz);
+    }
+    info.polarizations = static_cast<int>(layout.polarizations);
+    info.beams.assign(layout.antennas, {"", angle_in(first_, "RA_STR", parse_ra_deg),
+                                        angle_in(first_, "DEC_STR", parse_angle_deg)});
+    info.source_name = first_.text("SRC_NAME");
+    if (const auto width = angle_in(first_, "BMAJ", parse_number); width > 0 && width < 360)
+      info.beam_width_deg = width;
+  }
+
+  static double center_hz(const GuppiHeader& header) {
+    return header.number("OBSFREQ").value_or(0) * 1e6;
+  }
+
+  void list_blocks(std::size_t index) {
+    const InputFile file{scan_.files[index]};
+    const GuppiLayout& layout = scan_.layout;
+    std::int64_t stride = first_.bytes() + first_.padded(layout.block_bytes);
+    if (file.size() == 0) warn_of_cut(file, "is empty");
+    for (std::int64_t at = 0; at < file.size(); at += stride) {
+      GuppiBlock block{.file = index, .stored_samples = layout.samples};
+      try {
+        const auto header = GuppiHeader::read(file, at);
+        if (!header) return warn_of_cut(file, "stops inside a header");
+        if (header->layout() != layout) {
+          refuse_file(file.path(), fmt::format("the block at byte {} has another layout or rate "
+                                               "than the first; split the file there",
+                                               at));
+        }
+        block.data_offset = at + header->bytes();
+        block.packet = header->integer("PKTIDX", 0);
+        block.center_hz = center_hz(*header);
+        // Not every writer pads the data too.
+        const bool unpadded = GuppiHeader::starts_with_card(
+            file.read_up_to(block.data_offset + layout.block_bytes, 80));
+        stride =
+            header->bytes() + (unpadded ? layout.block_bytes : header->padded(layout.block_bytes));
+      } catch (const InputError& error) {
+        if (scan_.blocks.empty()) throw;
+        block.damage = error.what();  // the next header is most likely one stride on
+      }
+      if (block.damage.empty() && block.data_offset + layout.block_bytes > file.size()) {
+        return add_cut_block(file, block);
+      }
+      scan_.blocks.push_back(std::move(block));
+    }
+  }
+
+  // Channel follows channel, so part of a block is of no use unless time is its slowest axis.
+  void add_cut_block(const InputFile& file, GuppiBlock block) {
+    const GuppiLayout& layout = scan_.layout;
+    const std::int64_t bytes = std::max<std::int64_t>(file.size() - block.data_offset, 0);
+    warn_of_cut(file,
+                fmt::format("has {} of its last block's {} bytes", bytes, layout.block_bytes));
+    block.stored_samples = bytes * 8 / layout.frame_bits();
+    if ((layout.time_major || layout.antennas * layout.channels == 1) &&
+        block.stored_samples > layout.overlap) {
+      scan_.blocks.push_back(std::move(block));
+    }
+  }
+
+  void warn_of_cut(const InputFile& file, std::string_view evidence) {
+    scan_.info.warnings.push_back(
+        ends_early_warning(fmt::format("{} {}", file.path().filename().string(), evidence)));
+  }
+
+  // What the header says that PKTIDX rises by from block to block; 0 if it does not say.
+  [[nodiscard]] std::int64_t declared_step() const {
+    if (const std::int64_t step = first_.integer("PIPERBLK", 0); step > 0) return step;
+    const std::int64_t packet_bytes = first_.integer("PKTSIZE", 0);
+    const std::int64_t advance_bytes = scan_.layout.advance() * scan_.layout.frame_bits() / 8;
+    return packet_bytes > 0 && advance_bytes % packet_bytes == 0 ? advance_bytes / packet_bytes : 0;
+  }
+
+  // Simulators copy PKTSIZE from a real header and then count samples, so the declared step holds
+  // only if the rises bear it out.
+  [[nodiscard]] std::int64_t packets_per_block() const {
+    constexpr std::int64_t most_lost_throughout = 8;
+    std::int64_t common = 0;
+    for (std::size_t i = 1; i < scan_.blocks.size(); ++i) {
+      const GuppiBlock& before = scan_.blocks[i - 1];
+      const GuppiBlock& block = scan_.blocks[i];
+      if (block.damage.empty() && before.damage.empty() && block.packet > before.packet) {
+        common = std::gcd(common, block.packet - before.packet);
+      }
+    }
+    const std::int64_t declared = declared_step();
+    if (common == 0) return declared;
+    const bool borne_out = declared > 0 && common % declared == 0 &&
+                           common != scan_.layout.advance() &&
+                           common / declared <= most_lost_throughout;
+    return borne_out ? declared : common;
+  }
+
+  // A block gives up its overlap to the next one, if that follows without a break.
+  void place_blocks(std::int64_t step) {
+    RecordingInfo& info = scan_.info;
+    const std::int64_t advance = scan_.layout.advance();
+    double slot = 0;                                // blocks since the first, lost ones included
+    const GuppiBlock* dated = scan_.blocks.data();  // the last one with a sound header
+    double dated_slot = 0;
+    for (std::size_t i = 1; i < scan_.blocks.size(); ++i) {
+      const GuppiBlock& before = scan_.blocks[i - 1];
+      GuppiBlock& block = scan_.blocks[i];
+      const double next_slot = slot + 1;
+      slot = next_slot;
+      bool restarted = false;
+      if (block.damage.empty()) {
+        const std::int64_t rise = block.packet - dated->packet;
+        restarted = rise < 0;
+        if (step > 0)
+          slot = std::max(
+              slot, dated_slot + std::round(static_cast<double>(rise) / static_cast<double>(step)));
+        dated = &block;
+        dated_slot = slot;
+      }
+      if (restarted && info.warnings.size() < 8) {
+        info.warnings.push_back(fmt::format(
+            "PKTIDX goes back at block {}, so the times from there on are uncertain", i));
+      }
+      const double offset_hz = dated->center_hz - scan_.blocks[0].center_hz;
+      const std::int64_t kept = slot > next_slot ? std::min(before.stored_samples, 2 * advance)
+                                                 : std::min(before.stored_samples, advance);
+      block.sample_start = before.sample_start + kept;
+      if (slot > next_slot || restarted || kept < advance ||
+          block.damage.empty() != before.damage.empty() ||
+          offset_hz != info.segments.back().frequency_offset_hz) {
+        info.segments.push_back({block.sample_start, slot * block_s(), offset_hz});
+      }
+    }
+    if (!scan_.blocks.empty())
+      info.samples = scan_.blocks.back().sample_start + scan_.blocks.back().stored_samples;
+  }
+
+  [[nodiscard]] double block_s() const {
+    return static_cast<double>(scan_.layout.advance()) / scan_.info.sample_rate_hz;
+  }
+
+  [[nodiscard]] std::optional<UtcTime> start_time(std::int64_t step) const {
+    const auto seconds_since = [&](std::int64_t packet) {
+      const auto packets = static_cast<double>(first_.integer("PKTIDX", 0) - packet);
+      return step > 0 && packets > 0 ? packets / static_cast<double>(step) * block_s() : 0;
+    };
+    const bool counts_from_sync = first_.integer("PIPERBLK", 0) > 0;
+    if (const double sync_s = first_.number("SYNCTIME").value_or(0);
+        sync_s > 0 && counts_from_sync) {
+      return time_from_unix(sync_s, seconds_since(0));
+    }
+    const double day = first_.number("STT_IMJD").value_or(0);
+    if (day == 0) return std::nullopt;
+    return time_from_mjd(
+        day, first_.number("STT_SMJD").value_or(0) + first_.number("STT_OFFS").value_or(0) +
+                 seconds_since(counts_from_sync ? first_.integer("PKTSTART", 0) : 0));
+  }
+
+  GuppiHeader first_;
+  GuppiScan scan_;
+};
+
+}  // namespace
+
+std::vector<fs::path> guppi_sequence(const fs::path& first) {
+  std::vector<fs::path> files{first};
+  const std::string counter = first.stem().extension().string();  // ".0000"
+  if (counter.size() != 5 || counter.find_first_not_of("0123456789", 1) != std::string::npos)
+    return files;
+  for (std::int64_t number = parse_integer(counter.substr(1)) + 1;; ++number) {
+    const fs::path next =
+        first.parent_path() /
+        fmt::format("{}.{:04}{}", first.stem().stem().string(), number, first.extension().string());
+    std::error_code error;
+    if (!fs::exists(next, error)) return files;
+    files.push_back(next);
+  }
+}
+
+GuppiScan scan_guppi(const fs::path& first) {
+  auto header = GuppiHeader::read(InputFile{first}, 0);
+  if (!header) refuse_file(first, "stops inside its first GUPPI header; copy the file again");
+  return Scanner{first, std::move(*header)}.run();
+}
+
+}  // namespace multibeam::io

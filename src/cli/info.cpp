@@ -1,0 +1,58 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "io/error.h"
+#include "io/recordings/description.h"
+#include "io/results/results.h"
+#include "io/results/summary.h"
+#include "src/cli/commands.h"
+#include "src/cli/recording_options.h"
+
+namespace multibeam::cli {
+namespace {
+
+struct InfoOptions {
+  std::string file;
+  bool json = false;
+  io::RecordingOverrides overrides;
+};
+
+std::string describe_recording(const InfoOptions& options) {
+  constexpr std::int64_t samples_shown = 4;
+  const auto recording = io::inspect_recording(options.file, options.overrides);
+  io::RecordingInfo info = recording->info();
+  if (info.samples == 0)
+    info.warnings.emplace_back("it has no usable samples, so it cannot be searched");
+  std::vector<io::Sample> first_samples(std::min(info.samples, samples_shown));
+  try {
+    recording->read({}, 0, first_samples);
+  } catch (const io::InputError& error) {
+    first_samples.clear();
+    info.warnings.push_back(fmt::format("its first samples cannot be read: {}", error.what()));
+  }
+  log_warnings(info);
+  return (options.json ? io::recording_json : io::describe_recording)(info, first_samples);
+}
+
+ExitStatus show_info(const InfoOptions& options) {
+  const std::string text = !io::is_result(options.file) ? describe_recording(options)
+                           : options.json               ? io::result_json(options.file)
+                                                        : io::describe_result(options.file);
+  fmt::print("{}{}", text, text.ends_with('\n') ? "" : "\n");
+  return ExitStatus::done;
+}
+
+}  // namespace
+
+void add_info(Command& program) {
+  const auto options = std::make_shared<InfoOptions>();
+  Command command = program.subcommand("info", "Says what a recording or a result holds",
+                                       "multibeam info capture.wav");
+  command.required("file", "FILE", options->file, "A recording, detections or candidates");
+  command.flag("--json", options->json, "Print JSON, for scripts");
+  add_recording_options(command, options->overrides);
+  command.action([options] { return show_info(*options); });
+}
+
+}  // namespace multibeam::cli
