@@ -25,7 +25,7 @@ fs::path properties_in(const fs::path& folder) {
 std::vector<std::string> channels_in(const fs::path& folder) {
   std::vector<std::string> names;
   std::error_code error;
-  for (const fs::path entry : fs::directory_iterator{folder, error}) {
+  for (const fs::path& entry : fs::directory_iterator{folder, error}) {
     if (!properties_in(entry).empty()) names.push_back(entry.filename().string());
   }
   std::ranges::sort(names);

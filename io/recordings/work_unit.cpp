@@ -41,7 +41,10 @@ std::vector<std::uint8_t> read_data(const InputFile& file, const std::string& he
   if (encoding == "x-setiathome") {
     // '<' and '/' are digits of this encoding, but lower-case letters are not.
     const std::string body = file.read_up_to(start, 2 * needed + 64);
-    bytes = decode_six_bit(std::string_view{body}.substr(0, body.find("</data")));
+    const std::size_t end = body.find("</data");
+    bytes = decode_six_bit(std::string_view{body}.substr(0, end));
+    // Some splitters left out the last, partial group, so the closing tag supplies those samples.
+    if (bytes.size() < needed && bytes.size() + 3 > needed) bytes = decode_six_bit(body);
   } else if (encoding == "sun_binary" || encoding == "binary") {
     const std::string body = file.read_up_to(start, needed);
     bytes.assign(body.begin(), body.end());

@@ -8,6 +8,8 @@ namespace {
 void add_commands(Command& program) {
   add_search(program);
   add_validate(program);
+  add_info(program);
+  add_convert(program);
   add_simulate(program);
   add_sift(program);
   add_report(program);
