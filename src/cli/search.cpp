@@ -2,22 +2,18 @@
 
 #include <fmt/core.h>
 
-#include <limits>
-
 #include "io/error.h"
 #include "io/output_file.h"
-#include "io/settings/presets.h"
-#include "io/settings/settings_text.h"
 #include "io/text.h"
 #include "src/cli/commands.h"
 #include "src/cli/recording_options.h"
 #include "src/cli/search_mpi.h"
+#include "src/cli/search_options.h"
 #include "src/cli/search_progress.h"
 #include "src/cli/search_signals.h"
 #include "src/cli/search_text.h"
 #include "src/log.h"
 #include "src/search/output/destination.h"
-#include "src/search/range_text.h"
 #include "src/sift/top_candidates.h"
 
 namespace multibeam::cli {
@@ -25,108 +21,13 @@ namespace {
 
 constexpr std::size_t candidates_shown = 5;
 
-using SettingsChange = std::function<void(io::Settings&)>;
-
 struct SearchArguments {
   search::Request request;
   std::vector<std::string> inputs;
-  std::vector<SettingsChange> changes;
   std::string profile_json;
   bool profile = false;
   bool dry_run = false;
 };
-
-int parse_count(const std::string& text) {
-  const std::int64_t count = io::parse_integer(text);
-  if (count < 1 || count > std::numeric_limits<int>::max()) {
-    throw io::InputError{io::in_quotes(text) + " is not a count; give 1 or more"};
-  }
-  return static_cast<int>(count);
-}
-
-io::Shard parse_shard(const std::string& text) {
-  const std::vector<std::string_view> parts = io::split(text, '/');
-  const std::int64_t index = parts.size() == 2 ? io::to_integer(parts[0]).value_or(-1) : -1;
-  const int count = index >= 0 ? parse_count(std::string{parts[1]}) : 0;
-  if (index < 0 || index >= count) {
-    throw io::InputError{io::in_quotes(text) +
-                         " is not a shard; write I/N, with I from 0 to N - 1"};
-  }
-  return {static_cast<int>(index), count};
-}
-
-void add_settings_options(Command& command, SearchArguments& arguments) {
-  // Each change is tried at once, so that a bad one is reported under its option's name.
-  const auto option = [&](const std::string& name, const std::string& value_name, auto apply,
-                          const std::string& help) {
-    const auto add_change = [&arguments, apply](const std::string& value) {
-      arguments.changes.emplace_back([=](io::Settings& settings) { apply(settings, value); });
-      io::Settings trial = io::preset(io::default_preset);
-      arguments.changes.back()(trial);
-    };
-    command.option(name, value_name, add_change, help);
-  };
-  const auto setter = [](const char* key) {
-    return [key](io::Settings& settings, const std::string& value) {
-      io::apply_setting(settings, key, value);
-    };
-  };
-  command.option(
-      "--preset", "NAME",
-      [&](const std::string& name) {
-        io::preset(name);
-        arguments.request.preset = name;
-      },
-      "quick (the default), full or deep. Without it, a work unit follows its own header");
-  option("--max-drift", "HZ_S", setter("max_drift_hz_s"),
-         "Try drift rates up to this, of either sign");
-  option("--kinds", "LIST", setter("kinds"),
-         "Any of spike, carrier, autocorr, gaussian, pulse, triplet");
-  option("--settings", "FILE", io::apply_settings_file, "Settings from a TOML file");
-  option(
-      "--set", "KEY=VALUE",
-      [](io::Settings& settings, const std::string& text) { io::apply_setting(settings, text); },
-      "One setting; later ones override earlier ones");
-}
-
-void add_selection_options(Command& command, search::Request& request) {
-  search::Selection& selection = request.selection;
-  command.option(
-      "--frequency", "LO:HI",
-      [&](const std::string& text) {
-        selection.frequency_hz = search::parse_frequency_range(text);
-      },
-      "Only these sky frequencies, such as 1420.3MHz:1420.5MHz");
-  command.option(
-      "--time", "START:END",
-      [&](const std::string& text) { selection.time_s = search::parse_time_range(text); },
-      "Only these seconds from the start, such as 60:5min");
-  command.option(
-      "--beams", "LIST",
-      [&](const std::string& text) {
-        for (const std::string_view beam : io::split(text, ',')) selection.beams.emplace_back(beam);
-      },
-      "Only these beams, by index or name, such as 0,2-4");
-  command.option(
-      "--shard", "I/N", [&](const std::string& text) { request.shard = parse_shard(text); },
-      "Only the I-th of N equal parts, counting from 0");
-}
-
-void add_resource_options(Command& command, search::Resources& resources) {
-  command.option(
-      "--device", "DEVICE", [&](const std::string& text) { resources.device = text; },
-      "auto (the default), cpu, gpu, gpu:0,1 or gpu:all");
-  command.option(
-      "--threads", "N", [&](const std::string& text) { resources.threads = parse_count(text); },
-      "Cores to use (all)");
-  command.option(
-      "--streams", "N", [&](const std::string& text) { resources.streams = parse_count(text); },
-      "Blocks in flight on each GPU (3)");
-  command.option(
-      "--memory", "SIZE",
-      [&](const std::string& text) { resources.memory_bytes = io::parse_size_bytes(text); },
-      "Host memory to stay under (4GiB)");
-}
 
 search::Request request_of(const SearchArguments& arguments) {
   search::Request request = arguments.request;
@@ -134,9 +35,6 @@ search::Request request_of(const SearchArguments& arguments) {
     throw io::InputError{"name the output, such as -o detections.csv"};
   }
   for (const std::string& path : arguments.inputs) request.inputs.push_back({path});
-  request.change_settings = [&](io::Settings& settings) {
-    for (const SettingsChange& change : arguments.changes) change(settings);
-  };
   request.resources.profile = arguments.profile || !arguments.profile_json.empty();
   request.command = command_as_typed();
   return request;
@@ -229,7 +127,7 @@ void add_search(Command& program) {
   command.option(
       "-o,--output", "OUT", [&](const std::string& path) { request.output = path; },
       "A .h5, .csv or .dat file; for work units also a .sah file, or a folder for one each");
-  add_settings_options(command, *arguments);
+  add_settings_options(command, request);
   add_selection_options(command, request);
   add_recording_options(command, request.overrides);
   add_resource_options(command, request.resources);

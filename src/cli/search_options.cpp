@@ -1,0 +1,111 @@
+#include "src/cli/search_options.h"
+
+#include <limits>
+
+#include "io/error.h"
+#include "io/settings/presets.h"
+#include "io/settings/settings_text.h"
+#include "io/text.h"
+#include "src/search/range_text.h"
+
+namespace multibeam::cli {
+namespace {
+
+io::Shard parse_shard(const std::string& text) {
+  const std::vector<std::string_view> parts = io::split(text, '/');
+  const std::int64_t index = parts.size() == 2 ? io::to_integer(parts[0]).value_or(-1) : -1;
+  const int count = index >= 0 ? parse_count(std::string{parts[1]}) : 0;
+  if (index < 0 || index >= count) {
+    throw io::InputError{io::in_quotes(text) +
+                         " is not a shard; write I/N, with I from 0 to N - 1"};
+  }
+  return {static_cast<int>(index), count};
+}
+
+}  // namespace
+
+int parse_count(const std::string& text) {
+  const std::int64_t count = io::parse_integer(text);
+  if (count < 1 || count > std::numeric_limits<int>::max()) {
+    throw io::InputError{io::in_quotes(text) + " is not a count; give 1 or more"};
+  }
+  return static_cast<int>(count);
+}
+
+void add_settings_options(Command& command, search::Request& request) {
+  // Each change is tried at once, so that a bad one is reported under its option's name.
+  const auto option = [&](const std::string& name, const std::string& value_name, auto apply,
+                          const std::string& help) {
+    const auto add_change = [&request, apply](const std::string& value) {
+      io::Settings trial = io::preset(io::default_preset);
+      apply(trial, value);
+      request.change_settings = [=, earlier = request.change_settings](io::Settings& settings) {
+        if (earlier) earlier(settings);
+        apply(settings, value);
+      };
+    };
+    command.option(name, value_name, add_change, help);
+  };
+  const auto setter = [](const char* key) {
+    return [key](io::Settings& settings, const std::string& value) {
+      io::apply_setting(settings, key, value);
+    };
+  };
+  command.option(
+      "--preset", "NAME",
+      [&](const std::string& name) {
+        io::preset(name);
+        request.preset = name;
+      },
+      "quick (the default), full or deep. Without it, a work unit follows its own header");
+  option("--max-drift", "HZ_S", setter("max_drift_hz_s"),
+         "Try drift rates up to this, of either sign");
+  option("--kinds", "LIST", setter("kinds"),
+         "Any of spike, carrier, autocorr, gaussian, pulse, triplet");
+  option("--settings", "FILE", io::apply_settings_file, "Settings from a TOML file");
+  option(
+      "--set", "KEY=VALUE",
+      [](io::Settings& settings, const std::string& text) { io::apply_setting(settings, text); },
+      "One setting; later ones override earlier ones");
+}
+
+void add_selection_options(Command& command, search::Request& request) {
+  search::Selection& selection = request.selection;
+  command.option(
+      "--frequency", "LO:HI",
+      [&](const std::string& text) {
+        selection.frequency_hz = search::parse_frequency_range(text);
+      },
+      "Only these sky frequencies, such as 1420.3MHz:1420.5MHz");
+  command.option(
+      "--time", "START:END",
+      [&](const std::string& text) { selection.time_s = search::parse_time_range(text); },
+      "Only these seconds from the start, such as 60:5min");
+  command.option(
+      "--beams", "LIST",
+      [&](const std::string& text) {
+        for (const std::string_view beam : io::split(text, ',')) selection.beams.emplace_back(beam);
+      },
+      "Only these beams, by index or name, such as 0,2-4");
+  command.option(
+      "--shard", "I/N", [&](const std::string& text) { request.shard = parse_shard(text); },
+      "Only the I-th of N equal parts, counting from 0");
+}
+
+void add_resource_options(Command& command, search::Resources& resources) {
+  command.option(
+      "--device", "DEVICE", [&](const std::string& text) { resources.device = text; },
+      "auto (the default), cpu, gpu, gpu:0,1 or gpu:all");
+  command.option(
+      "--threads", "N", [&](const std::string& text) { resources.threads = parse_count(text); },
+      "Cores to use (all)");
+  command.option(
+      "--streams", "N", [&](const std::string& text) { resources.streams = parse_count(text); },
+      "Blocks in flight on each GPU (3)");
+  command.option(
+      "--memory", "SIZE",
+      [&](const std::string& text) { resources.memory_bytes = io::parse_size_bytes(text); },
+      "Host memory to stay under (4GiB)");
+}
+
+}  // namespace multibeam::cli

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string>
+
+#include "src/cli/command.h"
+#include "src/search/search.h"
+
+// The options of `search`, in groups that other commands take too. What they fill must live as long
+// as the command.
+namespace multibeam::cli {
+
+// --preset, --max-drift, --kinds, --settings and --set.
+void add_settings_options(Command& command, search::Request& request);
+// --frequency, --time, --beams and --shard.
+void add_selection_options(Command& command, search::Request& request);
+// --device, --threads, --streams and --memory.
+void add_resource_options(Command& command, search::Resources& resources);
+
+// A whole number from 1. Throws io::InputError.
+int parse_count(const std::string& text);
+
+}  // namespace multibeam::cli
