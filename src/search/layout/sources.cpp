@@ -15,7 +15,8 @@ namespace multibeam::search {
 namespace {
 
 // Recordings that are already open come first.
-std::vector<Input> expand_folders(const std::vector<Input>& inputs) {
+std::vector<Input> expand_folders(const Request& request) {
+  const std::vector<Input>& inputs = request.inputs;
   if (inputs.empty()) throw io::InputError{"name a recording to search"};
   std::vector<Input> expanded;
   std::vector<std::filesystem::path> paths;
@@ -26,7 +27,7 @@ std::vector<Input> expand_folders(const std::vector<Input>& inputs) {
       paths.push_back(input.path);
     }
   }
-  for (const std::filesystem::path& path : io::list_recordings(paths)) {
+  for (const std::filesystem::path& path : io::list_recordings(paths, request.overrides)) {
     const bool named = std::ranges::count(paths, path) > 0;
     if (named || !io::is_result(path)) expanded.push_back({path});
   }
@@ -97,7 +98,7 @@ void lay_out_source(Source& source, const io::RecordingInfo& info, const Request
 std::vector<Source> open_sources(const Request& request, const Observer& observer) {
   const io::Settings settings =
       changed(io::preset(request.preset.value_or(std::string{io::default_preset})), request);
-  const std::vector<Input> inputs = expand_folders(request.inputs);
+  const std::vector<Input> inputs = expand_folders(request);
   std::vector<Source> sources;
   for (const Input& input : inputs) {
     Source source{.input = input, .settings = settings};

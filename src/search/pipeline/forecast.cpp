@@ -26,21 +26,21 @@ void describe(const Source& source, std::vector<std::string>& lines) {
   const Recipe& recipe = layout.recipes.front();
   const io::Settings& settings = recipe.settings;
   const double rate_hz = layout.subbands.sample_rate_hz();
-  lines.push_back(fmt::format(
-      "{}: {} at {}, {}", source.input.path.string(),
-      io::duration_text(io::time_span_s(layout.info)),
-      io::frequency_text(layout.info.sample_rate_hz),
-      layout.subbands.cut() ? fmt::format("cut into {} subbands sampled at {}",
-                                          layout.subbands.count(), io::frequency_text(rate_hz))
-                            : "searched as one band"));
+  lines.push_back(fmt::format("{}: {} at {}, {}", source.input.path.string(),
+                              io::duration_text(io::time_span_s(layout.info)),
+                              io::frequency_text(layout.info.sample_rate_hz),
+                              layout.subbands.cut()
+                                  ? fmt::format("cut into {} subbands sampled at {:.6g} Hz",
+                                                layout.subbands.count(), rate_hz)
+                                  : "searched as one band"));
   lines.push_back(fmt::format(
       "  blocks of {} samples ({}), {} passes each; flattened over {} bins of {}",
       recipe.shape.samples, io::duration_text(static_cast<double>(recipe.shape.samples) / rate_hz),
       recipe.effort.passes, settings.bsmooth_boxcar_length, settings.bsmooth_chunk_size));
   const auto [shortest, longest] = std::ranges::minmax(settings.fft_lengths);
   lines.push_back(fmt::format(
-      "  FFT lengths {} to {} (finest {}), drift to ±{:.4g} Hz/s; {}", shortest, longest,
-      io::frequency_text(rate_hz / static_cast<double>(longest)),
+      "  FFT lengths {} to {} (finest {:.3g} Hz), drift to ±{:.4g} Hz/s; {}", shortest, longest,
+      rate_hz / static_cast<double>(longest),
       std::ranges::max(settings.drift_ranges, {}, &io::DriftRange::limit_hz_s).limit_hz_s,
       kinds_text(settings.kinds)));
   for (const std::string& note : layout.notes) lines.push_back("  " + note);

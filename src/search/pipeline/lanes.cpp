@@ -17,8 +17,9 @@ void Lanes::make_ready(EngineLane& lane, const PlanPointer& plan) {
     lane.engine = engine::make_gpu_engine(
         {.device = lane.gpu, .profile = allotment_.profile, .fused = allotment_.fused});
   } else if (!lane.engine) {
-    lane.engine = engine::make_cpu_engine(
-        {.threads = allotment_.engine_threads, .profile = allotment_.profile});
+    lane.engine = engine::make_cpu_engine({.threads = allotment_.engine_threads,
+                                           .profile = allotment_.profile,
+                                           .fused = allotment_.fused});
   }
   if (lane.plan != plan) lane.engine->prepare(plan);
   lane.plan = plan;
