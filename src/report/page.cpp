@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <nlohmann/json.hpp>
 
@@ -17,11 +18,13 @@ constexpr std::string_view markup =
 constexpr std::string_view style =
 #include "embedded/src/report/page.css.inc"
     ;
-constexpr std::string_view scripts =
-#include "embedded/src/report/page.js.inc"
+constexpr std::array<std::string_view, 3> scripts{
 #include "embedded/src/report/plot.js.inc"
+    ,
 #include "embedded/src/report/portrait.js.inc"
-    ;
+    ,
+#include "embedded/src/report/page.js.inc"
+};
 
 std::string base64(const std::vector<std::uint8_t>& bytes) {
   constexpr std::string_view digits =
@@ -165,7 +168,9 @@ std::string page_text(const Contents& contents) {
     page.replace(page.find(mark), mark.size(), text);
   };
   fill("/* style */", style);
-  fill("/* scripts */", scripts);
+  std::string all_scripts;
+  for (const std::string_view script : scripts) all_scripts += script;
+  fill("/* scripts */", all_scripts);
   // Last, so that nothing in it is taken for a mark.
   fill("/* data */", script_safe(to_json(contents)));
   return page;

@@ -125,8 +125,8 @@ def score(candidates, interferers, sky, scan_starts_s=(0,)):
     flagged = candidates[candidates["flags"] != b""]
     is_sky = np.any([tone.is_near(clean, scan_starts_s, 2) for tone in sky], axis=0)
     return {
-        "sky tones in the top 5": sum(t.is_near(clean[:5], scan_starts_s, 2).any() for t in sky),
-        "interferers flagged": sum(t.is_near(flagged, scan_starts_s, 15).any() for t in interferers),
+        "sky tones in the top 5": sum(t.is_near(clean[:5], scan_starts_s, 2).any().item() for t in sky),
+        "interferers flagged": sum(t.is_near(flagged, scan_starts_s, 15).any().item() for t in interferers),
         "other clean, under 0.01": int(np.sum(~is_sky & (clean["false_alarms"] < 0.01))),
         "candidates": len(candidates),
     }
