@@ -6,7 +6,7 @@
 #include <optional>
 #include <vector>
 
-#include "io/kind.h"
+#include "kind.h"  // by its place beside this file, since both are installed
 
 namespace multibeam::io {
 

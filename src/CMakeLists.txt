@@ -5,7 +5,8 @@ set(cli_sources ${sources})
 set(gpu_sources ${sources})
 list(FILTER cli_sources INCLUDE REGEX "/src/cli/[^/]+$")
 list(FILTER gpu_sources INCLUDE REGEX "/src/[^/]+/gpu/[^/]+$")
-list(REMOVE_ITEM sources ${cli_sources} ${gpu_sources})
+list(REMOVE_ITEM sources ${cli_sources} ${gpu_sources}
+     ${CMAKE_CURRENT_SOURCE_DIR}/api/multibeam.cpp)
 
 add_library(multibeam_gpu OBJECT)
 target_link_libraries(multibeam_gpu PUBLIC multibeam_io multibeam_kernels)
@@ -23,11 +24,22 @@ target_link_libraries(multibeam_core PUBLIC multibeam_io multibeam_kernels
 if(MULTIBEAM_HAS_CUDA)
   target_link_libraries(multibeam_core INTERFACE $<LINK_ONLY:multibeam_cuda>)
 endif()
-multibeam_add_version(multibeam_core)
 file(GLOB page_parts CONFIGURE_DEPENDS report/*.html report/*.css report/*.js)
 multibeam_embed(multibeam_core ${page_parts})
+
+# The installed library exports its public header and nothing else.
+add_library(multibeam_library SHARED api/multibeam.cpp)
+target_link_libraries(multibeam_library PRIVATE multibeam_core)
+target_link_options(multibeam_library PRIVATE LINKER:--exclude-libs,ALL LINKER:--no-undefined)
+target_include_directories(multibeam_library
+                           INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+target_compile_features(multibeam_library INTERFACE cxx_std_20)
+set_target_properties(multibeam_library PROPERTIES OUTPUT_NAME multibeam EXPORT_NAME multibeam
+                      VERSION ${PROJECT_VERSION}
+                      SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 
 add_executable(multibeam ${cli_sources})
 target_link_libraries(multibeam PRIVATE multibeam_core CLI11::CLI11)
 multibeam_add_mpi(multibeam)
+multibeam_add_version(multibeam_core)
 set_target_properties(multibeam PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -1,0 +1,262 @@
+// multibeam._core: the library as it is. The package beside it gives it a Python shape.
+#include <nanobind/nanobind.h>
+#include <nanobind/ndarray.h>
+#include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
+
+#include <mutex>
+
+#include "io/error.h"
+#include "io/mask_file.h"
+#include "io/results/candidates.h"
+#include "io/settings/settings_text.h"
+#include "io/text.h"
+#include "io/time.h"
+#include "python/tables.h"
+#include "src/api/array_recording.h"
+#include "src/report/report.h"
+#include "src/search/search.h"
+#include "src/sift/sift.h"
+#include "src/version.h"
+
+namespace multibeam::python {
+namespace {
+
+namespace nb = nanobind;
+namespace fs = std::filesystem;
+using Range = std::pair<double, double>;
+
+template <class Work>
+auto without_gil(const Work& work) {
+  const nb::gil_scoped_release released;
+  return work();
+}
+
+// Leaves `field` alone if the option is absent or None.
+template <class Field>
+void take(const nb::dict& options, const char* key, Field& field) {
+  if (!options.contains(key) || options[key].is_none()) return;
+  if (!nb::try_cast(options[key], field)) {
+    throw nb::type_error(
+        (std::string{key} + " cannot be " + nb::repr(options[key]).c_str()).c_str());
+  }
+}
+
+template <class Value>
+std::optional<Value> taken(const nb::dict& options, const char* key) {
+  std::optional<Value> value;
+  take(options, key, value);
+  return value;
+}
+
+io::RecordingOverrides overrides_in(const nb::dict& options) {
+  io::RecordingOverrides overrides;
+  take(options, "sample_rate_hz", overrides.sample_rate_hz);
+  take(options, "center_frequency_hz", overrides.center_frequency_hz);
+  take(options, "datatype", overrides.datatype);
+  take(options, "dataset", overrides.dataset);
+  take(options, "beam_width_deg", overrides.beam_width_deg);
+  take(options, "slew_deg_s", overrides.slew_deg_s);
+  take(options, "ra_deg", overrides.ra_deg);
+  take(options, "dec_deg", overrides.dec_deg);
+  take(options, "swap_iq", overrides.swap_iq);
+  take(options, "allow_outside_links", overrides.allow_outside_links);
+  if (const auto time = taken<std::string>(options, "start_time")) {
+    overrides.start_time = io::parse_time(*time);
+  }
+  return overrides;
+}
+
+// The buffer protocol, unlike DLPack, has room for any stride. The caller keeps the array alive.
+search::Input array_input(const nb::dict& options, const io::RecordingOverrides& overrides) {
+  Py_buffer view;
+  if (PyObject_GetBuffer(options["array"].ptr(), &view, PyBUF_STRIDES) != 0)
+    throw nb::python_error{};
+  api::SampleArray array{.data = view.buf,
+                         .shape = {view.shape, view.shape + view.ndim},
+                         .stride_bytes = {view.strides, view.strides + view.ndim},
+                         .double_precision = view.itemsize == sizeof(std::complex<double>)};
+  PyBuffer_Release(&view);
+  take(options, "array_name", array.name);
+  take(options, "channel_frequencies_hz", array.center_frequency_hz);
+  return {array.name, api::open_array(array, overrides)};
+}
+
+search::Request request_in(const nb::dict& options) {
+  search::Request request{.overrides = overrides_in(options)};
+  if (options.contains("array")) request.inputs.push_back(array_input(options, request.overrides));
+  for (const fs::path& path : nb::cast<std::vector<fs::path>>(options["paths"])) {
+    request.inputs.push_back({path});
+  }
+  take(options, "preset", request.preset);
+  request.change_settings =
+      [file = taken<fs::path>(options, "settings_file"),
+       changes = nb::cast<std::vector<std::string>>(options["settings"])](io::Settings& settings) {
+        if (file) io::apply_settings_file(settings, *file);
+        for (const std::string& change : changes) io::apply_setting(settings, change);
+      };
+  if (const auto hz = taken<Range>(options, "frequency_hz")) {
+    request.selection.frequency_hz = {hz->first, hz->second};
+  }
+  if (const auto s = taken<Range>(options, "time_s"))
+    request.selection.time_s = {s->first, s->second};
+  take(options, "beams", request.selection.beams);
+  take(options, "device", request.resources.device);
+  take(options, "threads", request.resources.threads);
+  take(options, "streams", request.resources.streams);
+  if (const auto size = taken<std::string>(options, "memory")) {
+    request.resources.memory_bytes = io::parse_size_bytes(*size);
+  }
+  take(options, "output", request.output);
+  take(options, "overwrite", request.overwrite);
+  take(options, "resume", request.resume);
+  return request;
+}
+
+nb::tuple read_table(const std::vector<fs::path>& paths, const nb::callable& warn) {
+  if (paths.size() == 1 && io::holds_candidates(paths.front())) {
+    const auto reader = io::open_candidates(paths.front());
+    Packer packer{io::candidate_layout()};
+    without_gil([&] {
+      for (io::Candidate row; reader->read(row); row = {}) packer.add(row);
+    });
+    return packer.finish(reader->facts().record, reader->facts().best);
+  }
+  std::vector<std::string> warnings;
+  const auto reader = without_gil([&] { return io::open_results(paths, warnings); });
+  for (const std::string& warning : warnings) warn(io::printable(warning));
+  Packer packer{io::detection_layout()};
+  without_gil([&] { packer.add_all(*reader); });
+  return packer.finish(reader->record(), reader->best());
+}
+
+nb::tuple run_search(const nb::dict& options, const nb::callable& note, const nb::callable& warn,
+                     const nb::callable& progress) {
+  const search::Request request = request_in(options);
+  Packer packer{io::detection_layout()};
+  const auto telling = [](const nb::callable& listener) {
+    return [&listener](std::string_view message) {
+      const nb::gil_scoped_acquire gil;
+      listener(io::printable(message));
+    };
+  };
+  const search::Observer observer{.note = telling(note),
+                                  .warning = telling(warn),
+                                  .progress =
+                                      [&](const search::Progress& now) {
+                                        check_for_interrupt();
+                                        const nb::gil_scoped_acquire gil;
+                                        progress(now.share, now.blocks_done, now.blocks,
+                                                 now.seconds_left);
+                                      },
+                                  .found =
+                                      [&](std::span<const io::Detection> rows) {
+                                        for (const io::Detection& row : rows) packer.add(row);
+                                      }};
+  const search::Outcome outcome = without_gil([&] { return search::run(request, observer); });
+  if (outcome.already_done) return read_table({request.output}, warn);
+  return packer.finish(outcome.record, outcome.best);
+}
+
+nb::tuple run_sift(const nb::list& on_tables, const nb::list& off_tables,
+                   const std::vector<fs::path>& mask_files, const std::vector<Range>& masked_hz,
+                   const nb::callable& warn) {
+  Unpacker on{on_tables};
+  Unpacker off{off_tables};
+  io::ResultReader* const off_scans = off_tables.size() > 0 ? &off : nullptr;
+  std::vector<io::FrequencyRange> mask;
+  mask.reserve(masked_hz.size());
+  for (const auto& [from, to] : masked_hz) mask.push_back({std::min(from, to), std::max(from, to)});
+  for (const fs::path& path : mask_files) {
+    for (const io::FrequencyRange& range : io::read_mask_file(path)) mask.push_back(range);
+  }
+  std::vector<std::string> warnings;
+  Packer packer{io::candidate_layout()};
+  const io::RunRecord record = without_gil([&] {
+    io::CandidateList list =
+        sift::sift_results(on, off_scans, {io::FrequencyMask{mask}, check_for_interrupt}, warnings);
+    for (const io::Candidate& row : list.candidates) packer.add(row);
+    return std::move(list.record);
+  });
+  for (const std::string& warning : warnings) warn(io::printable(warning));
+  return packer.finish(record, on.best());
+}
+
+void run_report(const fs::path& candidates, const fs::path& output, bool overwrite, std::size_t top,
+                const std::vector<fs::path>& recording_folders, const nb::callable& warn) {
+  const report::Outcome outcome = without_gil([&] {
+    return report::write_report(
+        {candidates, output, overwrite, top, recording_folders, check_for_interrupt});
+  });
+  for (const std::string& warning : outcome.warnings) warn(io::printable(warning));
+}
+
+void write_table(const nb::list& tables, const fs::path& path, bool overwrite) {
+  Unpacker rows{tables};
+  without_gil([&] {
+    const auto writer = io::create_table(path, rows.layout(), rows.record(), overwrite);
+    for (io::Candidate row; rows.read(row); row = {}) writer->add(row);
+    writer->finish(rows.record(), rows.best());
+  });
+}
+
+// Names and NumPy's codes for their types.
+std::vector<std::pair<std::string, std::string>> columns_of(std::string_view layout) {
+  std::vector<std::pair<std::string, std::string>> columns;
+  for (const io::Column& column : layout_named(layout).columns) {
+    const char* code = column.type == io::Column::Type::float64 ? "f" : "i";
+    if (column.type == io::Column::Type::text) code = "S";
+    columns.emplace_back(column.name, code + std::to_string(column.bytes));
+  }
+  return columns;
+}
+
+class Reader {
+ public:
+  Reader(const fs::path& path, const nb::dict& options) {
+    const io::RecordingOverrides overrides = overrides_in(options);
+    recording_ = without_gil([&] { return io::open_recording(path, overrides); });
+  }
+
+  [[nodiscard]] std::string facts_json() const {
+    return io::to_json_text({.inputs = {{.info = recording_->info()}}});
+  }
+
+  void read(int beam, int polarization, int channel, std::int64_t first,
+            const nb::ndarray<io::Sample, nb::ndim<1>, nb::c_contig>& out) {
+    const nb::gil_scoped_release released;
+    const std::scoped_lock lock{reading_};
+    recording_->read({beam, polarization, channel}, first, {out.data(), out.size()});
+  }
+
+ private:
+  std::unique_ptr<io::Recording> recording_;
+  std::mutex reading_;
+};
+
+void bind(nb::module_& module) {
+  // NOLINTBEGIN(bugprone-unused-raii,bugprone-throw-keyword-missing): these register the types
+  nb::exception<io::InputError>(module, "InputError", PyExc_ValueError);
+  nb::exception<io::MachineError>(module, "MachineError", PyExc_RuntimeError);
+  // NOLINTEND(bugprone-unused-raii,bugprone-throw-keyword-missing)
+  module.def("version", program_version);
+  module.def("columns", columns_of);
+  module.def("search", run_search);
+  module.def("sift", run_sift);
+  module.def("report", run_report);
+  module.def("read_table", read_table);
+  module.def("write_table", write_table);
+  nb::class_<Reader>(module, "Reader")
+      .def(nb::init<const fs::path&, const nb::dict&>())
+      .def("facts_json", &Reader::facts_json)
+      .def("read", &Reader::read);
+}
+
+}  // namespace
+}  // namespace multibeam::python
+
+NB_MODULE(_core, module) { multibeam::python::bind(module); }  // NOLINT(performance-*)

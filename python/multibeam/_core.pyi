@@ -1,0 +1,48 @@
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+# The layout's name, the rows, the run's JSON, the best rows, and profiles by their rows.
+_Packed = tuple[str, NDArray[np.uint8], str, NDArray[np.uint8], dict[bytes, bytes]]
+_Listener = Callable[[str], None]
+
+class InputError(ValueError): ...
+class MachineError(RuntimeError): ...
+
+class Reader:
+    def __init__(self, path: Path, options: dict[str, object], /) -> None: ...
+    def facts_json(self) -> str: ...
+    def read(
+        self, beam: int, polarization: int, channel: int, first: int, out: NDArray[np.complex64], /
+    ) -> None: ...
+
+def version() -> str: ...
+def columns(layout: str, /) -> list[tuple[str, str]]: ...
+def search(
+    options: dict[str, object],
+    note: _Listener,
+    warn: _Listener,
+    progress: Callable[[float, int, int, float | None], None],
+    /,
+) -> _Packed: ...
+def sift(
+    on: list[_Packed],
+    off: list[_Packed],
+    mask_files: list[Path],
+    masked_hz: list[tuple[float, float]],
+    warn: _Listener,
+    /,
+) -> _Packed: ...
+def report(
+    candidates: Path,
+    output: Path,
+    overwrite: bool,
+    top: int,
+    recording_folders: list[Path],
+    warn: _Listener,
+    /,
+) -> None: ...
+def read_table(paths: list[Path], warn: _Listener, /) -> _Packed: ...
+def write_table(tables: list[_Packed], path: Path, overwrite: bool, /) -> None: ...

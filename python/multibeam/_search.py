@@ -1,0 +1,147 @@
+"""search(): a recording in, detections out."""
+
+import itertools
+import json
+import logging
+import os
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from datetime import datetime
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from . import _core
+from ._calls import PathLike, existing, in_python_terms, python_errors, warn, writable
+from ._progress import Progress, reporter
+from ._recording import Recording, time_text
+from ._table import Table, unpack
+
+# Sifting tells scans apart by name.
+_array_numbers = itertools.count(1)
+
+
+def _toml(value: object) -> str:
+    if isinstance(value, np.generic):
+        value = value.item()
+    if isinstance(value, Mapping):
+        return "{" + ", ".join(f"{key} = {_toml(item)}" for key, item in value.items()) + "}"
+    if isinstance(value, Iterable) and not isinstance(value, str):
+        return "[" + ", ".join(map(_toml, value)) + "]"
+    return json.dumps(value)
+
+
+def _source(recording: Any) -> dict[str, object]:
+    if isinstance(recording, Recording):
+        return {"paths": [recording.path], **recording._overrides}
+    if isinstance(recording, str | os.PathLike):
+        return {"paths": [existing(recording)]}
+    if isinstance(recording, list | tuple) and all(
+        isinstance(each, str | os.PathLike) for each in recording
+    ):
+        return {"paths": [existing(each) for each in recording]}
+    array = np.asarray(recording)
+    if array.dtype.kind != "c":
+        raise TypeError(f"samples must be complex (I + 1j * Q), and these are {array.dtype}")
+    if array.dtype not in (np.complex64, np.complex128):  # another byte order, or long double
+        array = array.astype(np.complex64)
+    return {"paths": [], "array": array, "array_name": f"<array {next(_array_numbers)}>"}
+
+
+def search(
+    recording: PathLike | Sequence[PathLike] | Recording | ArrayLike,
+    *,
+    sample_rate_hz: float | None = None,
+    center_frequency_hz: float | Sequence[float] | None = None,
+    start_time: str | datetime | np.datetime64 | None = None,
+    datatype: str | None = None,
+    dataset: str | None = None,
+    beam_width_deg: float | None = None,
+    slew_deg_s: float | None = None,
+    ra_deg: float | None = None,
+    dec_deg: float | None = None,
+    swap_iq: bool | None = None,
+    allow_outside_links: bool | None = None,
+    preset: str | None = None,
+    settings_file: PathLike | None = None,
+    frequency_hz: tuple[float, float] | None = None,
+    time_s: tuple[float, float] | None = None,
+    beams: Iterable[int | str] | None = None,
+    device: str = "auto",
+    threads: int | None = None,
+    streams: int | None = None,
+    memory: int | str | None = None,
+    output: PathLike | None = None,
+    overwrite: bool = False,
+    resume: bool = False,
+    progress: bool | Callable[[Progress], object] | None = None,
+    **settings: object,
+) -> Table:
+    """Search a recording and return its detections.
+
+    Args:
+        recording: A file, a folder, a list of them, an open `Recording`, or a complex array of
+            shape (time), (beam, time), (beam, polarization, time) or
+            (beam, polarization, channel, time). An array is read in place.
+        sample_rate_hz: With the keywords up to `allow_outside_links`, what the recording does not
+            say, or says wrongly. An array needs its sample rate.
+        center_frequency_hz: The sky frequency of 0 Hz. An array of several channels needs a list.
+        preset: "quick", "full" or "deep". The default is "quick", or a work unit's own header.
+        settings_file: A TOML file that changes the preset.
+        frequency_hz: With `time_s` and `beams`, the part to search.
+        device: "auto", "cpu", "gpu", "gpu:0,1" or "gpu:all".
+        memory: The limit on host memory, in bytes or as "8GiB".
+        output: A file to write as well. With it, `resume=True` carries on an interrupted search.
+        progress: True or False for a line on standard error, or a function that is given each
+            `Progress`. By default the line shows in a terminal or a notebook.
+        **settings: Any setting, such as `max_drift_hz_s=4` or `kinds=["spike", "pulse"]`.
+
+    Raises:
+        InputError: The recording or an argument is wrong. It is a ValueError.
+        MachineError: The disk, the memory or the GPU failed. It is a RuntimeError.
+    """
+    options = _source(recording)
+    centers_key = "center_frequency_hz"
+    if np.asarray(center_frequency_hz).ndim > 0:
+        if "array" not in options:
+            raise TypeError("center_frequency_hz must be one number for a file")
+        centers_key = "channel_frequencies_hz"
+    if isinstance(beams, int | str):
+        beams = str(beams).split(",")
+    given: dict[str, object] = {
+        "sample_rate_hz": sample_rate_hz,
+        centers_key: center_frequency_hz,
+        "start_time": time_text(start_time),
+        "datatype": datatype,
+        "dataset": dataset,
+        "beam_width_deg": beam_width_deg,
+        "slew_deg_s": slew_deg_s,
+        "ra_deg": ra_deg,
+        "dec_deg": dec_deg,
+        "swap_iq": None if swap_iq is None else bool(swap_iq),
+        "allow_outside_links": allow_outside_links,
+        "preset": preset,
+        "settings_file": None if settings_file is None else existing(settings_file),
+        "settings": [f"{key}={_toml(value)}" for key, value in settings.items()],
+        "frequency_hz": frequency_hz,
+        "time_s": time_s,
+        "beams": None if beams is None else [str(beam) for beam in beams],
+        "device": device,
+        "threads": threads,
+        "streams": streams,
+        "memory": None if memory is None else str(memory),
+        "output": None if output is None else writable(output, overwrite or resume),
+        "overwrite": overwrite,
+        "resume": resume,
+    }
+    options |= {key: value for key, value in given.items() if value is not None}
+
+    def note(message: str) -> None:
+        logging.getLogger("multibeam").info(in_python_terms(message))
+
+    with python_errors(), reporter(progress) as report:
+
+        def advance(share: float, done: int, blocks: int, seconds_left: float | None) -> None:
+            report(Progress(share, done, blocks, seconds_left))
+
+        return unpack(_core.search(options, note, warn, advance))
