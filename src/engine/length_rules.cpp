@@ -1,10 +1,13 @@
 #include "src/engine/length_rules.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <bit>
 #include <cmath>
 #include <limits>
 
+#include "io/error.h"
 #include "kernels/gaussian_score.h"
 #include "src/engine/gamma.h"
 
@@ -17,7 +20,7 @@ constexpr double widths_per_sigma = 2.35482;
 constexpr int widest_half_width = 15;  // of 64 points: a wider crossing leaves no baseline
 constexpr int narrowest_fold_window = 5;
 
-int rounded(double value) { return static_cast<int>(std::floor(std::min(value, 1e9) + 0.5)); }
+int rounded(double value) { return static_cast<int>(std::floor(std::fmin(value, 1e9) + 0.5)); }
 
 double fold_threshold(int adds, int bins, double pulse_thresh) {
   return noise_sum_limit(adds, -pulse_thresh - std::log(std::max(bins, 1)));
@@ -174,6 +177,11 @@ double LengthRules::drift_step_hz_s(const LengthPlan& length) const {
 
 void LengthRules::add_pulses(LengthPlan& length) const {
   const int width = length.windows.width;
+  if (width > widest_fold_window) {
+    throw io::InputError{fmt::format(
+        "FFT length {} would fold windows of {} spectra, past the limit of {}; lower pulse_max",
+        length.fft_length, width, widest_fold_window)};
+  }
   const kernels::PulseRule rule{
       .levels = 1 + static_cast<int>(std::bit_width(static_cast<unsigned>(width / 32))),
       .profile_limit = static_cast<int>(std::min<std::int64_t>(settings_.pulse_pot_length, width)),

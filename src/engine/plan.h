@@ -16,6 +16,7 @@ inline constexpr std::int64_t longest_fft_length = std::int64_t{1} << 22;
 inline constexpr std::int64_t most_block_samples = std::int64_t{1} << 25;
 inline constexpr std::int64_t most_passes = 20'000'000;
 inline constexpr std::int64_t most_gaussian_points = 1024;
+inline constexpr std::int64_t widest_fold_window = std::int64_t{1} << 18;  // spectra
 
 // What the plan needs to know about the blocks that it will search.
 struct BlockShape {

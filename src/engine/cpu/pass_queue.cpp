@@ -1,5 +1,6 @@
 #include "src/engine/cpu/pass_queue.h"
 
+#include <ctime>
 #include <utility>
 
 namespace multibeam::engine::cpu {
@@ -8,8 +9,13 @@ namespace {
 constexpr std::size_t most_waiting_hits = 1 << 17;
 constexpr std::size_t most_open_passes = 1 << 14;
 constexpr std::chrono::milliseconds progress_interval{100};
-// Checkpoints can be a microsecond apart, too close to take a lock and read the clock at each.
-constexpr unsigned checkpoints_per_collection = 64;
+
+// Changes every few milliseconds. Checkpoints can be too close together for a finer clock.
+long coarse_tick() {
+  timespec now{};
+  ::clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+  return now.tv_nsec >> 22;
+}
 
 }  // namespace
 
@@ -93,7 +99,9 @@ bool PassQueue::Worker::next_pass() {
 
 void PassQueue::Worker::checkpoint() {
   if (queue_.stopped_.load(std::memory_order_relaxed)) throw Stopped{};
-  if (leads_ && ++checkpoints_ % checkpoints_per_collection == 0) {
+  if (!leads_) return;
+  const long tick = coarse_tick();
+  if (std::exchange(last_tick_, tick) != tick) {
     std::unique_lock lock{queue_.mutex_};
     queue_.collect(lock);
   }

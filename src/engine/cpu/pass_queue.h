@@ -39,7 +39,7 @@ class PassQueue {
     PassQueue& queue_;
     bool leads_;
     bool has_pass_ = false;
-    unsigned checkpoints_ = 0;
+    long last_tick_ = 0;
   };
 
   PassQueue(const Plan& plan, const SearchCallbacks& callbacks);

@@ -66,6 +66,8 @@ TEST(Plan, RefusesWhatPassesALimit) {
   refused("power of two", [](S& settings, B&) { settings.fft_lengths = {2 * longest_fft_length}; });
   refused("passes", [](S& settings, B&) { settings.chirp_resolution = 1e-9; });
   refused("passes", [](S& settings, B&) { settings.drift_ranges = {{.limit_hz_s = 1e300}}; });
+  refused("lower pulse_max",
+          [](S& settings, B& shape) { settings.pulse_max = shape.samples = most_block_samples; });
   refused("gauss_pot_length", [](S& settings, B&) { settings.gauss_pot_length = 1 << 20; });
   refused("nothing to search", [](S& settings, B&) { settings.kinds = {io::Kind::gaussian}; });
   refused("nothing to search", [](S& settings, B&) { settings.drift_ranges.clear(); });
