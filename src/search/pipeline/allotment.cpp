@@ -39,25 +39,6 @@ std::vector<engine::GpuDevice> listed_gpus(std::string_view list, const engine::
   return chosen;
 }
 
-std::vector<engine::GpuDevice> choose_gpus(const Request& request) {
-  const std::string device = io::lower_case(io::trim(request.resources.device));
-  if (device == "cpu") return {};
-  const bool listed = device.starts_with("gpu:") && device.size() > 4;
-  if (!listed && device != "auto" && device != "gpu") {
-    throw io::InputError{fmt::format("{} is not a device; use auto, cpu, gpu, gpu:0,1 or gpu:all",
-                                     io::in_quotes(device))};
-  }
-  const engine::GpuSurvey survey = engine::survey_gpus();
-  if (survey.devices.empty()) {
-    if (device == "auto") return {};
-    throw io::InputError{"no GPU can be used: " + survey.why_none + "; use --device cpu"};
-  }
-  if (device == "gpu:all") return survey.devices;
-  if (listed) return listed_gpus(std::string_view{device}.substr(4), survey);
-  const int turn = request.ranks ? request.ranks->place_on_host() : 0;
-  return {survey.devices[turn % survey.devices.size()]};
-}
-
 // The largest of each thing that the run will hold.
 struct Sizes {
   std::int64_t block_bytes = 0;
@@ -151,6 +132,25 @@ std::string describe(const Allotment& allotment, const std::vector<engine::GpuDe
 }
 
 }  // namespace
+
+std::vector<engine::GpuDevice> choose_gpus(const Request& request) {
+  const std::string device = io::lower_case(io::trim(request.resources.device));
+  if (device == "cpu") return {};
+  const bool listed = device.starts_with("gpu:") && device.size() > 4;
+  if (!listed && device != "auto" && device != "gpu") {
+    throw io::InputError{fmt::format("{} is not a device; use auto, cpu, gpu, gpu:0,1 or gpu:all",
+                                     io::in_quotes(device))};
+  }
+  const engine::GpuSurvey survey = engine::survey_gpus();
+  if (survey.devices.empty()) {
+    if (device == "auto") return {};
+    throw io::InputError{"no GPU can be used: " + survey.why_none + "; use --device cpu"};
+  }
+  if (device == "gpu:all") return survey.devices;
+  if (listed) return listed_gpus(std::string_view{device}.substr(4), survey);
+  const int turn = request.ranks ? request.ranks->place_on_host() : 0;
+  return {survey.devices[turn % survey.devices.size()]};
+}
 
 int usable_cores(const Ranks* ranks) {
   int cores = std::max(static_cast<int>(std::thread::hardware_concurrency()), 1);

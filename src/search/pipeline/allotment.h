@@ -27,6 +27,9 @@ struct Allotment {
   [[nodiscard]] int engines() const { return on_gpu() ? static_cast<int>(gpus.size()) : workers; }
 };
 
+// The GPUs that the request names; none for the CPU. Throws io::InputError for one that is missing.
+std::vector<engine::GpuDevice> choose_gpus(const Request& request);
+
 // Those that the process may run on, and no more than its share of a host that has several ranks.
 int usable_cores(const Ranks* ranks = nullptr);
 

@@ -1,0 +1,107 @@
+#include <fmt/core.h>
+
+#include "io/error.h"
+#include "io/text.h"
+#include "src/bench/benchmarks.h"
+#include "src/cli/bench_output.h"
+#include "src/cli/commands.h"
+#include "src/cli/recording_options.h"
+#include "src/search/pipeline/allotment.h"
+
+namespace multibeam::cli {
+namespace {
+
+struct Options {
+  std::string device = "auto";
+  int threads = 1;
+  int runs = 9;
+  BenchOutput output;
+};
+
+int parse_count(const std::string& text, int most) {
+  const std::int64_t count = io::parse_integer(text);
+  if (count < 1 || count > most) {
+    throw io::InputError{fmt::format("{} is not from 1 to {}", count, most)};
+  }
+  return static_cast<int>(count);
+}
+
+// Turns `options.device` into the name of exactly one device.
+std::unique_ptr<bench::Probe> open_device(Options& options) {
+  const auto gpus = search::choose_gpus({.resources = {.device = options.device}});
+  if (gpus.size() > 1) throw io::InputError{"a benchmark runs on one device; use --device gpu:N"};
+  options.device = gpus.empty() ? "cpu" : fmt::format("gpu:{}", gpus.front().index);
+  return gpus.empty() ? bench::make_cpu_probe(options.threads)
+                      : bench::make_gpu_probe(gpus.front().index);
+}
+
+void add_options(Command& command, Options& options) {
+  command.option(
+      "--device", "DEVICE", [&](const std::string& text) { options.device = text; },
+      "auto (the default), cpu, gpu or gpu:N");
+  command.option(
+      "--runs", "N", [&](const std::string& text) { options.runs = parse_count(text, 1000); },
+      fmt::format("Timed runs after the warm-up (default {})", options.runs));
+  options.output.add_options(command);
+}
+
+void add_benchmark(Command& bench, const std::string& name, const std::string& description,
+                   bench::Report (*run)(bench::Probe&, int)) {
+  const auto options = std::make_shared<Options>();
+  Command command =
+      bench.subcommand(name, description, fmt::format("multibeam bench {0} --plot {0}.svg", name));
+  add_options(command, *options);
+  command.action([options, run] {
+    return options->output.show([&] { return run(*open_device(*options), options->runs); });
+  });
+}
+
+void add_search_benchmark(Command& bench) {
+  struct SearchOptions : Options {
+    std::string path;
+    search::Request request;
+  };
+  const auto options = std::make_shared<SearchOptions>();
+  options->runs = 5;
+  options->threads = search::usable_cores();
+  Command command =
+      bench.subcommand("search", "A whole search beside its bare transforms and the unfused chain",
+                       "multibeam bench search unit.sah --device cpu --threads 1 --runs 3");
+  command.required("recording", "FILE", options->path, "What to search");
+  command.option(
+      "--preset", "NAME", [options](const std::string& name) { options->request.preset = name; },
+      "quick, full or deep (default: a work unit's own header, or else quick)");
+  command.option(
+      "--threads", "N",
+      [options](const std::string& text) { options->threads = parse_count(text, 4096); },
+      "CPU threads (default: all cores)");
+  add_options(command, *options);
+  add_recording_options(command, options->request.overrides);
+  command.action([options] {
+    return options->output.show([&] {
+      const std::unique_ptr<bench::Probe> probe = open_device(*options);
+      search::Request& request = options->request;
+      request.inputs = {{.path = options->path}};
+      request.resources = {.device = options->device, .threads = options->threads};
+      return bench::whole_search(*probe, options->runs, request);
+    });
+  });
+}
+
+}  // namespace
+
+void add_bench(Command& program) {
+  using bench::Probe;
+  Command command = program.subcommand("bench", "Measure speed and sensitivity",
+                                       "multibeam bench pipeline --device cpu");
+  add_benchmark(command, "pipeline", "FFT, power and sum/max at each length, fused and not",
+                [](Probe& probe, int runs) { return bench::pipeline(probe, runs); });
+  add_benchmark(command, "streams", "How well uploads to a GPU hide behind its work",
+                [](Probe& probe, int runs) { return bench::streams(probe, runs); });
+  add_benchmark(command, "stride", "Memory bandwidth against stride", bench::stride);
+  add_benchmark(command, "reduce", "Sum/max beside the libraries', as a share of copy bandwidth",
+                [](Probe& probe, int runs) { return bench::reduce(probe, runs); });
+  add_search_benchmark(command);
+}
+
+}  // namespace multibeam::cli
