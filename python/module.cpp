@@ -238,11 +238,25 @@ class Reader {
   std::mutex reading_;
 };
 
+// nanobind's own translation fails on a message that quotes a name which is not UTF-8.
+template <class Error>
+void add_error(nb::module_& module, const std::string& name, PyObject* base) {
+  PyObject* const type = PyErr_NewException(("multibeam." + name).c_str(), base, nullptr);
+  if (type == nullptr) throw nb::python_error{};
+  module.attr(name.c_str()) = nb::handle{type};
+  const auto translate = [](const std::exception_ptr& thrown, void* python_type) {
+    try {
+      std::rethrow_exception(thrown);
+    } catch (const Error& error) {
+      PyErr_SetString(static_cast<PyObject*>(python_type), io::printable(error.what()).c_str());
+    }
+  };
+  nb::register_exception_translator(translate, type);
+}
+
 void bind(nb::module_& module) {
-  // NOLINTBEGIN(bugprone-unused-raii,bugprone-throw-keyword-missing): these register the types
-  nb::exception<io::InputError>(module, "InputError", PyExc_ValueError);
-  nb::exception<io::MachineError>(module, "MachineError", PyExc_RuntimeError);
-  // NOLINTEND(bugprone-unused-raii,bugprone-throw-keyword-missing)
+  add_error<io::InputError>(module, "InputError", PyExc_ValueError);
+  add_error<io::MachineError>(module, "MachineError", PyExc_RuntimeError);
   module.def("version", program_version);
   module.def("columns", columns_of);
   module.def("search", run_search);

@@ -32,12 +32,14 @@ _KEYWORDS = {
     "--device": "device=",
     "--threads": "threads=",
     "--memory": "memory=",
+    "--recordings": "recording_folders=",
     "--force": "overwrite=True",
     "--resume": "resume=True",
 }
 
 
 def in_python_terms(message: str) -> str:
+    message = message.replace("--device cpu", 'device="cpu"')
     return re.sub(r"(?<![\w/-])--[a-z-]+", lambda found: _KEYWORDS.get(found[0], found[0]), message)
 
 

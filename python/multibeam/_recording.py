@@ -109,6 +109,8 @@ class Recording:
 
 
 def time_text(time: str | datetime | np.datetime64 | None) -> str | None:
+    if hasattr(time, "isot"):  # astropy's Time, which prints in any format and scale
+        return str(time.utc.isot)  # type: ignore[union-attr]
     return None if time is None else str(time)
 
 

@@ -22,8 +22,8 @@ _array_numbers = itertools.count(1)
 
 
 def _toml(value: object) -> str:
-    if isinstance(value, np.generic):
-        value = value.item()
+    if isinstance(value, np.generic | np.ndarray):
+        value = value.tolist()
     if isinstance(value, Mapping):
         return "{" + ", ".join(f"{key} = {_toml(item)}" for key, item in value.items()) + "}"
     if isinstance(value, Iterable) and not isinstance(value, str):
@@ -43,6 +43,8 @@ def _source(recording: Any) -> dict[str, object]:
     array = np.asarray(recording)
     if array.dtype.kind != "c":
         raise TypeError(f"samples must be complex (I + 1j * Q), and these are {array.dtype}")
+    if isinstance(recording, np.ma.MaskedArray):
+        array = recording.filled(np.nan)  # which the search takes as missing samples
     if array.dtype not in (np.complex64, np.complex128):  # another byte order, or long double
         array = array.astype(np.complex64)
     return {"paths": [], "array": array, "array_name": f"<array {next(_array_numbers)}>"}
@@ -91,7 +93,7 @@ def search(
         frequency_hz: With `time_s` and `beams`, the part to search.
         device: "auto", "cpu", "gpu", "gpu:0,1" or "gpu:all".
         memory: The limit on host memory, in bytes or as "8GiB".
-        output: A file to write as well. With it, `resume=True` carries on an interrupted search.
+        output: A file to write as well. With it, `resume=True` carries on a search of files.
         progress: True or False for a line on standard error, or a function that is given each
             `Progress`. By default the line shows in a terminal or a notebook.
         **settings: Any setting, such as `max_drift_hz_s=4` or `kinds=["spike", "pulse"]`.
@@ -101,12 +103,14 @@ def search(
         MachineError: The disk, the memory or the GPU failed. It is a RuntimeError.
     """
     options = _source(recording)
+    if resume and "array" in options:
+        raise _core.InputError("an array's search cannot be resumed, since it may have changed")
     centers_key = "center_frequency_hz"
     if np.asarray(center_frequency_hz).ndim > 0:
         if "array" not in options:
             raise TypeError("center_frequency_hz must be one number for a file")
         centers_key = "channel_frequencies_hz"
-    if isinstance(beams, int | str):
+    if isinstance(beams, int | np.integer | str):
         beams = str(beams).split(",")
     given: dict[str, object] = {
         "sample_rate_hz": sample_rate_hz,
@@ -122,7 +126,9 @@ def search(
         "allow_outside_links": allow_outside_links,
         "preset": preset,
         "settings_file": None if settings_file is None else existing(settings_file),
-        "settings": [f"{key}={_toml(value)}" for key, value in settings.items()],
+        "settings": [
+            f"{key}={_toml(value)}" for key, value in settings.items() if value is not None
+        ],
         "frequency_hz": frequency_hz,
         "time_s": time_s,
         "beams": None if beams is None else [str(beam) for beam in beams],

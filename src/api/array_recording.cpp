@@ -16,9 +16,10 @@ class ArrayRecording final : public io::Recording {
   ArrayRecording(SampleArray array, const io::RecordingOverrides& overrides)
       : array_{std::move(array)}, swap_iq_{overrides.swap_iq} {
     std::vector<std::int64_t>& shape = array_.shape;
-    if (shape.empty() || shape.size() > most_axes || shape.back() == 0) {
+    if (shape.empty() || shape.size() > most_axes) {
       io::refuse_file(array_.name, "must have one to four axes, with the samples along the last");
     }
+    if (shape.back() == 0) io::refuse_file(array_.name, "has no samples");
     if (shape.size() > 1 && shape.front() > shape.back()) {
       io::refuse_file(array_.name, "has more beams than samples; time must be the last axis");
     }
