@@ -1,0 +1,39 @@
+"""Finds the program, and runs it."""
+
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+SOURCE = Path(__file__).resolve().parents[2]
+
+
+@pytest.fixture(scope="session")
+def program():
+    path = Path(os.environ.get("MULTIBEAM_PROGRAM", SOURCE / "build" / "multibeam")).resolve()
+    if not path.is_file():
+        pytest.fail(f"{path} is missing; build it, or set MULTIBEAM_PROGRAM")
+    return path
+
+
+@pytest.fixture(scope="session")
+def run(program):
+    """Runs a command of the program, and checks its exit status."""
+
+    def run_command(*arguments, status=0, **options):
+        command = [program, *map(str, arguments)]
+        done = subprocess.run(command, capture_output=True, text=True, **options)
+        assert done.returncode == status, done.stderr
+        return done
+
+    return run_command
+
+
+@pytest.fixture(scope="session")
+def data_dir():
+    """Real recordings. A test that needs them is skipped where they are absent."""
+    path = Path(os.environ.get("MULTIBEAM_TEST_DATA", SOURCE.parent / "shared"))
+    if not path.is_dir():
+        pytest.skip(f"no test data in {path}")
+    return path
