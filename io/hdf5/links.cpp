@@ -74,13 +74,13 @@ bool LinkGuard::exists(const std::string& path) {
 
 // Recursion ends at deepest_virtual_nesting.
 Handle LinkGuard::open(const std::string& path, int depth) {
-  const hid_t id = H5Oopen(location_.id(), path.c_str(), access_.id());
+  // H5Oopen would take a dataset too, but without the cache size and the prefix.
+  hid_t id = H5Dopen2(location_.id(), path.c_str(), access_.id());
+  if (id < 0 && !refusal_) id = H5Oopen(location_.id(), path.c_str(), access_.id());
   rethrow_refusal();
   Handle object = location_.own(id, path);
-  if (H5Iget_type(id) != H5I_DATASET) return object;
-  check_sources(object, depth);
-  object.close();  // only H5Dopen heeds the cache size and the prefix
-  return location_.own(H5Dopen2(location_.id(), path.c_str(), access_.id()), path);
+  if (H5Iget_type(id) == H5I_DATASET) check_sources(object, depth);
+  return object;
 }
 
 void LinkGuard::check_sources(const Handle& dataset, int depth) const {

@@ -26,11 +26,11 @@ std::optional<double> angle_in(const GuppiHeader& header, std::string_view key,
 
 class Scanner {
  public:
-  Scanner(const fs::path& path, GuppiHeader first)
-      : first_{std::move(first)},
-        scan_{.info = {.path = path, .format = "GUPPI RAW"},
-              .layout = first_.layout(),
-              .files = guppi_sequence(path)} {}
+  Scanner(const fs::path& path, GuppiHeader first) : first_{std::move(first)} {
+    scan_.info = {.path = path, .format = "GUPPI RAW"};
+    scan_.layout = first_.layout();
+    scan_.files = guppi_sequence(path);
+  }
 
   GuppiScan run() {
     describe();

@@ -9,6 +9,7 @@
 
 #include "io/recordings/format.h"
 #include "io/recordings/limits.h"
+#include "io/recordings/sample_type.h"
 #include "io/tags.h"
 #include "io/text.h"
 
@@ -88,19 +89,18 @@ class WorkUnit : public Recording {
 
   [[nodiscard]] const RecordingInfo& info() const override { return info_; }
 
-  // Big-endian 16-bit words hold samples from their low bits up.
   void read(StreamIndex /*stream*/, std::int64_t first, std::span<Sample> out) override {
+    if (bits_ == 16) {  // as signed bytes, I then Q, these are ordinary IQ
+      decode_samples({SampleType::Number::signed_integer, 1},
+                     std::as_bytes(std::span{bytes_}).data() + 2 * first, 2, out);
+      return;
+    }
+    // Big-endian 16-bit words hold samples from their low bits up.
     const std::uint8_t* const bytes = bytes_.data();
     const unsigned mask = (1U << bits_) - 1;
     std::size_t bit = first * bits_;
     for (Sample& sample : out) {
-      const unsigned low_byte = bytes[(bit / 8) ^ 1U];
-      if (bits_ == 16) {
-        sample =
-            Sample(static_cast<std::int8_t>(low_byte), -static_cast<std::int8_t>(bytes[bit / 8]));
-      } else {
-        sample = samples_by_code_[low_byte >> bit % 8 & mask];
-      }
+      sample = samples_by_code_[bytes[(bit / 8) ^ 1U] >> bit % 8 & mask];
       bit += bits_;
     }
   }

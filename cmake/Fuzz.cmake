@@ -1,0 +1,10 @@
+# Instruments everything for libFuzzer. tests/fuzz/run says how to use it.
+option(MULTIBEAM_FUZZ "Build the fuzzer, which needs clang" OFF)
+if(MULTIBEAM_FUZZ)
+  if(NOT CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
+    message(FATAL_ERROR "MULTIBEAM_FUZZ needs clang: use the fuzz preset")
+  endif()
+  set(CMAKE_CXX_FLAGS_RELEASE "-O1 -gline-tables-only -D_GLIBCXX_ASSERTIONS")
+  add_compile_options(-fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=fuzzer,address,undefined)
+endif()

@@ -1,0 +1,12 @@
+# Every build knows these sources, so that clang-tidy sees them; only the fuzz preset links them.
+add_library(multibeam_fuzz_targets OBJECT EXCLUDE_FROM_ALL fuzzer.cpp hdf5_inputs.cpp)
+target_link_libraries(multibeam_fuzz_targets PUBLIC multibeam_io)
+
+if(MULTIBEAM_FUZZ)
+  # The few parsers outside io/ are named here, which spares building the engines.
+  set(parsers simulate/scene.cpp simulate/scene_signals.cpp)
+  list(TRANSFORM parsers PREPEND ${PROJECT_SOURCE_DIR}/src/)
+  add_executable(multibeam_fuzzer ${parsers})
+  target_link_libraries(multibeam_fuzzer PRIVATE multibeam_fuzz_targets)
+  set_target_properties(multibeam_fuzzer PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+endif()

@@ -1,0 +1,174 @@
+// One libFuzzer program for all the parsers; $MULTIBEAM_FUZZ_TARGET chooses one. A parser may
+// accept its input or throw InputError. Anything else is a finding.
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+#include <fstream>
+#include <map>
+
+#include "io/error.h"
+#include "io/mask_file.h"
+#include "io/recording.h"
+#include "io/recordings/description.h"
+#include "io/recordings/file_name.h"
+#include "io/results/results.h"
+#include "io/results/summary.h"
+#include "io/settings/presets.h"
+#include "io/settings/settings_text.h"
+#include "io/text.h"
+#include "src/simulate/scene.h"
+#include "tests/fuzz/hdf5_inputs.h"
+
+namespace multibeam::fuzz {
+namespace {
+
+namespace fs = std::filesystem;
+using Input = std::string_view;
+
+const fs::path& scratch() {
+  static const struct Folder {
+    fs::path path = fs::temp_directory_path() / fmt::format("multibeam-fuzz-{}", getpid());
+    Folder() { fs::create_directories(path); }
+    ~Folder() {
+      std::error_code error;
+      fs::remove_all(path, error);
+    }
+  } folder;
+  return folder.path;
+}
+
+fs::path saved(const std::string& name, Input bytes) {
+  std::ofstream{scratch() / name, std::ios::binary} << bytes;
+  return scratch() / name;
+}
+
+template <class Action>
+void tolerate_refusal(const Action& action) {
+  try {
+    action();
+  } catch (const io::InputError& error) {
+    if (Input{error.what()}.find('\n') != Input::npos)
+      throw std::logic_error{fmt::format("not one line: {}", error.what())};
+  }
+}
+
+// Reads across the ends and the first seams of the first and the last stream.
+void read_recording(const fs::path& path) {
+  const auto recording = io::open_recording(path);
+  const io::RecordingInfo& info = recording->info();
+  const io::StreamIndex last{static_cast<int>(info.beams.size()) - 1, info.polarizations - 1,
+                             static_cast<int>(info.center_frequency_hz.size()) - 1};
+  std::vector<io::Sample> samples(std::min<std::int64_t>(info.samples, 100));
+  const std::int64_t latest = info.samples - std::ssize(samples);
+  for (const std::int64_t first :
+       {std::int64_t{0}, info.segments.back().sample_start - 3, latest}) {
+    for (const io::StreamIndex stream : {io::StreamIndex{}, last}) {
+      tolerate_refusal(
+          [&] { recording->read(stream, std::clamp<std::int64_t>(first, 0, latest), samples); });
+    }
+  }
+  if (info.work_unit) io::pointing_at(*info.work_unit, 1);
+  io::describe_recording(info, samples);
+}
+
+// Such bytes would go straight to the HDF5 library, which is not what is tested.
+bool is_hdf5(Input input) { return input.find("\x89HDF") != Input::npos; }
+
+void fuzz_text(Input input) {
+  io::printable(io::decode_text(input));
+  for (const auto parse : {io::parse_number, io::parse_frequency_hz, io::parse_duration_s,
+                           io::parse_angle_deg, io::parse_ra_deg}) {
+    tolerate_refusal([&] { parse(input); });
+  }
+  for (const auto parse : {io::parse_integer, io::parse_size_bytes})
+    tolerate_refusal([&] { parse(input); });
+  tolerate_refusal([&] { io::facts_in_name(input); });
+  const io::UtcTime time = io::parse_time(input);
+  if (io::parse_time(io::iso_text(time)) != time)
+    throw std::logic_error{"a time does not read back"};
+}
+
+void fuzz_sigmf(Input input) {
+  static const fs::path data = saved("a.sigmf-data", std::string(4096, 'x'));
+  saved("a.sigmf-meta", input);
+  read_recording(data);
+}
+
+void fuzz_settings(Input input) {
+  static const io::Settings preset = io::preset("quick");
+  io::Settings settings = preset;
+  tolerate_refusal([&] { io::apply_setting(settings, input); });
+  io::apply_settings_text(settings, io::decode_text(input), "settings.toml");
+}
+
+void fuzz_scene(Input input) {
+  // That key would open whatever file the input names.
+  if (io::lower_case(input).find("background") != std::string::npos) return;
+  simulate::parse_scene(io::decode_text(input), scratch() / "scene.toml");
+}
+
+void fuzz_result(const std::string& name, Input input) {
+  const fs::path path = saved(name, input);
+  io::is_result(path);
+  io::describe_result(path);
+}
+
+// The table, and after a zero byte the JSON file that goes beside it.
+void fuzz_result_csv(Input input) {
+  const std::size_t zero = input.find('\0');
+  fs::remove(scratch() / "a.csv.json");
+  if (zero != Input::npos) saved("a.csv.json", input.substr(zero + 1));
+  fuzz_result("a.csv", input.substr(0, zero));
+}
+
+const std::map<std::string, void (*)(Input)>& targets() {
+  static const std::map<std::string, void (*)(Input)> all{
+      {"text", fuzz_text},
+      {"work_unit", [](Input input) { read_recording(saved("a.sah", input)); }},
+      {"wav", [](Input input) { read_recording(saved("20171127T104156Z_77500_iq.wav", input)); }},
+      {"guppi", [](Input input) { read_recording(saved("a.0000.raw", input)); }},
+      {"sigmf", fuzz_sigmf},
+      {"sigmf_archive", [](Input input) { read_recording(saved("a.sigmf", input)); }},
+      {"hdf5",
+       [](Input input) {
+         write_native_recording(input, scratch() / "a.h5");
+         read_recording(scratch() / "a.h5");
+       }},
+      {"digital_rf",
+       [](Input input) {
+         write_digital_rf_channel(input, scratch() / "top/a");
+         write_digital_rf_channel(input.substr(0, input.rfind("\n\n")), scratch() / "top/b");
+         read_recording(scratch() / "top");
+       }},
+      {"settings", fuzz_settings},
+      {"scene", fuzz_scene},
+      {"mask", [](Input input) { io::read_mask_file(saved("mask.csv", input)); }},
+      {"result_csv", fuzz_result_csv},
+      {"result_sah", [](Input input) { fuzz_result("a.sah", input); }},
+      {"run_record",
+       [](Input input) { io::run_record_from_json(std::string{input}, "a.csv.json"); }},
+  };
+  return all;
+}
+
+auto chosen_target() {
+  const char* name = std::getenv("MULTIBEAM_FUZZ_TARGET");
+  if (name != nullptr && targets().contains(name)) return targets().at(name);
+  fmt::print(stderr, "Set MULTIBEAM_FUZZ_TARGET to one of:\n");
+  for (const auto& [known, target] : targets()) fmt::print(stderr, "  {}\n", known);
+  std::_Exit(2);
+}
+
+}  // namespace
+}  // namespace multibeam::fuzz
+
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* bytes, std::size_t size) {
+  using namespace multibeam::fuzz;
+  static const auto target = chosen_target();
+  const Input input{reinterpret_cast<const char*>(bytes), size};
+  if (!is_hdf5(input)) tolerate_refusal([&] { target(input); });
+  return 0;
+}
