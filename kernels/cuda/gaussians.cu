@@ -46,12 +46,14 @@ __global__ void sum_points_kernel(const float* __restrict__ power, std::size_t c
 }
 
 // A thread owns one bin, and lists it if peak / mean may reach the bar at some offset. Running
-// sums give the baseline, and a bound on the peak, in four reads. `gain` is 1 + the bar's ratio,
-// times the least that the peak's weights add up to.
-__global__ void __launch_bounds__(threads)
+// sums bound the baseline and the peak of several offsets in four reads. `gain` is 1 + the bar's
+// ratio, times the least that the peak's weights add up to.
+template <int rows>
+__global__ void __launch_bounds__(threads, 6)
     screen_kernel(Points points, std::size_t columns, GaussianRule rule, float gain,
                   WorkList work) {
-  constexpr int loads_in_flight = 16;
+  constexpr int loads_in_flight = 32 / rows;
+  constexpr int offsets_at_once = 4;
   constexpr float slack = 1e-5F;  // of the total: well over the running sums' rounding
   const std::size_t column = thread_in_grid();
   if (column >= columns) return;
@@ -63,10 +65,13 @@ __global__ void __launch_bounds__(threads)
   float highest = 0;
   sum_before(0) = 0;
   for (int first = 0; first < rule.points; first += loads_in_flight) {
-    float loaded[loads_in_flight];
+    float loaded[loads_in_flight] = {};
+    for (int row = 0; row < rows; ++row) {
+      const float* values = start + (first * rows + row) * points.fft_length;
 #pragma unroll
-    for (int i = 0; i < loads_in_flight; ++i) {
-      loaded[i] = first + i < rule.points ? points.at(start, first + i) : 0;
+      for (int i = 0; i < loads_in_flight; ++i) {
+        if (first + i < rule.points) loaded[i] += values[i * rows * points.fft_length];
+      }
     }
 #pragma unroll
     for (int i = 0; i < loads_in_flight; ++i) {
@@ -77,22 +82,33 @@ __global__ void __launch_bounds__(threads)
   }
   if (!(highest * rule.points > (rule.power_threshold - slack * rule.points) * total)) return;
 
-  const int reach = rule.half_width;
-  for (int offset = rule.edge; offset < rule.points - rule.edge; ++offset) {
-    const int near_begin = max(offset - 2 * reach, 0);
-    const int near_end = min(offset + 2 * reach + 1, rule.points);
-    const int begin = max(offset - reach, 0);
-    const int end = min(offset + reach + 1, rule.points);
-    const float baseline = total * (1 - slack) - (sum_before(near_end) - sum_before(near_begin));
-    const float baseline_points = static_cast<float>(rule.points - (near_end - near_begin));
-    if ((sum_before(end) - sum_before(begin)) * baseline_points < gain * baseline) continue;
-    float weighted = total * slack;
-    for (int point = begin; point < end; ++point) {
-      const float distance = static_cast<float>(point - offset);
-      weighted += (sum_before(point + 1) - sum_before(point)) *
-                  __expf(distance * distance * __fdividef(-0.693F, rule.sigma * rule.sigma));
+  const auto sum_around = [&](int first, int last, int reach) {
+    return sum_before(min(last + reach + 1, rule.points)) - sum_before(max(first - reach, 0));
+  };
+  // What the weighted sum must reach at any offset from `first` to `last`. The baseline has the
+  // most points at an end of that range.
+  const auto needed = [&](int first, int last) {
+    const int reach = 2 * rule.half_width;
+    const auto baseline_points = [&](int offset) {
+      return max(offset - reach, 0) + max(rule.points - 1 - offset - reach, 0);
+    };
+    const float baseline = total * (1 - slack) - sum_around(first, last, reach);
+    return __fdividef(gain * baseline, max(baseline_points(first), baseline_points(last)));
+  };
+  for (int first = rule.edge; first < rule.points - rule.edge; first += offsets_at_once) {
+    const int last = min(first + offsets_at_once, rule.points - rule.edge) - 1;
+    if (sum_around(first, last, rule.half_width) < needed(first, last)) continue;
+    for (int offset = first; offset <= last; ++offset) {
+      const float bar = needed(offset, offset);
+      if (sum_around(offset, offset, rule.half_width) < bar) continue;
+      float weighted = total * slack;
+      for (int point = max(offset - rule.half_width, 0);
+           point <= min(offset + rule.half_width, rule.points - 1); ++point) {
+        const float distance = __fdividef(point - offset, rule.sigma);
+        weighted += sum_around(point, point, 0) * __expf(-0.693F * distance * distance);
+      }
+      if (weighted >= bar) return append(work, column);
     }
-    if (weighted * baseline_points >= gain * baseline) return append(work, column);
   }
 }
 
@@ -231,7 +247,7 @@ __global__ void __launch_bounds__(threads)
             {__shfl_sync(all_lanes, own.peak, owner), __shfl_sync(all_lanes, own.mean, owner)});
         if (lane == owner) chi = found;
       }
-      if (!fits || !(chi.x <= rule.chisqr_threshold)) continue;
+      if (!fits || !(chi.x <= rule.chisqr_threshold) || chi.y < bar.null_chisqr) continue;
       const bool reported =
           own.peak / own.mean >= rule.peak_threshold && chi.y >= rule.null_chisqr_threshold;
       Hit hit = make_hit(Detector::gaussian, batch, column / batch.fft_length, bin, first + lane,
@@ -279,8 +295,9 @@ void find_gaussians(const Batch& batch, const PowerArray& power, const GaussianR
   const std::size_t sums_bytes = (rule.points + 1) * sizeof(float);
   const int screeners = static_cast<int>(std::min<std::size_t>(threads, (40 << 10) / sums_bytes));
   const float gain = 0.9999F * (1 + bar.peak_ratio) * least_core_weight(rule);
-  launch(screen_kernel, {blocks_for(columns, screeners), screeners, screeners * sums_bytes}, stream,
-         source, columns, rule, gain, work);
+  launch(source.rows == 1 ? screen_kernel<1> : screen_kernel<most_rows_per_point>,
+         {blocks_for(columns, screeners), screeners, screeners * sums_bytes}, stream, source,
+         columns, rule, gain, work);
 
   const std::size_t curves_bytes = (1 + threads / warp_lanes) * rule.points * sizeof(float);
   launch(fit_kernel, {4 * static_cast<unsigned>(limits.multiprocessors), threads, curves_bytes},

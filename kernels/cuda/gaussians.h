@@ -9,8 +9,10 @@ namespace multibeam::kernels::gpu {
 // Which fits matter. The best Gaussian depends on the search order, so unlike the other kinds' it
 // is not raised on the device.
 struct GaussianBar {
-  float score;       // an unreported fit must score above this
-  float peak_ratio;  // no fit with a lower peak / mean is reported or reaches that score
+  float score;  // an unreported fit must score above this
+  // A fit below either of these is neither reported nor reaches that score.
+  float peak_ratio;
+  float null_chisqr;
 };
 
 // Room for the summed points of one series. Short sums are made while loading, and need none.
