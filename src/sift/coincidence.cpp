@@ -1,8 +1,6 @@
 #include "src/sift/coincidence.h"
 
 #include <algorithm>
-#include <atomic>
-#include <utility>
 
 #include "src/sift/relations.h"
 
@@ -54,29 +52,6 @@ std::vector<BeamSightings> compare_beams(const EventIndex& events, const Groups&
     group.rules_out_sky |= sightings[event].rules_out_sky;
   }
   return sightings;
-}
-
-std::vector<std::uint32_t> seen_off_source(std::vector<Event> on, std::vector<Event> off,
-                                           const Workers& workers) {
-  const EventIndex on_index{std::move(on), workers};
-  const EventIndex off_index{std::move(off), workers};
-  std::vector<std::atomic<bool>> seen(on_index.size());
-  const auto follow = [&](const EventIndex& guides, const EventIndex& others, bool guide_is_on) {
-    workers.for_each(guides.size(), 1024, [&](std::size_t position) {
-      const Event& guide = guides[position];
-      others.search(other_scan_corridor(guide), no_event,
-                    EventIndex::effort(guides.size(), guide.rank), [&](std::uint32_t other) {
-                      if (recurs(guide, others[other])) seen[guide_is_on ? position : other] = true;
-                    });
-    });
-  };
-  follow(on_index, off_index, true);
-  follow(off_index, on_index, false);
-  std::vector<std::uint32_t> rows;
-  for (std::size_t position = 0; position < seen.size(); ++position) {
-    if (seen[position]) rows.push_back(on_index[position].row);
-  }
-  return rows;
 }
 
 bool is_mirror_image(const EventIndex& events, const Groups& groups, std::uint32_t position,

@@ -5,7 +5,7 @@
 
 #include "src/sift/groups.h"
 
-// What other beams, OFF scans and the mirrored band say about each group. The results are indexed
+// What other beams and the mirrored band say about each group. The results are indexed
 // by event, and mean something only at a group's leader.
 namespace multibeam::sift {
 
@@ -17,10 +17,6 @@ struct BeamSightings {
 
 std::vector<BeamSightings> compare_beams(const EventIndex& events, const Groups& groups,
                                          const Feeds& feeds, const Workers& workers);
-
-// `on` and `off` are Groups::tracks(). Returns the Event::row of each ON track that recurs.
-std::vector<std::uint32_t> seen_off_source(std::vector<Event> on, std::vector<Event> off,
-                                           const Workers& workers);
 
 // Whether a stronger line of another group lies opposite the event, about `center_hz`.
 bool is_mirror_image(const EventIndex& events, const Groups& groups, std::uint32_t position,

@@ -24,6 +24,7 @@ struct Event {
   std::uint32_t feed;  // see Feeds
   io::Kind kind;
   bool removed;  // a strong line, which the search took out, so that it left no copies
+  bool wanders;  // its bandwidth is the width that it strays over
 
   [[nodiscard]] double start_s() const { return time_s - duration_s / 2; }
   [[nodiscard]] double end_s() const { return time_s + duration_s / 2; }

@@ -2,29 +2,79 @@
 
 #include <algorithm>
 #include <array>
-#include <numeric>
-#include <unordered_map>
+#include <mutex>
+#include <tuple>
 
 #include "src/sift/relations.h"
 
 namespace multibeam::sift {
+namespace {
+
+// A carrier that owes this share of its power to spikes is no signal apart from them.
+constexpr double borrowed_share = 0.35;
+
+bool may_borrow(const Event& event) { return event.kind == io::Kind::carrier && !event.removed; }
+
+double summed_power(const Event& carrier) {
+  return carrier.excess * carrier.duration_s * carrier.bandwidth_hz;
+}
+
+}  // namespace
 
 Groups::Groups(const EventIndex& events, const Feeds& feeds, const Workers& workers)
     : events_{events},
       parent_(events.size(), no_event),
       leader_(events.size()),
       heads_kind_(events.size()) {
+  for (std::uint32_t event = 0; event < events.size(); ++event) {
+    carriers_ += may_borrow(events[event]) ? 1 : 0;
+  }
   explain(workers);
+  join_borrowers(workers);
   link(feeds, workers);
+  for (std::uint32_t event = 0; event < events.size(); ++event) leader_[event] = find(event);
+}
+
+std::vector<Groups::Loan> Groups::loans_to(std::uint32_t carrier) const {
+  const Event& event = events_[carrier];
+  std::vector<Loan> loans;
+  events_.search(surroundings(event), no_event, EventIndex::effort(carriers_, event.rank),
+                 [&](std::uint32_t other) {
+                   const Event& spike = events_[other];
+                   if (spike.kind != io::Kind::spike || spike.feed != event.feed) return;
+                   const double power = power_lent(spike, event);
+                   if (power > 0) loans.push_back({other, power});
+                 });
+  const auto spectrum = [&](const Loan& loan) {
+    return std::floor((events_[loan.spike].time_s - event.start_s()) * event.bandwidth_hz);
+  };
+  std::ranges::sort(loans, {}, [&](const Loan& loan) {
+    return std::tuple{spectrum(loan), -loan.power, loan.spike};
+  });
+  loans.erase(std::ranges::unique(loans, {}, spectrum).begin(), loans.end());
+  return loans;
 }
 
 void Groups::explain(const Workers& workers) {
+  // A straight track that only touches a wandering or pulsed signal owes its power to a few bright
+  // spectra. It does not describe that signal, so it explains nothing.
+  std::vector<char> only_touches(events_.size());
+  workers.for_each(events_.size(), 1024, [&](std::size_t position) {
+    const Event& event = events_[position];
+    if (!may_borrow(event)) return;
+    double bright = 0;
+    for (const Loan& loan : loans_to(position)) {
+      if (loan.power > 3 * event.excess) bright += loan.power;
+    }
+    only_touches[position] = bright >= borrowed_share * summed_power(event) ? 1 : 0;
+  });
   workers.for_each(events_.size(), 1024, [&](std::size_t position) {
     const Event& event = events_[position];
     std::uint32_t below_rank = event.rank;
     events_.search(surroundings(event), below_rank, EventIndex::effort(events_.size(), event.rank),
                    [&](std::uint32_t other) {
-                     if (events_[other].feed != event.feed || !explains(events_[other], event))
+                     if (events_[other].feed != event.feed || only_touches[other] != 0 ||
+                         !explains(events_[other], event))
                        return;
                      parent_[position] = other;
                      below_rank = events_[other].rank;
@@ -37,6 +87,22 @@ void Groups::explain(const Workers& workers) {
     heads_kind_[event] = !kinds[root].contains(events_[event].kind);
     kinds[root].insert(events_[event].kind);
   }
+}
+
+void Groups::join_borrowers(const Workers& workers) {
+  std::vector<std::pair<std::uint32_t, std::uint32_t>> pairs;
+  std::mutex pairs_mutex;
+  workers.for_each(events_.size(), 1024, [&](std::size_t position) {
+    if (!is_root(position) || !may_borrow(events_[position])) return;
+    std::vector<Loan> loans = loans_to(position);
+    std::erase_if(loans, [&](const Loan& loan) { return leader_[loan.spike] == position; });
+    double borrowed = 0;
+    for (const Loan& loan : loans) borrowed += loan.power;
+    if (borrowed < borrowed_share * summed_power(events_[position])) return;
+    const std::scoped_lock lock{pairs_mutex};
+    for (const Loan& loan : loans) pairs.emplace_back(position, loan.spike);
+  });
+  for (const auto& [carrier, spike] : pairs) unite(carrier, spike);
 }
 
 // A root takes only its best sequel on each side, so that neighbouring tones stay apart.
@@ -63,49 +129,20 @@ void Groups::link(const Feeds& feeds, const Workers& workers) {
   });
   for (std::uint32_t event = 0; event < events_.size(); ++event) {
     for (const std::uint32_t sequel : sequels[event]) {
-      if (sequel == no_event) continue;
-      const std::uint32_t a = find(event);
-      const std::uint32_t b = find(sequel);
-      leader_[a] = leader_[b] = events_[a].rank < events_[b].rank ? a : b;
+      if (sequel != no_event) unite(event, sequel);
     }
   }
-  for (std::uint32_t event = 0; event < events_.size(); ++event) leader_[event] = find(event);
+}
+
+void Groups::unite(std::uint32_t a, std::uint32_t b) {
+  a = find(a);
+  b = find(b);
+  leader_[a] = leader_[b] = events_[a].rank < events_[b].rank ? a : b;
 }
 
 std::uint32_t Groups::find(std::uint32_t event) {
   while (leader_[event] != event) event = leader_[event] = leader_[leader_[event]];
   return event;
-}
-
-std::vector<Event> Groups::tracks(bool roots_only) const {
-  // The first and last root of each group that has several.
-  std::unordered_map<std::uint32_t, std::array<std::uint32_t, 2>> ends;
-  for (std::uint32_t event = 0; event < events_.size(); ++event) {
-    const std::uint32_t group = leader_[event];
-    if (!is_root(event) || group == event) continue;
-    auto& [first, last] = ends.try_emplace(group, std::array{group, group}).first->second;
-    if (events_[event].time_s < events_[first].time_s) first = event;
-    if (events_[event].time_s > events_[last].time_s) last = event;
-  }
-  std::vector<Event> tracks;
-  tracks.reserve(roots_only ? roots_ : std::ranges::count(heads_kind_, true));
-  for (std::uint32_t event = 0; event < events_.size(); ++event) {
-    if (roots_only ? !is_root(event) : !heads_kind_[event]) continue;
-    Event& track = tracks.emplace_back(events_[event]);
-    track.row = event;
-    const auto span = ends.find(leader_[event]);
-    if (span == ends.end() || track.kind != io::Kind::spike) continue;
-    const Event& first = events_[span->second[0]];
-    const Event& last = events_[span->second[1]];
-    const double span_s = last.time_s - first.time_s;
-    const double error_hz_s =
-        drift_error_hz_s(std::max(first.bandwidth_hz, last.bandwidth_hz), span_s);
-    if (span_s > 0 && error_hz_s < track.drift_error_hz_s) {
-      track.drift_hz_s = static_cast<float>((last.frequency_hz - first.frequency_hz) / span_s);
-      track.drift_error_hz_s = static_cast<float>(error_hz_s);
-    }
-  }
-  return tracks;
 }
 
 }  // namespace multibeam::sift

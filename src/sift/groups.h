@@ -22,20 +22,26 @@ class Groups {
   [[nodiscard]] bool heads_its_kind(std::uint32_t event) const { return heads_kind_[event]; }
   [[nodiscard]] std::size_t roots() const { return roots_; }
 
-  // The events that head their kind, each with the drift that its whole group shows where that is
-  // better known than its own. Event::row holds the event's position.
-  [[nodiscard]] std::vector<Event> tracks(bool roots_only) const;
-
  private:
+  struct Loan {
+    std::uint32_t spike;
+    double power;
+  };
+
+  // The spikes on a carrier's track: the one that lends it most in each of its spectra.
+  [[nodiscard]] std::vector<Loan> loans_to(std::uint32_t carrier) const;
   void explain(const Workers& workers);
+  void join_borrowers(const Workers& workers);
   void link(const Feeds& feeds, const Workers& workers);
   std::uint32_t find(std::uint32_t event);
+  void unite(std::uint32_t a, std::uint32_t b);
 
   const EventIndex& events_;
   std::vector<std::uint32_t> parent_;
   std::vector<std::uint32_t> leader_;
   std::vector<bool> heads_kind_;
   std::size_t roots_ = 0;
+  std::size_t carriers_ = 0;
 };
 
 }  // namespace multibeam::sift

@@ -12,6 +12,7 @@ constexpr double main_lobe_bins = 1.5;
 constexpr double farthest_sidelobe_bins = 8;
 // A drift that is known no better than this says nothing about where a signal goes.
 constexpr double unresolved_drift_hz_s = 2;
+constexpr double wander_allowance = 8;  // times the error of a straight line's drift
 constexpr double longest_pause_s = 10;  // between the bursts of one candidate
 
 bool is_echo(const Event& event) { return event.kind == Kind::autocorr; }
@@ -98,10 +99,18 @@ double sidelobe_reach_bins(const Event& event) {
   return std::clamp(std::sqrt(event.excess) / 3.0, main_lobe_bins, farthest_sidelobe_bins);
 }
 
-// A line that stands out may wander from the straight track that fits it best.
+// A line that stands out may stray from the straight track that fits it best.
+bool may_wander(const Event& event) {
+  return event.wanders || (is_carrier(event) && event.significant());
+}
+
 double track_error_hz_s(const Event& event) {
-  const double wander = is_carrier(event) && event.significant() ? 8 : 1;
-  return wander * event.drift_error_hz_s;
+  return (may_wander(event) && !event.wanders ? wander_allowance : 1) * event.drift_error_hz_s;
+}
+
+double farthest_stray_hz(const Event& event) {
+  if (!may_wander(event)) return 0;
+  return (event.wanders ? 2 : 4 * wander_allowance) * event.bandwidth_hz;
 }
 
 double sequel_reach_s(const Event& event) {
@@ -160,11 +169,28 @@ bool explains(const Event& strong, const Event& weak) {
   return leak >= 0.2 * weak.excess && (weak.kind == Kind::spike || strong.significant());
 }
 
+double power_lent(const Event& spike, const Event& carrier) {
+  const std::optional<Contact> meeting = contact(spike, carrier);
+  if (!meeting || meeting->nearest_bins > main_lobe_bins) return 0;
+  const double wider = wider_hz(spike, carrier);
+  const double smear_bins = std::abs(spike.drift_hz_s - carrier.drift_hz_s) / (wider * wider);
+  return spike.excess * std::min(spike.bandwidth_hz, carrier.bandwidth_hz) / wider *
+         std::min(main_lobe_bins - meeting->nearest_bins, 1.0) / std::max(smear_bins / 2, 1.0);
+}
+
 bool coincide(const Event& a, const Event& b) {
   const std::optional<Contact> meeting = contact(a, b);
-  if (!meeting || meeting->nearest_bins > main_lobe_bins || a.kind != b.kind) return false;
+  if (!meeting || meeting->nearest_bins > main_lobe_bins) return false;
+  // A line near the threshold of removal is one row in one beam, and many spikes in another.
+  if (a.kind == Kind::spike && b.removed) return explains(b, a);
+  if (a.kind != b.kind) return false;
   if (a.periodic()) return periods_agree(a, b);
-  return similar_resolution(a, b) && same_track(*meeting);
+  if (may_wander(a) && may_wander(b) &&
+      std::abs(a.drift_hz_s - b.drift_hz_s) <=
+          wander_allowance * std::min(a.drift_error_hz_s, b.drift_error_hz_s)) {
+    return true;
+  }
+  return (is_carrier(a) || similar_resolution(a, b)) && same_track(*meeting);
 }
 
 Corridor sequel_corridor(const Event& event) {
@@ -224,23 +250,39 @@ Corridor other_scan_corridor(const Event& event) {
           .time_s = event.time_s,
           .frequency_hz = event.frequency_hz,
           .drift_hz_s = leads ? event.drift_hz_s : 0,
-          .half_width_hz = main_lobe_bins * event.bandwidth_hz,
+          .half_width_hz = main_lobe_bins * event.bandwidth_hz + farthest_stray_hz(event),
           .widening_hz_s = leads ? event.drift_error_hz_s : 0};
 }
 
 bool recurs(const Event& guide, const Event& other) {
   if (is_echo(guide) != is_echo(other) || guide.periodic() != other.periodic()) return false;
-  if (guide.periodic() && !periods_agree(guide, other)) return false;
-  if (!guide.periodic() && !similar_resolution(guide, other) &&
-      excess_seen_by(guide, other) < 0.1 * other.excess) {
+  const double later_s = other.time_s - guide.time_s;
+  const double step_hz = other.frequency_hz - guide.frequency_hz;
+  const double lobe_hz = main_lobe_bins * wider_hz(guide, other);
+  if (may_wander(guide) && may_wander(other)) {
+    const double error_hz_s = track_error_hz_s(guide);
+    const double tolerance_hz =
+        lobe_hz + std::min(error_hz_s * std::abs(later_s), farthest_stray_hz(guide));
+    const bool stays = guide.wanders && std::abs(guide.drift_hz_s) <= error_hz_s &&
+                       std::abs(step_hz) <= tolerance_hz;
+    const bool follows = std::abs(step_hz - guide.drift_hz_s * later_s) <= tolerance_hz;
+    if ((stays || follows) &&
+        std::abs(guide.drift_hz_s - other.drift_hz_s) <= error_hz_s + track_error_hz_s(other)) {
+      return true;
+    }
+  }
+  if (guide.periodic() ? !periods_agree(guide, other)
+                       : !similar_resolution(guide, other) &&
+                             excess_seen_by(guide, other) < 0.1 * other.excess) {
     return false;
   }
   // The one whose drift is better known leads.
-  if (guide.drift_error_hz_s > other.drift_error_hz_s || !drifts_agree(guide, other)) return false;
+  if (guide.wanders || guide.drift_error_hz_s > other.drift_error_hz_s ||
+      !drifts_agree(guide, other))
+    return false;
   const Corridor path = other_scan_corridor(guide);
-  const double later_s = other.time_s - guide.time_s;
-  return std::abs(other.frequency_hz - guide.frequency_hz - path.drift_hz_s * later_s) <=
-         main_lobe_bins * wider_hz(guide, other) + path.widening_hz_s * std::abs(later_s);
+  return std::abs(step_hz - path.drift_hz_s * later_s) <=
+         lobe_hz + path.widening_hz_s * std::abs(later_s);
 }
 
 }  // namespace multibeam::sift

@@ -17,6 +17,9 @@ Corridor surroundings(const Event& event);
 // drift rate or polarisation of the same beam.
 bool explains(const Event& strong, const Event& weak);
 
+// How much a spike adds to the sum of powers along a carrier's track.
+double power_lent(const Event& spike, const Event& carrier);
+
 // Whether two beams, or a line and its mirror image, show the same signal at the same time.
 bool coincide(const Event& a, const Event& b);
 

@@ -12,6 +12,7 @@
 #include "src/sift/band_flags.h"
 #include "src/sift/coincidence.h"
 #include "src/sift/noise_model.h"
+#include "src/sift/off_scans.h"
 #include "src/sift/relations.h"
 #include "src/sift/row_store.h"
 
@@ -149,6 +150,8 @@ class Sifter::Work {
     if (row.kind == Kind::carrier && !input.workloads.empty()) {
       const double strong = input.workloads.front().settings.strong_line_thresh;
       event.removed = strong > 0 && row.power >= strong;
+      event.wanders = row.bandwidth_hz * static_cast<double>(row.fft_length) >
+                      2 * input.workloads.front().sample_rate_hz;
     }
     if (row.kind == Kind::autocorr) {
       event.frequency_hz = row.delay_s;
@@ -167,21 +170,21 @@ class Sifter::Work {
     return tracks;
   }
 
-  std::vector<std::uint32_t> find_off_source(const Groups& groups) {
+  std::vector<std::uint32_t> find_off_source(const EventIndex& events, const Groups& groups) {
     if (off_.empty()) return {};
     std::vector<Event> off_tracks;
     {
       const EventIndex off{drain(off_), workers_};
-      off_tracks = Groups{off, feeds_, workers_}.tracks(false);
+      off_tracks = tracks_of(off, Groups{off, feeds_, workers_}, false);
     }
-    return seen_off_source(on_common_clock(groups.tracks(true)),
+    return seen_off_source(on_common_clock(tracks_of(events, groups, true)),
                            on_common_clock(std::move(off_tracks)), workers_);
   }
 
   // By event; only a candidate's strongest has any detections.
   std::vector<Summary> summarise(const EventIndex& events) {
     const Groups groups{events, feeds_, workers_};
-    const std::vector<std::uint32_t> off_source = find_off_source(groups);
+    const std::vector<std::uint32_t> off_source = find_off_source(events, groups);
     std::vector<BeamSightings> sightings = compare_beams(events, groups, feeds_, workers_);
     std::vector<Summary> summaries(events.size());
     for (const std::uint32_t event : off_source) {
