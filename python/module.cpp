@@ -53,6 +53,13 @@ std::optional<Value> taken(const nb::dict& options, const char* key) {
   return value;
 }
 
+std::optional<search::Range> range_in(const nb::dict& options, const char* key) {
+  const std::optional<Range> range = taken<Range>(options, key);
+  if (!range) return std::nullopt;
+  if (range->first < range->second) return search::Range{range->first, range->second};
+  throw io::InputError{std::string{key} + " must be (low, high), with the lower first"};
+}
+
 io::RecordingOverrides overrides_in(const nb::dict& options) {
   io::RecordingOverrides overrides;
   take(options, "sample_rate_hz", overrides.sample_rate_hz);
@@ -99,11 +106,8 @@ search::Request request_in(const nb::dict& options) {
         if (file) io::apply_settings_file(settings, *file);
         for (const std::string& change : changes) io::apply_setting(settings, change);
       };
-  if (const auto hz = taken<Range>(options, "frequency_hz")) {
-    request.selection.frequency_hz = {hz->first, hz->second};
-  }
-  if (const auto s = taken<Range>(options, "time_s"))
-    request.selection.time_s = {s->first, s->second};
+  request.selection.frequency_hz = range_in(options, "frequency_hz");
+  request.selection.time_s = range_in(options, "time_s");
   take(options, "beams", request.selection.beams);
   take(options, "device", request.resources.device);
   take(options, "threads", request.resources.threads);

@@ -97,12 +97,13 @@ class DatWriter final : public TableWriter {
   void add(const Detection& row) override {
     if (row.kind == Kind::autocorr) return;  // it has no frequency
     static const Input unknown;
-    const Input& input = row.input < std::ssize(inputs_) ? inputs_[row.input] : unknown;
+    const Input& input =
+        static_cast<std::size_t>(row.input) < inputs_.size() ? inputs_[row.input] : unknown;
     const double start_hz = row.start_frequency_hz - row.drift_hz_s * input.late_s;
     const double half_window_hz = std::abs(row.drift_hz_s) * row.duration_s + row.bandwidth_hz;
     const double snr = deviations(row, input.polarizations);
     double fine_channel = 0;
-    if (row.channel < std::ssize(input.center_hz) && row.bandwidth_hz > 0) {
+    if (static_cast<std::size_t>(row.channel) < input.center_hz.size() && row.bandwidth_hz > 0) {
       const double low_edge_hz = input.center_hz[row.channel] - input.sample_rate_hz / 2;
       fine_channel = std::max((row.frequency_hz - low_edge_hz) / row.bandwidth_hz, 0.0);
     }

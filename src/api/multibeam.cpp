@@ -23,6 +23,7 @@ io::RecordingOverrides overrides_in(const SearchOptions& options) {
 }
 
 std::vector<Detection> search_input(const search::Input& input, const SearchOptions& options) {
+  const io::RecordingOverrides overrides = overrides_in(options);
   const auto change_settings = [&](io::Settings& settings) {
     for (const std::string& change : options.settings) io::apply_setting(settings, change);
   };
@@ -35,7 +36,7 @@ std::vector<Detection> search_input(const search::Input& input, const SearchOpti
     detections.insert(detections.end(), rows.begin(), rows.end());
   };
   search::run({.inputs = {input},
-               .overrides = overrides_in(options),
+               .overrides = overrides,
                .preset = options.preset,
                .change_settings = change_settings,
                .resources = {.device = options.device, .threads = options.threads},
