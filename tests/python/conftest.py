@@ -2,19 +2,23 @@
 
 import os
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
 SOURCE = Path(__file__).resolve().parents[2]
+PROGRAM = Path(os.environ.get("MULTIBEAM_PROGRAM", SOURCE / "build" / "multibeam")).resolve()
+
+# The Python module of the same build, if it has one.
+sys.path.insert(0, str(PROGRAM.parent / "python"))
 
 
 @pytest.fixture(scope="session")
 def program():
-    path = Path(os.environ.get("MULTIBEAM_PROGRAM", SOURCE / "build" / "multibeam")).resolve()
-    if not path.is_file():
-        pytest.fail(f"{path} is missing; build it, or set MULTIBEAM_PROGRAM")
-    return path
+    if not PROGRAM.is_file():
+        pytest.fail(f"{PROGRAM} is missing; build it, or set MULTIBEAM_PROGRAM")
+    return PROGRAM
 
 
 @pytest.fixture(scope="session")

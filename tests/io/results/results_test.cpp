@@ -3,8 +3,6 @@
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
-#include <rapidcheck.h>
-#include <rapidcheck/gtest.h>
 
 #include <fstream>
 
@@ -15,6 +13,7 @@
 #include "io/text.h"
 #include "io/time.h"
 #include "tests/support/paths.h"
+#include "tests/support/properties.h"
 
 namespace multibeam::io {
 namespace {
@@ -100,16 +99,18 @@ Detection any_row() {
   return row;
 }
 
-RC_GTEST_PROP(Results, ReadBackExactly, ()) {
-  const test::ScratchDir scratch;
-  Result result = small_result();
-  result.detections.resize(*rc::gen::inRange(0, 8));
-  for (Detection& row : result.detections) row = any_row();
-  const Detection best = any_row();
-  result.best[index_of(best.kind)] = best;
-  const fs::path path = scratch / *rc::gen::element("out.h5", "out.csv");
-  write_result(path, result, false);
-  RC_ASSERT(text_of(read_result(path)) == text_of(result));
+TEST(Results, ReadBackExactly) {
+  test::expect_property([] {
+    const test::ScratchDir scratch;
+    Result result = small_result();
+    result.detections.resize(*rc::gen::inRange(0, 8));
+    for (Detection& row : result.detections) row = any_row();
+    const Detection best = any_row();
+    result.best[index_of(best.kind)] = best;
+    const fs::path path = scratch / *rc::gen::element("out.h5", "out.csv");
+    write_result(path, result, false);
+    RC_ASSERT(text_of(read_result(path)) == text_of(result));
+  });
 }
 
 class EachFormat : public testing::TestWithParam<const char*> {
