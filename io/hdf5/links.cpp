@@ -5,6 +5,8 @@
 
 #include <array>
 #include <climits>
+#include <functional>
+#include <numeric>
 
 #include "io/input_file.h"
 #include "io/text.h"
@@ -15,7 +17,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr int deepest_virtual_nesting = 4;
-constexpr std::size_t chunk_cache_bytes = std::size_t{32} << 20;
+constexpr std::size_t chunk_cache_bytes = std::size_t{8} << 20;
 constexpr std::size_t chunk_cache_slots = 10007;
 
 using NameBuffer = std::array<char, PATH_MAX + 1>;
@@ -35,6 +37,21 @@ fs::path checked_target(const Origin& origin, const fs::path& parent, const fs::
   return target;
 }
 
+void set_chunk_cache(const Handle& access, std::size_t bytes) {
+  access.check(H5Pset_chunk_cache(access.id(), chunk_cache_slots, bytes, 1), "the file");
+}
+
+// 0 unless the dataset is compressed or has checksums.
+std::size_t filtered_chunk_bytes(const Handle& dataset) {
+  const Handle layout = dataset.own(H5Dget_create_plist(dataset.id()), "a dataset's layout");
+  if (H5Pget_layout(layout.id()) != H5D_CHUNKED || H5Pget_nfilters(layout.id()) <= 0) return 0;
+  std::array<hsize_t, H5S_MAX_RANK> sizes{};
+  const int rank = layout.check(H5Pget_chunk(layout.id(), H5S_MAX_RANK, sizes.data()), "a chunk");
+  const Handle type = dataset.own(H5Dget_type(dataset.id()), "a dataset's type");
+  return std::accumulate(sizes.begin(), sizes.begin() + rank, H5Tget_size(type.id()),
+                         std::multiplies{});
+}
+
 }  // namespace
 
 LinkGuard::LinkGuard(const Handle& location)
@@ -52,9 +69,7 @@ LinkGuard::LinkGuard(const Handle& location)
   };
   access_.check(H5Pset_elink_cb(access_.id(), check_link, this), "the file");
   access_.check(H5Pset_efile_prefix(access_.id(), "${ORIGIN}"), "the file");
-  // A compressed chunk that does not fit in the cache would be unpacked again for each read.
-  access_.check(H5Pset_chunk_cache(access_.id(), chunk_cache_slots, chunk_cache_bytes, 1),
-                "the file");
+  set_chunk_cache(access_, chunk_cache_bytes);
 }
 
 void LinkGuard::rethrow_refusal() const {
@@ -79,8 +94,14 @@ Handle LinkGuard::open(const std::string& path, int depth) {
   if (id < 0 && !refusal_) id = H5Oopen(location_.id(), path.c_str(), access_.id());
   rethrow_refusal();
   Handle object = location_.own(id, path);
-  if (H5Iget_type(id) == H5I_DATASET) check_sources(object, depth);
-  return object;
+  if (H5Iget_type(id) != H5I_DATASET) return object;
+  check_sources(object, depth);
+  // A compressed chunk that does not fit in the cache would be unpacked again for each read.
+  const std::size_t chunk_bytes = filtered_chunk_bytes(object);
+  if (chunk_bytes <= chunk_cache_bytes) return object;
+  object.close();
+  set_chunk_cache(access_, chunk_bytes);
+  return location_.own(H5Dopen2(location_.id(), path.c_str(), access_.id()), path);
 }
 
 void LinkGuard::check_sources(const Handle& dataset, int depth) const {

@@ -168,14 +168,19 @@ class Hdf5Recording : public Recording {
   std::vector<std::byte> stored_;
 };
 
+// LOFAR keeps the numbers of NAME_bf.h5 in NAME_bf.raw.
+fs::path described_in(const fs::path& path) {
+  return path.string().ends_with("_bf.raw") ? fs::path{path}.replace_extension(".h5") : path;
+}
+
 bool recognises(const Probe& probe) {
-  return probe.head.starts_with("MATLAB") || hdf5::is_hdf5(probe.path);
+  return probe.head.starts_with("MATLAB") || hdf5::is_hdf5(described_in(probe.path));
 }
 
 std::unique_ptr<Recording> open(const fs::path& path, const RecordingOverrides& overrides) {
-  if (!hdf5::is_hdf5(path))
+  if (!hdf5::is_hdf5(described_in(path)))
     refuse_file(path, "is a MATLAB file from before HDF5; save it again with -v7.3");
-  return std::make_unique<Hdf5Recording>(path, overrides);
+  return std::make_unique<Hdf5Recording>(described_in(path), overrides);
 }
 
 }  // namespace

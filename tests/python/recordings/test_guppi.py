@@ -61,7 +61,13 @@ def test_setigen_samples_and_sky_frequency(read, tmp_path, ascending, bits):
     blocks = []
     collect = backend.collect_data_block
     backend.collect_data_block = lambda **how: blocks.append(collect(**how)) or blocks[-1]
-    backend.record(str(tmp_path / "a"), num_blocks=3, length_mode="num_blocks", load_template=False, verbose=False)
+    backend.record(
+        str(tmp_path / "a"),
+        num_blocks=3,
+        length_mode="num_blocks",
+        load_template=False,
+        verbose=False,
+    )
 
     written = np.hstack(blocks).astype("i1")
     if bits == 4:

@@ -1,0 +1,171 @@
+#!/usr/bin/env python3
+"""Writes a few sound inputs for each fuzz target: make_seeds.py PROGRAM FOLDER."""
+
+import io
+import json
+import random
+import struct
+import subprocess
+import sys
+import tarfile
+import tempfile
+from pathlib import Path
+
+DATA = Path(__file__).resolve().parents[2] / "data"
+
+TEXTS = ["2025-11-15T17:34:32.5+01:00", "Sat Nov 15 5:34 PM 2025", "MJD 60994.5", "1420.4MHz"]
+TEXTS += ["-12d10m58.8s", "4GiB", "gqrx_20200119_110726_162550000_1800000_fc.raw", "a_7kHz.wav"]
+
+MASK = "low_hz,high_hz,name\n1420.1e6,1420.2MHz,radar\n# comment\n"
+
+NATIVE = """samples shape=2,2,2,500
+samples type=four
+samples sample_rate_hz=1000
+root center_frequency_hz=1e9,2e9
+root start_time=2025-01-01
+root beam_width_deg=0.1
+root slew_deg_s=0.004
+root real_valued=0
+beams ra_deg=10,11
+beams name=1,2
+segments rows=0,0,0,100,2,5
+"""
+
+DIGITAL_RF = """properties sample_rate_numerator=30
+properties sample_rate_denominator=3
+properties num_subchannels=2
+properties file_cadence_millisecs=1000
+metadata sample_rate_numerator=10
+1 shape=10,2
+1 rf_data_index=10,0
+2 shape=8,2
+2 type=i
+2 rf_data_index=20,0,26,4
+4 shape=10,2
+at0 center_frequencies=1e6,2e6
+at15 center_frequencies=2e6,3e6
+
+4 rf_data_index=40,0
+"""
+
+SIGMF = """{"global": {"core:datatype": "ci16_le", "core:sample_rate": 1e3, "core:num_channels": 2,
+"core:offset": 0, "core:trailing_bytes": 4, "core:sha512": "00", "core:dataset": "a.sigmf-data"},
+"captures": [{"core:sample_start": 0, "core:frequency": 1e8, "core:global_index": 5,
+"core:datetime": "2025-01-01T00:00:00Z"}, {"core:sample_start": 9, "core:header_bytes": 4,
+"core:global_index": 20}, {"core:sample_start": 30, "core:datetime": "2025-01-01T00:00:09Z"}],
+"annotations": [{"core:sample_start": 1, "core:sample_count": 2}]}"""
+
+SECTIONS = {
+    "data_desc": "nsamples=16384 true_angle_range=0.4 time_recorded_jd=2458468.9",
+    "receiver_cfg": "beam_width=0.05 center_freq=1420",
+    "subband_desc": "center=1419531250 base=1419531250 sample_rate=9765.625",
+    "analysis_cfg": """spike_thresh=11 autocorr_thresh=9 autocorr_fftlen=1024 gauss_pot_length=64
+        gauss_null_chi_sq_thresh=2 gauss_chi_sq_thresh=1.4 gauss_power_thresh=3 pulse_thresh=12
+        gauss_peak_power_thresh=3 pulse_display_thresh=0.5 pulse_max=4096 pulse_min=16
+        pulse_fft_max=64 pulse_pot_length=256 triplet_thresh=9 triplet_max=4096 triplet_min=16
+        pot_overlap_factor=0.5 pot_t_offset=1 pot_min_slew=0.002 pot_max_slew=0.01 pulse_beams=1
+        chirp_resolution=0.5 analysis_fft_lengths=1056 bsmooth_boxcar_length=256 max_signals=30
+        bsmooth_chunk_size=1024""",
+}
+
+
+def tag(name: str, body: str) -> str:
+    return f"<{name}>{body}</{name}>\n"
+
+
+def tags(pairs: str) -> str:
+    return "".join(tag(*pair.split("=")) for pair in pairs.split())
+
+
+def work_unit(bits: int, encoding: str, data: bytes) -> bytes:
+    bodies = {name: tags(pairs) for name, pairs in SECTIONS.items()}
+    bodies["splitter_cfg"] = tags(f"ifft_len=1 wu_bits_per_sample={bits}")
+    bodies["data_desc"] += tag("coords", 2 * tag("coordinate_t", tags("time=2458468.9 ra=1 dec=2")))
+    chirp = tag("chirp_parameter_t", tags("chirp_limit=1 fft_len_flags=1056"))
+    bodies["analysis_cfg"] += tag("chirps", chirp)
+    header = tag("workunit_header", "".join(tag(*section) for section in bodies.items()))
+    return f'<workunit>{header}<data length=1 encoding="{encoding}">'.encode() + data + b"</data>"
+
+
+def wav_files() -> list[bytes]:
+    def chunk(name: bytes, body: bytes) -> bytes:
+        return name + struct.pack("<I", len(body)) + body
+
+    head = b"WAVE" + chunk(b"fmt ", struct.pack("<HHIIHH", 1, 2, 100, 400, 4, 16))
+    data = chunk(b"data", bytes(40))
+    stamps = [chunk(b"kiwi", struct.pack("<BxII", 0, 9, 10**8 * i)) for i in (0, 1, 2, 3, 4, 7, 8)]
+    extras = [
+        data.join(stamps),
+        chunk(b"ds64", struct.pack("<QQQI", 120, 40, 10, 0)),
+        chunk(b"auxi", struct.pack("<8H16xI", 2020, 1, 0, 19, 12, 7, 26, 250, 7100)),
+        chunk(b"auxi", '<Definition RadioCenterFreq="1" UTCSeconds="2"/>'.encode("utf-16")),
+    ]
+    return [chunk(b"RIFF", head + extra + data) for extra in extras]
+
+
+def guppi(bits: int, extra: str) -> bytes:
+    def block(packet: int) -> bytes:
+        pairs = f"""BLOCSIZE=128 NPOL=4 OBSNCHAN=2 NBITS={bits} OBSFREQ=1420 OBSBW=-2 TBIN=1e-6
+            PKTIDX={packet} STT_IMJD=60000 {extra}"""
+        cards = ["{:8}= {}".format(*pair.split("=")) for pair in pairs.split()]
+        return "".join(card.ljust(80) for card in [*cards, "END"]).encode() + bytes(128)
+
+    return block(2) + block(4) + block(8)
+
+
+def archive(compressed: bool) -> bytes:
+    packed = io.BytesIO()
+    with tarfile.open(fileobj=packed, mode="w:gz" if compressed else "w") as tar:
+        for folder in "a", "b":
+            for ending, body in ("meta", SIGMF.encode()), ("data", bytes(400)):
+                member = tarfile.TarInfo(f"{folder}/a.sigmf-{ending}")
+                member.size = len(body)
+                tar.addfile(member, io.BytesIO(body))
+    return packed.getvalue()
+
+
+def results(program: str, unit: bytes) -> dict[str, list[bytes]]:
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        (folder / "unit.sah").write_bytes(unit)
+        for output in "a.sah", "a.csv":
+            search = [program, "search", folder / "unit.sah", "-o", folder / output]
+            subprocess.run([*search, "--device", "cpu"], check=True, capture_output=True)
+        table = (folder / "a.csv").read_bytes()
+        record = json.dumps(json.loads((folder / "a.csv.json").read_text())).encode()
+        return {
+            "result_sah": [(folder / "a.sah").read_bytes()],
+            "result_csv": [table, table + b"\0" + record],
+            "run_record": [record],
+        }
+
+
+def main(program: str, corpus: str) -> None:
+    unit = work_unit(2, "sun_binary", random.Random(1).randbytes(4096))
+    seeds = results(program, unit) | {
+        "text": [text.encode() for text in TEXTS] + ["é\r\n".encode("utf-16")],
+        "work_unit": [unit, work_unit(4, "x-setiathome", b"ABCD" * 2731)],
+        "wav": wav_files(),
+        "guppi": [
+            guppi(2, "OVERLAP=2 PKTSIZE=62 RA_STR='1:2:3' DIRECTIO=0"),
+            guppi(8, "NANTS=2 PIPERBLK=2 SYNCTIME=1700000000 PKTFMT='SIMPLE'"),
+        ],
+        "sigmf": [SIGMF.encode(), b'{"collection": {"core:streams": [["a", ""], {"name": "a"}]}}'],
+        "sigmf_archive": [archive(False), archive(True)],
+        "hdf5": [NATIVE.encode()],
+        "digital_rf": [DIGITAL_RF.encode()],
+        "settings": [path.read_bytes() for path in DATA.glob("presets/*.toml")] + [b"kinds=spike"],
+        "scene": [(DATA / "demo" / "scene.toml").read_bytes()],
+        "mask": [MASK.encode(), MASK.replace(",", ";").encode()],
+    }
+    for target, inputs in seeds.items():
+        folder = Path(corpus) / target
+        folder.mkdir(parents=True, exist_ok=True)
+        for number, seed in enumerate(inputs):
+            (folder / f"seed{number}").write_bytes(seed)
+
+
+if __name__ == "__main__":
+    if len(sys.argv) != 3:
+        sys.exit(__doc__)
+    main(*sys.argv[1:])
