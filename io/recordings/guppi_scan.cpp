@@ -38,6 +38,7 @@ class Scanner {
     const std::int64_t step = packets_per_block();
     place_blocks(step);
     scan_.info.start_time = start_time(step);
+    compare_with_plan();
     return std::move(scan_);
   }
 
@@ -184,6 +185,19 @@ class Scanner {
     }
     if (!scan_.blocks.empty())
       info.samples = scan_.blocks.back().sample_start + scan_.blocks.back().stored_samples;
+  }
+
+  // Nothing else shows that a file stops between two blocks, or that later files are missing.
+  void compare_with_plan() {
+    constexpr double slack_s = 2;  // recorders start and stop on a whole second
+    RecordingInfo& info = scan_.info;
+    const double planned_s = to_number(first_.text("SCANLEN")).value_or(0);
+    const double span_s = time_span_s(info);
+    if (info.warnings.empty() && span_s + block_s() + slack_s < planned_s) {
+      info.warnings.push_back(
+          fmt::format("it holds only part of its scan: {} of the {} that SCANLEN gives",
+                      duration_text(span_s), duration_text(planned_s)));
+    }
   }
 
   [[nodiscard]] double block_s() const {
