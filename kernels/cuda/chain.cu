@@ -81,7 +81,9 @@ __global__ void merge_kernel(SumMaxParts parts, std::size_t spectra, SumMax* mer
   const std::size_t spectrum = thread_in_grid() / lanes;
   const int lane = threadIdx.x % lanes;
   SumMax own = empty_sum_max();
-  for (int part = lane; spectrum < spectra && part < parts.per_spectrum; part += lanes) {
+  const int count = spectrum < spectra ? parts.per_spectrum : 0;
+#pragma unroll 4
+  for (int part = lane; part < count; part += lanes) {
     merge(own, parts.values[spectrum * parts.per_spectrum + part]);
   }
   own = merge_lanes(own, lanes);

@@ -84,21 +84,19 @@ class FoldWalk {
   // The small trees are counted in binary: a set bit says that a left half is waiting at that
   // level, and a carry adds it to its right half.
   __device__ __forceinline__ void tree(int root_level, int at) {
-    Value waiting[most_levels - unrolled_level] = {};
+    Value waiting[most_levels - unrolled_level];
 #pragma unroll 1
     for (int count = 0; count < 1 << (root_level - unrolled_level); ++count) {
       Value sum = small_tree<unrolled_level>(at);
 #pragma unroll
       for (int level = unrolled_level; level < most_levels - 1; ++level) {
         const int distance = partner_distance(bins_, level) * stride_;
-        // Stored on both paths: the compiler would merge a store on one into an indexed access.
-        const Value left = waiting[level - unrolled_level];
-        waiting[level - unrolled_level] = sum;
         if ((count >> (level - unrolled_level) & 1) == 0) {
+          waiting[level - unrolled_level] = sum;
           at += distance;
           break;
         }
-        sum = left + sum;
+        sum = waiting[level - unrolled_level] + sum;
         visit_(level + 1, sum);
         at -= distance;
       }

@@ -41,13 +41,16 @@ __device__ inline float shift_of_row(unsigned row) {
   return static_cast<float>(row % split_rows) / split_rows;
 }
 
+// The rows that were written last are still in the cache, so they go first.
+__device__ inline unsigned block_from_end() { return gridDim.y - 1 - blockIdx.y; }
+
 // A team of threads owns one row.
 template <int length>
 __global__ void __launch_bounds__(BlockFft<length>::threads,
                                   resident_threads / BlockFft<length>::threads)
     rows_kernel(Batch batch, const float2* rows, SpectraOut out) {
   using Fft = BlockFft<length>;
-  const unsigned row = blockIdx.y * Fft::transforms + threadIdx.x / Fft::team;
+  const unsigned row = block_from_end() * Fft::transforms + threadIdx.x / Fft::team;
   float2 values[Fft::held];
   load_row<length>(values, rows + blockIdx.x * batch.samples() + row * length);
   Fft::template run<true>(values, dynamic_shared<float2>(), shift_of_row(row));
@@ -68,7 +71,7 @@ __global__ void __launch_bounds__(LagFft::threads, resident_threads / LagFft::th
     rows_for_lags_kernel(Batch batch, float2* rows, SpectraOut out) {
   float* mirrored = dynamic_shared<float>();  // its second half lies in `exchange`
   float2* exchange = dynamic_shared<float2>() + lag_row / 2;
-  const unsigned even_row = 2 * blockIdx.y;
+  const unsigned even_row = 2 * block_from_end();
   rows += blockIdx.x * batch.samples();
 
   float2 values[LagFft::held];

@@ -11,7 +11,6 @@ namespace multibeam::kernels::gpu {
 namespace {
 
 constexpr int most_threads = 512;
-constexpr int most_screen_levels = 12;
 constexpr int widest_screened = 60000;  // a sum can reach the width, and a half 65504
 constexpr unsigned sign_bits = 0x80008000;
 
@@ -76,8 +75,8 @@ __device__ __half2 least_sum(float limit, float score, int first_adds, int level
 
 // A block owns one share of the folds of a tile, and a thread one fold of one group at a time.
 // Neighbouring lanes take neighbouring groups, and then neighbouring spans, whose values lie close.
-template <int pairs>
-__global__ void __launch_bounds__(most_threads)
+template <int pairs, int most_levels, int resident_threads>
+__global__ void __launch_bounds__(resident_threads, 1)
     screen_kernel(Folding folding, int groups, int shares, WorkList work, HitSink sink) {
   const WindowedPower& windowed = folding.windowed;
   const PulseRule& rule = folding.rule;
@@ -104,13 +103,13 @@ __global__ void __launch_bounds__(most_threads)
     const FirstFold fold = FirstFold::numbered(width, number);
     const float* limits =
         folding.limits + fold_limit_index(rule, fold.adds, fold_bins(fold.span, fold.adds), 0);
-    __half2 bars[most_screen_levels];
+    __half2 bars[most_levels];
 #pragma unroll
-    for (int level = 0; level < most_screen_levels; ++level) {
+    for (int level = 0; level < most_levels; ++level) {
       if (level == rule.levels) break;
       bars[level] = least_sum(limits[level], score, fold.adds, level);
     }
-    walk_fold<most_screen_levels>(tile + group, groups, fold, rule.levels,
+    walk_fold<most_levels>(tile + group, groups, fold, rule.levels,
                                   [&](int level, const Bins<pairs>& sums) {
 #pragma unroll
                                     for (int i = 0; i < pairs; ++i) {
@@ -138,7 +137,7 @@ __global__ void list_all_kernel(std::size_t count, WorkList work) {
 Tile choose_tile(int width, int fft_length, const DeviceLimits& limits) {
   constexpr int groups_without_conflicts = 8;
   constexpr int most_groups = 64;
-  Tile tile{std::min(most_groups, fft_length / 8), 4};
+  Tile tile{std::min(most_groups, fft_length / 8), width < 16384 ? 4 : 2};
   const auto too_large = [&] {
     const std::size_t blocks = tile.groups > groups_without_conflicts ? 5 : 2;
     return tile.bytes(width) > limits.shared_bytes / blocks;
@@ -162,14 +161,17 @@ void screen_folds(const Batch& batch, const Folding& folding, const WorkList& wo
     launch(list_all_kernel, {blocks_for(count, most_threads), most_threads}, stream, count, work);
     return;
   }
-  // Registers allow 512 threads a multiprocessor, spread over as many blocks as fit.
+  // A shallow fold needs fewer registers, which leaves room for more threads.
+  const int levels = folding.rule.levels;
+  static const int variant = getenv("MB_V") ? atoi(getenv("MB_V")) : 0;
+  auto kernel = tile.pairs == 1   ? screen_kernel<1, 12, 512>
+                      : tile.pairs == 2 ? screen_kernel<2, 12, 512>
+                      : (variant & 1) ? screen_kernel<4, 10, 512>
+                      : levels > 5  || (variant & 2)    ? screen_kernel<4, 10, 768>
+                                        : screen_kernel<4, 5, 1024>;
   const std::size_t bytes = tile.bytes(windows.width);
-  const std::size_t resident = std::clamp<std::size_t>(limits.shared_bytes / bytes, 1, 4);
-  const int threads = resident == 4 ? 128 : resident > 1 ? 256 : most_threads;
+  const int threads = 2 * bytes > limits.shared_bytes ? most_threads : (variant & 4) && 4 * bytes <= limits.shared_bytes ? 128 : most_threads / 2;
   const dim3 blocks(batch.fft_length / tile.bins() * windows.count, shares, batch.series());
-  const auto kernel = tile.pairs == 4   ? screen_kernel<4>
-                      : tile.pairs == 2 ? screen_kernel<2>
-                                        : screen_kernel<1>;
   launch(kernel, {blocks, threads, bytes}, stream, folding, tile.groups, shares, work, sink);
 }
 

@@ -25,13 +25,15 @@ std::size_t tune(const char* name, std::size_t usual) {
   const char* text = std::getenv(name);
   return text ? std::atol(text) : usual;
 }
-const std::size_t usual_lanes = tune("MB_LANES", 3);
-const std::size_t usual_lane_bytes = tune("MB_LANE_MB", 128) << 20;
+const std::size_t usual_lanes = tune("MB_LANES", 2);
+// For the batches of all engines on a card. With CUDA's own, a search stays under 2 GiB.
+const std::size_t card_batch_bytes = tune("MB_CARD_MB", 960) << 20;
 constexpr std::size_t least_lane_bytes = 1 << 20;
 
-// The first round is short, because it has the lowest scores to beat, and a work unit may overflow
-// in it. Later ones grow until progress and interruptions would be kept waiting.
+// The first round is short, as a work unit may overflow in it, and as the Gaussians' bar rises only
+// between rounds. Later ones grow until progress and interruptions would be kept waiting.
 constexpr std::size_t first_round_passes = 512;
+constexpr std::size_t first_gaussian_round_passes = 32;
 constexpr std::size_t most_round_passes = 32768;
 constexpr double longest_round_s = 0.2;
 
@@ -53,7 +55,7 @@ class GpuEngine final : public Engine {
     timer_.forget_rates();
     // The chain has one lane, with the memory of all.
     std::size_t lanes = options_.fused ? usual_lanes : 1;
-    std::size_t lane_bytes = usual_lane_bytes * usual_lanes / lanes;
+    std::size_t lane_bytes = card_batch_bytes / std::max(options_.engines_on_card, 1) / lanes;
     for (;; lane_bytes /= 2) {
       try {
         allocate(*plan, lanes, lane_bytes);
@@ -123,7 +125,9 @@ class GpuEngine final : public Engine {
 
   void search_in_rounds(Collector& collector, const SearchCallbacks& callbacks) {
     const std::size_t passes = plan_->passes.size();
-    std::size_t round_passes = first_round_passes;
+    const bool fits_gaussians = std::ranges::any_of(
+        plan_->lengths, [](const LengthPlan& length) { return length.gaussians.has_value(); });
+    std::size_t round_passes = fits_gaussians ? first_gaussian_round_passes : first_round_passes;
     for (std::size_t done = 0; done < passes && !collector.overflowed();) {
       const Clock::time_point begin = Clock::now();
       const std::size_t count = std::min(round_passes, passes - done);
@@ -143,7 +147,7 @@ class GpuEngine final : public Engine {
       }
       // Aim to fill half of the buffers.
       const double seconds = std::chrono::duration<double>{Clock::now() - begin}.count();
-      const double growth = 1 / std::max({0.125, 2 * filled, seconds / longest_round_s});
+      const double growth = 1 / std::max({0.2, 2 * filled, seconds / longest_round_s});
       round_passes = std::clamp<std::size_t>(
           static_cast<std::size_t>(growth * static_cast<double>(count)), 1, most_round_passes);
     }

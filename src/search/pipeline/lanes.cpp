@@ -14,8 +14,11 @@ Lanes::Lanes(const Allotment& allotment)
 void Lanes::make_ready(EngineLane& lane, const PlanPointer& plan) {
   if (!lane.engine && allotment_.on_gpu()) {
     lane.gpu = allotment_.gpus[engines_made_++ % allotment_.gpus.size()].index;
-    lane.engine = engine::make_gpu_engine(
-        {.device = lane.gpu, .profile = allotment_.profile, .fused = allotment_.fused});
+    const auto sharers = std::ranges::count(allotment_.gpus, lane.gpu, &engine::GpuDevice::index);
+    lane.engine = engine::make_gpu_engine({.device = lane.gpu,
+                                           .profile = allotment_.profile,
+                                           .fused = allotment_.fused,
+                                           .engines_on_card = static_cast<int>(sharers)});
   } else if (!lane.engine) {
     lane.engine = engine::make_cpu_engine({.threads = allotment_.engine_threads,
                                            .profile = allotment_.profile,
