@@ -15,15 +15,19 @@ constexpr int step_samples = 1024;
 // From here on, a spectrum and a copy of it no longer share the second cache.
 constexpr int shortest_in_place = 1 << 16;
 
-// A length is measured if its transforms in one block take about as long as measuring does.
+// A long length is measured if its transforms in one block take about as long as measuring does.
+// A shorter one takes a fraction of a second to measure, which a run of small blocks soon repays.
 FftEffort effort_for(const LengthPlan& length) {
-  constexpr int shortest = 1 << 10;  // FFTW's estimate is as good below this
-  constexpr int longest = 1 << 17;   // and takes many seconds to better above this
-  constexpr double fewest_transforms = 3000;
-  constexpr double fewest_samples = 1 << 24;
-  const double transforms = static_cast<double>(length.passes.size()) * length.spectra;
-  const bool pays = length.fft_length >= shortest && length.fft_length <= longest &&
-                    transforms >= std::max(fewest_transforms, fewest_samples / length.fft_length);
+  constexpr int shortest = 1 << 12;  // FFTW's estimate is nearly as good below this
+  constexpr int longest_cheap = 1 << 14;
+  constexpr int longest = 1 << 17;  // and takes many seconds to better above this
+  constexpr std::size_t fewest_passes = 20;
+  constexpr std::size_t fewest_long_transforms = 3000;
+  const std::size_t passes = length.passes.size();
+  const bool pays =
+      length.fft_length <= longest_cheap
+          ? length.fft_length >= shortest && passes >= fewest_passes
+          : length.fft_length <= longest && passes * length.spectra >= fewest_long_transforms;
   return pays ? FftEffort::measure : FftEffort::estimate;
 }
 
