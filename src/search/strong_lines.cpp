@@ -36,6 +36,7 @@ strong_lines::CleanerRules rules_for(const io::Settings& settings, const engine:
   return {.samples = plan.shape.samples,
           .sample_rate_hz = plan.shape.sample_rate_hz,
           .frame_samples = static_cast<int>(frame_samples(plan)),
+          .boxcar_share = static_cast<double>(plan.flatten_boxcar) / plan.flatten_chunk,
           .strong_level = settings.strong_line_thresh,
           // The widest crossing that is fitted has a duty of 0.7, and a fading tone one of 0.5.
           .lasting_duty = gaussians ? 0.75 : 0.4,

@@ -56,33 +56,47 @@ Cleaner::Cleaner(const CleanerRules& rules)
 std::vector<Line> Cleaner::clean(std::span<Complex> samples, std::uint64_t seed) {
   const auto strong_level = static_cast<float>(rules_.strong_level);
   std::vector<Line> lines;
-  long_frames_.survey(samples);
-  if (long_frames_.peaks(strong_level).empty()) return lines;
-  if (const std::optional<Line> offset = subtract_offset(samples)) {
-    lines.push_back(*offset);
-    long_frames_.survey(samples);
-    if (long_frames_.peaks(strong_level).empty()) return lines;
-  }
-  long_frames_.complete(samples);
-
   found_.clear();
   pulsed_.clear();
   patches_.clear();
-  int seeds = 0;
-  for (const Spectrogram::Peak& peak : long_frames_.peaks(strong_level)) {
-    if (long_frames_.claimed(peak.frame, peak.bin)) continue;
-    examine(samples, peak);
-    if (++seeds == most_seeds) break;
+  long_frames_.survey(samples);
+  if (!long_frames_.peaks(strong_level).empty()) {
+    if (const std::optional<Line> offset = subtract_offset(samples)) {
+      lines.push_back(*offset);
+      long_frames_.survey(samples);
+    }
   }
-  if (!patches_.empty()) {
-    long_frames_.refine_noise();
-    long_frames_.erase(samples, patches_, kernels::derive_seed(seed, 0));
+  if (!long_frames_.peaks(strong_level).empty()) {
+    long_frames_.complete(samples);
+    int seeds = 0;
+    for (const Spectrogram::Peak& peak : long_frames_.peaks(strong_level)) {
+      if (long_frames_.claimed(peak.frame, peak.bin)) continue;
+      examine(samples, peak);
+      if (++seeds == most_seeds) break;
+    }
+  }
+  const bool uneven = needs_levelling();
+  // Pulses have skirts that pass for a hump in the noise, so levelling waits until they are gone.
+  const bool level_now = uneven && pulsed_.empty();
+  if (level_now || !patches_.empty()) {
+    long_frames_.erase(samples, patches_, level_now, kernels::derive_seed(seed, 0));
   }
   for (const Found& found : found_) {
     if (found.keep < 1) lines.push_back(describe(long_frames_, found));
   }
-  if (!pulsed_.empty()) clean_pulsed(samples, kernels::derive_seed(seed, 1), lines);
+  if (pulsed_.empty()) return lines;
+  clean_pulsed(samples, kernels::derive_seed(seed, 1), lines);
+  if (uneven) {
+    long_frames_.survey(samples);
+    if (needs_levelling()) long_frames_.erase(samples, {}, true, seed);
+  }
   return lines;
+}
+
+bool Cleaner::needs_levelling() {
+  long_frames_.refine_noise();
+  return long_frames_.defeats_flattening(
+      static_cast<int>(rules_.boxcar_share * long_frames_.length()));
 }
 
 // A constant is subtracted, which costs its neighbours nothing. A tone that is only near 0 Hz has
@@ -216,7 +230,7 @@ void Cleaner::clean_pulsed(std::span<Complex> samples, std::uint64_t seed,
   }
   if (patches.empty()) return;
   spectrogram.refine_noise();
-  spectrogram.erase(samples, std::move(patches), seed);
+  spectrogram.erase(samples, std::move(patches), false, seed);
   for (const Found& train : trains) lines.push_back(describe(spectrogram, train));
 }
 

@@ -15,6 +15,7 @@ struct CleanerRules {
   std::int64_t samples = 0;
   double sample_rate_hz = 0;
   int frame_samples = 0;
+  double boxcar_share = 0;  // of the band, over which the engine flattens
   double strong_level = 0;
   double lasting_duty = 0;  // a line with a lower duty is a transient
   // Transients are turned down to this level, for the detectors that can tell what they are.
@@ -48,6 +49,7 @@ class Cleaner {
   };
 
   std::optional<Line> subtract_offset(std::span<Complex> samples) const;
+  bool needs_levelling();
   void examine(std::span<const Complex> samples, const Spectrogram::Peak& seed);
   [[nodiscard]] bool is_pulsed(std::span<const Complex> samples, const Path& path);
   void clean_pulsed(std::span<Complex> samples, std::uint64_t seed, std::vector<Line>& lines);

@@ -2,10 +2,10 @@
 
 #include <array>
 #include <cmath>
-#include <limits>
 #include <numbers>
 
 #include "kernels/noise.h"
+#include "src/search/strong_lines/passband.h"
 
 namespace multibeam::search::strong_lines {
 namespace {
@@ -48,6 +48,19 @@ float take_power(const Complex* __restrict spectrum, int count, float* __restric
   return std::ranges::max(highest);
 }
 
+// Leaves out claimed cells, and those that noise would reach once in 20,000.
+void add_noise_cells(const float* __restrict power, const float* __restrict level_scale, int count,
+                     float* __restrict sums, float* __restrict counts) {
+  for (int start = 0; start < count; start += group) {
+    for (int i = 0; i < group; ++i) {
+      const float value = power[start + i];
+      const float is_noise = (value >= 0) & (value * level_scale[start + i] < 10) ? 1.0F : 0.0F;
+      sums[start + i] += is_noise * value;
+      counts[start + i] += is_noise;
+    }
+  }
+}
+
 }  // namespace
 
 Spectrogram::Spectrogram(int length, std::int64_t samples)
@@ -82,6 +95,11 @@ void Spectrogram::transform(std::span<const Complex> samples, int frame) {
   forward_.run(windowed_.data(), spectrum_.data());
 }
 
+void Spectrogram::transform_back() {
+  inverse_.run(spectrum_.data(), windowed_.data());
+  apply_window(windowed_.data(), window_.data(), length_, spectrum_.data());
+}
+
 void Spectrogram::take_frames(std::span<const Complex> samples, int first_frame) {
   for (int frame = first_frame; frame < frames_; frame += 2) {
     transform(samples, frame);
@@ -94,8 +112,10 @@ void Spectrogram::survey(std::span<const Complex> samples) {
   std::ranges::fill(highest_of_frame_, 0.0F);
   frame_step_ = 2;
   take_frames(samples, 0);
-  highest_power_ = std::ranges::max(highest_of_frame_);
-  measure_noise(384);
+  // Below this lies the rounding of the transform, not noise.
+  least_noise_ = std::max(std::ranges::max(highest_of_frame_) * 1e-14F, 1e-30F);
+  measure_noise();
+  std::ranges::fill(gain_, 1.0F);
   measure_gains(0);
 }
 
@@ -110,45 +130,30 @@ float Spectrogram::probe(std::span<const Complex> samples, int frame, int bin) {
   return std::norm(spectrum_[std::clamp(bin, 0, length_ - 1)]);
 }
 
-// The median in each band, over unclaimed cells that are scattered through the block.
+// The median in each band, over cells that are scattered through the block.
 std::vector<float> Spectrogram::noise_by_band(int band_bins, int cells_per_band) const {
-  const int bands = length_ / band_bins;
   const int taken_frames = (frames_ - 2) / frame_step_;
-  // Below this lies the rounding of the transform, not noise.
-  const float least = std::max(highest_power_ * 1e-14F, 1e-30F);
-  std::vector<float> measured(bands);
-  std::vector<float> powers;
-  for (int band = 0; band < bands; ++band) {
-    powers.clear();
+  std::vector<float> levels(length_ / band_bins);
+  std::vector<float> powers(cells_per_band);
+  for (int band = 0; band < std::ssize(levels); ++band) {
     for (int i = 0; i < cells_per_band; ++i) {
       const int frame = frame_step_ * (1 + i * taken_frames / cells_per_band);
       const auto bin = static_cast<int>(kernels::random_word(band, i) >> 40) & (band_bins - 1);
-      const float value = cell(frame, band * band_bins + bin);
-      if (value >= 0) powers.push_back(value);
+      powers[i] = cell(frame, band * band_bins + bin);
     }
-    const bool enough = std::ssize(powers) >= cells_per_band / 16;
-    measured[band] = enough ? std::max(noise_of(powers), least) : 0;
+    levels[band] = std::max(noise_of(powers), least_noise_);
   }
-  // A band that lines have claimed whole takes the level of the quieter of the nearest others.
-  std::vector<float> filled = measured;
-  for (int band = 0; band < bands; ++band) {
-    for (int away = 1; filled[band] == 0 && away < bands; ++away) {
-      const float below = measured[std::max(band - away, 0)];
-      const float above = measured[std::min(band + away, bands - 1)];
-      filled[band] = below > 0 && above > 0 ? std::min(below, above) : below + above;
-    }
-    if (filled[band] == 0) filled[band] = noise_[band * band_bins];
-  }
-  return filled;
+  return levels;
 }
 
 // Wide bands are not raised by a line's skirts, and narrow ones follow the passband into its dips.
-void Spectrogram::measure_noise(int cells_per_band) {
+void Spectrogram::measure_noise() {
   const int wide_bins = std::max(length_ / 64, group);
-  const int narrow_bins = wide_bins / 4;
-  const std::vector<float> wide = noise_by_band(wide_bins, cells_per_band);
+  const int narrow_bins = std::max(wide_bins / 4, group);
+  const std::vector<float> wide = noise_by_band(wide_bins, 384);
   const bool is_flat = std::ranges::max(wide) < 2 * std::ranges::min(wide);
-  const std::vector<float> narrow = is_flat ? wide : noise_by_band(narrow_bins, 128);
+  const std::vector<float> narrow =
+      is_flat || narrow_bins == wide_bins ? wide : noise_by_band(narrow_bins, 128);
   const auto at = [](const std::vector<float>& bands, int band) {
     return bands[std::clamp<std::ptrdiff_t>(band, 0, std::ssize(bands) - 1)];
   };
@@ -167,7 +172,23 @@ void Spectrogram::measure_noise(int cells_per_band) {
   }
 }
 
-void Spectrogram::refine_noise() { measure_noise(2048); }
+void Spectrogram::refine_noise() {
+  std::vector<float> sums(length_), counts(length_);
+  for (int frame = frame_step_; !is_end(frame); frame += frame_step_) {
+    if (gain_[frame] != 1) continue;
+    add_noise_cells(row(frame), level_scale_.data(), length_, sums.data(), counts.data());
+  }
+  const std::vector<float> levels = passband_of(sums, counts);
+  for (std::size_t bin = 0; bin < levels.size(); ++bin) {
+    noise_[bin] = std::max(levels[bin], least_noise_);
+  }
+}
+
+// A level rests on some 36 bins of every other frame, and chance alone must not call for levelling.
+bool Spectrogram::defeats_flattening(int boxcar_bins) const {
+  const double scatter = 1.5 / std::sqrt(18.0 * frames_);
+  return worst_flattening(noise_, boxcar_bins) > 1 + std::max(0.25, 7 * scatter);
+}
 
 void Spectrogram::measure_gains(int first_frame) {
   const int step = std::max(length_ / 128, 1);
@@ -206,61 +227,6 @@ std::vector<Spectrogram::Peak> Spectrogram::peaks(float level) const {
 void Spectrogram::claim(const Patch& patch) {
   float* power = row(patch.frame);
   for (int bin = patch.low; bin <= patch.high; ++bin) power[bin & (length_ - 1)] = -1;
-}
-
-// Leaves in windowed_ what must be added to the frame's samples.
-void Spectrogram::keep_difference(int frame, std::span<const Patch> patches, std::uint64_t seed) {
-  // Frames overlap by half, so noise made in them comes out at half its power. The fill errs low:
-  // too much would itself be a line.
-  constexpr float fill_share = 2 * 0.95F;
-  std::vector<float> keep(length_, 1.0F);
-  for (const Patch& patch : patches) {
-    for (int bin = patch.low; bin <= patch.high; ++bin) {
-      keep[bin & (length_ - 1)] = std::min(keep[bin & (length_ - 1)], patch.keep);
-    }
-  }
-  const float scale = 1.0F / static_cast<float>(length_);
-  const float fill_gain = fill_share * std::min(gain_[frame], 1.0F);
-  for (int low = 0; low < length_;) {
-    const bool masked = keep[low] < 1;
-    int end = low + 1;
-    while (end < length_ && (keep[end] < 1) == masked) ++end;
-    const std::span<Complex> run{&windowed_[low], static_cast<std::size_t>(end - low)};
-    if (masked) {
-      kernels::fill_noise(seed, std::int64_t{frame} * length_ + low, 1, run);
-      for (int bin = low; bin < end; ++bin) {
-        const float fill = std::sqrt(fill_gain * noise_[bin] * (1 - keep[bin] * keep[bin]));
-        spectrum_[bin] = scale * ((keep[bin] - 1) * spectrum_[bin] + fill * windowed_[bin]);
-      }
-    } else {
-      std::fill_n(&spectrum_[low], run.size(), Complex{});
-    }
-    low = end;
-  }
-  inverse_.run(spectrum_.data(), windowed_.data());
-}
-
-void Spectrogram::erase(std::span<Complex> samples, std::vector<Patch> patches,
-                        std::uint64_t seed) {
-  std::ranges::sort(patches, {}, &Patch::frame);
-  // A frame's second half is held back until the next frame has read those samples.
-  std::vector<Complex> held(hop());
-  bool holding = false;
-  for (int frame = 0; frame < frames_; ++frame) {
-    const auto own = std::ranges::equal_range(patches, frame, {}, &Patch::frame);
-    if (!own.empty()) {
-      transform(samples, frame);
-      keep_difference(frame, own, seed);
-      apply_window(windowed_.data(), window_.data(), length_, spectrum_.data());
-    }
-    if (frame > 0) {
-      Complex* out = &samples[std::int64_t{frame - 1} * hop()];
-      for (int i = 0; holding && i < hop(); ++i) out[i] += held[i];
-      for (int i = 0; !own.empty() && i < hop(); ++i) out[i] += spectrum_[i];
-    }
-    holding = !own.empty();
-    if (holding) std::copy_n(&spectrum_[hop()], hop(), held.begin());
-  }
 }
 
 }  // namespace multibeam::search::strong_lines

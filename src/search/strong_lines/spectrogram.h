@@ -72,8 +72,11 @@ class Spectrogram {
   void claim(const Patch& patch);
   // Measures the noise again, closely, from the cells that no line has claimed.
   void refine_noise();
-  // Replaces the patches' content with noise.
-  void erase(std::span<Complex> samples, std::vector<Patch> patches, std::uint64_t seed);
+  // Whether that noise has edges or humps too narrow for a flattening boxcar of this many bins.
+  [[nodiscard]] bool defeats_flattening(int boxcar_bins) const;
+  // Replaces the patches' content with noise. With `level_band`, it also makes the noise white.
+  void erase(std::span<Complex> samples, std::vector<Patch> patches, bool level_band,
+             std::uint64_t seed);
 
  private:
   [[nodiscard]] const float& cell(int frame, int bin) const {
@@ -81,11 +84,13 @@ class Spectrogram {
   }
   float* row(int frame) { return &power_[static_cast<std::size_t>(frame) * length_]; }
   void transform(std::span<const Complex> samples, int frame);
+  void transform_back();  // spectrum_ becomes the samples that it stands for
   void take_frames(std::span<const Complex> samples, int first_frame);
   [[nodiscard]] std::vector<float> noise_by_band(int band_bins, int cells_per_band) const;
-  void measure_noise(int cells_per_band);
+  void measure_noise();
   void measure_gains(int first_frame);
-  void keep_difference(int frame, std::span<const Patch> patches, std::uint64_t seed);
+  void take_difference(int frame, std::span<const Patch> patches, std::span<const float> gains,
+                       std::uint64_t seed);
 
   int length_, frames_;
   int frame_step_ = 2;  // between the frames taken so far
@@ -95,7 +100,7 @@ class Spectrogram {
   std::vector<float> power_;  // [frame][bin]; negative once claimed
   std::vector<float> noise_, level_scale_;
   std::vector<float> gain_;  // by frame; 1 unless plainly louder or quieter than the rest
-  float highest_power_ = 0;
+  float least_noise_ = 0;
   std::vector<float> highest_of_frame_;
 };
 

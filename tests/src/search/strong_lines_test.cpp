@@ -7,6 +7,7 @@
 
 #include "io/settings/presets.h"
 #include "io/settings/settings_text.h"
+#include "kernels/cpu/fft.h"
 #include "src/engine/engine.h"
 #include "src/search/merge.h"
 #include "src/simulate/simulate.h"
@@ -35,9 +36,23 @@ class StrongLines : public testing::Test {
     scene.info.sample_rate_hz = shape.sample_rate_hz;
     scene.info.polarizations = shape.polarizations;
     plan = std::make_shared<engine::Plan>(engine::make_plan(settings, shape));
-    samples = original = simulate::beam_samples(scene);
+    original = simulate::beam_samples(scene);
+    if (passband) filter(original);
+    samples = original;
     lines = StrongLineRemover{settings, *plan}.remove(samples, 1);
     std::ranges::sort(lines, {}, &Detection::start_frequency_hz);
+  }
+
+  void filter(std::vector<kernels::Complex>& block) const {
+    using namespace kernels::cpu;
+    const auto length = static_cast<int>(block.size());
+    Buffer<kernels::Complex> spectrum(length);
+    Fft{{.length = length}}.run(block.data(), spectrum.data());
+    for (int bin = 0; bin < length; ++bin) {
+      const double gain = passband(engine::bin_frequency_hz(shape, length, bin));
+      spectrum[bin] *= static_cast<float>(gain / length);
+    }
+    Fft{{.length = length, .direction = FftDirection::inverse}}.run(spectrum.data(), block.data());
   }
 
   // What the engine then finds, merged.
@@ -59,6 +74,7 @@ class StrongLines : public testing::Test {
 
   io::Settings settings = io::preset("quick");
   engine::BlockShape shape{.samples = 1 << 18, .sample_rate_hz = 9765.625 / 4};
+  std::function<double(double)> passband;  // the amplitude gain at a frequency; optional
   std::shared_ptr<const engine::Plan> plan;
   std::vector<kernels::Complex> original, samples;
   std::vector<Detection> lines;
@@ -129,6 +145,23 @@ TEST_F(StrongLines, AConstantOffsetCostsItsNeighboursNothing) {
   ASSERT_EQ(alone.size(), 1);
   ASSERT_EQ(with_offset.size(), 1);
   EXPECT_NEAR(with_offset[0].power / alone[0].power, 1, 0.001);
+}
+
+TEST_F(StrongLines, AFiltersEdgeAndAHumpOfNoiseGiveNoDetections) {
+  passband = [](double hz) {
+    return 0.01 + 1 / (1 + std::pow(hz / 900, 100)) + 2 * std::exp(-std::pow((hz - 300) / 40, 2));
+  };
+  const Signal tone{.offset_hz = -850, .drift_hz_s = 0.2, .cn0_hz = 3};
+  const auto found = search({tone});
+  EXPECT_TRUE(lines.empty());
+  ASSERT_EQ(found.size(), 1);
+  expect_track(found[0], tone, bin_hz);
+}
+
+TEST_F(StrongLines, AGentlePassbandIsLeftToTheEngine) {
+  passband = [](double hz) { return 1 / (1 + std::pow(hz / 1000, 2)); };
+  remove_lines({});
+  EXPECT_TRUE(samples == original);
 }
 
 TEST_F(StrongLines, ALineInBothPolarizationsIsOneRow) {
