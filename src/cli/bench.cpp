@@ -102,6 +102,7 @@ void add_bench(Command& program) {
   add_benchmark(command, "reduce", "Sum/max beside the libraries', as a share of copy bandwidth",
                 [](Probe& probe, int runs) { return bench::reduce(probe, runs); });
   add_search_benchmark(command);
+  add_bench_recovery(command);
 }
 
 }  // namespace multibeam::cli

@@ -20,5 +20,6 @@ void add_sift(Command& program);
 void add_report(Command& program);
 
 void add_bench(Command& program);
+void add_bench_recovery(Command& bench);
 
 }  // namespace multibeam::cli
