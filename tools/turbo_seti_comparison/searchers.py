@@ -32,6 +32,8 @@ class Multibeam:
         # Low enough that noise gives several hits a scan.
         threshold = 17 if self.preset == "quick" else 20
         command += ["--set", f"block_s={DURATION_S}", "--set", f"carrier_thresh={threshold}"]
+        # A block is a whole number of FFTs. The last seconds would cost a second, overlapping one.
+        command += ["--time", f"0:{DURATION_S - 10}"]
         subprocess.run(command, check=True, capture_output=True)
         with output.open(newline="") as file:
             return [
