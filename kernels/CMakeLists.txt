@@ -7,5 +7,8 @@ target_compile_options(multibeam_kernels PRIVATE -fno-semantic-interposition)
 if(MULTIBEAM_HAS_CUDA)
   file(GLOB cuda_sources CONFIGURE_DEPENDS cuda/*.cu cuda/*.cpp)
   add_library(multibeam_cuda STATIC ${cuda_sources})
-  target_link_libraries(multibeam_cuda PUBLIC multibeam_kernels CUDA::cudart_static CUDA::cufft)
+  target_link_libraries(multibeam_cuda PUBLIC multibeam_kernels CUDA::cudart_static
+                        ${CMAKE_DL_LIBS})
+  set_source_files_properties(cuda/fft_plan.cpp PROPERTIES COMPILE_DEFINITIONS
+                              "MULTIBEAM_CUDA_LIBRARY_DIR=\"${CUDAToolkit_LIBRARY_DIR}\"")
 endif()

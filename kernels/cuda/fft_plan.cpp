@@ -1,11 +1,51 @@
 #include "kernels/cuda/fft_plan.h"
 
-#include <string>
+#include <dlfcn.h>
 
 #include "kernels/cuda/runtime.h"
 
 namespace multibeam::kernels::gpu {
 namespace {
+
+struct Cufft {
+  Cufft() {
+    const std::string name = "libcufft.so." + std::to_string(CUFFT_VER_MAJOR);
+    for (const std::string& path : {name, MULTIBEAM_CUDA_LIBRARY_DIR "/" + name}) {
+      if (library == nullptr) library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
+    }
+    if (library == nullptr)
+      throw GpuError{name + " of the CUDA Toolkit is not on the library path"};
+    find(create, "cufftCreate");
+    find(destroy, "cufftDestroy");
+    find(set_auto_allocation, "cufftSetAutoAllocation");
+    find(make_plan, "cufftMakePlanMany64");
+    find(set_work_area, "cufftSetWorkArea");
+    find(set_stream, "cufftSetStream");
+    find(run_complex, "cufftExecC2C");
+    find(run_real, "cufftExecR2C");
+  }
+
+  template <class Function>
+  void find(Function*& function, const char* name) const {
+    function = reinterpret_cast<Function*>(dlsym(library, name));
+    if (function == nullptr) throw GpuError{std::string{"the installed cuFFT lacks "} + name};
+  }
+
+  void* library = nullptr;  // stays loaded until the process ends
+  decltype(&cufftCreate) create = nullptr;
+  decltype(&cufftDestroy) destroy = nullptr;
+  decltype(&cufftSetAutoAllocation) set_auto_allocation = nullptr;
+  decltype(&cufftMakePlanMany64) make_plan = nullptr;
+  decltype(&cufftSetWorkArea) set_work_area = nullptr;
+  decltype(&cufftSetStream) set_stream = nullptr;
+  decltype(&cufftExecC2C) run_complex = nullptr;
+  decltype(&cufftExecR2C) run_real = nullptr;
+};
+
+const Cufft& cufft() {
+  static const Cufft loaded;
+  return loaded;
+}
 
 void check_cufft(cufftResult status) {
   if (status == CUFFT_SUCCESS) return;
@@ -15,33 +55,42 @@ void check_cufft(cufftResult status) {
 
 }  // namespace
 
-FftPlan::FftPlan(int length, std::int64_t transforms, cufftType type) {
-  check_cufft(cufftCreate(&handle_));
-  long long size = length;
-  cufftResult status = cufftSetAutoAllocation(handle_, 0);
-  if (status == CUFFT_SUCCESS) {
-    status = cufftMakePlanMany64(handle_, 1, &size, nullptr, 1, 0, nullptr, 1, 0, type, transforms,
-                                 &work_bytes_);
+std::string why_no_cufft() {
+  try {
+    cufft();
+    return {};
+  } catch (const GpuError& error) {
+    return error.what();
   }
-  if (status != CUFFT_SUCCESS) cufftDestroy(handle_);
+}
+
+FftPlan::FftPlan(int length, std::int64_t transforms, cufftType type) : destroy_{cufft().destroy} {
+  check_cufft(cufft().create(&handle_));
+  long long size = length;
+  cufftResult status = cufft().set_auto_allocation(handle_, 0);
+  if (status == CUFFT_SUCCESS) {
+    status = cufft().make_plan(handle_, 1, &size, nullptr, 1, 0, nullptr, 1, 0, type, transforms,
+                               &work_bytes_);
+  }
+  if (status != CUFFT_SUCCESS) destroy_(handle_);
   check_cufft(status);
 }
 
-FftPlan::~FftPlan() { cufftDestroy(handle_); }
+FftPlan::~FftPlan() { destroy_(handle_); }
 
 void FftPlan::run(float2* values, int direction, void* work, cudaStream_t stream) const {
   attach(work, stream);
-  check_cufft(cufftExecC2C(handle_, values, values, direction));
+  check_cufft(cufft().run_complex(handle_, values, values, direction));
 }
 
 void FftPlan::run_real(float* values, float2* bins, void* work, cudaStream_t stream) const {
   attach(work, stream);
-  check_cufft(cufftExecR2C(handle_, values, bins));
+  check_cufft(cufft().run_real(handle_, values, bins));
 }
 
 void FftPlan::attach(void* work, cudaStream_t stream) const {
-  if (work_bytes_ > 0) check_cufft(cufftSetWorkArea(handle_, work));
-  check_cufft(cufftSetStream(handle_, stream));
+  if (work_bytes_ > 0) check_cufft(cufft().set_work_area(handle_, work));
+  check_cufft(cufft().set_stream(handle_, stream));
 }
 
 }  // namespace multibeam::kernels::gpu

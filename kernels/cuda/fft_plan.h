@@ -4,8 +4,13 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <string>
 
 namespace multibeam::kernels::gpu {
+
+// Empty if cuFFT can be loaded. It is loaded on first use, so that the program also starts on a
+// machine without CUDA.
+std::string why_no_cufft();
 
 // A cuFFT plan for transforms that lie end to end, unscaled. The caller lends it work_bytes() of
 // device memory for each run, so that plans which take turns share one area.
@@ -26,6 +31,7 @@ class FftPlan {
  private:
   void attach(void* work, cudaStream_t stream) const;
 
+  decltype(&cufftDestroy) destroy_;
   cufftHandle handle_ = 0;
   std::size_t work_bytes_ = 0;
 };

@@ -1,6 +1,7 @@
 #include <cuda_fp16.h>
 
 #include <algorithm>
+#include <bit>
 
 #include "kernels/cuda/fold.cuh"
 #include "kernels/cuda/hit_sink.cuh"
@@ -11,8 +12,12 @@ namespace multibeam::kernels::gpu {
 namespace {
 
 constexpr int most_threads = 512;
-constexpr int widest_screened = 60000;  // a sum can reach the width, and a half 65504
 constexpr unsigned sign_bits = 0x80008000;
+
+// A sum can reach the window's width, and a half only 65504. With four pairs of bins to a thread,
+// the registers run out sooner.
+constexpr int widest_with(int pairs) { return pairs == 4 ? 16383 : 60000; }
+constexpr int levels_of(unsigned width) { return 1 + static_cast<int>(std::bit_width(width / 32)); }
 
 // One moment of 2·pairs neighbouring bins, read from shared memory in one access.
 template <int pairs>
@@ -75,9 +80,10 @@ __device__ __half2 least_sum(float limit, float score, int first_adds, int level
 
 // A block owns one share of the folds of a tile, and a thread one fold of one group at a time.
 // Neighbouring lanes take neighbouring groups, and then neighbouring spans, whose values lie close.
-template <int pairs, int most_levels, int resident_threads>
-__global__ void __launch_bounds__(resident_threads, 1)
+template <int pairs>
+__global__ void __launch_bounds__(most_threads, 1)
     screen_kernel(Folding folding, int groups, int shares, WorkList work, HitSink sink) {
+  constexpr int most_levels = levels_of(widest_with(pairs));
   const WindowedPower& windowed = folding.windowed;
   const PulseRule& rule = folding.rule;
   const int width = windowed.windows.width;
@@ -110,13 +116,13 @@ __global__ void __launch_bounds__(resident_threads, 1)
       bars[level] = least_sum(limits[level], score, fold.adds, level);
     }
     walk_fold<most_levels>(tile + group, groups, fold, rule.levels,
-                                  [&](int level, const Bins<pairs>& sums) {
+                           [&](int level, const Bins<pairs>& sums) {
 #pragma unroll
-                                    for (int i = 0; i < pairs; ++i) {
-                                      const __half2 margin = __hsub2(sums.values[i], bars[level]);
-                                      below[i] &= reinterpret_cast<const unsigned&>(margin);
-                                    }
-                                  });
+                             for (int i = 0; i < pairs; ++i) {
+                               const __half2 margin = __hsub2(sums.values[i], bars[level]);
+                               below[i] &= reinterpret_cast<const unsigned&>(margin);
+                             }
+                           });
   }
 #pragma unroll
   for (int i = 0; i < 2 * pairs; ++i) {
@@ -137,13 +143,16 @@ __global__ void list_all_kernel(std::size_t count, WorkList work) {
 Tile choose_tile(int width, int fft_length, const DeviceLimits& limits) {
   constexpr int groups_without_conflicts = 8;
   constexpr int most_groups = 64;
-  Tile tile{std::min(most_groups, fft_length / 8), width < 16384 ? 4 : 2};
+  Tile tile{std::min(most_groups, fft_length / 8), 4};
   const auto too_large = [&] {
     const std::size_t blocks = tile.groups > groups_without_conflicts ? 5 : 2;
     return tile.bytes(width) > limits.shared_bytes / blocks;
   };
   while (tile.groups > 1 && too_large()) tile.groups /= 2;
-  while (tile.pairs > 0 && tile.bytes(width) > limits.shared_bytes) tile.pairs /= 2;
+  const auto fits = [&] {
+    return tile.bytes(width) <= limits.shared_bytes && width <= widest_with(tile.pairs);
+  };
+  while (tile.pairs > 0 && !fits()) tile.pairs /= 2;
   return tile;
 }
 
@@ -156,21 +165,17 @@ void screen_folds(const Batch& batch, const Folding& folding, const WorkList& wo
   const Windows& windows = folding.windowed.windows;
   const int shares = fold_shares(windows.width);
   const Tile tile = choose_tile(windows.width, batch.fft_length, limits);
-  if (tile.pairs == 0 || windows.width > widest_screened) {
+  if (tile.pairs == 0) {
     const std::size_t count = folding.windowed.count(batch.series()) * shares;
     launch(list_all_kernel, {blocks_for(count, most_threads), most_threads}, stream, count, work);
     return;
   }
-  // A shallow fold needs fewer registers, which leaves room for more threads.
-  const int levels = folding.rule.levels;
-  static const int variant = getenv("MB_V") ? atoi(getenv("MB_V")) : 0;
-  auto kernel = tile.pairs == 1   ? screen_kernel<1, 12, 512>
-                      : tile.pairs == 2 ? screen_kernel<2, 12, 512>
-                      : (variant & 1) ? screen_kernel<4, 10, 512>
-                      : levels > 5  || (variant & 2)    ? screen_kernel<4, 10, 768>
-                                        : screen_kernel<4, 5, 1024>;
+  const auto kernel = tile.pairs == 4   ? screen_kernel<4>
+                      : tile.pairs == 2 ? screen_kernel<2>
+                                        : screen_kernel<1>;
   const std::size_t bytes = tile.bytes(windows.width);
-  const int threads = 2 * bytes > limits.shared_bytes ? most_threads : (variant & 4) && 4 * bytes <= limits.shared_bytes ? 128 : most_threads / 2;
+  const bool alone_on_multiprocessor = 2 * bytes > limits.shared_bytes;
+  const int threads = alone_on_multiprocessor ? most_threads : most_threads / 2;
   const dim3 blocks(batch.fft_length / tile.bins() * windows.count, shares, batch.series());
   launch(kernel, {blocks, threads, bytes}, stream, folding, tile.groups, shares, work, sink);
 }

@@ -7,6 +7,7 @@
 #include <algorithm>
 
 #include "io/error.h"
+#include "kernels/cuda/fft_plan.h"
 #include "kernels/cuda/runtime.h"
 #include "src/engine/gpu/select.h"
 
@@ -43,7 +44,8 @@ GpuSurvey survey_gpus() {
                             ? "no NVIDIA driver for CUDA " + cuda_version() + " is installed"
                             : cudaGetErrorString(status)};
   }
-  GpuSurvey survey;
+  GpuSurvey survey{.why_none = kernels::gpu::why_no_cufft()};
+  if (!survey.why_none.empty()) return survey;
   for (int index = 0; index < count; ++index) {
     cudaDeviceProp properties{};
     if (cudaGetDeviceProperties(&properties, index) != cudaSuccess) continue;

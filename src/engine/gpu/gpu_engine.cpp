@@ -2,7 +2,6 @@
 // whole round, waits once, and hands the hits to the collector.
 
 #include <algorithm>
-#include <cstdlib>
 #include <deque>
 #include <optional>
 
@@ -21,13 +20,9 @@ namespace {
 namespace gpu = kernels::gpu;
 using Clock = std::chrono::steady_clock;
 
-std::size_t tune(const char* name, std::size_t usual) {
-  const char* text = std::getenv(name);
-  return text ? std::atol(text) : usual;
-}
-const std::size_t usual_lanes = tune("MB_LANES", 2);
+constexpr std::size_t usual_lanes = 2;  // a third gains nothing on an H100
 // For the batches of all engines on a card. With CUDA's own, a search stays under 2 GiB.
-const std::size_t card_batch_bytes = tune("MB_CARD_MB", 960) << 20;
+constexpr std::size_t card_batch_bytes = 960 << 20;
 constexpr std::size_t least_lane_bytes = 1 << 20;
 
 // The first round is short, as a work unit may overflow in it, and as the Gaussians' bar rises only
