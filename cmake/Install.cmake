@@ -3,8 +3,6 @@
 include(GNUInstallDirs)
 include(CMakePackageConfigHelpers)
 
-# cuFFT usually lies outside the loader's path.
-set_target_properties(multibeam multibeam_library PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 install(TARGETS multibeam)
 install(TARGETS multibeam_library EXPORT multibeam INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(FILES include/multibeam/multibeam.h DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/multibeam)
