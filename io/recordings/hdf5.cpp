@@ -2,8 +2,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <deque>
+#include <exception>
 
+#include "io/error.h"
 #include "io/hdf5/file.h"
 #include "io/recordings/format.h"
 #include "io/recordings/hdf5_description.h"
@@ -37,24 +38,30 @@ void refuse_other_kinds(const hdf5::File& file, const fs::path& path) {
   }
 }
 
-// Breadth first, and bounded, because links can form a loop.
+// Breadth first, and bounded, because links can form a loop. A member that cannot be opened matters
+// only if no other will do.
 std::vector<std::string> complex_datasets(const hdf5::File& file) {
-  constexpr int most_visited = 2000;
+  constexpr std::size_t most_visited = 2000;
   std::vector<std::string> found;
-  const std::vector<std::string> top = file.members();
-  std::deque<std::string> waiting(top.begin(), top.end());
-  for (int visited = 0; !waiting.empty() && visited < most_visited;
-       ++visited, waiting.pop_front()) {
-    const std::string name = waiting.front();
+  std::exception_ptr refusal;
+  std::vector<std::string> names = file.members();
+  for (std::size_t i = 0; i < std::min(names.size(), most_visited); ++i) {
+    const std::string name = names[i];
     if (name.starts_with('#') || name == "segments") continue;  // '#' marks MATLAB's own groups
-    if (const auto dataset = file.find_dataset(name)) {
-      const auto element = Hdf5SampleType::of(*dataset);
-      if (element && element->type().is_complex && !dataset->shape().empty()) found.push_back(name);
-    } else if (const auto group = file.find_group(name); group && waiting.size() < most_visited) {
-      for (const std::string& member : group->members())
-        waiting.push_back(fmt::format("{}/{}", name, member));
+    try {
+      if (const auto dataset = file.find_dataset(name)) {
+        const auto element = Hdf5SampleType::of(*dataset);
+        if (element && element->type().is_complex && !dataset->shape().empty())
+          found.push_back(name);
+      } else if (const auto group = file.find_group(name); group && names.size() < most_visited) {
+        for (const std::string& member : group->members())
+          names.push_back(fmt::format("{}/{}", name, member));
+      }
+    } catch (const InputError&) {
+      refusal = std::current_exception();
     }
   }
+  if (found.empty() && refusal) std::rethrow_exception(refusal);
   return found;
 }
 

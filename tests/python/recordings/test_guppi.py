@@ -6,23 +6,9 @@ import pytest
 from astropy.time import Time
 from baseband import guppi
 from numpy.testing import assert_allclose, assert_array_equal
+from writers import guppi_block, stored
 
 TWO_BIT_LEVELS = np.array([3.3358750, 1, -1, -3.3358750], "f4")
-
-
-def block(data, **cards):
-    cards = {
-        "BLOCSIZE": len(data), "NPOL": 4, "OBSNCHAN": 2, "OBSFREQ": 1420, "OBSBW": 0.002,
-        "TBIN": 0.001, "PKTIDX": 0, "STT_IMJD": 60000, "STT_SMJD": "'3600    '",
-    } | cards  # fmt: skip
-    lines = [f"{key:8}= {value:>20}" for key, value in cards.items()] + ["END"]
-    header = "".join(line.ljust(80) for line in lines).encode()
-    unit = 512 if cards.get("DIRECTIO") else 1
-    return b"".join(part + b"\xff" * (-len(part) % unit) for part in (header, data))
-
-
-def packed(samples, dtype="i1"):
-    return np.stack([samples.real, samples.imag], -1).astype(dtype).tobytes()
 
 
 @pytest.mark.parametrize("packet_format", ["1SFA", "SIMPLE"])
@@ -92,7 +78,9 @@ def test_every_depth_with_antennas_and_padding(read, tmp_path, bits, polarizatio
         data = codes.astype(f"<i{bits // 8}")
     cards = {"NBITS": bits, "NPOL": polarizations, "NANTS": 3, "OBSNCHAN": 6, "DIRECTIO": 1}
     path = tmp_path / "a.raw"
-    path.write_bytes(b"".join(block(data[i].tobytes(), PKTIDX=9 * i, **cards) for i in range(2)))
+    path.write_bytes(
+        b"".join(guppi_block(data[i].tobytes(), PKTIDX=9 * i, **cards) for i in range(2))
+    )
     samples = (TWO_BIT_LEVELS[codes & 3] if bits == 2 else codes) @ [1, 1j]
     assert_array_equal(read(path).data, np.concatenate(samples, 2).transpose(0, 3, 1, 2))
 
@@ -103,7 +91,11 @@ def test_overlap_and_a_lost_second_block(read, counts, tmp_path):
     path = tmp_path / "a.raw"
     with open(path, "wb") as file:
         for i in 0, 2, 3:
-            file.write(block(packed(samples[:, 24 * i : 24 * i + 32]), PKTIDX=30 + 3 * i, **cards))
+            file.write(
+                guppi_block(
+                    stored(samples[:, 24 * i : 24 * i + 32], "ci8"), PKTIDX=30 + 3 * i, **cards
+                )
+            )
     got = read(path)
     assert_array_equal(got.data[0].transpose(1, 2, 0), np.delete(samples, np.s_[32:48], 1))
     assert_allclose(got.segments, [(0, 0, 0), (32, 0.048, 0)], rtol=1e-12)
@@ -112,13 +104,15 @@ def test_overlap_and_a_lost_second_block(read, counts, tmp_path):
 
 def test_synctime_takes_the_place_of_the_scan_start(read, tmp_path):
     path = tmp_path / "a.raw"
-    path.write_bytes(block(bytes(800), SYNCTIME=1_700_000_000, PIPERBLK=4, PKTIDX=400))
+    path.write_bytes(guppi_block(bytes(800), SYNCTIME=1_700_000_000, PIPERBLK=4, PKTIDX=400))
     assert read(path).start_time == "2023-11-14T22:13:30Z"
 
 
 def test_a_damaged_header_and_a_cut_block(read, counts, tmp_path):
     samples = counts(4, 2, 50, 2)
-    blocks = [block(packed(part), PKTIDX=i, PIPERBLK=1) for i, part in enumerate(samples)]
+    blocks = [
+        guppi_block(stored(part, "ci8"), PKTIDX=i, PIPERBLK=1) for i, part in enumerate(samples)
+    ]
     path = tmp_path / "a.raw"
     path.write_bytes(blocks[0] + bytes(90) + blocks[1][90:] + blocks[2] + blocks[3][:-1])
     got = read(path, status=4)
@@ -140,5 +134,5 @@ def test_a_damaged_header_and_a_cut_block(read, counts, tmp_path):
     ],
 )
 def test_impossible_headers_are_refused(refusal, tmp_path, cards, cause):
-    (tmp_path / "a.raw").write_bytes(block(bytes(800), **cards))
+    (tmp_path / "a.raw").write_bytes(guppi_block(bytes(800), **cards))
     assert cause in refusal(tmp_path / "a.raw")

@@ -100,6 +100,7 @@ def test_options_supply_and_correct(read, refusal, counts, tmp_path):
     path = save(tmp_path / "a.h5", samples, {"start_time": "01/02/2024"}, name="night/a")
     with h5py.File(path, "a") as file:
         file["night/b"] = counts(9)
+        file["dangling"] = h5py.SoftLink("/absent")
     assert '--dataset: "night/a", "night/b"' in refusal(path)
     options = ["--dataset", "/night/a"]
     assert "the day or the month" in refusal(path, *options)

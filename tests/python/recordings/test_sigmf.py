@@ -6,21 +6,13 @@ import numpy as np
 import pytest
 import sigmf
 from numpy.testing import assert_array_equal
+from writers import stored
 
 START = "2025-11-15T17:34:32.232Z"
 FIRST = {"core:sample_start": 0, "core:frequency": 1e8, "core:datetime": START}
 WIDE = [
     f"{t}_{order}" for t in ("f32", "f64", "i32", "i16", "u32", "u16") for order in ("le", "be")
 ]
-
-
-def stored(samples, datatype):
-    """The bytes of `samples`, whose last axis is the fastest."""
-    bits = int(datatype[2:].split("_")[0])
-    parts = np.stack([samples.real, samples.imag], -1) if datatype[0] == "c" else samples.real
-    zero = 2 ** (bits - 1) if datatype[1] == "u" else 0
-    order = ">" if datatype.endswith("_be") else "<"
-    return (parts + zero).astype(f"{order}{datatype[1]}{bits // 8}").tobytes()
 
 
 def by_library(base, samples, datatype="ci16_le", capture=FIRST):
