@@ -32,7 +32,7 @@ simulate::Scene empty_scene(const RecoveryOptions& options) {
   info.path = "noise";
   info.sample_rate_hz = options.request.overrides.sample_rate_hz.value_or(info.sample_rate_hz);
   info.polarizations = options.polarizations;
-  const double usual_s = simulate::length_s(simulate::Scene{}.info);
+  const double usual_s = io::time_span_s(simulate::Scene{}.info);
   info.samples =
       std::llround((options.duration_s > 0 ? options.duration_s : usual_s) * info.sample_rate_hz);
   return scene;
@@ -135,9 +135,9 @@ Report tabulate(const RecoveryOptions& options, const Tally& tally, std::size_t 
 Report recovery(const RecoveryOptions& options, const search::Observer& observer) {
   constexpr std::size_t most_rounds_in_a_run = 32;  // each holds a recording open
   const simulate::Scene scene = empty_scene(options);
-  const double usual_s = simulate::length_s(simulate::Scene{}.info);
-  const double duration_s = std::min(options.duration_s > 0 ? options.duration_s : usual_s,
-                                     simulate::length_s(scene.info));
+  const double usual_s = io::time_span_s(simulate::Scene{}.info);
+  const double duration_s =
+      std::min(options.duration_s > 0 ? options.duration_s : usual_s, io::time_span_s(scene.info));
   const std::vector<Round> rounds = deal_rounds(options, scene.info, duration_s);
   Tally tally{std::vector<int>(options.drifts_hz_s.size() * options.strengths_cn0_hz.size())};
   for (std::size_t first = 0; first < rounds.size(); first += most_rounds_in_a_run) {

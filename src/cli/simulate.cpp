@@ -42,7 +42,7 @@ ExitStatus run_simulate(const SimulateOptions& options) {
   for (const std::string& warning : unread) log::warning(warning);
   fmt::print("Wrote {}: {} in {}, {} of a band {} wide\n", io::printable(options.output),
              counted(scene.signals.size(), "signal"), counted(info.beams.size(), "beam"),
-             io::duration_text(simulate::length_s(info)), io::frequency_text(info.sample_rate_hz));
+             io::duration_text(io::time_span_s(info)), io::frequency_text(info.sample_rate_hz));
   return unread.empty() ? ExitStatus::done : ExitStatus::partly_searched;
 }
 

@@ -115,7 +115,7 @@ void read_track(const TomlValue& table, const io::RecordingInfo& info, Signal& s
                          info.sample_rate_hz / 2;
   const double early_hz = signal.offset_hz + signal.drift_hz_s * signal.start_s;
   const double late_hz =
-      signal.offset_hz + signal.drift_hz_s * std::min(signal.end_s, length_s(info));
+      signal.offset_hz + signal.drift_hz_s * std::min(signal.end_s, io::time_span_s(info));
   if (std::max(early_hz, late_hz) < low_hz || std::min(early_hz, late_hz) >= high_hz) {
     const double origin_hz = sky ? first_center_hz : 0;
     given.fail(fmt::format("lies outside the band; use {:.12g} to {:.12g} Hz", origin_hz + low_hz,
@@ -125,7 +125,7 @@ void read_track(const TomlValue& table, const io::RecordingInfo& info, Signal& s
 
 void read_timing(const TomlValue& table, const io::RecordingInfo& info, Signal& signal) {
   const double sample_s = 1 / info.sample_rate_hz;
-  const double end_s = length_s(info);
+  const double end_s = io::time_span_s(info);
   if (signal.shape == Shape::crossing) {
     signal.time_s = number_or(table, "time_s", 0, end_s, end_s / 2);
     const bool crosses = info.beam_width_deg && info.slew_deg_s > 0;
@@ -156,7 +156,7 @@ Signal read_signal(const TomlValue& table, const io::RecordingInfo& info) {
     signal.polarizations = read_polarizations(*polarizations, info.polarizations);
   }
   const double sample_s = 1 / info.sample_rate_hz;
-  signal.start_s = number_or(table, "start_s", 0, length_s(info), 0);
+  signal.start_s = number_or(table, "start_s", 0, io::time_span_s(info), 0);
   signal.end_s = number_or(table, "end_s", signal.start_s + sample_s, most, signal.end_s);
   if (signal.shape == Shape::dc) {
     signal.amplitude = table.at("amplitude").number_in(-1e9, 1e9);
@@ -164,7 +164,7 @@ Signal read_signal(const TomlValue& table, const io::RecordingInfo& info) {
   }
   signal.cn0_hz = table.at("cn0_hz").number_in(0, most);
   if (signal.shape == Shape::echo) {
-    signal.delay_s = table.at("delay_s").number_in(sample_s, length_s(info));
+    signal.delay_s = table.at("delay_s").number_in(sample_s, io::time_span_s(info));
     return signal;
   }
   read_track(table, info, signal);

@@ -95,7 +95,8 @@ class InjectedRecording final : public io::Recording {
     if (signal.shape == Shape::echo || signal.shape == Shape::dc) return noise.overall();
     const bool brief = signal.shape == Shape::crossing || signal.shape == Shape::triplet;
     const double middle_s =
-        brief ? signal.time_s : (signal.start_s + std::min(signal.end_s, length_s(info()))) / 2;
+        brief ? signal.time_s
+              : (signal.start_s + std::min(signal.end_s, io::time_span_s(info()))) / 2;
     const double offset_hz = signal.offset_hz + signal.drift_hz_s * middle_s - center_offset_hz;
     return std::abs(offset_hz) < info().sample_rate_hz / 2 ? noise.around(offset_hz)
                                                            : noise.overall();
@@ -123,11 +124,6 @@ std::unique_ptr<io::Recording> inject(std::unique_ptr<io::Recording> background,
                                       std::vector<Signal> signals, std::uint64_t seed) {
   return std::make_unique<InjectedRecording>(std::move(background), std::move(signals), seed,
                                              false);
-}
-
-double length_s(const io::RecordingInfo& info) {
-  const io::Segment& last = info.segments.back();
-  return last.time_s + static_cast<double>(info.samples - last.sample_start) / info.sample_rate_hz;
 }
 
 std::vector<io::Sample> beam_samples(const Scene& scene, int beam) {

@@ -16,9 +16,6 @@ std::unique_ptr<io::Recording> make_recording(const Scene& scene);
 std::unique_ptr<io::Recording> inject(std::unique_ptr<io::Recording> background,
                                       std::vector<Signal> signals, std::uint64_t seed);
 
-// From the recording's start to the end of its last sample, gaps included.
-double length_s(const io::RecordingInfo& info);
-
 // The whole of one beam's first channel as [polarization][sample], which is what an engine takes.
 std::vector<io::Sample> beam_samples(const Scene& scene, int beam = 0);
 
