@@ -6,11 +6,13 @@
 #include <cmath>
 #include <iterator>
 #include <map>
+#include <numeric>
 #include <tuple>
 #include <unordered_map>
 #include <utility>
 
 #include "kernels/noise.h"
+#include "src/search/merge_ridges.h"
 #include "src/search/merge_rules.h"
 
 // Detections first fall into the cells of a fixed grid, each of which keeps its strongest and a
@@ -112,20 +114,30 @@ class Grid {
 
 // `rows` are of one kind and polarisation, strongest first, and so are the survivors.
 std::vector<Detection> absorb_copies(std::vector<Detection> rows, const MergeRules& rules) {
-  struct Contender {
-    Trace trace;
-    std::size_t row;
-  };
-  std::vector<Contender> left;
-  for (std::size_t row = rows.size(); row-- > 0;) left.push_back({trace_of(rows[row]), row});
+  const Kind kind = rows.front().kind;
+  std::vector<Trace> traces;
+  std::ranges::transform(rows, std::back_inserter(traces), trace_of);
+  std::vector<std::size_t> left(rows.size());
+  std::iota(left.begin(), left.end(), 0);
+  const std::vector<std::size_t> summits = kind == Kind::carrier ? summits_of(traces, rules) : left;
+  std::ranges::reverse(left);
+
   std::vector<Detection> survivors;
+  std::map<std::size_t, std::size_t> survivor_of_summit;
   while (!left.empty()) {
-    const Contender strongest = left.back();
+    const std::size_t strongest = left.back();
     left.pop_back();
-    Detection& survivor = survivors.emplace_back(std::move(rows[strongest.row]));
-    std::erase_if(left, [&](const Contender& other) {
-      if (!rules.is_copy(survivor.kind, strongest.trace, other.trace)) return false;
-      survivor.merged += rows[other.row].merged;
+    const auto [entry, is_first] =
+        survivor_of_summit.try_emplace(summits[strongest], survivors.size());
+    if (is_first) {
+      survivors.push_back(std::move(rows[strongest]));
+    } else {
+      survivors[entry->second].merged += rows[strongest].merged;
+    }
+    Detection& survivor = survivors[entry->second];
+    std::erase_if(left, [&](std::size_t other) {
+      if (!rules.is_copy(kind, traces[strongest], traces[other])) return false;
+      survivor.merged += rows[other].merged;
       return true;
     });
   }

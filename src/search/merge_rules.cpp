@@ -68,6 +68,13 @@ bool MergeRules::noise_could_complete(const Trace& carrier, double leaked_mean) 
   return std::sqrt(carrier.strength) <= std::sqrt(1 + leaked_mean) + luck;
 }
 
+bool MergeRules::are_neighbours(const Trace& a, const Trace& b) const {
+  const double farthest_hz = std::abs(a.frequency_hz - b.frequency_hz) +
+                             std::abs(a.drift_hz_s - b.drift_hz_s) * a.duration_s / 2;
+  return farthest_hz <= neighbour_bins * a.bandwidth_hz &&
+         gap_hz(a, b) <= main_lobe_bins * a.bandwidth_hz;
+}
+
 double MergeRules::reach_bins(Kind kind, const Trace& strong) {
   // A pulse's strength is in units of its threshold, not of the noise.
   const double power =

@@ -27,11 +27,18 @@ class MergeRules {
   // Whether the carrier is only noise on a track that runs through this one spike.
   [[nodiscard]] bool rests_on_spike(const Trace& carrier, const Trace& spike) const;
 
+  // Whether noise could lift a track that gathers this much from other signals to the carrier's
+  // power.
+  [[nodiscard]] bool noise_could_complete(const Trace& carrier, double leaked_mean) const;
+
+  // Whether two carriers' tracks meet, and never part by more than neighbour_bins.
+  [[nodiscard]] bool are_neighbours(const Trace& a, const Trace& b) const;
+  static constexpr double neighbour_bins = 6;
+
   [[nodiscard]] double band_hz() const { return band_hz_; }
 
  private:
   [[nodiscard]] double gap_hz(const Trace& a, const Trace& b) const;
-  [[nodiscard]] bool noise_could_complete(const Trace& carrier, double leaked_mean) const;
 
   double band_hz_;
   double carrier_adds_ = 1;

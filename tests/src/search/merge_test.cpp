@@ -142,6 +142,18 @@ TEST(Merge, ACarrierTakesInWrongDriftsButNotAToneThatCrossesIt) {
   EXPECT_EQ(kept[1].drift_hz_s, 0.5);
 }
 
+TEST(Merge, TheTangentsOfACurvedLineBecomeOneCarrierAndAToneAmongThemAnother) {
+  Rows rows;
+  for (int step = -40; step <= 40; ++step) {
+    const double along = step / 40.0;
+    rows.push_back(carrier(100 - 10 * along * along, 0.3 * along, 4 + 0.2 * (step % 3)));
+  }
+  EXPECT_EQ(merged(rows).size(), 1);
+  rows.push_back(carrier(97.5, 0.15, 20));
+  rows.push_back(carrier(97.5, -0.15, 15));
+  EXPECT_EQ(merged(rows).size(), 2);
+}
+
 TEST(Merge, TheTracksThroughABurstBecomeOneCarrier) {
   Rows rows{spike(16384, 10, 500, 120)};
   for (int drift = -9; drift <= 9; ++drift) rows.push_back(carrier(500 + drift * 43, drift, 2.9));
