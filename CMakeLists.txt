@@ -3,6 +3,7 @@ project(multibeam VERSION 0.1.0 LANGUAGES C CXX
         DESCRIPTION "Searches radio recordings for narrow, drifting and pulsed signals")
 
 set(MULTIBEAM_CUDA AUTO CACHE STRING "Build the GPU engine: AUTO, ON or OFF")
+set(MULTIBEAM_SANITIZE "" CACHE STRING "Sanitizers, as -fsanitize takes them")
 option(MULTIBEAM_TESTS "Build the tests" ON)
 option(MULTIBEAM_PYTHON "Build the Python module, which needs nanobind" OFF)
 option(MULTIBEAM_WERROR "Treat warnings as errors" OFF)

@@ -29,4 +29,9 @@ if(MULTIBEAM_WERROR)
   add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Werror>"
                       "$<$<COMPILE_LANGUAGE:CUDA>:--Werror=all-warnings>")
 endif()
+if(MULTIBEAM_SANITIZE)
+  set(CMAKE_CXX_FLAGS_RELEASE -Og)  # kernels/ asks for more
+  add_compile_options(-fsanitize=${MULTIBEAM_SANITIZE} -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=${MULTIBEAM_SANITIZE})
+endif()
 include_directories(${PROJECT_SOURCE_DIR})
