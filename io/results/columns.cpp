@@ -7,6 +7,7 @@
 #include <cstring>
 
 #include "io/error.h"
+#include "io/text.h"
 
 namespace multibeam::io {
 namespace {
@@ -22,7 +23,7 @@ Column kind_column() {
   const auto get = [](const Detection& row) { return std::string{name_of(row.kind)}; };
   const auto set = [](Detection& row, std::string_view name) {
     const std::optional<Kind> kind = kind_named(name);
-    if (!kind) throw InputError{fmt::format("'{}' is not a kind of detection", name)};
+    if (!kind) throw InputError{fmt::format("{} is not a kind of detection", in_quotes(name))};
     row.kind = *kind;
   };
   return {.name = "kind",

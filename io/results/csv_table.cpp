@@ -141,7 +141,7 @@ class CsvTableReader final : public TableReader {
     const std::string word = lower_case(cell);
     if (word == "nan" || word == "na") return column.set_number(row, not_applicable);
     if (word == "inf" || word == "-inf") return column.set_number(row, std::stod(word));
-    throw InputError{fmt::format("'{}' is not a number", cell)};
+    throw InputError{fmt::format("{} is not a number", in_quotes(cell))};
   }
 
   CsvReader csv_;

@@ -165,7 +165,8 @@ void apply_settings_text(Settings& settings, std::string_view toml, const std::s
 void apply_setting(Settings& settings, std::string_view assignment) {
   const std::size_t equals = assignment.find('=');
   if (equals == std::string_view::npos || equals == 0) {
-    throw InputError{fmt::format("'{}' is not KEY=VALUE, as in spike_thresh=22", assignment)};
+    throw InputError{
+        fmt::format("{} is not KEY=VALUE, as in spike_thresh=22", in_quotes(assignment))};
   }
   apply_setting(settings, assignment.substr(0, equals), assignment.substr(equals + 1));
 }

@@ -85,7 +85,7 @@ TomlValue TomlValue::parse(std::string_view text, const std::string& origin) {
   } catch (const toml::parse_error& error) {
     throw InputError{fmt::format(
         "{}:{}: {}; write TOML, such as key = 1.5, key = true, key = \"word\" or key = [1, 2]",
-        origin, error.source().begin.line, error.description())};
+        origin, error.source().begin.line, printable(error.description()))};
   }
 }
 
