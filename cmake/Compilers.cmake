@@ -16,6 +16,13 @@ if(CCACHE)
   set(launcher ${CMAKE_COMMAND} -E env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} ${CCACHE})
   set(CMAKE_CXX_COMPILER_LAUNCHER ${launcher})
   set(CMAKE_CUDA_COMPILER_LAUNCHER ${launcher})
+  # pip names the compiler g++ where CMake says c++, and ccache would take them for two.
+  find_program(USUAL_CXX c++)
+  file(REAL_PATH ${USUAL_CXX} usual)
+  file(REAL_PATH ${CMAKE_CXX_COMPILER} chosen)
+  if(SKBUILD AND chosen STREQUAL usual)
+    list(INSERT CMAKE_CXX_COMPILER_LAUNCHER -1 CCACHE_COMPILER=${USUAL_CXX})
+  endif()
 endif()
 
 # Designated initialisers leave fields at their defaults on purpose. GCC 12 warns falsely about
