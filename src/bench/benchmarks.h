@@ -19,6 +19,9 @@ Report reduce(Probe& probe, int runs, std::size_t most_values = std::size_t{1} <
 
 Report stride(Probe& probe, int runs);
 
+// The channeliser on 1, 2, 4 … host threads.
+Report channelise(Probe& probe, int runs, int most_threads);
+
 // Throws io::InputError for a device that nothing is uploaded to.
 Report streams(Probe& probe, int runs, int most_streams = 64);
 

@@ -153,6 +153,10 @@ class CpuProbe final : public Probe {
 
   std::optional<Timing> upload(std::size_t /*bytes*/, int /*runs*/) override { return {}; }
 
+  std::unique_ptr<search::Channeliser> make_channeliser(const kernels::FilterBank& bank) override {
+    return search::make_cpu_channeliser(bank);
+  }
+
   std::unique_ptr<engine::Engine> make_engine() override {
     return engine::make_cpu_engine({.threads = threads_});
   }

@@ -8,6 +8,7 @@
 
 #include "src/bench/timing.h"
 #include "src/engine/engine.h"
+#include "src/search/channeliser.h"
 
 namespace multibeam::bench {
 
@@ -60,6 +61,8 @@ class Probe {
   virtual std::optional<Timing> upload(std::size_t bytes, int runs) = 0;
 
   virtual std::unique_ptr<engine::Engine> make_engine() = 0;
+  virtual std::unique_ptr<search::Channeliser> make_channeliser(
+      const kernels::FilterBank& bank) = 0;
 };
 
 std::unique_ptr<Probe> make_cpu_probe(int threads);

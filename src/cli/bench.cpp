@@ -101,6 +101,10 @@ void add_bench(Command& program) {
   add_benchmark(command, "stride", "Memory bandwidth against stride", bench::stride);
   add_benchmark(command, "reduce", "Sum/max beside the libraries', as a share of copy bandwidth",
                 [](Probe& probe, int runs) { return bench::reduce(probe, runs); });
+  add_benchmark(command, "channelise", "Cutting a wide band into subbands",
+                [](Probe& probe, int runs) {
+                  return bench::channelise(probe, runs, std::min(search::usable_cores(), 8));
+                });
   add_search_benchmark(command);
   add_bench_recovery(command);
 }

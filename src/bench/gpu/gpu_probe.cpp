@@ -114,6 +114,10 @@ class GpuProbe final : public Probe {
     return time_each(1, runs, [&] { gpu::copy(host.data(), bytes, memory_.data(), stream_); });
   }
 
+  std::unique_ptr<search::Channeliser> make_channeliser(const kernels::FilterBank& bank) override {
+    return search::make_gpu_channeliser(bank, device_.index);
+  }
+
   std::unique_ptr<engine::Engine> make_engine() override {
     return engine::make_gpu_engine({.device = device_.index});
   }

@@ -1,0 +1,88 @@
+#include <future>
+#include <numeric>
+
+#include "kernels/noise.h"
+#include "src/bench/benchmarks.h"
+#include "src/engine/devices.h"
+
+namespace multibeam::bench {
+namespace {
+
+using engine::Complex;
+
+constexpr std::int64_t chunk_samples = 1 << 20;
+constexpr int chunks_per_run = 8;
+
+// As in a search, it fills the subbands' blocks a chunk at a time.
+class Worker {
+ public:
+  Worker(Probe& probe, const kernels::FilterBank& bank)
+      : channeliser_{probe.make_channeliser(bank)},
+        outputs_{chunk_samples / bank.decimation()},
+        input_(bank.input_samples(outputs_)),
+        pinned_{engine::pin_for_gpu(input_)},
+        subbands_(bank.branches()),
+        blocks_(bank.branches(), std::vector<Complex>(outputs_ * chunks_per_run)) {
+    kernels::fill_noise(1, 0, 1, input_);
+    std::iota(subbands_.begin(), subbands_.end(), -bank.branches() / 2);
+  }
+
+  void run() {
+    std::vector<Complex*> places(blocks_.size());
+    for (int chunk = 0; chunk < chunks_per_run; ++chunk) {
+      for (std::size_t subband = 0; subband < blocks_.size(); ++subband) {
+        places[subband] = blocks_[subband].data() + chunk * outputs_;
+      }
+      channeliser_->run(input_, outputs_, subbands_, places);
+    }
+  }
+
+ private:
+  std::unique_ptr<search::Channeliser> channeliser_;
+  std::int64_t outputs_;
+  std::vector<Complex> input_;
+  std::shared_ptr<void> pinned_;
+  std::vector<int> subbands_;
+  std::vector<std::vector<Complex>> blocks_;
+};
+
+double seconds_side_by_side(const std::vector<std::unique_ptr<Worker>>& workers) {
+  return seconds_for([&] {
+    std::vector<std::future<void>> threads;
+    threads.reserve(workers.size());
+    for (const auto& worker : workers) {
+      threads.push_back(std::async(std::launch::async, &Worker::run, worker.get()));
+    }
+    for (auto& thread : threads) thread.get();
+  });
+}
+
+}  // namespace
+
+Report channelise(Probe& probe, int runs, int most_threads) {
+  Report report = start_report(
+      "channelise", "Cutting a band into subbands, from host memory to host memory", probe, runs);
+  report.columns = {{"subbands", "subbands"},
+                    {"threads", "host\nthreads"},
+                    {"msamples_s", "input,\nM samples/s"},
+                    {"spread_percent", "spread\n%", 1}};
+  Plot plot{.x_label = "host threads", .y_label = "M samples/s", .log_x = true};
+  for (const int subbands : {32, 256, 2048}) {
+    const kernels::FilterBank bank{subbands};
+    const auto samples = static_cast<double>(chunk_samples / bank.decimation() * bank.decimation());
+    plot.series.push_back({.name = std::to_string(subbands) + " subbands"});
+    std::vector<std::unique_ptr<Worker>> workers;
+    for (int threads = 1; threads <= most_threads; threads *= 2) {
+      while (std::ssize(workers) < threads)
+        workers.push_back(std::make_unique<Worker>(probe, bank));
+      const Timing timing = measure(runs, [&] { return seconds_side_by_side(workers); });
+      const double msamples_s = samples * chunks_per_run * threads / timing.median_s / 1e6;
+      report.rows.push_back({1.0 * subbands, 1.0 * threads, msamples_s, timing.spread * 100});
+      plot.series.back().points.emplace_back(threads, msamples_s);
+    }
+  }
+  report.plots = {plot};
+  return report;
+}
+
+}  // namespace multibeam::bench
