@@ -79,7 +79,7 @@ class StrongLineRemover::Work {
               std::vector<Detection>& rows) const {
     const double block_s = static_cast<double>(shape_.samples) / shape_.sample_rate_hz;
     const bool long_lived = line.lasting || line.duration_s > block_s / 2;
-    if (!spike_lengths_.empty() && !(carrier_length_ > 0 && long_lived)) {
+    if (!spike_lengths_.empty() && (carrier_length_ == 0 || !long_lived)) {
       rows.push_back(as_spike(line, polarization));
     } else if (carrier_length_ > 0) {
       const Detection row = as_carrier(line);

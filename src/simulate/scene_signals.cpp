@@ -19,7 +19,7 @@ using Keys = std::vector<std::string_view>;
 constexpr double most = 1e15;  // of any quantity: far above real use, far below an overflow
 constexpr double half_power_widths_per_sigma = 2;
 
-// The first six are in the order of Shape. The rest are what the search calls them.
+// The last four are what the search calls them.
 constexpr std::array<std::pair<std::string_view, Shape>, 10> shape_names{
     {{"tone", Shape::tone},
      {"crossing", Shape::crossing},

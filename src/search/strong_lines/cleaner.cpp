@@ -162,8 +162,7 @@ void Cleaner::examine(std::span<const Complex> samples, const Spectrogram::Peak&
   if (is_sideband) {
     ++owner->parts;
     line.keep = owner->keep;
-  } else if (!slow && short_frames_ && level >= rules_.strong_level / 4 &&
-             is_pulsed(samples, path)) {
+  } else if (!slow && level >= rules_.strong_level / 4 && is_pulsed(samples, path)) {
     pulsed_.push_back(summary);
   } else {
     line.keep = line.lasting && level >= rules_.strong_level ? 0 : keep_of_transient(level);
@@ -179,20 +178,22 @@ void Cleaner::examine(std::span<const Complex> samples, const Spectrogram::Peak&
 // In long frames, fast pulses look like a comb of steady lines. In short ones they are absent most
 // of the time, which a steady line never is.
 bool Cleaner::is_pulsed(std::span<const Complex> samples, const Path& path) {
+  if (!short_frames_) return false;
+  Spectrogram& short_frames = *short_frames_;
   constexpr int probes = 256;
   constexpr int reach = short_frames_in_long / 2;
   std::vector<double> seen;
   double expected = 0;
   for (int probe = 0; probe < probes; ++probe) {
     const double place = (probe + kernels::random_share(0, probe)) / probes;
-    const auto short_frame = static_cast<int>(place * (short_frames_->frames() - 1));
+    const auto short_frame = static_cast<int>(place * (short_frames.frames() - 1));
     const int frame = (short_frame + reach) / short_frames_in_long;
     const double bin = path[frame];
-    if (!(bin >= 0 && bin < long_frames_.length())) continue;
+    if (std::isnan(bin) || bin < 0 || bin >= long_frames_.length()) continue;
     if (long_frames_.claimed(frame, static_cast<int>(bin))) continue;
     const double noise = long_frames_.noise(bin) / short_frames_in_long;
     seen.push_back(
-        short_frames_->probe(samples, short_frame, static_cast<int>(short_bin_of(bin) + 0.5)) /
+        short_frames.probe(samples, short_frame, static_cast<int>(std::lround(short_bin_of(bin)))) /
         noise);
     for (int other = -reach; other < reach; ++other) {
       expected += long_frames_.level(frame, static_cast<int>(bin) + other) - 1;

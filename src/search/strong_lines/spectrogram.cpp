@@ -3,6 +3,7 @@
 #include <array>
 #include <cmath>
 #include <numbers>
+#include <tuple>
 
 #include "kernels/noise.h"
 #include "src/search/strong_lines/passband.h"
@@ -54,7 +55,8 @@ void add_noise_cells(const float* __restrict power, const float* __restrict leve
   for (int start = 0; start < count; start += group) {
     for (int i = 0; i < group; ++i) {
       const float value = power[start + i];
-      const float is_noise = (value >= 0) & (value * level_scale[start + i] < 10) ? 1.0F : 0.0F;
+      const float is_noise =
+          (value >= 0 ? 1.0F : 0.0F) * (value * level_scale[start + i] < 10 ? 1.0F : 0.0F);
       sums[start + i] += is_noise * value;
       counts[start + i] += is_noise;
     }
@@ -220,7 +222,9 @@ std::vector<Spectrogram::Peak> Spectrogram::peaks(float level) const {
       }
     }
   }
-  std::ranges::stable_sort(found, std::greater{}, &Peak::level);
+  std::ranges::sort(found, {}, [](const Peak& peak) {
+    return std::tuple{-peak.level, peak.frame, peak.bin};
+  });
   return found;
 }
 

@@ -1,6 +1,7 @@
 // The part of Spectrogram that changes the samples.
 
 #include <cmath>
+#include <tuple>
 
 #include "kernels/noise.h"
 #include "src/search/strong_lines/spectrogram.h"
@@ -38,7 +39,9 @@ void Spectrogram::take_difference(int frame, std::span<const Patch> patches,
 
 void Spectrogram::erase(std::span<Complex> samples, std::vector<Patch> patches, bool level_band,
                         std::uint64_t seed) {
-  std::ranges::stable_sort(patches, {}, &Patch::frame);
+  std::ranges::sort(patches, {}, [](const Patch& patch) {
+    return std::tuple{patch.frame, patch.low, patch.high, patch.keep};
+  });
   std::vector<float> gains;
   if (level_band) {
     // The level that most of the passband has, even if that is under half of the band.

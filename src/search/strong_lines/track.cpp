@@ -147,8 +147,22 @@ Slice slice_at(const Spectrogram& spectrogram, int frame, double bin) {
 
 bool is_seen(const Slice& slice) { return slice.present && !slice.hidden && slice.power > 0; }
 
+bool is_bright(const Slice& slice, const Summary& line) {
+  return slice.power > line.strongest.power / 8;
+}
+
+// Passes over the faint slices at one end: noise along a long path would stretch a short burst.
+template <class Iterator>
+Iterator first_of_line(Iterator slice, const Summary& line, double all_power) {
+  for (double passed = 0;; ++slice) {
+    if (!is_seen(*slice)) continue;
+    passed += slice->power;
+    if (is_bright(*slice, line) || passed > 0.05 * all_power) return slice;
+  }
+}
+
 // Least squares, weighted by power. Later rounds drop the frames in which another line pulls.
-void fit_line(const std::vector<Slice>& slices, Summary& line) {
+void fit_line(std::span<const Slice> slices, Summary& line) {
   line.frame = line.strongest.patch.frame;
   line.bin = line.strongest.centre_bin;
   double limit_bins = std::numeric_limits<double>::infinity();
@@ -204,7 +218,8 @@ Path find_path(const Spectrogram& spectrogram, const Peak& seed) {
 std::vector<Slice> slices_along(const Spectrogram& spectrogram, const Path& path) {
   std::vector<Slice> slices;
   for (int frame = 0; frame < spectrogram.frames(); ++frame) {
-    if (!(path[frame] > -1 && path[frame] < spectrogram.length())) continue;
+    const bool in_band = path[frame] > -1 && path[frame] < spectrogram.length();
+    if (!in_band) continue;
     slices.push_back(slice_at(spectrogram, frame, path[frame]));
   }
   return slices;
@@ -228,17 +243,16 @@ Summary summarize(const std::vector<Slice>& slices) {
   line.mean_power = sum / visible;
   line.duty = sum * sum / (square_sum * visible);
   line.touching /= seen_sum;
-  line.first_frame = line.last_frame = line.strongest.patch.frame;
   int burst = 0;
   for (const Slice& slice : slices) {
-    if (is_seen(slice) && slice.power > line.strongest.power / 100) {
-      line.first_frame = std::min(line.first_frame, slice.patch.frame);
-      line.last_frame = std::max(line.last_frame, slice.patch.frame);
-    }
-    burst = slice.power > line.strongest.power / 8 ? burst + 1 : 0;
+    burst = is_bright(slice, line) ? burst + 1 : 0;
     line.longest_burst_frames = std::max(line.longest_burst_frames, burst);
   }
-  fit_line(slices, line);
+  const auto first = first_of_line(slices.begin(), line, seen_sum);
+  const auto end = first_of_line(slices.rbegin(), line, seen_sum).base();
+  line.first_frame = first->patch.frame;
+  line.last_frame = std::prev(end)->patch.frame;
+  fit_line({first, end}, line);
   return line;
 }
 

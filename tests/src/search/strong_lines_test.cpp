@@ -136,6 +136,21 @@ TEST_F(StrongLines, TwoThatCrossKeepTheirOwnDrifts) {
   expect_track(lines[1], falling, 0.2);
 }
 
+TEST_F(StrongLines, ABurstIsASpikeAtItsOwnTimeAndFrequency) {
+  shape = {.samples = 1 << 16, .sample_rate_hz = 9765.625};
+  for (int trial = 0; trial < 24; ++trial) {
+    const Signal burst{.offset_hz = -2000.0 + 170 * trial,
+                       .cn0_hz = 2e4,
+                       .start_s = 0.3 + 0.26 * trial,
+                       .end_s = 0.55 + 0.26 * trial};
+    remove_lines({burst});
+    ASSERT_EQ(lines.size(), 1) << trial;
+    EXPECT_EQ(lines[0].kind, Kind::spike) << trial;
+    EXPECT_NEAR(lines[0].time_s, burst.start_s + 0.125, 0.125) << trial;
+    EXPECT_NEAR(lines[0].frequency_hz, burst.offset_hz, 2) << trial;
+  }
+}
+
 TEST_F(StrongLines, AConstantOffsetCostsItsNeighboursNothing) {
   const Signal tone{.offset_hz = 1000, .cn0_hz = 3};
   const auto alone = search({tone});

@@ -48,7 +48,7 @@ class DemoScene : public testing::TestWithParam<std::string> {
     Detection best{.score = -1e9};
     for (const Detection& row : result.detections) {
       const bool near = std::abs(row.frequency_hz - sky_hz(signal, row.time_s)) <= row.bandwidth_hz;
-      if (row.kind != kind || !(near || kind == Kind::autocorr)) continue;
+      if (row.kind != kind || (!near && kind != Kind::autocorr)) continue;
       EXPECT_EQ(row.beam, signal.beams.at(0)) << io::name_of(kind);
       if (row.score > best.score) best = row;
     }
