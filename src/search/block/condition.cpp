@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "kernels/cpu/fft.h"
+#include "kernels/cpu/levels.h"
 #include "kernels/noise.h"
 
 namespace multibeam::search {
@@ -19,7 +20,6 @@ using kernels::cpu::Fft;
 constexpr int frame_samples = 256;
 constexpr std::size_t most_frames = 63;
 constexpr int line_guard_bins = 8;  // a median over twice this many bins passes over a line
-constexpr std::size_t group_samples = 8;
 
 struct Part {
   std::int64_t begin, size;
@@ -34,29 +34,6 @@ std::vector<Part> parts_between(std::span<const Hole> holes, std::int64_t sample
   }
   if (begin < samples) parts.push_back({begin, samples - begin});
   return parts;
-}
-
-// In double, because the squares of floats may not fit one; in lanes, so that it vectorises.
-double energy_of(std::span<const Complex> samples) {
-  std::array<double, 2 * group_samples> lanes{};
-  const auto* parts = reinterpret_cast<const float*>(samples.data());
-  const std::size_t whole = samples.size() / group_samples * lanes.size();
-  for (std::size_t at = 0; at < whole; at += lanes.size()) {
-    for (std::size_t lane = 0; lane < lanes.size(); ++lane) {
-      lanes[lane] += double{parts[at + lane]} * parts[at + lane];
-    }
-  }
-  double energy = 0;
-  for (std::size_t at = whole; at < 2 * samples.size(); ++at)
-    energy += double{parts[at]} * parts[at];
-  for (const double lane : lanes) energy += lane;
-  return energy;
-}
-
-void copy_scaled(std::span<const Complex> from, double scale, Complex* to) {
-  // Two factors, because one may not fit a float.
-  const auto root = static_cast<float>(std::sqrt(scale));
-  std::ranges::transform(from, to, [root](Complex sample) { return sample * root * root; });
 }
 
 float median_of(std::vector<float>& values) {
@@ -138,7 +115,10 @@ void fill_holes(std::span<const Hole> holes, const std::vector<Part>& parts, std
   for (const Part& part : parts) {
     for (const Complex sample : out.subspan(part.begin, part.size)) sum += sample;
   }
-  const Complex mean{good > 0 ? sum / static_cast<double>(good) : 0};
+  // An offset that chance could give is left out, or it would be a line in a long hole.
+  constexpr double least_offset_power = 25;
+  const bool has_offset = std::norm(sum) > least_offset_power * static_cast<double>(good);
+  const Complex mean{has_offset ? sum / static_cast<double>(good) : 0};
   for (const Hole& hole : holes) std::fill(out.begin() + hole.begin, out.begin() + hole.end, mean);
   std::vector<float> shape = noise_shape(out, parts);
   if (shape.empty()) shape.assign(frame_samples, std::sqrt(std::max(1 - std::norm(mean), 1e-6F)));
@@ -147,24 +127,26 @@ void fill_holes(std::span<const Hole> holes, const std::vector<Part>& parts, std
 
 }  // namespace
 
-void condition(std::span<const Complex> raw, std::span<const Hole> holes, std::uint64_t seed,
+bool condition(std::span<const Complex> raw, std::span<const Hole> holes, std::uint64_t seed,
                std::span<Complex> out) {
   const std::vector<Part> parts = parts_between(holes, std::ssize(raw));
   double energy = 0;
   std::int64_t good = 0;
   for (const Part& part : parts) {
-    energy += energy_of(raw.subspan(part.begin, part.size));
+    energy += kernels::cpu::energy_of(raw.subspan(part.begin, part.size));
     good += part.size;
   }
+  if (!std::isfinite(energy)) return false;
   if (energy == 0) {
     kernels::fill_noise(seed, 0, 1, out);
-    return;
+    return true;
   }
   const double scale = std::sqrt(static_cast<double>(good) / energy);
   for (const Part& part : parts) {
-    copy_scaled(raw.subspan(part.begin, part.size), scale, &out[part.begin]);
+    kernels::cpu::copy_scaled(raw.subspan(part.begin, part.size), scale, &out[part.begin]);
   }
   if (!holes.empty()) fill_holes(holes, parts, good, seed, out);
+  return true;
 }
 
 }  // namespace multibeam::search

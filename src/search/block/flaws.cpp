@@ -13,8 +13,9 @@ constexpr std::int64_t filter_reach = kernels::FilterBank::taps_per_branch * 2 /
 constexpr std::size_t most_listed_holes = 64;
 
 std::string reason_for(const Hole& hole, bool whole_block) {
-  if (!hole.solid()) return "scattered samples are missing, constant or not finite";
-  if (hole.cause == Hole::Cause::missing) return "the samples are missing or not finite";
+  if (!hole.solid()) return "scattered samples are missing or unusable";
+  if (hole.cause == Hole::Cause::missing)
+    return "the samples are missing, not finite or out of range";
   return whole_block ? "the beam is dead: its samples are zero or constant"
                      : "the samples are zero or constant";
 }

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstring>
+#include <limits>
 #include <tuple>
+
+#include "kernels/cpu/levels.h"
 
 namespace multibeam::search {
 namespace {
@@ -13,23 +15,22 @@ using kernels::Complex;
 // Holes this close are one, which bounds their number whatever the data.
 constexpr std::int64_t nearest_holes = 16;
 
-// Most data has none, so this is written for the compiler to vectorise.
-bool all_finite(std::span<const Complex> samples) {
-  constexpr std::size_t group = 32;
-  constexpr std::uint32_t exponent = 0x7F800000;
-  std::uint32_t overflow = 0;
-  std::size_t at = 0;
-  for (; at + group <= samples.size(); at += group) {
-    const auto* parts = reinterpret_cast<const unsigned char*>(samples.data() + at);
-    for (std::size_t part = 0; part < 2 * group; ++part) {
-      std::uint32_t bits = 0;
-      std::memcpy(&bits, parts + part * sizeof bits, sizeof bits);
-      overflow |= (bits & exponent) + 0x00800000;
-    }
+// No receiver spans 140 dB. Such a value is a corrupt float, and would drown all the others.
+constexpr double wild_power_ratio = 1e14;
+
+double power_of(Complex sample) { return std::norm(std::complex<double>{sample}); }
+
+double wild_power(std::span<const Complex> samples) {
+  constexpr std::size_t probes = 127;
+  std::vector<double> powers;
+  for (std::size_t at = 0; at < samples.size(); at += samples.size() / probes + 1) {
+    const double power = power_of(samples[at]);
+    if (power > 0 && std::isfinite(power)) powers.push_back(power);
   }
-  return overflow >> 31 == 0 && std::ranges::all_of(samples.subspan(at), [](Complex sample) {
-           return std::isfinite(sample.real()) && std::isfinite(sample.imag());
-         });
+  if (powers.empty()) return std::numeric_limits<double>::max();
+  const auto median = powers.begin() + std::ssize(powers) / 2;
+  std::ranges::nth_element(powers, median);
+  return wild_power_ratio * *median;
 }
 
 }  // namespace
@@ -50,10 +51,11 @@ std::vector<Hole> find_holes(std::span<Complex> samples, std::int64_t first, int
     holes.push_back({first + begin, first + end, polarization, Hole::Cause::constant, end - begin});
     probe = end - stride;
   }
-  if (all_finite(samples)) return holes;
+  const double most_power = wild_power(samples);
+  if (kernels::cpu::energy_of(samples) <= most_power) return holes;
   const std::size_t constant_runs = holes.size();
   for (std::int64_t at = 0; at < size; ++at) {
-    if (std::isfinite(samples[at].real()) && std::isfinite(samples[at].imag())) continue;
+    if (power_of(samples[at]) <= most_power) continue;
     samples[at] = 0;
     if (holes.size() == constant_runs || first + at - holes.back().end > nearest_holes) {
       holes.push_back({first + at, 0, polarization, Hole::Cause::missing});

@@ -18,11 +18,11 @@ struct Hole {
   Cause cause = Cause::missing;
   std::int64_t bad_samples = 0;  // fewer than it spans, if it was joined across good ones
 
-  [[nodiscard]] bool solid() const { return 2 * bad_samples >= end - begin; }
+  [[nodiscard]] bool solid() const { return 4 * bad_samples >= end - begin; }
 };
 
-// Finds values that are not finite, which it sets to zero, and runs of at least `shortest_run`
-// equal values. `first` is the position of samples[0].
+// Finds values that are not finite or are wildly large, which it sets to zero, and runs of at least
+// `shortest_run` equal values. `first` is the position of samples[0].
 std::vector<Hole> find_holes(std::span<kernels::Complex> samples, std::int64_t first,
                              int polarization, std::int64_t shortest_run);
 

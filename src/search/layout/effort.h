@@ -10,12 +10,11 @@ namespace multibeam::search {
 struct Effort {
   std::int64_t passes = 0;
   double samples = 0;
-  double transformed_samples = 0;  // counted once for each pass
+  double pass_samples = 0;  // counted once for each plain pass, and more for a dearer one
   double fold_adds = 0;
-  double track_adds = 0;
 
   void add(const Effort& other, std::int64_t times);
-  // All of it, in the time that a CPU takes to bring one sample through one pass.
+  // All of it, in the time that one sample takes through one plain pass.
   [[nodiscard]] double weight() const;
 };
 

@@ -16,6 +16,7 @@ namespace {
 constexpr std::int64_t usual_block_samples = std::int64_t{1} << 20;
 constexpr std::int64_t fewest_block_samples = 64;
 // However slow the recording, these stay long enough to tell a line from the noise around it.
+constexpr std::int64_t least_usual_block = 8192;
 constexpr std::int64_t least_longest_fft = 1024;
 constexpr std::int64_t least_flatten_chunk = 2048;
 constexpr std::int64_t least_boxcar_bins = 128;
@@ -32,13 +33,13 @@ bool has_preset_lengths(const io::Settings& settings) {
   return settings.fft_lengths == quick || settings.fft_lengths == full;
 }
 
-// By how much lengths shrink so that they last as long as the presets mean them to. Lengths that
-// the user chose are left alone.
+// By how much blocks and lengths shrink so that they last as long as the presets mean them to.
+// Lengths that the user chose are left alone.
 std::int64_t slowness(const io::Settings& settings, double sample_rate_hz) {
   if (!has_preset_lengths(settings)) return 1;
-  const std::int64_t most = settings.fft_lengths.back() / least_longest_fft;
-  return power_of_two_below(static_cast<std::int64_t>(
-      std::clamp(settings.subband_hz / sample_rate_hz, 1.0, static_cast<double>(most))));
+
+  return power_of_two_below(static_cast<std::int64_t>(std::clamp(
+      settings.subband_hz / sample_rate_hz, 1.0, static_cast<double>(usual_block_samples))));
 }
 
 void limit_lengths(io::Settings& settings, std::int64_t longest) {
@@ -98,9 +99,10 @@ Scaled scale_settings(const io::Settings& settings, double sample_rate_hz, std::
   std::ranges::sort(chosen.fft_lengths);
   const std::int64_t longest_asked = chosen.fft_lengths.back();
   const std::int64_t slower = slowness(chosen, sample_rate_hz);
-  const std::int64_t longest_useful = longest_asked / slower;
+  const std::int64_t longest_useful =
+      std::max(longest_asked / slower, std::min(longest_asked, least_longest_fft));
 
-  std::int64_t wanted = std::max(usual_block_samples / slower, longest_useful);
+  std::int64_t wanted = std::max({usual_block_samples / slower, least_usual_block, longest_useful});
   if (settings.block_s > 0) {
     const double asked = std::min(settings.block_s * sample_rate_hz, static_cast<double>(samples));
     if (asked > engine::most_block_samples) {

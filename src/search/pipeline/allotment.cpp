@@ -115,9 +115,8 @@ void share_memory(Allotment& allotment, const Sizes& sizes, std::int64_t limit_b
   allotment.group = static_cast<int>(std::min(sizes.subbands, spare));
   // A GPU is fast enough that reading the next band must overlap the search of this one.
   const std::int64_t ahead = allotment.on_gpu() ? std::max(allotment.group, allotment.workers) : 1;
-  allotment.block_buffers =
-      std::clamp<std::int64_t>(blocks, 1, std::min(spare, allotment.group + ahead));
-  allotment.memory_bytes = overhead + allotment.block_buffers * sizes.block_bytes;
+  allotment.block_buffers = std::min(spare, allotment.group + ahead);
+  allotment.memory_bytes = overhead + std::min(allotment.block_buffers, blocks) * sizes.block_bytes;
 }
 
 std::string describe(const Allotment& allotment, const std::vector<engine::GpuDevice>& gpus) {

@@ -11,14 +11,14 @@ namespace multibeam::search {
 namespace {
 
 // One core's time for each stage, per sample, in units of its time for an FFT of 4096 points.
-constexpr double pass_cost = 2.5;
+constexpr double pass_cost = 1;
 constexpr double read_cost = 3;
 constexpr double channelise_cost = 4;
 constexpr double host_cost = 15;  // conditioning and strong lines
 
 // Measured on an H100, which has this many float32 operations a second.
 constexpr double reference_flop_s = 67e12;
-constexpr double gpu_pass_s = 8e-12;  // per sample
+constexpr double gpu_pass_s = 3.2e-12;  // per sample
 constexpr double gpu_block_s = 5e-4;
 
 double fft_seconds_per_sample() {

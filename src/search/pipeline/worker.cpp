@@ -70,20 +70,20 @@ void Worker::search(LoadedBlock loaded) {
 bool Worker::condition_block(std::span<kernels::Complex> raw) {
   const engine::BlockShape& shape = plan_->shape;
   const bool cut = block_.layout->subbands.cut();
-  const auto part = [&](std::span<kernels::Complex> all, int polarization) {
-    return all.subspan(polarization * shape.samples, shape.samples);
-  };
-  // Values near the largest float can overflow in the channeliser.
-  for (int polarization = 0; cut && polarization < shape.polarizations; ++polarization) {
-    std::ranges::copy(find_holes(part(raw, polarization), 0, polarization, shape.samples),
-                      std::back_inserter(holes_));
-  }
-  join_holes(holes_, 0);
   bool usable = false;
   for (int polarization = 0; polarization < shape.polarizations; ++polarization) {
-    const auto holes = std::ranges::equal_range(holes_, polarization, {}, &Hole::polarization);
-    const auto out = part(samples_.samples(), polarization);
-    condition(part(raw, polarization), holes, seed_of(block_, 1 + polarization), out);
+    const auto in = raw.subspan(polarization * shape.samples, shape.samples);
+    const auto out = samples_.samples().subspan(polarization * shape.samples, shape.samples);
+    const auto try_condition = [&] {
+      return condition(in, std::ranges::equal_range(holes_, polarization, {}, &Hole::polarization),
+                       seed_of(block_, 1 + polarization), out);
+    };
+    // Values near the largest float can overflow in the channeliser.
+    if (!try_condition()) {
+      std::ranges::copy(find_holes(in, 0, polarization, shape.samples), std::back_inserter(holes_));
+      join_holes(holes_, 0);
+      try_condition();
+    }
     if (cut) mute_clicks(out);
     usable |= samples_in_holes(holes_, polarization, 0, shape.samples) < shape.samples;
   }
@@ -96,10 +96,10 @@ void Worker::search_block() {
     std::erase_if(rows, [this](const io::Detection& row) { return !in_own_time(row); });
     return rows;
   };
-  std::vector<io::Detection> lines;
+  removed_.clear();
   if (!plan_->shape.work_unit_rules && block_.recipe().settings.strong_line_thresh > 0) {
     time_stage(profile_, "strong lines", std::ssize(samples),
-               [&] { lines = in_time(remover_->remove(samples, seed_of(block_, 0))); });
+               [&] { removed_ = in_time(remover_->remove(samples, seed_of(block_, 0))); });
   }
   // Times are sorted out before merging, so that a neighbour's burst cannot absorb one of this
   // block's. Frequencies wait until after, so that a neighbour's tone takes its copies with it.
@@ -123,6 +123,7 @@ void Worker::search_block() {
     if (!best || !in_own_time(*best)) continue;
     if (const std::optional<io::Detection> row = placed(*best)) report_.best.push_back(*row);
   }
+  std::vector<io::Detection> lines = removed_;
   if (merger_) {
     time_stage(profile_, "merge", std::ssize(samples), [&] {
       merger_->add_removed(std::move(lines));
@@ -138,7 +139,11 @@ bool Worker::in_own_time(const io::Detection& row) const {
 }
 
 std::optional<io::Detection> Worker::placed(io::Detection row) const {
-  if (may_leave_subband(block_, row)) {
+  // A strong line was traced where it really is, and is no longer in the samples.
+  const auto is_this = [&](const io::Detection& line) {
+    return line.frequency_hz == row.frequency_hz && line.power == row.power;
+  };
+  if (may_leave_subband(block_, row) && std::ranges::none_of(removed_, is_this)) {
     std::optional<io::Detection> crossing = crossing_of(block_, std::move(row), samples_.samples());
     if (!crossing || !in_own_time(*crossing)) return std::nullopt;
     row = std::move(*crossing);

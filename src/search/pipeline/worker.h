@@ -56,6 +56,7 @@ class Worker {
   // Of the block in hand.
   Block block_;
   std::vector<Hole> holes_;
+  std::vector<io::Detection> removed_;  // the strong lines
   BlockReport report_;
 };
 
