@@ -171,7 +171,7 @@ nb::tuple run_sift(const nb::list& on_tables, const nb::list& off_tables,
                    const nb::callable& warn) {
   Unpacker on{on_tables};
   Unpacker off{off_tables};
-  io::ResultReader* const off_scans = off_tables.size() > 0 ? &off : nullptr;
+  io::ResultReader* const off_scans = nb::len(off_tables) > 0 ? &off : nullptr;
   std::vector<io::FrequencyRange> mask;
   mask.reserve(masked_hz.size());
   for (const auto& [from, to] : masked_hz) mask.push_back({std::min(from, to), std::max(from, to)});

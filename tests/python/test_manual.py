@@ -46,7 +46,7 @@ def test_every_help_has_an_example_of_its_own_options(run):
         listed = re.findall(r"^  (\w+)", usage.partition("Subcommands:")[2], re.MULTILINE)
         commands += [[*command, name] for name in listed]
         if not listed:
-            for option in re.findall(r" (--?[a-z][a-z-]*)", example):
+            for option in re.findall(r" (--?[a-z][a-z0-9-]*)", example):
                 assert re.search(rf"[ ,]{option}\b", usage), (command, option)
     assert ["search"] in commands and ["bench", "pipeline"] in commands
 
