@@ -20,7 +20,7 @@ function showHeading() {
     targets[0]?.start.replace("T", " ").replace(/(\.\d+)?Z/, " UTC"),
     data.inputs.length > 1 && plural(data.inputs.length, "recording"),
     targets.length > 0 && plural(Math.max(...targets.map((input) => input.beams.length)), "beam"),
-    `${rounded(targets.reduce((sum, input) => sum + input.length_s, 0))} s`,
+    withUnit(targets.reduce((sum, input) => sum + input.length_s, 0), [[3600, "h"], ...seconds]),
     data.preset && `${data.preset} search`,
   ].filter(Boolean).join(" · ");
   byId("counts").append(...facts([
@@ -36,9 +36,19 @@ function skyAxis(range) {
   return axis("Sky frequency", range, hertz.slice(0, 3));
 }
 
+// The candidates that get their rank written beside them: the best of those that would collide.
+function labelled(plot, inBand, y) {
+  const chosen = [];
+  const apart = (a, b) => Math.hypot(plot.x(a.frequency_hz) - plot.x(b.frequency_hz), plot.y(a[y]) - plot.y(b[y]));
+  for (const c of inBand.filter((each) => each.pictured && standsOut(each))) {
+    if (chosen.every((other) => apart(c, other) > 18)) chosen.push(c);
+  }
+  return chosen;
+}
+
 function marker(plot, c, x, y, ...shapes) {
   const link = svg("a", c.pictured ? { href: `#candidate-${c.rank}` } : {},
-    svg("title", {}, `${c.rank}: ${c.kind} at ${fixed(c.frequency_hz / 1e6, 7)} MHz, ${c.tags.join(", ")}`), ...shapes);
+    svg("title", {}, `${c.rank}: ${c.kind} at ${skyFrequency(c)}, ${c.tags.join(", ")}`), ...shapes);
   link.setAttribute("transform", `translate(${plot.x(x).toFixed(1)} ${plot.y(y).toFixed(1)})`);
   plot.area.append(link);
 }
@@ -48,8 +58,8 @@ const standsOut = (c) => !c.flags && c.false_alarms !== null && c.false_alarms <
 function bandFigure(band, inBand) {
   const remark = data.inputs[band.input].beams.length > 1 ? `beam ${beamName(data, band)}` : "";
   if (!band.waterfall) return figure("The band", remark, html("p", { class: "missing" }, "No picture: recording not found."));
-  const plot = waterfallPlot(band.waterfall, 570, 260, skyAxis(band.frequency_hz));
-  const ringed = inBand.filter((c) => c.pictured && standsOut(c) && c.input === band.input);
+  const plot = waterfallPlot(band.waterfall, 570, 260, skyAxis(band.frequency_hz), { range: colourRange(band.waterfall, 0.99) });
+  const ringed = labelled(plot, inBand.filter((c) => c.input === band.input), "time_s");
   for (const c of ringed) {
     marker(plot, c, c.frequency_hz, c.time_s, svg("circle", { r: 7, fill: "transparent", stroke: "#fff" }),
       svg("text", { y: -11, "text-anchor": "middle", style: "fill: #fff" }, String(c.rank)));
@@ -66,11 +76,12 @@ function driftFigure(band, inBand) {
   }
   const fastest = 1.25 * Math.max(...inBand.map((c) => Math.abs(c.drift_hz_s)), 0) || 1;
   const plot = new Plot(570, 260, skyAxis([low, high]), axis("Drift", [-fastest, fastest], [[1, "Hz/s"]]));
+  const named = labelled(plot, inBand, "drift_hz_s");
   for (const c of [...inBand].reverse()) {
     const r = 2 + Math.min(1.3 * Math.log10(1 + Math.max(c.significance, 0)), 4);
     marker(plot, c, c.frequency_hz, c.drift_hz_s,
       svg("circle", { r, style: `fill: var(--${c.tags[0]})`, opacity: c.significance > 0 ? 0.85 : 0.4 }),
-      c.pictured && standsOut(c) ? svg("text", { class: "label", x: r + 2, y: 4 }, String(c.rank)) : null);
+      named.includes(c) ? svg("text", { class: "label", x: r + 2, y: 4 }, String(c.rank)) : null);
   }
   const result = figure("Frequency against drift", "", plot.node);
   for (const name of Object.keys(flagMeanings).filter((each) => inBand.some((c) => c.tags[0] === each))) {
@@ -100,8 +111,9 @@ const columns = [
   { name: "Kind", words: true, key: (c) => c.kind },
   data.inputs.length > 1 && { name: "Scan", words: true, key: (c) => data.inputs[c.input]?.name ?? "" },
   { name: "Beam", words: true, key: (c) => c.beam, text: (c) => beamName(data, c) },
-  { name: "Frequency (MHz)", key: (c) => c.frequency_hz, text: (c) => fixed(c.frequency_hz / 1e6, 7) },
-  { name: "Drift (Hz/s)", key: (c) => c.drift_hz_s, text: (c) => fixed(c.drift_hz_s, 4) },
+  { name: `Frequency (${skyUnit(candidates[0] ?? {}).name})`, key: (c) => c.frequency_hz,
+    text: (c) => skyNumber(c, skyUnit(candidates[0])) },
+  { name: "Drift (Hz/s)", key: (c) => c.drift_hz_s, text: (c) => drift(c) },
   { name: "Time (s)", key: (c) => c.time_s, text: (c) => fixed(c.time_s, 2) },
   { name: "Duration (s)", key: (c) => c.duration_s, text: (c) => rounded(c.duration_s, 3) },
   candidates.some((c) => c.period_s) && { name: "Period (s)", key: (c) => c.period_s, text: (c) => rounded(c.period_s, 5) },

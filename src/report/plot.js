@@ -51,7 +51,9 @@ function ticks({ range, size }, length, spacing) {
 }
 
 class Plot {
-  constructor(width, height, xAxis, yAxis, { right = 10, left = 50 } = {}) {
+  constructor(width, height, xAxis, yAxis, right = 10) {
+    const longest = Math.max(...ticks(yAxis, height - 44, 30).map((tick) => tick.text.length), 3);
+    const left = 24 + 7 * longest;
     Object.assign(this, { xAxis, yAxis, left, top: 8, width: width - left - right, height: height - 44 });
     const { top } = this;
     const bottom = top + this.height;
@@ -119,12 +121,13 @@ function decibels(waterfall) {
 }
 
 // From the noise's usual level to the brightest cell, with room enough that noise alone stays dark.
-function colourRange(waterfall) {
+// `share` leaves the brightest cells out.
+function colourRange(waterfall, share = 1) {
   const sorted = Float64Array.from(decibels(waterfall).filter(Number.isFinite)).sort();
   if (sorted.length === 0) return [0, 1];
   const at = (share) => sorted[Math.floor(share * (sorted.length - 1))];
   const scatter = Math.max(at(0.84) - at(0.5), 0.1);
-  return [at(0.5) - 0.3 * scatter, Math.max(at(1), at(0.5) + 3.5 * scatter)];
+  return [at(0.5) - 0.3 * scatter, Math.max(at(share), at(0.5) + (share < 1 ? 12 : 3.5) * scatter)];
 }
 
 function imageAddress(columns, rows, shares) {
@@ -153,7 +156,7 @@ function addColourBar(plot, range) {
 // Time runs down the page.
 function waterfallPlot(waterfall, width, height, xAxis, { range = colourRange(waterfall), bar = true } = {}) {
   const [start, end] = waterfall.time_s;
-  const plot = new Plot(width, height, xAxis, axis("Time", [end, start], seconds), { right: bar ? 42 : 6 });
+  const plot = new Plot(width, height, xAxis, axis("Time", [end, start], seconds), bar ? 42 : 6);
   const shares = decibels(waterfall).map((db) => (db - range[0]) / (range[1] - range[0]));
   plot.area.append(svg("image", {
     width: plot.width, height: plot.height, preserveAspectRatio: "none",

@@ -35,8 +35,26 @@ function falseAlarms({ false_alarms: count, significance }) {
   return count >= 0.001 ? rounded(count, 2) : minus(count.toExponential(0));
 }
 
+function skyUnit({ frequency_hz: frequency }) {
+  const [size, name] = hertz.find(([each]) => Math.abs(frequency) >= each) ?? hertz[2];
+  return size < 1 ? { size: 1, name: "Hz" } : { size, name };
+}
+
+// To a tenth of a hertz, or finer where the bins are.
+function skyNumber(c, { size }) {
+  return fixed(c.frequency_hz / size, Math.round(Math.log10(size)) + (c.bandwidth_hz < 0.05 ? 3 : 1));
+}
+
+function skyFrequency(c) {
+  return `${skyNumber(c, skyUnit(c))} ${skyUnit(c).name}`;
+}
+
+function drift({ drift_hz_s: rate }) {
+  return rate !== 0 && Math.abs(rate) < 0.001 ? minus(rate.toExponential(1)) : fixed(rate, 4);
+}
+
 function beamName(data, { input, beam }) {
-  return data.inputs[input]?.beams[beam] || String(beam);
+  return data.inputs[input]?.beams[beam]?.replace(/^beam (?=\d+$)/, "") || String(beam);
 }
 
 function facts(entries) {
@@ -48,7 +66,7 @@ function candidateFacts(data, c) {
   return facts([
     ["False alarms", falseAlarms(c)],
     ["Power", `${rounded(c.power)} × noise`],
-    ["Drift", `${fixed(c.drift_hz_s, 4)} Hz/s`],
+    ["Drift", `${drift(c)} Hz/s`],
     ["Period", c.period_s && withUnit(c.period_s, seconds, 6)],
     ["Delay", c.delay_s && withUnit(c.delay_s, seconds, 6)],
     ["Time", `${fixed(c.time_s, 2)} s`],
@@ -61,45 +79,43 @@ function candidateFacts(data, c) {
   ]);
 }
 
-const plotSize = [372, 220];
-
-function recordedFigure(c, { waterfall }) {
-  const plot = waterfallPlot(waterfall, ...plotSize,
-    axis(`Offset from ${fixed(c.frequency_hz / 1e6, 6)} MHz`, waterfall.frequency_hz, hertz));
+function recordedFigure(c, { waterfall }, size) {
+  const plot = waterfallPlot(waterfall, ...size,
+    axis(`Offset from ${skyFrequency(c)}`, waterfall.frequency_hz, hertz));
   if (c.kind === "autocorr") return figure("As recorded", "an echo fills the band", plot.node);
   const [low, high] = waterfall.frequency_hz;
   const gap = Math.max((high - low) / 22, 1.5 * (high - low) / waterfall.columns);
   for (const side of [-gap, gap]) {
     plot.line(waterfall.time_s.map((time) => [side + c.drift_hz_s * (time - c.time_s), time]), "track");
   }
-  return figure("As recorded", "the track is between the dashes", plot.node);
+  return figure("As recorded", "track between the dashes", plot.node);
 }
 
 // In decibels where a straight scale would flatten the noise to nothing.
-function powerPlot(xAxis, curves) {
+function powerPlot(size, xAxis, curves) {
   const highest = Math.max(1.5, ...curves.flatMap((curve) => curve.y));
   const scale = highest > 300 ? (power) => 10 * Math.log10(Math.max(power, 0.1)) : (power) => power;
   const yAxis = highest > 300 ? axis("Power over noise", [-10, 1.08 * scale(highest)], [[1, "dB"]])
     : axis("Power", [0, 1.08 * highest], [[1, "× noise"]]);
-  return [new Plot(...plotSize, xAxis, yAxis), scale];
+  return [new Plot(...size, xAxis, yAxis), scale];
 }
 
-function spectrumFigure({ panels }) {
+function spectrumFigure({ panels }, size) {
   const own = panels.find((panel) => panel.own).spectrum;
   const others = panels.filter((panel) => !panel.own && panel.spectrum).map((panel) => panel.spectrum);
-  const [plot, scale] = powerPlot(axis("Offset from the track", own.x, hertz), [own, ...others]);
+  const [plot, scale] = powerPlot(size, axis("Offset from the track", own.x, hertz), [own, ...others]);
   for (const other of others) plot.curve(other, "other", scale);
   plot.curve(own, "", scale);
   return figure("De-drifted spectrum", others.length ? "grey: other beams or scans" : "", plot.node);
 }
 
-function profileFigure(c, { profile, fit }) {
+function profileFigure(c, { profile, fit }, size) {
   const [title, name] = {
     pulse: ["Fold", "Time within the period"],
     autocorr: ["Autocorrelation", "Delay"],
     gaussian: ["Beam crossing and its fit", "Time"],
   }[c.kind] ?? ["Power along the track", "Time"];
-  const [plot, scale] = powerPlot(axis(name, profile.x, seconds), fit ? [profile, fit] : [profile]);
+  const [plot, scale] = powerPlot(size, axis(name, profile.x, seconds), fit ? [profile, fit] : [profile]);
   const marks = {
     triplet: [-1, 0, 1].map((n) => c.time_s + n * c.period_s), spike: [c.time_s], autocorr: [c.delay_s],
   }[c.kind] ?? [];
@@ -109,12 +125,16 @@ function profileFigure(c, { profile, fit }) {
   return figure(title, fit ? `reduced χ² ${fixed(c.chisqr, 2)}` : "", plot.node);
 }
 
+function followedPlot({ waterfall }, width, height, options) {
+  return waterfallPlot(waterfall, width, height, axis("Offset", waterfall.frequency_hz, hertz), options).node;
+}
+
 function panelStrip(data, { panels }) {
   const range = colourRange(panels.find((panel) => panel.own).waterfall);
   const scans = new Set(panels.map((panel) => panel.input)).size > 1;
   const anyOff = data.inputs.some((input) => input.off);
-  const columns = Math.min(Math.max(panels.length, 3), 7);
-  const width = Math.floor(1160 / columns) - 8;
+  const columns = Math.min(panels.length, 7);
+  const width = Math.floor(1160 / Math.max(columns, 3)) - 8;
   const figures = panels.map((panel) => {
     const input = data.inputs[panel.input];
     const title = [
@@ -122,29 +142,31 @@ function panelStrip(data, { panels }) {
       scans && input.name,
       (!scans || input.beams.length > 1) && `Beam ${beamName(data, panel)}`,
     ].filter(Boolean).join(" · ");
-    const content = panel.waterfall
-      ? waterfallPlot(panel.waterfall, width, 170, axis("Offset", panel.waterfall.frequency_hz, hertz),
-        { range, bar: false }).node
+    const content = panel.waterfall ? followedPlot(panel, width, 170, { range, bar: false })
       : html("p", { class: "missing" }, panel.why_missing);
     return figure(title, "", content, { class: panel.own ? "own" : "" });
   });
   return [
     html("p", { class: "strip" }, "With the drift removed",
-      html("small", {}, panels.length > 1 ? "on one colour scale; the strongest detection's is named in blue" : "")),
+      html("small", {}, "on one colour scale; the strongest detection's is named in blue")),
     html("div", { class: "panels", style: `--panel: ${width - 4}px` }, ...figures),
   ];
 }
 
 function portraitCard(data, c, portrait) {
   const where = c.kind === "autocorr" ? `echo after ${withUnit(c.delay_s, seconds, 6)}`
-    : `${c.kind} at ${fixed(c.frequency_hz / 1e6, 7)} MHz`;
+    : `${c.kind} at ${skyFrequency(c)}`;
   const card = html("article", { class: "card", id: `candidate-${c.rank}` },
     html("h3", {}, html("span", { class: "rank" }, String(c.rank)), where, html("span", {}, ...tags(c))),
     html("dl", {}, ...candidateFacts(data, c)));
   if (portrait.waterfall) {
-    card.append(
-      html("div", { class: "plots" }, recordedFigure(c, portrait), spectrumFigure(portrait), profileFigure(c, portrait)),
-      ...panelStrip(data, portrait));
+    const alone = portrait.panels.length === 1;
+    const size = alone ? [290, 220] : [372, 220];
+    card.append(html("div", { class: alone ? "plots four" : "plots" },
+      recordedFigure(c, portrait, size),
+      alone ? figure("With the drift removed", "", followedPlot(portrait.panels[0], ...size)) : null,
+      spectrumFigure(portrait, size), profileFigure(c, portrait, size)));
+    if (!alone) card.append(...panelStrip(data, portrait));
   } else {
     const why = portrait.panels.find((panel) => panel.own)?.why_missing ?? "outside the recording";
     card.append(html("p", { class: "missing" }, `No pictures: ${why}.`));

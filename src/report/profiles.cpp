@@ -76,7 +76,7 @@ Curve autocorrelation(const io::Candidate& candidate, const Zoom& zoom) {
   // Strong lines, which the search took out, would correlate at every lag.
   const double median = median_power(levels);
   for (int i = 0; i < length; ++i) {
-    values[i] = static_cast<float>(std::min(std::pow(levels[i] / median, 2), 15.0));
+    values[i] = static_cast<float>(levels[i] > 4 * median ? 1 : std::pow(levels[i] / median, 2));
   }
   fft.run(values.data(), values.data());
   constexpr int first_lag = 4;

@@ -73,7 +73,8 @@ SpectrogramRequest own_request(const io::Candidate& candidate, const io::InputRe
                      std::min(candidate.time_s + half_s, length_s(input.info))},
           .bin_hz = bin_hz,
           .half_width_hz = half_width_hz,
-          .tapered = candidate.kind == Kind::carrier && candidate.power > 50};
+          .tapered = candidate.kind == Kind::autocorr ||
+                     (candidate.kind == Kind::carrier && candidate.power > 50)};
 }
 
 // `sky` has a sky frequency, and times of the view's own recording.

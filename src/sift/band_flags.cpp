@@ -25,7 +25,7 @@ io::Flags band_flags(const io::Detection& row, std::optional<double> tuning_hz,
   const double resolution_hz_s = row.bandwidth_hz / row.duration_s;
   const double drift_hz_s = std::abs(row.drift_hz_s);
   if (resolution_hz_s <= coarsest_drift_hz_s &&
-      drift_hz_s <= std::min(1.5 * resolution_hz_s, coarsest_drift_hz_s)) {
+      drift_hz_s <= std::min(2.1 * resolution_hz_s, coarsest_drift_hz_s)) {
     flags.insert(io::Flag::zero_drift);
   }
   const bool narrow = row.kind == io::Kind::carrier || row.fft_length >= shortest_dc_length;
