@@ -31,6 +31,7 @@ Groups::Groups(const EventIndex& events, const Feeds& feeds, const Workers& work
   }
   explain(workers);
   join_borrowers(workers);
+  join_sidebands();
   link(feeds, workers);
   for (std::uint32_t event = 0; event < events.size(); ++event) leader_[event] = find(event);
 }
@@ -103,6 +104,28 @@ void Groups::join_borrowers(const Workers& workers) {
     for (const Loan& loan : loans) pairs.emplace_back(position, loan.spike);
   });
   for (const auto& [carrier, spike] : pairs) unite(carrier, spike);
+}
+
+// A modulated line leaves a comb of faint ones that all drift as it does. A few prove nothing.
+void Groups::join_sidebands() {
+  constexpr std::size_t fewest_teeth = 24;
+  constexpr int most_lines = 10'000;
+  int lines = 0;
+  for (const std::uint32_t position : events_.by_rank()) {
+    const Event& line = events_[position];
+    if (!line.removed || !is_root(position)) continue;
+    if (++lines > most_lines) break;
+    std::vector<std::uint32_t> teeth;
+    events_.search(sideband_corridor(line), no_event, EventIndex::effort(most_lines, line.rank),
+                   [&](std::uint32_t other) {
+                     if (events_[other].feed == line.feed && leader_[other] == other &&
+                         could_be_sideband(line, events_[other])) {
+                       teeth.push_back(other);
+                     }
+                   });
+    if (teeth.size() < fewest_teeth) continue;
+    for (const std::uint32_t tooth : teeth) unite(position, tooth);
+  }
 }
 
 // A root takes only its best sequel on each side, so that neighbouring tones stay apart.

@@ -32,6 +32,7 @@ class Groups {
   [[nodiscard]] std::vector<Loan> loans_to(std::uint32_t carrier) const;
   void explain(const Workers& workers);
   void join_borrowers(const Workers& workers);
+  void join_sidebands();
   void link(const Feeds& feeds, const Workers& workers);
   std::uint32_t find(std::uint32_t event);
   void unite(std::uint32_t a, std::uint32_t b);

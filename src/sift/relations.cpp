@@ -169,6 +169,20 @@ bool explains(const Event& strong, const Event& weak) {
   return leak >= 0.2 * weak.excess && (weak.kind == Kind::spike || strong.significant());
 }
 
+Corridor sideband_corridor(const Event& line) {
+  constexpr double farthest_bins = 8192;
+  Corridor corridor = surroundings(line);
+  corridor.half_width_hz = farthest_bins * line.bandwidth_hz;
+  return corridor;
+}
+
+bool could_be_sideband(const Event& line, const Event& weak) {
+  constexpr double faint_significance = 20;
+  return is_carrier(weak) && weak.significance < faint_significance &&
+         line.excess > 300 * weak.excess && contact(line, weak) &&
+         std::abs(line.drift_hz_s - weak.drift_hz_s) <= 1.5 * weak.drift_error_hz_s;
+}
+
 double power_lent(const Event& spike, const Event& carrier) {
   const std::optional<Contact> meeting = contact(spike, carrier);
   if (!meeting || meeting->nearest_bins > main_lobe_bins) return 0;

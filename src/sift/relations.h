@@ -17,6 +17,10 @@ Corridor surroundings(const Event& event);
 // drift rate or polarisation of the same beam.
 bool explains(const Event& strong, const Event& weak);
 
+// Where the sidebands of a strong line could be, and whether `weak` could be a faint one.
+Corridor sideband_corridor(const Event& line);
+bool could_be_sideband(const Event& line, const Event& weak);
+
 // How much a spike adds to the sum of powers along a carrier's track.
 double power_lent(const Event& spike, const Event& carrier);
 

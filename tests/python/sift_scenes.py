@@ -125,8 +125,12 @@ def score(candidates, interferers, sky, scan_starts_s=(0,)):
     flagged = candidates[candidates["flags"] != b""]
     is_sky = np.any([tone.is_near(clean, scan_starts_s, 2) for tone in sky], axis=0)
     return {
-        "sky tones in the top 5": sum(t.is_near(clean[:5], scan_starts_s, 2).any().item() for t in sky),
-        "interferers flagged": sum(t.is_near(flagged, scan_starts_s, 15).any().item() for t in interferers),
+        "sky tones in the top 5": sum(
+            t.is_near(clean[:5], scan_starts_s, 2).any().item() for t in sky
+        ),
+        "interferers flagged": sum(
+            t.is_near(flagged, scan_starts_s, 15).any().item() for t in interferers
+        ),
         "other clean, under 0.01": int(np.sum(~is_sky & (clean["false_alarms"] < 0.01))),
         "candidates": len(candidates),
     }
@@ -160,13 +164,18 @@ def sky_signal(random, kind, offset_hz):
         return keys | dict(start_s=time_s, end_s=time_s + 4)
     keys = dict(offset_hz=offset_hz, drift_hz_s=random.choice([-1, 1]) * random.uniform(0.1, 0.9))
     period_s = random.uniform(0.5, 2)
-    return keys | {
-        "spike": dict(kind="tone", cn0_hz=150, start_s=time_s, end_s=time_s + 0.8),
-        "carrier": dict(kind="tone", cn0_hz=2.5),
-        "gaussian": dict(kind="crossing", cn0_hz=5, time_s=time_s),
-        "pulse": dict(kind="pulses", cn0_hz=200, period_s=period_s, width_s=0.04),
-        "triplet": dict(kind="triplet", cn0_hz=900, period_s=period_s, width_s=0.035, time_s=time_s),
-    }[kind]
+    return (
+        keys
+        | {
+            "spike": dict(kind="tone", cn0_hz=150, start_s=time_s, end_s=time_s + 0.8),
+            "carrier": dict(kind="tone", cn0_hz=2.5),
+            "gaussian": dict(kind="crossing", cn0_hz=5, time_s=time_s),
+            "pulse": dict(kind="pulses", cn0_hz=200, period_s=period_s, width_s=0.04),
+            "triplet": dict(
+                kind="triplet", cn0_hz=900, period_s=period_s, width_s=0.035, time_s=time_s
+            ),
+        }[kind]
+    )
 
 
 KINDS = ["spike", "autocorr", "gaussian", "pulse", "triplet", "carrier"]
@@ -203,7 +212,9 @@ def measure_kinds(shop, seed, beams=7, options=EVERY_KIND):
     for kind, beam, keys in signals:
         if len(matches(detections, beam, keys)) > 0:
             counts[f"{kind} found"] += 1
-            counts[f"{kind} clean"] += matches(candidates, beam, keys)["flags"][:1].tolist() == [b""]
+            counts[f"{kind} clean"] += matches(candidates, beam, keys)["flags"][:1].tolist() == [
+                b""
+            ]
     return dict(counts)
 
 

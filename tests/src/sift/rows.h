@@ -17,12 +17,13 @@ inline constexpr double block_s = block_samples / rate_hz;
 // Beams 0.1° wide, `spacing_deg` apart; at unknown places if that is 0.
 inline io::InputRecord scan(int start_s = 0, int beams = 1, double spacing_deg = 0) {
   io::InputRecord input{
-      .info = {.path = "/scans/" + std::to_string(start_s) + ".h5",
-               .sample_rate_hz = rate_hz,
-               .center_frequency_hz = {center_hz},
-               .samples = block_samples,
-               .start_time = io::UtcTime{std::chrono::seconds{1'700'000'000 + start_s}},
-               .beam_width_deg = 0.1}};
+      .info = io::RecordingInfo{
+          .path = "/scans/" + std::to_string(start_s) + ".h5",
+          .sample_rate_hz = rate_hz,
+          .center_frequency_hz = {center_hz},
+          .samples = block_samples,
+          .start_time = io::UtcTime{std::chrono::seconds{1'700'000'000 + start_s}},
+          .beam_width_deg = 0.1}};
   for (int beam = 0; beam < beams; ++beam) {
     input.info.beams.push_back(spacing_deg > 0 ? io::Beam{"", 10.0, beam * spacing_deg}
                                                : io::Beam{});

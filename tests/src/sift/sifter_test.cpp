@@ -88,6 +88,32 @@ TEST(Joining, ATrainTakesItsHarmonicsAndPulsesButNoOtherTrain) {
   EXPECT_EQ(found[1].period_s, 1.13);
 }
 
+TEST(Joining, TracksThatOnlyTouchAWanderingToneGoWithItsSpikes) {
+  Rows rows;
+  for (int spectrum = 0; spectrum < 64; ++spectrum) {
+    const double time_s = (spectrum + 0.5) * block_s / 64;
+    const double drift_hz_s = 0.4 * std::cos(time_s / 10);
+    const Line tangent{1000 + 4 * std::sin(time_s / 10) - drift_hz_s * time_s, drift_hz_s};
+    rows.push_back(tangent.spike(time_s, 40));
+    if (spectrum % 10 == 0) rows.push_back(tangent.carrier(5));
+  }
+  rows.push_back(Line{900, 2}.carrier(4));
+  const std::vector<Candidate> found = sift_rows(record_of({scan()}), rows);
+  ASSERT_EQ(found.size(), 2U);
+  EXPECT_EQ(found[1].drift_hz_s, 2);
+  EXPECT_EQ(found[1].detections, 1);
+}
+
+TEST(Joining, OnlyAWholeCombGoesToTheStrongLineThatItDriftsWith) {
+  Rows rows{Line{1000, 1}.carrier(1e5)};
+  for (int tooth = 1; tooth <= 5; ++tooth)
+    rows.push_back(Line{1000.0 + 50 * tooth, 1}.carrier(2.5));
+  EXPECT_EQ(sift_rows(record_of({scan()}), rows).size(), 6U);
+  for (int tooth = 1; tooth <= 30; ++tooth)
+    rows.push_back(Line{1000.0 - 50 * tooth, 1}.carrier(2.5));
+  EXPECT_EQ(sift_rows(record_of({scan()}), rows).size(), 1U);
+}
+
 TEST(Joining, AToneIsFollowedFromScanToScan) {
   const Rows rows{Line{1000, 2}.carrier(5), Line{1000 + 2 * 600, 2, 0, 1}.carrier(5)};
   EXPECT_EQ(sift_rows(record_of({scan(0), scan(600)}), rows).size(), 1U);
@@ -147,6 +173,15 @@ TEST(Flags, OffSourceFollowsTheDriftAcrossTheGap) {
   EXPECT_THAT(flags_of(record, {on, Line{500, 3, 0, 1}.carrier(6)}), ElementsAre(""));
   EXPECT_THAT(flags_of(record, {on, Line{500 + 3 * 400 + 6 * 53, -3, 0, 1}.carrier(6)}),
               ElementsAre(""));
+}
+
+TEST(Flags, OffSourceAllowsForWander) {
+  const io::RunRecord record = record_of({scan(0), off_scan(400)});
+  Detection on = Line{500, 0.1}.carrier(900);
+  on.bandwidth_hz = 8;
+  EXPECT_THAT(flags_of(record, {on, Line{505, -0.07, 0, 1}.carrier(12)}),
+              ElementsAre("off_source"));
+  EXPECT_THAT(flags_of(record, {on, Line{300, -0.07, 0, 1}.carrier(12)}), ElementsAre(""));
 }
 
 TEST(Flags, OffScansWithoutAStartTimeAreWarnedOf) {
