@@ -50,7 +50,7 @@ Spectrogram waterfall(io::Recording& recording, const BandPlan& plan,
                       const std::function<void()>& poll) {
   const io::RecordingInfo& info = recording.info();
   const double rate_hz = info.sample_rate_hz;
-  const double samples = length_s(info) * rate_hz;
+  const double samples = io::time_span_s(info) * rate_hz;
   const double row_samples =
       std::min(samples / most_rows,
                samples_read_a_row / std::sqrt(static_cast<double>(plan.channels.size())));
@@ -60,7 +60,7 @@ Spectrogram waterfall(io::Recording& recording, const BandPlan& plan,
   const Interval passband = passband_hz(info);
   const double bin_hz = rate_hz / length;
   Spectrogram out{.frequency_hz = plan.band.frequency_hz,
-                  .time_s = {0, length_s(info)},
+                  .time_s = {0, io::time_span_s(info)},
                   .columns = static_cast<int>(std::clamp<double>(
                       plan.band.frequency_hz.width() / bin_hz + 0.01, 1, columns)),
                   .rows = static_cast<int>(std::clamp<double>(samples / length, 1, most_rows))};

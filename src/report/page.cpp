@@ -98,7 +98,7 @@ json to_json(const io::InputRecord& input) {
           {"path", info.path.string()},
           {"source", info.source_name},
           {"start", info.start_time ? io::iso_text(*info.start_time) : ""},
-          {"length_s", length_s(info)},
+          {"length_s", io::time_span_s(info)},
           {"sample_rate_hz", info.sample_rate_hz},
           {"beams", beams},
           {"polarizations", info.polarizations},

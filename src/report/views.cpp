@@ -70,7 +70,7 @@ SpectrogramRequest own_request(const io::Candidate& candidate, const io::InputRe
   return {.track = {candidate.time_s, candidate.frequency_hz,
                     candidate.kind == Kind::autocorr ? 0 : candidate.drift_hz_s},
           .time_s = {std::max(candidate.time_s - half_s, 0.0),
-                     std::min(candidate.time_s + half_s, length_s(input.info))},
+                     std::min(candidate.time_s + half_s, io::time_span_s(input.info))},
           .bin_hz = bin_hz,
           .half_width_hz = half_width_hz,
           .tapered = candidate.kind == Kind::autocorr ||
@@ -142,7 +142,7 @@ std::vector<int> scans_around(const io::Candidate& candidate, const io::RunRecor
 SpectrogramRequest carried_to(const io::InputRecord& other, const io::InputRecord& own,
                               SpectrogramRequest request, const io::Candidate& candidate) {
   request.track.time_s -= starts_later_s(own, other);
-  const double other_s = length_s(other.info);
+  const double other_s = io::time_span_s(other.info);
   if (other.info.start_time && own.info.start_time &&
       Interval{0, other_s}.contains(request.track.time_s)) {
     const double earlier_s = starts_later_s(own, other);

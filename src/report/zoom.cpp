@@ -34,12 +34,6 @@ struct Cut {
 
 }  // namespace
 
-double length_s(const io::RecordingInfo& info) {
-  if (info.segments.empty() || !(info.sample_rate_hz > 0)) return 0;
-  const io::Segment& last = info.segments.back();
-  return last.time_s + static_cast<double>(info.samples - last.sample_start) / info.sample_rate_hz;
-}
-
 Interval passband_hz(const io::RecordingInfo& info) {
   const double rate_hz = info.sample_rate_hz;
   if (info.real_valued) return {0, rate_hz / 2};

@@ -18,9 +18,6 @@ struct Interval {
   [[nodiscard]] bool contains(double value) const { return low <= value && value <= high; }
 };
 
-// From the recording's start to its last sample, gaps included.
-double length_s(const io::RecordingInfo& info);
-
 // What a channel covers, relative to its 0 Hz.
 Interval passband_hz(const io::RecordingInfo& info);
 

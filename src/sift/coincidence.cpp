@@ -61,15 +61,15 @@ bool is_mirror_image(const EventIndex& events, const Groups& groups, std::uint32
   image.drift_hz_s = -image.drift_hz_s;
   bool found = false;
   std::uint32_t below_rank = std::min(image.rank, significant_events);
-  events.search(surroundings(image), below_rank, EventIndex::effort(groups.roots(), image.rank),
-                [&](std::uint32_t other) {
-                  const Event& line = events[other];
-                  if (line.feed == image.feed && line.excess >= 2 * image.excess &&
-                      groups.leader(other) != position && coincide(line, image)) {
-                    found = true;
-                    below_rank = 0;
-                  }
-                });
+  events.search(
+      surroundings(image), below_rank, EventIndex::effort(groups.roots(), image.rank),
+      [&](std::uint32_t other) {
+        const Event& line = events[other];
+        if (line.feed == image.feed && groups.leader(other) != position && mirrors(line, image)) {
+          found = true;
+          below_rank = 0;
+        }
+      });
   return found;
 }
 

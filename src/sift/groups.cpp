@@ -10,14 +10,10 @@
 namespace multibeam::sift {
 namespace {
 
-// A carrier that owes this share of its power to spikes is no signal apart from them.
+// A carrier that owes this share of its power to others is no signal apart from them.
 constexpr double borrowed_share = 0.35;
 
 bool may_borrow(const Event& event) { return event.kind == io::Kind::carrier && !event.removed; }
-
-double summed_power(const Event& carrier) {
-  return carrier.excess * carrier.duration_s * carrier.bandwidth_hz;
-}
 
 }  // namespace
 
@@ -41,16 +37,17 @@ std::vector<Groups::Loan> Groups::loans_to(std::uint32_t carrier) const {
   std::vector<Loan> loans;
   events_.search(surroundings(event), no_event, EventIndex::effort(carriers_, event.rank),
                  [&](std::uint32_t other) {
-                   const Event& spike = events_[other];
-                   if (spike.kind != io::Kind::spike || spike.feed != event.feed) return;
-                   const double power = power_lent(spike, event);
+                   if (events_[other].feed != event.feed) return;
+                   const double power = power_lent(events_[other], event);
                    if (power > 0) loans.push_back({other, power});
                  });
   const auto spectrum = [&](const Loan& loan) {
-    return std::floor((events_[loan.spike].time_s - event.start_s()) * event.bandwidth_hz);
+    const Event& lender = events_[loan.lender];
+    return std::pair{lender.kind == io::Kind::spike ? no_event : loan.lender,
+                     std::floor((lender.time_s - event.start_s()) * event.bandwidth_hz)};
   };
   std::ranges::sort(loans, {}, [&](const Loan& loan) {
-    return std::tuple{spectrum(loan), -loan.power, loan.spike};
+    return std::tuple{spectrum(loan), -loan.power, loan.lender};
   });
   loans.erase(std::ranges::unique(loans, {}, spectrum).begin(), loans.end());
   return loans;
@@ -65,7 +62,8 @@ void Groups::explain(const Workers& workers) {
     if (!may_borrow(event)) return;
     double bright = 0;
     for (const Loan& loan : loans_to(position)) {
-      if (loan.power > 3 * event.excess) bright += loan.power;
+      if (events_[loan.lender].kind == io::Kind::spike && loan.power > 3 * event.excess)
+        bright += loan.power;
     }
     only_touches[position] = bright >= borrowed_share * summed_power(event) ? 1 : 0;
   });
@@ -96,14 +94,27 @@ void Groups::join_borrowers(const Workers& workers) {
   workers.for_each(events_.size(), 1024, [&](std::size_t position) {
     if (!is_root(position) || !may_borrow(events_[position])) return;
     std::vector<Loan> loans = loans_to(position);
-    std::erase_if(loans, [&](const Loan& loan) { return leader_[loan.spike] == position; });
+    // A line that merely passes by may have claimed a spike, or lend a little. It must stay apart.
+    const double total = summed_power(events_[position]);
+    std::erase_if(loans, [&](const Loan& loan) {
+      const Event& lender = events_[loan.lender];
+      const Event& owner = events_[leader_[loan.lender]];
+      if (lender.kind != io::Kind::spike) return loan.power < 0.05 * total;
+      return leader_[loan.lender] == position ||
+             (may_borrow(owner) && 5 * owner.excess < lender.excess);
+    });
     double borrowed = 0;
     for (const Loan& loan : loans) borrowed += loan.power;
-    if (borrowed < borrowed_share * summed_power(events_[position])) return;
+    if (borrowed < borrowed_share * total) return;
     const std::scoped_lock lock{pairs_mutex};
-    for (const Loan& loan : loans) pairs.emplace_back(position, loan.spike);
+    // Its spikes are one signal, but the carriers that it crosses need not be.
+    const auto most = std::ranges::max_element(loans, {}, &Loan::power);
+    for (const Loan& loan : loans) {
+      if (events_[loan.lender].kind == io::Kind::spike || &loan == &*most)
+        pairs.emplace_back(position, loan.lender);
+    }
   });
-  for (const auto& [carrier, spike] : pairs) unite(carrier, spike);
+  for (const auto& [carrier, lender] : pairs) unite(carrier, lender);
 }
 
 // A modulated line leaves a comb of faint ones that all drift as it does. A few prove nothing.

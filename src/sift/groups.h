@@ -24,11 +24,11 @@ class Groups {
 
  private:
   struct Loan {
-    std::uint32_t spike;
+    std::uint32_t lender;
     double power;
   };
 
-  // The spikes on a carrier's track: the one that lends it most in each of its spectra.
+  // What lies on a carrier's track: other carriers, and the best spike in each of its spectra.
   [[nodiscard]] std::vector<Loan> loans_to(std::uint32_t carrier) const;
   void explain(const Workers& workers);
   void join_borrowers(const Workers& workers);

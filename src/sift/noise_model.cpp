@@ -133,9 +133,10 @@ void NoiseModel::add_length(const engine::Plan& plan, const engine::LengthPlan& 
   }
   if (length.gaussians) {
     const kernels::GaussianRule& rule = *length.gaussians;
-    const double offsets = (rule.points - 2.0 * rule.edge) / std::max(rule.sigma / 2.0, 1.0);
+    // The chi-square tests pass or fail on small changes, which makes close trials independent.
+    const double offsets = (rule.points - 2.0 * rule.edge) / std::max(rule.sigma / 4.0, 1.0);
     const double adds = (2.0 * rule.half_width + 1) * rule.spectra_per_point;
-    const double peaks = peaks_per_bin(adds, adds * (1 + rule.peak_threshold));
+    const double peaks = 1.5 * peaks_per_bin(adds, adds * (1 + rule.peak_threshold));
     const double centre_s = adds * spectrum_s;
     const double count = bins * offsets * drifts.independent(rates, peaks, rms_spread(centre_s));
     const double log_bump = log_chance_of_bump(rule, rule.peak_threshold);

@@ -70,7 +70,11 @@ std::optional<Contact> contact(const Event& a, const Event& b) {
   const double middle_s = (start_s + end_s) / 2;
   const double apart_hz = std::abs(a.frequency_at(middle_s) - b.frequency_at(middle_s));
   const double closing_hz = std::abs((a.drift_hz_s - b.drift_hz_s) * (end_s - start_s)) / 2;
-  const double bin_hz = wider_hz(a, b);
+  // The whole width of a wandering line stands for the main lobe of a straight one.
+  const auto bin_of = [](const Event& event) {
+    return event.bandwidth_hz / (event.wanders ? 2 * main_lobe_bins : 1);
+  };
+  const double bin_hz = std::max(bin_of(a), bin_of(b));
   return Contact{std::max(apart_hz - closing_hz, 0.0) / bin_hz, (apart_hz + closing_hz) / bin_hz};
 }
 
@@ -158,7 +162,9 @@ bool explains(const Event& strong, const Event& weak) {
     return one_pulse ? on_it
                      : same_track(*meeting) && drifts_agree(strong, weak) && strong.significant();
   }
-  if (same_track(*meeting) && could_be_same_tone(strong, weak)) return true;
+  const bool along_it = strong.removed || std::abs(strong.drift_hz_s - weak.drift_hz_s) <=
+                                              2 * (strong.drift_error_hz_s + weak.drift_error_hz_s);
+  if (same_track(*meeting) && along_it && could_be_same_tone(strong, weak)) return true;
   if (strong.removed) return false;
   // What is left are sidelobes, and tracks at a wrong drift, which gather power as they cross.
   const double sidelobe = on_it ? 1 : 0.4 / std::pow(meeting->nearest_bins, 2);
@@ -183,12 +189,22 @@ bool could_be_sideband(const Event& line, const Event& weak) {
          std::abs(line.drift_hz_s - weak.drift_hz_s) <= 1.5 * weak.drift_error_hz_s;
 }
 
-double power_lent(const Event& spike, const Event& carrier) {
-  const std::optional<Contact> meeting = contact(spike, carrier);
-  if (!meeting || meeting->nearest_bins > main_lobe_bins) return 0;
-  const double wider = wider_hz(spike, carrier);
-  const double smear_bins = std::abs(spike.drift_hz_s - carrier.drift_hz_s) / (wider * wider);
-  return spike.excess * std::min(spike.bandwidth_hz, carrier.bandwidth_hz) / wider *
+double summed_power(const Event& carrier) {
+  return carrier.excess * carrier.duration_s * carrier.bandwidth_hz;
+}
+
+double power_lent(const Event& lender, const Event& carrier) {
+  const std::optional<Contact> meeting = contact(lender, carrier);
+  if (!meeting || meeting->nearest_bins > main_lobe_bins || lender.removed) return 0;
+  const double wider = wider_hz(lender, carrier);
+  const double apart_hz_s = std::abs(lender.drift_hz_s - carrier.drift_hz_s);
+  if (is_carrier(lender)) {
+    const double crossed_bins = apart_hz_s * carrier.duration_s / wider;
+    return lender.rank < carrier.rank ? summed_power(lender) / std::max(crossed_bins / 2, 1.0) : 0;
+  }
+  if (lender.kind != Kind::spike) return 0;
+  const double smear_bins = apart_hz_s / (wider * wider);
+  return lender.excess * std::min(lender.bandwidth_hz, carrier.bandwidth_hz) / wider *
          std::min(main_lobe_bins - meeting->nearest_bins, 1.0) / std::max(smear_bins / 2, 1.0);
 }
 
@@ -205,6 +221,14 @@ bool coincide(const Event& a, const Event& b) {
     return true;
   }
   return (is_carrier(a) || similar_resolution(a, b)) && same_track(*meeting);
+}
+
+bool mirrors(const Event& line, const Event& image) {
+  const double error_hz_s =
+      wander_allowance * std::min(line.drift_error_hz_s, image.drift_error_hz_s);
+  return line.excess >= 2 * image.excess && line.kind == image.kind &&
+         std::abs(line.drift_hz_s - image.drift_hz_s) <= error_hz_s && coincide(line, image) &&
+         contact(line, image).value_or(Contact{}).farthest_bins <= 3 * main_lobe_bins;
 }
 
 Corridor sequel_corridor(const Event& event) {

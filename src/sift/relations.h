@@ -21,11 +21,16 @@ bool explains(const Event& strong, const Event& weak);
 Corridor sideband_corridor(const Event& line);
 bool could_be_sideband(const Event& line, const Event& weak);
 
-// How much a spike adds to the sum of powers along a carrier's track.
-double power_lent(const Event& spike, const Event& carrier);
+// The sum of the excess powers along a carrier's track, and how much of it comes from a spike on
+// that track or a stronger carrier across it.
+double summed_power(const Event& carrier);
+double power_lent(const Event& lender, const Event& carrier);
 
-// Whether two beams, or a line and its mirror image, show the same signal at the same time.
+// Whether two beams show the same signal at the same time.
 bool coincide(const Event& a, const Event& b);
+
+// Whether `image`, already mirrored back, is a weaker copy of `line`.
+bool mirrors(const Event& line, const Event& image);
 
 // Where a signal may be taken up again, before or after the event.
 Corridor sequel_corridor(const Event& event);

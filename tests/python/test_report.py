@@ -107,10 +107,11 @@ def test_a_browser_draws_sorts_and_filters_it(page):
           Object.assign(document.getElementById(id), { value }).dispatchEvent(new Event("input"));
           return ranks();
         };
+        const markup = all("main")[0].innerHTML.replace(/data:[^"]*/g, "");
         const seen = { title: texts("h1")[0], injected: all("img, b").length, ranks: ranks(),
           pictures: all("article").map((card) => card.querySelectorAll("image").length),
           axes: all("svg[role=img]").map((plot) => plot.getAttribute("aria-label")),
-          broken: /NaN|undefined|Infinity/.test(all("main")[0].innerHTML.replace(/data:[^"]*/g, "")) };
+          broken: /NaN|undefined|Infinity/.test(markup) };
         all("th button").find((button) => button.textContent.startsWith("Frequency")).click();
         seen.frequencies = texts("tbody td:nth-child(4)").map(Number);
         seen.flagged = choose("flag", "multibeam");
