@@ -1,9 +1,8 @@
 #pragma once
 
-#include <algorithm>
 #include <cstdint>
 
-#include "io/kind.h"
+#include "io/results/candidates.h"
 
 namespace multibeam::sift {
 
@@ -23,8 +22,9 @@ struct Event {
   std::uint32_t rank;  // 0 is the most significant
   std::uint32_t feed;  // see Feeds
   io::Kind kind;
-  bool removed;  // a strong line, which the search took out, so that it left no copies
-  bool wanders;  // its bandwidth is the width that it strays over
+  io::Flags flags;  // those that it earns alone
+  bool removed;     // a strong line, which the search took out, so that it left no copies
+  bool wanders;     // its bandwidth is the width that it strays over
 
   [[nodiscard]] double start_s() const { return time_s - duration_s / 2; }
   [[nodiscard]] double end_s() const { return time_s + duration_s / 2; }
@@ -39,6 +39,9 @@ struct Event {
 };
 
 inline constexpr std::uint32_t no_event = UINT32_MAX;
+
+// No event reaches farther from its track.
+inline constexpr double farthest_sidelobe_bins = 8;
 
 // A part of the time-frequency plane: a track that widens away from its middle.
 struct Corridor {

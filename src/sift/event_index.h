@@ -27,7 +27,7 @@ class EventIndex {
   // How many leaves one of `searches` may open. Only in a flood is that fewer than it needs, and
   // even then the strongest events are compared with all their neighbours.
   [[nodiscard]] static std::size_t effort(std::size_t searches, std::uint32_t rank) {
-    return 8 + 20'000'000 / (searches + 1) + 2'000'000 / (rank + std::size_t{100});
+    return 3 + 4'000'000 / (searches + 1) + 1'000'000 / (rank + std::size_t{100});
   }
 
   // Calls visit(position) for events that may touch the corridor and rank better than `below_rank`,
@@ -50,7 +50,9 @@ class EventIndex {
       --leaves;
       const std::size_t end = leaf_start(node - leaves_ + 1);
       for (auto position = leaf_start(node - leaves_); position < end; ++position) {
-        if (events_[position].rank < below_rank) visit(position);
+        if (events_[position].rank < below_rank && may_touch(events_[position], corridor)) {
+          visit(position);
+        }
       }
     }
   }
@@ -71,6 +73,20 @@ class EventIndex {
       return middle_hz + reach_hz >= low_hz && middle_hz - reach_hz <= high_hz;
     }
   };
+
+  // A quick test that spares most events the exact one.
+  static bool may_touch(const Event& event, const Corridor& path) {
+    const double half_s = 0.51 * event.duration_s;
+    const double later_s = event.time_s - path.time_s;
+    const double apart_hz =
+        std::abs(event.frequency_hz - path.frequency_hz - path.drift_hz_s * later_s);
+    const double reach_hz = path.half_width_hz + farthest_sidelobe_bins * event.bandwidth_hz +
+                            std::abs(event.drift_hz_s - path.drift_hz_s) * half_s +
+                            path.widening_hz_s * (std::abs(later_s) + half_s);
+    const int near = int{apart_hz <= reach_hz} & int{event.time_s + half_s >= path.start_s} &
+                     int{event.time_s - half_s <= path.end_s};
+    return near != 0;
+  }
 
   static Box box_of(const Event& event);
   [[nodiscard]] std::uint32_t leaf_start(std::size_t leaf) const {

@@ -21,7 +21,8 @@ Groups::Groups(const EventIndex& events, const Feeds& feeds, const Workers& work
     : events_{events},
       parent_(events.size(), no_event),
       leader_(events.size()),
-      heads_kind_(events.size()) {
+      heads_kind_(events.size()),
+      owes_much_(events.size()) {
   for (std::uint32_t event = 0; event < events.size(); ++event) {
     carriers_ += may_borrow(events[event]) ? 1 : 0;
   }
@@ -35,7 +36,7 @@ Groups::Groups(const EventIndex& events, const Feeds& feeds, const Workers& work
 std::vector<Groups::Loan> Groups::loans_to(std::uint32_t carrier) const {
   const Event& event = events_[carrier];
   std::vector<Loan> loans;
-  events_.search(surroundings(event), no_event, EventIndex::effort(carriers_, event.rank),
+  events_.search(surroundings(event), no_event, EventIndex::effort(2 * carriers_, event.rank),
                  [&](std::uint32_t other) {
                    if (events_[other].feed != event.feed) return;
                    const double power = power_lent(events_[other], event);
@@ -60,11 +61,14 @@ void Groups::explain(const Workers& workers) {
   workers.for_each(events_.size(), 1024, [&](std::size_t position) {
     const Event& event = events_[position];
     if (!may_borrow(event)) return;
+    double all = 0;
     double bright = 0;
     for (const Loan& loan : loans_to(position)) {
+      all += loan.power;
       if (events_[loan.lender].kind == io::Kind::spike && loan.power > 3 * event.excess)
         bright += loan.power;
     }
+    owes_much_[position] = all >= borrowed_share * summed_power(event) ? 1 : 0;
     only_touches[position] = bright >= borrowed_share * summed_power(event) ? 1 : 0;
   });
   workers.for_each(events_.size(), 1024, [&](std::size_t position) {
@@ -92,7 +96,7 @@ void Groups::join_borrowers(const Workers& workers) {
   std::vector<std::pair<std::uint32_t, std::uint32_t>> pairs;
   std::mutex pairs_mutex;
   workers.for_each(events_.size(), 1024, [&](std::size_t position) {
-    if (!is_root(position) || !may_borrow(events_[position])) return;
+    if (!is_root(position) || owes_much_[position] == 0) return;
     std::vector<Loan> loans = loans_to(position);
     // A line that merely passes by may have claimed a spike, or lend a little. It must stay apart.
     const double total = summed_power(events_[position]);

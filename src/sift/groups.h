@@ -41,6 +41,7 @@ class Groups {
   std::vector<std::uint32_t> parent_;
   std::vector<std::uint32_t> leader_;
   std::vector<bool> heads_kind_;
+  std::vector<char> owes_much_;  // a carrier whose loans are worth a second look
   std::size_t roots_ = 0;
   std::size_t carriers_ = 0;
 };

@@ -6,15 +6,11 @@
 #include <utility>
 
 #include "src/engine/gamma.h"
-#include "src/sift/tails.h"
 
 namespace multibeam::sift {
 namespace {
 
 using io::Kind;
-
-constexpr double fit_share_step = 0.25;  // of the threshold
-constexpr int fit_share_points = 5;
 
 // Separate peaks of noise in one bin's width, at the level where `adds` powers reach `sum`. This
 // is Rice's rate of upcrossings, for the spectrum of an unwindowed FFT.
@@ -39,8 +35,9 @@ class DriftTrials {
   }
 
   // The two ends of a lag drift together, so noise at one lag changes more slowly with the rate.
+  // The constant is fitted to searches of noise.
   [[nodiscard]] double independent_at_one_lag(double rates) const {
-    constexpr double peaks_per_bin_of_smear = 2.5;
+    constexpr double peaks_per_bin_of_smear = 6;
     return 1 /
            (1 / rates + 1 / (1 + peaks_per_bin_of_smear * range_hz_s_ * spectrum_s_ * spectrum_s_));
   }
@@ -118,8 +115,7 @@ void NoiseModel::add_length(const engine::Plan& plan, const engine::LengthPlan& 
   facts = {.fft_length = length.fft_length,
            .bin_hz = 1 / spectrum_s,
            .polarizations = plan.shape.polarizations,
-           .window_spectra = width,
-           .gaussians = length.gaussians};
+           .window_spectra = width};
 
   if (length.spikes) {
     const double threshold = length.spikes->threshold;
@@ -139,14 +135,10 @@ void NoiseModel::add_length(const engine::Plan& plan, const engine::LengthPlan& 
     const double peaks = 1.5 * peaks_per_bin(adds, adds * (1 + rule.peak_threshold));
     const double centre_s = adds * spectrum_s;
     const double count = bins * offsets * drifts.independent(rates, peaks, rms_spread(centre_s));
-    const double log_bump = log_chance_of_bump(rule, rule.peak_threshold);
-    const bool noise_can_pass = count * std::exp(log_bump) > 1e-4;
-    for (int point = 0; noise_can_pass && point < fit_share_points; ++point) {
-      const double peak = rule.peak_threshold * (1 + point * fit_share_step);
-      facts.log_fit_shares.push_back(log_chance_of_fit(rule, peak) -
-                                     log_chance_of_bump(rule, peak));
-    }
-    add(Kind::gaussian, log_bump + (noise_can_pass ? facts.log_fit_shares[0] : 0), streams * count);
+    const bool noise_can_pass =
+        count * std::exp(log_chance_of_bump(rule, rule.peak_threshold)) > 1e-3;
+    const GaussianTail& tail = facts.gaussians.emplace(rule, noise_can_pass);
+    add(Kind::gaussian, tail.log_chance(rule.peak_threshold), streams * count);
   }
   if (length.triplets) {
     const double threshold = facts.triplet_threshold = length.triplets->threshold;
@@ -218,14 +210,7 @@ double NoiseModel::log_chance(const io::Detection& row) const {
       if (length == nullptr || !length->gaussians) {
         return engine::log_chance_of_sum(spectra, spectra * (1 + peak));
       }
-      const std::vector<double>& shares = length->log_fit_shares;
-      const double log_bump = log_chance_of_bump(*length->gaussians, peak);
-      if (shares.empty()) return log_bump;
-      const double place =
-          std::clamp((peak / length->gaussians->peak_threshold - 1) / fit_share_step, 0.0,
-                     fit_share_points - 1.001);
-      const auto below = static_cast<std::size_t>(place);
-      return log_bump + std::lerp(shares[below], shares[below + 1], place - std::floor(place));
+      return length->gaussians->log_chance(peak);
     }
     case Kind::pulse: {
       const double adds = row.snr > 0 ? std::pow(row.snr / row.power, 2) : 3;

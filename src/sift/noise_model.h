@@ -8,6 +8,7 @@
 #include "io/detection.h"
 #include "io/results/run_record.h"
 #include "src/engine/plan.h"
+#include "src/sift/tails.h"
 
 namespace multibeam::sift {
 
@@ -34,9 +35,7 @@ class NoiseModel {
     int polarizations = 1;
     double window_spectra = 0;
     double triplet_threshold = 0;
-    std::optional<kernels::GaussianRule> gaussians;
-    // ln of the share of noise's bumps that fit, at evenly spaced peaks from the threshold up.
-    std::vector<double> log_fit_shares;
+    std::optional<GaussianTail> gaussians;
   };
 
   // Independent trials that share a threshold.

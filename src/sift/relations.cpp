@@ -9,7 +9,7 @@ namespace {
 using io::Kind;
 
 constexpr double main_lobe_bins = 1.5;
-constexpr double farthest_sidelobe_bins = 8;
+
 // A drift that is known no better than this says nothing about where a signal goes.
 constexpr double unresolved_drift_hz_s = 2;
 constexpr double wander_allowance = 8;  // times the error of a straight line's drift

@@ -61,6 +61,9 @@ class Sifter::Work {
       off_.push_back(event);
     } else {
       event.row = rows_.add(row);
+      const std::optional<double> tuning = tuning_hz(record_.inputs[row.input].info, row);
+      event.flags = band_flags(row, tuning, mask_);
+      mirrors_hz_.push_back(tuning && row.kind != Kind::autocorr ? *tuning : io::not_applicable);
       on_.push_back(event);
     }
   }
@@ -207,15 +210,12 @@ class Sifter::Work {
     workers_.for_each(events.size(), 1024, [&](std::size_t position) {
       Summary& summary = summaries[position];
       if (summary.detections == 0) return;
-      io::Detection row;
-      rows_.fetch(events[position].row, row);
-      const io::RecordingInfo& info = record_.inputs[row.input].info;
-      const std::optional<double> tuning = tuning_hz(info, row);
+      const double mirror_hz = mirrors_hz_[events[position].row];
       summary.beams = sightings[position].beams;
-      summary.flags.insert(band_flags(row, tuning, mask_));
+      summary.flags.insert(events[position].flags);
       if (sightings[position].rules_out_sky) summary.flags.insert(Flag::multibeam);
-      if (tuning && row.kind != Kind::autocorr &&
-          is_mirror_image(events, groups, position, *tuning, significant_events)) {
+      if (!std::isnan(mirror_hz) &&
+          is_mirror_image(events, groups, position, mirror_hz, significant_events)) {
         summary.flags.insert(Flag::iq_image);
       }
     });
@@ -243,6 +243,7 @@ class Sifter::Work {
   Feeds feeds_;
   const std::vector<double> start_times_s_;
   RowStore rows_;
+  std::deque<double> mirrors_hz_;  // by row: what an image would be mirrored about
   std::deque<Event> on_, off_;
 };
 

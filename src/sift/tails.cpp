@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numbers>
+#include <numeric>
 #include <vector>
 
 #include "kernels/gaussian_score.h"
@@ -14,6 +15,7 @@ namespace {
 
 // A strong signal takes nearly all of a window's power, and rounding can take it past that.
 constexpr double fullest_share = 0.9999;
+constexpr double peak_step = 1.3;  // between the peaks at which a Gaussian's tail is sampled
 
 // ln of the chance that 3 given points pass levels that sum to `sum`.
 double log_chance_of_levels(double points, double sum) {
@@ -39,7 +41,7 @@ struct Shape {
 };
 
 bool is_reported(const kernels::GaussianRule& rule, const Shape& shape,
-                 const std::vector<double>& profile, double least_peak) {
+                 const std::vector<double>& profile, double least_peak, double highest_peak) {
   double centre = 0;
   double mean = 0;
   double total = 0;
@@ -49,7 +51,7 @@ bool is_reported(const kernels::GaussianRule& rule, const Shape& shape,
     total += profile[point];
   }
   const double peak = centre / mean - 1;
-  if (!(peak >= least_peak)) return false;
+  if (!(peak >= least_peak && peak < highest_peak)) return false;
   double chisqr = 0;
   double null_chisqr = 0;
   for (int point = 0; point < rule.points; ++point) {
@@ -79,6 +81,42 @@ double draw_gamma(double shape, std::uint64_t& position) {
       return centre * cube;
     }
   }
+}
+
+// Of a reported fit whose peak is in the given range, by importance sampling. Each point is drawn
+// near the model, with about the scatter that the chi-square test allows, and the profile is
+// weighted by how much likelier noise is to give it.
+double chance_of_fit(const kernels::GaussianRule& rule, const Shape& shape, double least_peak,
+                     double highest_peak) {
+  constexpr int draws = 1000;
+  const double adds = rule.spectra_per_point;
+  const double peak = least_peak * std::sqrt(peak_step);
+  const double mean =
+      1 + peak * std::accumulate(shape.weights.begin(), shape.weights.end(), 0.0) / rule.points;
+  std::vector<double> shapes;
+  std::vector<double> scales;
+  double log_constant = 0;
+  for (const double weight : shape.weights) {
+    const double model = 1 + peak * weight;
+    const double variance = std::min(model * model, 1 + 8 * std::sqrt(model - 1)) / adds;
+    shapes.push_back(model * model / variance);
+    scales.push_back(variance / model / mean);
+    log_constant += adds * std::log(adds) - std::lgamma(adds) + std::lgamma(shapes.back()) +
+                    shapes.back() * std::log(scales.back());
+  }
+  std::vector<double> profile(rule.points);
+  std::uint64_t position = 0;
+  double chance = 0;
+  for (int draw = 0; draw < draws; ++draw) {
+    double log_weight = log_constant;
+    for (int point = 0; point < rule.points; ++point) {
+      const double unscaled = draw_gamma(shapes[point], position);
+      const double power = profile[point] = unscaled * scales[point];
+      log_weight += (adds - shapes[point]) * std::log(power) - adds * power + unscaled;
+    }
+    if (is_reported(rule, shape, profile, least_peak, highest_peak)) chance += std::exp(log_weight);
+  }
+  return chance / draws;
 }
 
 }  // namespace
@@ -122,37 +160,27 @@ double log_chance_of_bump(const kernels::GaussianRule& rule, double peak) {
   return log_chance_of_share(centre, points, points * bump / (bump + baseline));
 }
 
-// Importance sampling. A good fit has each point near the model, so each is drawn with a mean and
-// a variance like those that the chi-square test expects, and weighted by its chance under noise.
-double log_chance_of_fit(const kernels::GaussianRule& rule, double peak) {
-  constexpr int draws = 1500;
+GaussianTail::GaussianTail(const kernels::GaussianRule& rule, bool sampled) : rule_{rule} {
+  if (!sampled) return;
+  constexpr double least_log_share = -25;
   const Shape shape{rule};
-  const double adds = rule.spectra_per_point;
-  std::vector<double> shapes;
-  std::vector<double> scales;
-  double log_constant = 0;
-  for (const double weight : shape.weights) {
-    const double model = 1 + 1.15 * peak * weight;
-    const double variance = std::min(model * model, 2 * (2 * std::sqrt(model - 1) + 1) - 1) / adds;
-    shapes.push_back(model * model / variance);
-    scales.push_back(variance / model);
-    log_constant += adds * std::log(adds) - std::lgamma(adds) + std::lgamma(shapes.back()) +
-                    shapes.back() * std::log(scales.back());
+  double chance = 0;
+  double highest_peak = HUGE_VAL;
+  for (int step = static_cast<int>(log_shares_.size()) - 1; step >= 0; --step) {
+    const double peak = rule.peak_threshold * std::pow(peak_step, step);
+    chance += chance_of_fit(rule, shape, peak, highest_peak);
+    log_shares_.at(step) =
+        std::clamp(std::log(chance) - log_chance_of_bump(rule, peak), least_log_share, 0.0);
+    highest_peak = peak;
   }
-  const double log_unit = log_chance_of_bump(rule, peak);
-  std::vector<double> profile(rule.points);
-  std::uint64_t position = 0;
-  double accepted = 0;
-  for (int draw = 0; draw < draws; ++draw) {
-    double log_weight = log_constant;
-    for (int point = 0; point < rule.points; ++point) {
-      const double unscaled = draw_gamma(shapes[point], position);
-      const double power = profile[point] = unscaled * scales[point];
-      log_weight += (adds - shapes[point]) * std::log(power) - adds * power + unscaled;
-    }
-    if (is_reported(rule, shape, profile, peak)) accepted += std::exp(log_weight - log_unit);
-  }
-  return log_unit + std::log(std::clamp(accepted / draws, 1e-6, 1.0));
+}
+
+double GaussianTail::log_chance(double peak) const {
+  const double place = std::clamp(std::log(peak / rule_.peak_threshold) / std::log(peak_step), 0.0,
+                                  static_cast<double>(log_shares_.size()) - 1.001);
+  const auto below = static_cast<std::size_t>(std::isnan(place) ? 0 : place);
+  return log_chance_of_bump(rule_, peak) +
+         std::lerp(log_shares_.at(below), log_shares_.at(below + 1), place - std::floor(place));
 }
 
 }  // namespace multibeam::sift

@@ -37,6 +37,19 @@ TEST(Tails, MatchSampledNoise) {
   EXPECT_NEAR(std::exp(sift::log_chance_of_triplet(12, 1, 2)) / triplet, 1, 0.15);
 }
 
+// The reference is from 20,000 draws in NumPy.
+TEST(Tails, GaussianFitsOfNoiseAreAsRareAsALongSamplingFinds) {
+  const kernels::GaussianRule rule{.points = 64,
+                                   .spectra_per_point = 2,
+                                   .half_width = 3,
+                                   .sigma = 3.16F,
+                                   .power_threshold = 3,
+                                   .peak_threshold = 3.2F,
+                                   .chisqr_threshold = 1.42F,
+                                   .null_chisqr_threshold = 2.15F};
+  EXPECT_NEAR(sift::GaussianTail(rule, true).log_chance(3.2), std::log(5e-13), std::log(2));
+}
+
 TEST(NoiseModel, CountsEveryBlockButThoseOfOffScans) {
   const io::Detection row = Line{100, 1}.carrier(3);
   const double alone = sift::NoiseModel{record_of({scan()})}.significance(row);

@@ -216,6 +216,13 @@ TEST(Flags, OnlyTheWeakerOfAMirroredPairIsAnImage) {
               ElementsAre("", ""));
 }
 
+TEST(Flags, AToneThatCrossesAWanderingLinesMirrorIsNoImage) {
+  Detection line = Line{700, 0}.carrier(5000);
+  line.bandwidth_hz = 20;
+  EXPECT_THAT(flags_of(record_of({scan()}), {line, Line{-715, 0.3}.carrier(6)}),
+              ElementsAre("", ""));
+}
+
 TEST(Flags, CleanCandidatesRankBeforeStrongerMaskedOnes) {
   const io::FrequencyMask mask{{{center_hz + 400, center_hz + 700}}};
   const std::vector<Candidate> found = sift_rows(
