@@ -11,7 +11,7 @@ namespace multibeam::search {
 namespace {
 
 // One core's time for each stage, per sample, in units of its time for an FFT of 4096 points.
-constexpr double pass_cost = 1;
+constexpr double pass_cost = 1.5;
 constexpr double read_cost = 3;
 constexpr double channelise_cost = 4;
 constexpr double host_cost = 15;  // conditioning and strong lines
