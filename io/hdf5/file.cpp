@@ -94,7 +94,7 @@ void Group::write_text(const std::string& member, const std::string& value) {
   const auto lock = lock_library();
   const Handle type = text_type(handle_);
   const char* const letters = value.c_str();
-  write_all(create_dataset(member, type.id(), {}), type.id(), &letters);
+  write_all(create_dataset(member, type.id(), {}), type.id(), static_cast<const void*>(&letters));
 }
 
 void Group::write_texts(const std::string& member, std::span<const std::string> values) {
@@ -103,7 +103,7 @@ void Group::write_texts(const std::string& member, std::span<const std::string> 
   std::vector<const char*> pointers;
   for (const std::string& value : values) pointers.push_back(value.c_str());
   write_all(create_dataset(member, type.id(), std::array{std::ssize(values)}), type.id(),
-            pointers.data());
+            static_cast<const void*>(pointers.data()));
 }
 
 void Group::write_numbers(const std::string& member, std::span<const double> values) {

@@ -86,7 +86,7 @@ std::optional<std::int64_t> Object::integer_attribute(const std::string& key) co
 void Object::set_text(const std::string& key, const std::string& value) {
   const auto lock = lock_library();
   const char* const letters = value.c_str();
-  set_attribute(*this, key, text_type(handle_).id(), {}, &letters);
+  set_attribute(*this, key, text_type(handle_).id(), {}, static_cast<const void*>(&letters));
 }
 
 void Object::set_number(const std::string& key, double value) {

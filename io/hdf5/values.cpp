@@ -42,7 +42,7 @@ class Values {
     std::vector<std::string> texts;
     if (H5Tis_variable_str(type_.id()) > 0) {
       std::vector<char*> pointers(count_);
-      read(type_.id(), pointers.data());
+      read(type_.id(), static_cast<void*>(pointers.data()));
       for (char* pointer : pointers) {
         texts.emplace_back(pointer != nullptr ? pointer : "");
         H5free_memory(pointer);

@@ -62,6 +62,7 @@ class CombinedRecording : public Recording {
 
   [[noreturn]] void refuse(std::string_view difference) const {
     std::vector<std::string> names;
+    names.reserve(parts_.size());
     for (const NamedRecording& part : parts_) names.push_back(part.name);
     refuse_choice(info_.path, fmt::format("holds recordings that differ in {}", difference), names);
   }

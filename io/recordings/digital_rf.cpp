@@ -66,6 +66,7 @@ std::unique_ptr<Recording> open(const fs::path& path, const RecordingOverrides& 
     names = {*overrides.dataset};
   }
   std::vector<NamedRecording> parts;
+  parts.reserve(names.size());
   for (const std::string& name : names)
     parts.push_back({name, open_channel(path, path / name, overrides)});
   return combine_recordings(path, std::move(parts));

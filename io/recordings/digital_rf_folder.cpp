@@ -55,8 +55,8 @@ class TuningReader {
 // No unit is stored. Grape stations, which sign their records, write MHz, and others write Hz.
 void convert_station_megahertz(std::vector<Tuning>& tunings, RecordingInfo& info) {
   for (const Tuning& tuning : tunings) {
-    if (std::ranges::any_of(tuning.center_hz,
-                            [](double value) { return !(value > 0 && value < 1000); }))
+    if (!std::ranges::all_of(tuning.center_hz,
+                             [](double value) { return value > 0 && value < 1000; }))
       return;
   }
   for (Tuning& tuning : tunings) {

@@ -100,8 +100,9 @@ class Hdf5Recording : public Recording {
     read_hdf5_description(file_, dataset_, overrides, info_);
     if (type_.is_complex) return;
     refuse_other_kinds(file_, path);
-    if (!info_.real_valued &&
-        !(overrides.datatype && !parse_sample_type(*overrides.datatype, path).is_complex)) {
+    const bool said_to_be_real =
+        overrides.datatype && !parse_sample_type(*overrides.datatype, path).is_complex;
+    if (!info_.real_valued && !said_to_be_real) {
       refuse_file(path, dataset_.name() +
                             " is real, not complex, and may be power; if it holds voltages, "
                             "say so with --datatype rf32 or the attribute real_valued = 1");

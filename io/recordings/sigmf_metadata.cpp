@@ -133,7 +133,9 @@ std::vector<SigmfCapture> captures_of(const Fields& top, const RecordingOverride
          .time = get_unless(overrides.start_time.has_value(), capture, "datetime", parse_time)});
   }
   if (captures.empty()) captures.emplace_back();
-  std::ranges::stable_sort(captures, {}, &SigmfCapture::sample_start);
+  if (!std::ranges::is_sorted(captures, {}, &SigmfCapture::sample_start)) {
+    std::ranges::sort(captures, {}, &SigmfCapture::sample_start);
+  }
   return captures;
 }
 

@@ -152,7 +152,7 @@ class WavParser {
       if (is_placeholder) size = long_data_bytes_;
       if (!is_placeholder && size < available) size += (available - size) / size_wrap * size_wrap;
       if (size < available && (size == 0 || !can_end_at(start + size))) {
-        info_.warnings.push_back(
+        info_.warnings.emplace_back(
             "its header was never given the final size, so the capture may have been "
             "interrupted; it is read to the end of the file");
         size = available;
@@ -208,7 +208,7 @@ class WavParser {
     if (!clock) return;
     // Some programs store local time, so a UTC time in the name wins unless the two agree.
     if (!info_.start_time) {
-      info_.warnings.push_back(
+      info_.warnings.emplace_back(
           "its start time has no zone and is taken as UTC; if it is local, give --start-time");
     } else if (std::abs(seconds_between(*info_.start_time, *clock)) > 60) {
       return;

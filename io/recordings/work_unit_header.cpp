@@ -79,7 +79,7 @@ std::vector<Pointing> pointings_in(const Tag& data, const WorkUnitHeader& header
     add(header.julian_date, data.number("start_ra"), data.number("start_dec"));
     add(header.julian_date + days, data.number("end_ra"), data.number("end_dec"));
   }
-  std::ranges::stable_sort(pointings, {}, &Pointing::julian_date);
+  std::ranges::sort(pointings, {}, &Pointing::julian_date);
   return pointings;
 }
 

@@ -129,7 +129,7 @@ def results(program: str, unit: bytes) -> dict[str, list[bytes]]:
         folder = Path(name)
         (folder / "unit.sah").write_bytes(unit)
         for output in "a.sah", "a.csv":
-            search = [program, "search", folder / "unit.sah", "-o", folder / output]
+            search = [program, "search", f"{folder}/unit.sah", "-o", f"{folder}/{output}"]
             subprocess.run([*search, "--device", "cpu"], check=True, capture_output=True)
         table = (folder / "a.csv").read_bytes()
         record = json.dumps(json.loads((folder / "a.csv.json").read_text())).encode()
