@@ -16,9 +16,11 @@ io::Detection on_sky(const Block& block, io::Detection row) {
 
   const double center_hz = block.center_hz();
   if (row.kind == io::Kind::autocorr) {
-    const bool off_center = work_unit_rules && info.work_unit;
-    row.start_frequency_hz = row.frequency_hz =
-        center_hz + (off_center ? info.work_unit->center_hz - info.work_unit->base_hz : 0);
+    row.frequency_hz = center_hz;
+    if (work_unit_rules && info.work_unit) {
+      row.frequency_hz += info.work_unit->center_hz - info.work_unit->base_hz;
+    }
+    row.start_frequency_hz = row.frequency_hz;
   } else {
     // A work unit keeps the bin's frequency even where the track has wrapped round the band.
     row.start_frequency_hz =

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <charconv>
 #include <optional>
+#include <set>
 
 #include "io/error.h"
 #include "io/results/results.h"
@@ -27,9 +28,9 @@ std::vector<Input> expand_folders(const Request& request) {
       paths.push_back(input.path);
     }
   }
+  const std::set named(paths.begin(), paths.end());
   for (const std::filesystem::path& path : io::list_recordings(paths, request.overrides)) {
-    const bool named = std::ranges::count(paths, path) > 0;
-    if (named || !io::is_result(path)) expanded.push_back({path});
+    if (named.contains(path) || !io::is_result(path)) expanded.push_back({path});
   }
   if (expanded.empty()) {
     throw io::InputError{paths.front().string() + ": holds results, but no recordings to search"};

@@ -12,6 +12,7 @@ namespace {
 // All of a detection's numbers come before its profile.
 static_assert(std::is_standard_layout_v<io::Detection>);
 constexpr std::size_t number_bytes = offsetof(io::Detection, profile);
+// NOLINTNEXTLINE(bugprone-sizeof-container): the member's own size is meant
 static_assert(number_bytes + sizeof(io::Detection::profile) == sizeof(io::Detection));
 
 class Encoder {

@@ -37,7 +37,7 @@ void describe(const Source& source, std::vector<std::string>& lines) {
       "  blocks of {} samples ({}), {} passes each; flattened over {} bins of {}",
       recipe.shape.samples, io::duration_text(static_cast<double>(recipe.shape.samples) / rate_hz),
       recipe.effort.passes, settings.bsmooth_boxcar_length, settings.bsmooth_chunk_size));
-  if (layout.recipes.size() > 1) lines.push_back("  shorter blocks cover what those leave over");
+  if (layout.recipes.size() > 1) lines.emplace_back("  shorter blocks cover what those leave over");
   const auto [shortest, longest] = std::ranges::minmax(settings.fft_lengths);
   lines.push_back(fmt::format(
       "  FFT lengths {} to {} (finest {:.3g} Hz), drift to ±{:.4g} Hz/s; {}", shortest, longest,
