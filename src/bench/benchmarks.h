@@ -15,7 +15,7 @@ namespace multibeam::bench {
 Report pipeline(Probe& probe, int runs, int samples = 1 << 20);
 
 // Our sum/max beside the libraries', on arrays of up to `most_values`.
-Report reduce(Probe& probe, int runs, std::size_t most_values = std::size_t{1} << 26);
+Report reduce(Probe& probe, int runs, std::size_t most_values);
 
 Report stride(Probe& probe, int runs);
 

@@ -100,7 +100,11 @@ void add_bench(Command& program) {
                 [](Probe& probe, int runs) { return bench::streams(probe, runs); });
   add_benchmark(command, "stride", "Memory bandwidth against stride", bench::stride);
   add_benchmark(command, "reduce", "Sum/max beside the libraries', as a share of copy bandwidth",
-                [](Probe& probe, int runs) { return bench::reduce(probe, runs); });
+                [](Probe& probe, int runs) {
+                  // A GPU needs a larger array before the time to launch a kernel stops showing.
+                  const bool on_gpu = probe.bus_width_bits().has_value();
+                  return bench::reduce(probe, runs, std::size_t{1} << (on_gpu ? 28 : 26));
+                });
   add_benchmark(command, "channelise", "Cutting a wide band into subbands",
                 [](Probe& probe, int runs) {
                   return bench::channelise(probe, runs, std::min(search::usable_cores(), 8));

@@ -25,7 +25,7 @@ Series reference_flatten(std::span<const kernels::Complex> samples, int chunk, i
   Series flat;
   for (auto start = samples.begin(); start != samples.end(); start += chunk) {
     Series bins = float64_fft({start, start + chunk});
-    std::ranges::rotate(bins, bins.begin() + chunk / 2);
+    std::rotate(bins.begin(), bins.begin() + chunk / 2, bins.end());
     std::vector<double> total{0};
     for (const auto value : bins) total.push_back(total.back() + power_of(value));
     for (int bin = 0; bin < chunk; ++bin) {
@@ -33,7 +33,7 @@ Series reference_flatten(std::span<const kernels::Complex> samples, int chunk, i
       const double mean = (total[first + boxcar] - total[first]) / boxcar;
       bins[bin] = mean > 0 ? std::conj(bins[bin]) / std::sqrt(mean / 2) : 0;
     }
-    std::ranges::rotate(bins, bins.begin() + chunk / 2);
+    std::rotate(bins.begin(), bins.begin() + chunk / 2, bins.end());
     for (const auto value : float64_fft(bins)) flat.push_back(std::conj(value) / (1.0 * chunk));
   }
   return flat;
