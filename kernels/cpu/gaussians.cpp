@@ -67,7 +67,8 @@ void GaussianFinder::fit_bin(int bin, int lane, HitSink& sink) {
     if (!(peak / mean >= rule_.peak_threshold / 3)) continue;
     const ChiSquares chi =
         gaussian_chi_squares(rule_, weights(), points_.data(), offset, peak, mean);
-    if (!(chi.fit <= rule_.chisqr_threshold && chi.null >= needs_.null_chisqr)) continue;
+    const bool may_matter = chi.fit <= rule_.chisqr_threshold && chi.null >= needs_.null_chisqr;
+    if (!may_matter) continue;
     const bool reported =
         peak / mean >= rule_.peak_threshold && chi.null >= rule_.null_chisqr_threshold;
     const float score = score_of(chi.fit, chi.null);

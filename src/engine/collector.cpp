@@ -97,7 +97,7 @@ io::Detection describe(const Plan& plan, const Hit& hit, const kernels::HitBatch
       found.delay_s = hit.bin / (2 * plan.shape.sample_rate_hz);
       break;
     case Detector::gaussian:
-      describe_gaussian(hit, *length.gaussians, plan.duration_s(), found);
+      if (length.gaussians) describe_gaussian(hit, *length.gaussians, plan.duration_s(), found);
       found.mean_power = hit.mean_power;
       break;
     case Detector::triplet:

@@ -137,6 +137,7 @@ TEST(PlanProperty, RatesAreSymmetricAndCoverTheRange) {
   check_property([](const Inputs& inputs, const Plan& plan) {
     for (const LengthPlan& length : plan.lengths) {
       std::vector<double> rates;
+      rates.reserve(length.passes.size());
       for (const std::uint32_t pass : length.passes) rates.push_back(plan.passes[pass].drift_hz_s);
       std::ranges::sort(rates);
       const double step = length.drift_step_hz_s * (1 + 1e-9);
