@@ -107,7 +107,10 @@ bool MergeRules::is_copy(Kind kind, const Trace& strong, const Trace& weak) cons
 bool MergeRules::rests_on_spike(const Trace& carrier, const Trace& spike) const {
   if (gap_hz(carrier, spike) > main_lobe_bins * spike.bandwidth_hz) return false;
   const double leaked = scalloping_margin * power_at_resolution(spike, carrier.bandwidth_hz);
-  return noise_could_complete(carrier, leaked / carrier_adds_);
+  // A track at another drift only sweeps through a narrow spike.
+  const double crossed_bins =
+      std::abs(spike.drift_hz_s - carrier.drift_hz_s) * spike.duration_s / spike.bandwidth_hz;
+  return noise_could_complete(carrier, leaked / std::max(crossed_bins / 2, 1.0) / carrier_adds_);
 }
 
 }  // namespace multibeam::search

@@ -155,11 +155,17 @@ TEST(Merge, TheTangentsOfACurvedLineBecomeOneCarrierAndAToneAmongThemAnother) {
 }
 
 TEST(Merge, TheTracksThroughABurstBecomeOneCarrier) {
-  Rows rows{spike(16384, 10, 500, 120)};
+  Rows rows{spike(2048, 84, 500, 960)};
   for (int drift = -9; drift <= 9; ++drift) rows.push_back(carrier(500 + drift * 43, drift, 2.9));
   const Rows kept = merged(rows);
   ASSERT_EQ(kept.size(), 2);
   EXPECT_EQ(kept[1].merged, 19);
+}
+
+TEST(Merge, TwoTonesThatSweepThroughANarrowSpikeStayApart) {
+  const Rows rows{spike(16384, 10, 500, 60), carrier(500 + 5 * 43, 5, 2.9),
+                  carrier(500 - 7 * 43, -7, 2.8)};
+  EXPECT_EQ(merged(rows).size(), 3);
 }
 
 TEST(Merge, ARemovedLineTakesInNothingAndTheMergerStartsAfresh) {
