@@ -29,6 +29,18 @@ Json encode_row(const Detection& row) {
   return object;
 }
 
+// The library would wrap a number that does not fit a byte.
+std::vector<std::uint8_t> decode_profile(const Json& points) {
+  std::vector<std::uint8_t> profile;
+  for (const double point : points.get<std::vector<double>>()) {
+    if (point < 0 || point > 255) {
+      throw InputError{fmt::format("a profile's point is {}, not from 0 to 255", point)};
+    }
+    profile.push_back(static_cast<std::uint8_t>(whole_number(point, sizeof(std::int32_t))));
+  }
+  return profile;
+}
+
 Detection decode_row(const Json& object) {
   Detection row;
   for (const Column& column : detection_layout().columns) {
@@ -40,8 +52,25 @@ Detection decode_row(const Json& object) {
       column.set_number(row, cell->is_null() ? not_applicable : cell->get<double>());
     }
   }
-  if (object.contains("profile")) object.at("profile").get_to(row.profile);
+  if (object.contains("profile")) row.profile = decode_profile(object.at("profile"));
   return row;
+}
+
+Sidecar decode_rows(const Json& json, const std::filesystem::path& path) {
+  try {
+    Sidecar sidecar;
+    for (const Json& object : json.at("best")) {
+      const Detection row = decode_row(object);
+      sidecar.best.at(index_of(row.kind)) = row;
+    }
+    for (const Json& profile : json.at("profiles")) {
+      sidecar.profiles[whole_number(profile.at("row").get<double>(), sizeof(std::int64_t))] = {
+          profile.at("power").get<double>(), decode_profile(profile.at("points"))};
+    }
+    return sidecar;
+  } catch (const InputError& error) {
+    refuse_damaged_result(path, error.what());
+  }
 }
 
 }  // namespace
@@ -77,15 +106,7 @@ std::optional<Sidecar> read_sidecar(const std::filesystem::path& csv) {
   try {
     Json json = Json::parse(file);
     check_format_version(path, json.at("format_version").get<double>());
-    Sidecar sidecar;
-    for (const Json& object : json.at("best")) {
-      const Detection row = decode_row(object);
-      sidecar.best.at(index_of(row.kind)) = row;
-    }
-    for (const Json& profile : json.at("profiles")) {
-      sidecar.profiles[whole_number(profile.at("row").get<double>(), sizeof(std::int64_t))] = {
-          profile.at("power").get<double>(), profile.at("points").get<std::vector<std::uint8_t>>()};
-    }
+    Sidecar sidecar = decode_rows(json, path);
     json.erase("profiles");
     sidecar.record = run_record_from_json(json.dump(), path.string());
     return sidecar;

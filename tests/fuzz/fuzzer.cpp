@@ -19,6 +19,8 @@
 #include "io/settings/presets.h"
 #include "io/settings/settings_text.h"
 #include "io/text.h"
+#include "src/search/output/block_report.h"
+#include "src/search/range_text.h"
 #include "src/simulate/scene.h"
 #include "tests/fuzz/hdf5_inputs.h"
 
@@ -85,6 +87,8 @@ void fuzz_text(Input input) {
   }
   for (const auto parse : {io::parse_integer, io::parse_size_bytes})
     tolerate_refusal([&] { parse(input); });
+  for (const auto parse : {search::parse_frequency_range, search::parse_time_range})
+    tolerate_refusal([&] { parse(input); });
   tolerate_refusal([&] { io::facts_in_name(input); });
   const io::UtcTime time = io::parse_time(input);
   if (io::parse_time(io::iso_text(time)) != time)
@@ -124,6 +128,15 @@ void fuzz_result_csv(Input input) {
   fuzz_result("a.csv", input.substr(0, zero));
 }
 
+// A record that its checksum did not catch. Only the machine can have damaged it.
+void fuzz_journal_record(Input input) {
+  try {
+    search::decode_report(input);
+  } catch (const io::MachineError& error) {
+    throw io::InputError{error.what()};
+  }
+}
+
 const std::map<std::string, void (*)(Input)>& targets() {
   static const std::map<std::string, void (*)(Input)> all{
       {"text", fuzz_text},
@@ -146,6 +159,7 @@ const std::map<std::string, void (*)(Input)>& targets() {
       {"settings", fuzz_settings},
       {"scene", fuzz_scene},
       {"mask", [](Input input) { io::read_mask_file(saved("mask.csv", input)); }},
+      {"journal_record", fuzz_journal_record},
       {"result_csv", fuzz_result_csv},
       {"result_sah", [](Input input) { fuzz_result("a.sah", input); }},
       {"run_record",

@@ -15,6 +15,7 @@ DATA = Path(__file__).resolve().parents[2] / "data"
 
 TEXTS = ["2025-11-15T17:34:32.5+01:00", "Sat Nov 15 5:34 PM 2025", "MJD 60994.5", "1420.4MHz"]
 TEXTS += ["-12d10m58.8s", "4GiB", "gqrx_20200119_110726_162550000_1800000_fc.raw", "a_7kHz.wav"]
+TEXTS += ["1420.3:1420.5MHz", "90:5min"]
 
 MASK = "low_hz,high_hz,name\n1420.1e6,1420.2MHz,radar\n# comment\n"
 
@@ -156,6 +157,7 @@ def main(program: str, corpus: str) -> None:
         "digital_rf": [DIGITAL_RF.encode()],
         "settings": [path.read_bytes() for path in DATA.glob("presets/*.toml")] + [b"kinds=spike"],
         "scene": [(DATA / "demo" / "scene.toml").read_bytes()],
+        "journal_record": [bytes(512)],
         "mask": [MASK.encode(), MASK.replace(",", ";").encode()],
     }
     for target, inputs in seeds.items():

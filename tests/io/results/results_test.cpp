@@ -173,6 +173,19 @@ TEST(Results, RefusalsNameTheCause) {
   EXPECT_THAT([&] { read_result(scratch / "a.csv"); }, refuses_with("newer multibeam"));
 }
 
+TEST(CsvResults, RefuseAProfileThatDoesNotFitItsBytes) {
+  const test::ScratchDir scratch;
+  write_result(scratch / "a.csv", small_result(), false);
+  for (const std::string point : {"256", "-1", "2.1e76", "0.5"}) {
+    write_text(
+        scratch / "a.csv.json",
+        R"({"format_version": 1, "best": [], "profiles": [{"row": 0, "power": 1, "points": [)" +
+            point + "]}]}");
+    EXPECT_THAT([&] { read_result(scratch / "a.csv"); },
+                refuses_with("a.csv.json: the result is damaged"));
+  }
+}
+
 TEST(CsvResults, HoldNoNameThatASpreadsheetCouldRun) {
   const test::ScratchDir scratch;
   write_result(scratch / "a.csv", small_result(), false);
