@@ -49,7 +49,12 @@ const Cufft& cufft() {
 
 void check_cufft(cufftResult status) {
   if (status == CUFFT_SUCCESS) return;
-  if (status == CUFFT_ALLOC_FAILED) throw OutOfGpuMemory{"cuFFT ran out of GPU memory"};
+  // When it has no room to load its kernels, cuFFT reports an internal error.
+  std::size_t free_bytes = 0;
+  std::size_t all_bytes = 0;
+  const bool is_full =
+      cudaMemGetInfo(&free_bytes, &all_bytes) == cudaSuccess && free_bytes < (64 << 20);
+  if (status == CUFFT_ALLOC_FAILED || is_full) throw OutOfGpuMemory{"cuFFT ran out of GPU memory"};
   throw GpuError{"cuFFT failed with status " + std::to_string(status)};
 }
 

@@ -95,6 +95,8 @@ class GpuEngine final : public Engine {
 
   void allocate(const Plan& plan, std::size_t lanes, std::size_t lane_bytes) {
     lengths_.clear();
+    // CUDA loads each kernel on its first use, and must find room for it then.
+    const gpu::DeviceBuffer<std::byte> headroom{32 << 20};
     samples_.grow_to(block_values(plan));
     flattener_.emplace(block_values(plan), plan.flatten_chunk, plan.flatten_boxcar);
     std::size_t bytes = flattener_->work_bytes();
