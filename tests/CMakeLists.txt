@@ -14,6 +14,7 @@ set_source_files_properties(support/paths.cpp PROPERTIES COMPILE_DEFINITIONS
   "MULTIBEAM_SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\"")
 
 # One program per folder of tests: tests/io gives test_io, tests/src/sift gives test_sift.
+add_custom_target(multibeam_tests)
 file(GLOB entries CONFIGURE_DEPENDS io kernels src/*)
 foreach(folder IN LISTS entries)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*_test.cpp)
@@ -21,6 +22,7 @@ foreach(folder IN LISTS entries)
     get_filename_component(name ${folder} NAME)
     add_executable(test_${name} ${sources})
     target_link_libraries(test_${name} PRIVATE multibeam_test_support GTest::gtest_main)
+    add_dependencies(multibeam_tests test_${name})
     gtest_discover_tests(test_${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
                          NO_PRETTY_VALUES)
   endif()
