@@ -165,6 +165,8 @@ def test_bad_input_raises_ordinary_exceptions(samples, recording):
 
 
 def test_another_thread_can_run_and_press_ctrl_c(samples):
+    # A shell starts its background jobs with the signal ignored.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     under_way = threading.Event()
     shares = []
 
