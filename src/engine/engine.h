@@ -60,7 +60,7 @@ struct CpuOptions {
 struct GpuOptions {
   int device = 0;
   bool profile = false;
-  bool fused = true;  // false: the cuFFT chain at every length
+  bool fused = true;        // false: the cuFFT chain at every length
   int engines_on_card = 1;  // they share its memory
   // Takes the paths of a card whose thread blocks may have only this much. 0: all that it has.
   std::size_t shared_memory_bytes = 0;

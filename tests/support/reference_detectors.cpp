@@ -272,8 +272,8 @@ class Detectors {
         }
       }
       if (!beats(sum, highest)) continue;
-best_slope = slope;
-highest = sum;
+      best_slope = slope;
+      highest = sum;
     }
     const double power = highest / rule.noise_power / rule.spectra / plan_.shape.polarizations;
     add(Detector::carrier, above(power, rule.threshold), bin, 0, power).carrier = {best_slope};
