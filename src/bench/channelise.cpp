@@ -69,7 +69,7 @@ Report channelise(Probe& probe, int runs, int most_threads) {
   Plot plot{.x_label = "host threads", .y_label = "M samples/s", .log_x = true};
   for (const int subbands : {32, 256, 2048}) {
     const kernels::FilterBank bank{subbands};
-    const auto samples = static_cast<double>(chunk_samples / bank.decimation() * bank.decimation());
+    const auto samples = static_cast<double>(chunk_samples - chunk_samples % bank.decimation());
     plot.series.push_back({.name = std::to_string(subbands) + " subbands"});
     std::vector<std::unique_ptr<Worker>> workers;
     for (int threads = 1; threads <= most_threads; threads *= 2) {

@@ -96,14 +96,14 @@ class GpuProbe final : public Probe {
   }
 
   Transfer strided_read(std::size_t stride_bytes, int runs) override {
-    memory_.grow_to(strided_bytes + sizeof(float));
+    memory_.grow_to(strided_bytes);
     gpu::clear(memory_.data(), strided_bytes, stream_);
     auto* values = reinterpret_cast<float*>(memory_.data());
     const std::size_t rows = strided_bytes / stride_bytes;
     return {time_each(1, runs,
                       [&] {
-                        gpu::read_columns(values, rows, stride_bytes / sizeof(float),
-                                          values + strided_bytes / sizeof(float), stream_);
+                        gpu::read_columns(values, rows, stride_bytes / sizeof(float), values,
+                                          stream_);
                       }),
             static_cast<double>(rows * stride_bytes)};
   }
