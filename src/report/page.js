@@ -58,7 +58,7 @@ const standsOut = (c) => !c.flags && c.false_alarms !== null && c.false_alarms <
 function bandFigure(band, inBand) {
   const remark = data.inputs[band.input].beams.length > 1 ? `beam ${beamName(data, band)}` : "";
   if (!band.waterfall) return figure("The band", remark, html("p", { class: "missing" }, "No picture: recording not found."));
-  const plot = waterfallPlot(band.waterfall, 570, 260, skyAxis(band.frequency_hz), { range: colourRange(band.waterfall, 0.99) });
+  const plot = waterfallPlot(band.waterfall, 570, 260, skyAxis(band.frequency_hz), { range: colourRange(band.waterfall, { share: 0.99 }) });
   const ringed = labelled(plot, inBand.filter((c) => c.input === band.input), "time_s");
   for (const c of ringed) {
     marker(plot, c, c.frequency_hz, c.time_s, svg("circle", { r: 7, fill: "transparent", stroke: "#fff" }),

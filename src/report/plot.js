@@ -121,13 +121,16 @@ function decibels(waterfall) {
 }
 
 // From the noise's usual level to the brightest cell, with room enough that noise alone stays dark.
-// `share` leaves the brightest cells out.
-function colourRange(waterfall, share = 1) {
-  const sorted = Float64Array.from(decibels(waterfall).filter(Number.isFinite)).sort();
+// `share` leaves the brightest cells out, and `nearTrack` all but those of the middle columns.
+function colourRange(waterfall, { share = 1, nearTrack = false } = {}) {
+  const cells = decibels(waterfall);
+  const sorted = Float64Array.from(cells.filter(Number.isFinite)).sort();
   if (sorted.length === 0) return [0, 1];
-  const at = (share) => sorted[Math.floor(share * (sorted.length - 1))];
+  const at = (part) => sorted[Math.floor(part * (sorted.length - 1))];
   const scatter = Math.max(at(0.84) - at(0.5), 0.1);
-  return [at(0.5) - 0.3 * scatter, Math.max(at(share), at(0.5) + (share < 1 ? 12 : 3.5) * scatter)];
+  const central = (db, i) => Number.isFinite(db) && Math.abs(i % waterfall.columns - waterfall.columns / 2) < 8;
+  const brightest = nearTrack ? Math.max(...cells.filter(central)) : at(share);
+  return [at(0.5) - 0.3 * scatter, Math.max(brightest, at(0.5) + (share < 1 ? 12 : 2.5) * scatter)];
 }
 
 function imageAddress(columns, rows, shares) {

@@ -66,6 +66,7 @@ function candidateFacts(data, c) {
   return facts([
     ["False alarms", falseAlarms(c)],
     ["Power", `${rounded(c.power)} × noise`],
+    ["Peak over baseline", c.kind === "gaussian" && rounded(c.power / c.mean_power, 3)],
     ["Drift", `${drift(c)} Hz/s`],
     ["Period", c.period_s && withUnit(c.period_s, seconds, 6)],
     ["Delay", c.delay_s && withUnit(c.delay_s, seconds, 6)],
@@ -103,7 +104,7 @@ function powerPlot(size, xAxis, curves) {
 function spectrumFigure({ panels }, size) {
   const own = panels.find((panel) => panel.own).spectrum;
   const others = panels.filter((panel) => !panel.own && panel.spectrum).map((panel) => panel.spectrum);
-  const [plot, scale] = powerPlot(size, axis("Offset from the track", own.x, hertz), [own, ...others]);
+  const [plot, scale] = powerPlot(size, axis("Offset from the track", own.x, hertz), [own]);
   for (const other of others) plot.curve(other, "other", scale);
   plot.curve(own, "", scale);
   return figure("De-drifted spectrum", others.length ? "grey: other beams or scans" : "", plot.node);
@@ -130,7 +131,7 @@ function followedPlot({ waterfall }, width, height, options) {
 }
 
 function panelStrip(data, { panels }) {
-  const range = colourRange(panels.find((panel) => panel.own).waterfall);
+  const range = colourRange(panels.find((panel) => panel.own).waterfall, { nearTrack: true });
   const scans = new Set(panels.map((panel) => panel.input)).size > 1;
   const anyOff = data.inputs.some((input) => input.off);
   const columns = Math.min(panels.length, 7);
@@ -164,7 +165,8 @@ function portraitCard(data, c, portrait) {
     const size = alone ? [290, 220] : [372, 220];
     card.append(html("div", { class: alone ? "plots four" : "plots" },
       recordedFigure(c, portrait, size),
-      alone ? figure("With the drift removed", "", followedPlot(portrait.panels[0], ...size)) : null,
+      alone ? figure("With the drift removed", "", followedPlot(portrait.panels[0], ...size,
+        { range: colourRange(portrait.panels[0].waterfall, { nearTrack: true }) })) : null,
       spectrumFigure(portrait, size), profileFigure(c, portrait, size)));
     if (!alone) card.append(...panelStrip(data, portrait));
   } else {
