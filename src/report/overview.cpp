@@ -6,6 +6,7 @@
 #include <limits>
 #include <numeric>
 #include <set>
+#include <tuple>
 
 #include "kernels/cpu/fft.h"
 
@@ -121,7 +122,9 @@ std::vector<Band> survey_bands(const Contents& contents, Shelf& shelf,
     const auto beams = std::ssize(contents.record.inputs[plan.band.input].info.beams);
     plan.band.beam = best->beam >= 0 && best->beam < beams ? best->beam : 0;
   }
-  std::ranges::stable_sort(plans, {}, &BandPlan::best_candidate);
+  std::ranges::sort(plans, {}, [](const BandPlan& plan) {
+    return std::tuple{plan.best_candidate, plan.band.input, plan.band.frequency_hz.low};
+  });
   plans.resize(std::min(plans.size(), most_bands));
   std::vector<Band> bands;
   for (const BandPlan& plan : plans) {

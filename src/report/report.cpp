@@ -33,7 +33,7 @@ Contents read_contents(const std::filesystem::path& path) {
     contents.significant += row.stands_out() ? 1 : 0;
     contents.detections += row.detections;
   }
-  std::ranges::stable_sort(contents.candidates, {}, &io::Candidate::rank);
+  std::ranges::sort(contents.candidates, {}, &io::Candidate::rank);
   return contents;
 }
 

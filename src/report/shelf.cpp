@@ -51,6 +51,7 @@ io::Recording* Shelf::open(int input) {
 
 std::vector<std::string> Shelf::warnings() const {
   std::vector<std::string> lines;
+  lines.reserve(failures_.size());
   for (const auto& [input, failure] : failures_) lines.push_back(failure);
   return lines;
 }

@@ -85,8 +85,8 @@ View view_of(const io::RunRecord& record, int input, int beam, const Spectrogram
                       .beam = beam,
                       .own = input == candidate.input && beam == candidate.beam,
                       .why_missing = "outside the band"}};
-  if (!(sky.time_s.width() > 0 && sky.bin_hz > 0) || info.segments.empty() || beam < 0 ||
-      beam >= std::ssize(info.beams)) {
+  const bool has_extent = sky.time_s.width() > 0 && sky.bin_hz > 0;
+  if (!has_extent || info.segments.empty() || beam < 0 || beam >= std::ssize(info.beams)) {
     view.panel.why_missing = "outside the recording";
     return view;
   }
@@ -132,10 +132,12 @@ std::vector<int> scans_around(const io::Candidate& candidate, const io::RunRecor
     if (info.path != own.info.path && covers && related) scans.push_back(input);
   }
   const auto later_s = [&](int input) { return starts_later_s(own, record.inputs[input]); };
-  std::ranges::stable_sort(scans, {}, [&](int input) { return std::abs(later_s(input)); });
+  std::ranges::sort(scans, {}, [&](int input) {
+    return std::pair{std::abs(later_s(input)), input};
+  });
   scans.resize(std::min(scans.size(), most_other_scans));
   scans.insert(scans.begin(), candidate.input);
-  std::ranges::stable_sort(scans, {}, later_s);
+  std::ranges::sort(scans, {}, [&](int input) { return std::pair{later_s(input), input}; });
   return scans;
 }
 

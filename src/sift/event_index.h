@@ -27,7 +27,7 @@ class EventIndex {
   // How many leaves one of `searches` may open. Only in a flood is that fewer than it needs, and
   // even then the strongest events are compared with all their neighbours.
   [[nodiscard]] static std::size_t effort(std::size_t searches, std::uint32_t rank) {
-    return 3 + 4'000'000 / (searches + 1) + 1'000'000 / (rank + std::size_t{100});
+    return 2 + 4'000'000 / (searches + 1) + 1'000'000 / (rank + std::size_t{100});
   }
 
   // Calls visit(position) for events that may touch the corridor and rank better than `below_rank`,

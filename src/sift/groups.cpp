@@ -54,6 +54,16 @@ std::vector<Groups::Loan> Groups::loans_to(std::uint32_t carrier) const {
   return loans;
 }
 
+// A tone that goes straight on in other blocks is a signal of its own, whatever it crosses in this
+// one.
+bool Groups::runs_on(std::uint32_t carrier) const {
+  const Event& event = events_[carrier];
+  bool found = false;
+  events_.search(sequel_corridor(event), no_event, EventIndex::effort(2 * carriers_, event.rank),
+                 [&](std::uint32_t other) { found |= runs_straight_into(event, events_[other]); });
+  return found;
+}
+
 void Groups::explain(const Workers& workers) {
   // A straight track that only touches a wandering or pulsed signal owes its power to a few bright
   // spectra. It does not describe that signal, so it explains nothing.
@@ -109,7 +119,7 @@ void Groups::join_borrowers(const Workers& workers) {
     });
     double borrowed = 0;
     for (const Loan& loan : loans) borrowed += loan.power;
-    if (borrowed < borrowed_share * total) return;
+    if (borrowed < borrowed_share * total || runs_on(position)) return;
     const std::scoped_lock lock{pairs_mutex};
     // Its spikes are one signal, but the carriers that it crosses need not be.
     const auto most = std::ranges::max_element(loans, {}, &Loan::power);

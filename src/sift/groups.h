@@ -30,6 +30,7 @@ class Groups {
 
   // What lies on a carrier's track: other carriers, and the best spike in each of its spectra.
   [[nodiscard]] std::vector<Loan> loans_to(std::uint32_t carrier) const;
+  [[nodiscard]] bool runs_on(std::uint32_t carrier) const;
   void explain(const Workers& workers);
   void join_borrowers(const Workers& workers);
   void join_sidebands();

@@ -86,10 +86,12 @@ NoiseModel::NoiseModel(const io::RunRecord& record) {
   }
   for (const Kind kind : io::all_kinds) {
     std::vector<Trials>& trials = trials_[io::index_of(kind)];
-    std::ranges::stable_sort(trials, {}, &Trials::log_chance);
+    std::ranges::sort(trials, {}, [](const Trials& each) {
+      return std::pair{each.log_chance, each.count};
+    });
     double count = 0;
-    for (auto each = trials.rbegin(); each != trials.rend(); ++each) {
-      each->count_from_here = count += each->count;
+    for (std::size_t i = trials.size(); i > 0; --i) {
+      trials[i - 1].count_from_here = count += trials[i - 1].count;
     }
     double& expected = expected_[io::index_of(kind)];
     for (Trials& each : trials) {

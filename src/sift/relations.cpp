@@ -129,6 +129,35 @@ bool leads_across_scans(const Event& event) {
   return event.periodic() || event.drift_error_hz_s <= unresolved_drift_hz_s;
 }
 
+// How far a wandering line moves in its own time, its drift included.
+double sweep_hz(const Event& event) { return std::abs(event.drift_hz_s) * event.duration_s; }
+
+// Whether its drift may be only one swing of a line that stays in place.
+bool may_stay(const Event& event) {
+  return std::abs(event.drift_hz_s) <= (event.wanders ? 4 : 1) * track_error_hz_s(event);
+}
+
+// The looser test of two scans for lines that are not straight. A sky tone that passes such a line
+// differs from it in drift, or by far in strength.
+bool wanders_to(const Event& guide, const Event& other) {
+  const double later_s = other.time_s - guide.time_s;
+  const double step_hz = other.frequency_hz - guide.frequency_hz;
+  const double tolerance_hz =
+      main_lobe_bins * wider_hz(guide, other) +
+      std::min(track_error_hz_s(guide) * std::abs(later_s), farthest_stray_hz(guide));
+  const auto [least_hz_s, most_hz_s] =
+      std::minmax({track_error_hz_s(guide), track_error_hz_s(other)});
+  const bool alike =
+      std::max(guide.excess, other.excess) <= 20 * std::min(guide.excess, other.excess);
+  const bool same_drift =
+      std::abs(guide.drift_hz_s - other.drift_hz_s) <= (alike ? most_hz_s : least_hz_s);
+  if (guide.wanders && may_stay(guide) && std::abs(step_hz) <= tolerance_hz + sweep_hz(guide) &&
+      (may_stay(other) || (same_drift && alike))) {
+    return true;
+  }
+  return same_drift && std::abs(step_hz - guide.drift_hz_s * later_s) <= tolerance_hz;
+}
+
 }  // namespace
 
 double drift_error_hz_s(double bandwidth_hz, double duration_s) {
@@ -281,6 +310,14 @@ std::optional<double> sequel_mismatch(const Event& event, const Event& other) {
   return lateness + miss;
 }
 
+bool runs_straight_into(const Event& carrier, const Event& other) {
+  const double later_s = other.time_s - carrier.time_s;
+  return is_carrier(other) && other.significant() && std::abs(later_s) > carrier.duration_s / 2 &&
+         drifts_agree(carrier, other) &&
+         std::abs(other.frequency_hz - carrier.frequency_at(other.time_s)) <=
+             main_lobe_bins * carrier.bandwidth_hz + carrier.drift_error_hz_s * std::abs(later_s);
+}
+
 Corridor other_scan_corridor(const Event& event) {
   const bool leads = leads_across_scans(event);
   return {.start_s = -HUGE_VAL,
@@ -289,26 +326,16 @@ Corridor other_scan_corridor(const Event& event) {
           .frequency_hz = event.frequency_hz,
           .drift_hz_s = leads ? event.drift_hz_s : 0,
           .half_width_hz = main_lobe_bins * event.bandwidth_hz + farthest_stray_hz(event),
-          .widening_hz_s = leads ? event.drift_error_hz_s : 0};
+          .widening_hz_s = (leads ? event.drift_error_hz_s : 0) +
+                           (event.wanders && may_stay(event) ? std::abs(event.drift_hz_s) : 0)};
 }
 
 bool recurs(const Event& guide, const Event& other) {
   if (is_echo(guide) != is_echo(other) || guide.periodic() != other.periodic()) return false;
   const double later_s = other.time_s - guide.time_s;
   const double step_hz = other.frequency_hz - guide.frequency_hz;
-  const double lobe_hz = main_lobe_bins * wider_hz(guide, other);
-  if (may_wander(guide) && may_wander(other)) {
-    const double error_hz_s = track_error_hz_s(guide);
-    const double tolerance_hz =
-        lobe_hz + std::min(error_hz_s * std::abs(later_s), farthest_stray_hz(guide));
-    const bool stays = guide.wanders && std::abs(guide.drift_hz_s) <= error_hz_s &&
-                       std::abs(step_hz) <= tolerance_hz;
-    const bool follows = std::abs(step_hz - guide.drift_hz_s * later_s) <= tolerance_hz;
-    if ((stays || follows) &&
-        std::abs(guide.drift_hz_s - other.drift_hz_s) <= error_hz_s + track_error_hz_s(other)) {
-      return true;
-    }
-  }
+
+  if (may_wander(guide) && may_wander(other) && wanders_to(guide, other)) return true;
   if (guide.periodic() ? !periods_agree(guide, other)
                        : !similar_resolution(guide, other) &&
                              excess_seen_by(guide, other) < 0.1 * other.excess) {
@@ -320,7 +347,7 @@ bool recurs(const Event& guide, const Event& other) {
     return false;
   const Corridor path = other_scan_corridor(guide);
   return std::abs(step_hz - path.drift_hz_s * later_s) <=
-         lobe_hz + path.widening_hz_s * std::abs(later_s);
+         main_lobe_bins * wider_hz(guide, other) + path.widening_hz_s * std::abs(later_s);
 }
 
 }  // namespace multibeam::sift

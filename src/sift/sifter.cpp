@@ -72,11 +72,12 @@ class Sifter::Work {
     const EventIndex events{drain(on_), workers_};
     const std::vector<Summary> summaries = summarise(events);
     std::vector<std::uint32_t> leaders;
-    for (const std::uint32_t event : events.by_rank()) {
-      if (summaries[event].detections > 0) leaders.push_back(event);
+    for (const bool clean : {true, false}) {
+      for (const std::uint32_t event : events.by_rank()) {
+        const Summary& summary = summaries[event];
+        if (summary.detections > 0 && summary.flags.empty() == clean) leaders.push_back(event);
+      }
     }
-    std::ranges::stable_partition(
-        leaders, [&](std::uint32_t event) { return summaries[event].flags.empty(); });
     constexpr std::size_t at_a_time = 1 << 14;
     std::vector<io::Candidate> batch;
     for (std::size_t first = 0; first < leaders.size(); first += at_a_time) {

@@ -51,7 +51,7 @@ bool is_reported(const kernels::GaussianRule& rule, const Shape& shape,
     total += profile[point];
   }
   const double peak = centre / mean - 1;
-  if (!(peak >= least_peak && peak < highest_peak)) return false;
+  if (std::isnan(peak) || peak < least_peak || peak >= highest_peak) return false;
   double chisqr = 0;
   double null_chisqr = 0;
   for (int point = 0; point < rule.points; ++point) {

@@ -22,8 +22,7 @@ TEST(Mask, ReadsTheSameRangeHoweverItIsWritten) {
            "1420.5MHz, 1.42075 GHz, airport radar\n",
            "radar,1420.5 MHz,1420.75 MHz\n",
            "\xEF\xBB\xBFname;Start (MHz);Stop (MHz)\r\n\r\n\"a; b\";1420,5;1420,75\r\n",
-           "Known interference, 2025\n# from the site "
-           "survey\nid,FreqMaxKHz,FreqMinKHz\n7,1420750,1420500",
+           "Site survey, 2025\n# draft\nid,FreqMaxKHz,FreqMinKHz\n7,1420750,1420500",
            "centre_mhz\twidth_kHz\n1420.625\t250\n",
            "low,high\nMHz,MHz\n1420.5,1420.75\nEnd of list\n",
            "f1_mhz,f2_mhz\n1420.5,1420.75\n",

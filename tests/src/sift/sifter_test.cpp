@@ -184,6 +184,22 @@ TEST(Flags, OffSourceAllowsForWander) {
   EXPECT_THAT(flags_of(record, {on, Line{300, -0.07, 0, 1}.carrier(12)}), ElementsAre(""));
 }
 
+TEST(Flags, OffSourceSparesAToneThatPassesOtherLines) {
+  const io::RunRecord record = record_of({scan(0), off_scan(140)});
+  Detection wide = Line{500, 0, 0, 1}.carrier(500);
+  wide.bandwidth_hz = 25;
+  EXPECT_THAT(flags_of(record, {Line{480, 0.4}.carrier(4), wide}), ElementsAre(""));
+  EXPECT_THAT(flags_of(record, {Line{500, 0.17}.carrier(4), Line{515, 0, 0, 1}.carrier(3)}),
+              ElementsAre(""));
+}
+
+TEST(Joining, AToneThatGoesOnIsNotLostToBurstsThatItCrosses) {
+  const Line tone{1000, 0.5}, bursts{1025, 0};
+  const Rows rows{tone.carrier(4), tone.carrier(4, 1), bursts.spike(49.5, 70),
+                  bursts.spike(51.2, 70), bursts.spike(60, 70)};
+  EXPECT_EQ(sift_rows(record_of({scan()}), rows).size(), 2U);
+}
+
 TEST(Flags, OffScansWithoutAStartTimeAreWarnedOf) {
   io::RunRecord record = record_of({scan(0), off_scan(400)});
   record.inputs[1].info.start_time.reset();
