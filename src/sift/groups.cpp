@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <functional>
 #include <mutex>
 #include <tuple>
 
@@ -122,11 +123,15 @@ void Groups::join_borrowers(const Workers& workers) {
     if (borrowed < borrowed_share * total || runs_on(position)) return;
     const std::scoped_lock lock{pairs_mutex};
     // Its spikes are one signal, but the carriers that it crosses need not be.
-    const auto most = std::ranges::max_element(loans, {}, &Loan::power);
-    for (const Loan& loan : loans) {
-      if (events_[loan.lender].kind == io::Kind::spike || &loan == &*most)
-        pairs.emplace_back(position, loan.lender);
+    const auto is_spike = [&](const Loan& loan) {
+      return events_[loan.lender].kind == io::Kind::spike;
+    };
+    if (std::ranges::any_of(loans, is_spike)) {
+      std::erase_if(loans, std::not_fn(is_spike));
+    } else {
+      loans = {std::ranges::max(loans, {}, &Loan::power)};
     }
+    for (const Loan& loan : loans) pairs.emplace_back(position, loan.lender);
   });
   for (const auto& [carrier, lender] : pairs) unite(carrier, lender);
 }

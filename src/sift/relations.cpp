@@ -114,7 +114,7 @@ double track_error_hz_s(const Event& event) {
 
 double farthest_stray_hz(const Event& event) {
   if (!may_wander(event)) return 0;
-  return (event.wanders ? 2 : 4 * wander_allowance) * event.bandwidth_hz;
+  return (event.wanders ? 0.5 : 4 * wander_allowance) * event.bandwidth_hz;
 }
 
 double sequel_reach_s(const Event& event) {
@@ -148,7 +148,7 @@ bool wanders_to(const Event& guide, const Event& other) {
   const auto [least_hz_s, most_hz_s] =
       std::minmax({track_error_hz_s(guide), track_error_hz_s(other)});
   const bool alike =
-      std::max(guide.excess, other.excess) <= 20 * std::min(guide.excess, other.excess);
+      std::max(guide.excess, other.excess) <= 5 * std::min(guide.excess, other.excess);
   const bool same_drift =
       std::abs(guide.drift_hz_s - other.drift_hz_s) <= (alike ? most_hz_s : least_hz_s);
   if (guide.wanders && may_stay(guide) && std::abs(step_hz) <= tolerance_hz + sweep_hz(guide) &&
@@ -281,6 +281,10 @@ std::optional<double> sequel_mismatch(const Event& event, const Event& other) {
       !similar_resolution(event, other)) {
     return {};
   }
+  // A spike in mid-carrier that the carrier does not explain belongs to something that crosses it.
+  if (is_carrier(event) != is_carrier(other) &&
+      gap_s < -std::min(event.duration_s, other.duration_s) / 2)
+    return {};
   // Only a train that fills several bins goes on sideways.
   if (!event.periodic() && std::abs(later_s) < std::max(event.duration_s, other.duration_s) / 16) {
     return {};
