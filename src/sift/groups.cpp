@@ -29,6 +29,7 @@ Groups::Groups(const EventIndex& events, const Feeds& feeds, const Workers& work
   }
   explain(workers);
   join_borrowers(workers);
+  join_tangles(workers);
   join_sidebands();
   link(feeds, workers);
   for (std::uint32_t event = 0; event < events.size(); ++event) leader_[event] = find(event);
@@ -134,6 +135,35 @@ void Groups::join_borrowers(const Workers& workers) {
     for (const Loan& loan : loans) pairs.emplace_back(position, loan.lender);
   });
   for (const auto& [carrier, lender] : pairs) unite(carrier, lender);
+}
+
+// A wandering or pulsed line that is too faint for many spikes shows as a tangle of straight
+// tracks.
+void Groups::join_tangles(const Workers& workers) {
+  constexpr int fewest_crossings = 3;
+  std::vector<std::uint32_t> strongest(events_.size(), no_event);
+  workers.for_each(events_.size(), 1024, [&](std::size_t position) {
+    const Event& event = events_[position];
+    if (!is_root(position) || !may_borrow(event)) return;
+    int crossings = 0;
+    std::uint32_t best = position;
+    events_.search(surroundings(event), no_event, EventIndex::effort(2 * carriers_, event.rank),
+                   [&](std::uint32_t other) {
+                     if (other == position || events_[other].feed != event.feed ||
+                         !tangled(event, events_[other]))
+                       return;
+                     ++crossings;
+                     if (events_[other].rank < events_[best].rank) best = other;
+                   });
+    // A tone that only passes through must not take the tangle with it, unless it is the steady
+    // line whose comb this is.
+    const bool steady = std::abs(events_[best].drift_hz_s) <= events_[best].drift_error_hz_s;
+    if (crossings >= fewest_crossings && !runs_on(position) && (steady || !runs_on(best)))
+      strongest[position] = best;
+  });
+  for (std::uint32_t event = 0; event < events_.size(); ++event) {
+    if (strongest[event] != no_event) unite(event, strongest[event]);
+  }
 }
 
 // A modulated line leaves a comb of faint ones that all drift as it does. A few prove nothing.

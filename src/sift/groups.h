@@ -33,6 +33,7 @@ class Groups {
   [[nodiscard]] bool runs_on(std::uint32_t carrier) const;
   void explain(const Workers& workers);
   void join_borrowers(const Workers& workers);
+  void join_tangles(const Workers& workers);
   void join_sidebands();
   void link(const Feeds& feeds, const Workers& workers);
   std::uint32_t find(std::uint32_t event);

@@ -314,6 +314,15 @@ std::optional<double> sequel_mismatch(const Event& event, const Event& other) {
   return lateness + miss;
 }
 
+bool tangled(const Event& a, const Event& b) {
+  constexpr double middle_bins = 60;
+  constexpr double end_bins = 160;
+  if (!is_carrier(b) || b.removed || !b.significant()) return false;
+  const std::optional<Contact> meeting = contact(a, b);
+  return meeting && meeting->nearest_bins <= main_lobe_bins && meeting->farthest_bins <= end_bins &&
+         std::abs(a.frequency_hz - b.frequency_at(a.time_s)) <= middle_bins * a.bandwidth_hz;
+}
+
 bool runs_straight_into(const Event& carrier, const Event& other) {
   const double later_s = other.time_s - carrier.time_s;
   return is_carrier(other) && other.significant() && std::abs(later_s) > carrier.duration_s / 2 &&

@@ -38,6 +38,9 @@ Corridor sequel_corridor(const Event& event);
 // If `other` takes up the event's signal: how poorly, from 0 for a seamless join.
 std::optional<double> sequel_mismatch(const Event& event, const Event& other);
 
+// Whether two carriers cross at a shallow angle, and lie close in the middle of their block.
+bool tangled(const Event& a, const Event& b);
+
 // Whether another block or scan holds the same straight tone.
 bool runs_straight_into(const Event& carrier, const Event& other);
 

@@ -104,6 +104,17 @@ TEST(Joining, TracksThatOnlyTouchAWanderingToneGoWithItsSpikes) {
   EXPECT_EQ(found[1].detections, 1);
 }
 
+TEST(Joining, ATangleOfTracksIsOneSignalButForAToneThatGoesOn) {
+  Rows rows;
+  for (const double drift_hz_s : {-0.5, -0.2, 0.3, 0.6}) {
+    rows.push_back(Line{1000 - 50 * drift_hz_s, drift_hz_s}.carrier(4 + drift_hz_s));
+  }
+  EXPECT_EQ(sift_rows(record_of({scan()}), rows).size(), 1U);
+  rows.push_back(Line{955, 0.9}.carrier(3.9));
+  rows.push_back(Line{955, 0.9}.carrier(3.9, 1));
+  EXPECT_EQ(sift_rows(record_of({scan()}), rows).size(), 2U);
+}
+
 TEST(Joining, OnlyAWholeCombGoesToTheStrongLineThatItDriftsWith) {
   Rows rows{Line{1000, 1}.carrier(1e5)};
   for (int tooth = 1; tooth <= 5; ++tooth)
