@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <functional>
+#include <map>
 #include <mutex>
 #include <tuple>
 
@@ -31,6 +32,7 @@ Groups::Groups(const EventIndex& events, const Feeds& feeds, const Workers& work
   join_borrowers(workers);
   join_tangles(workers);
   join_sidebands();
+  join_ripples();
   link(feeds, workers);
   for (std::uint32_t event = 0; event < events.size(); ++event) leader_[event] = find(event);
 }
@@ -185,6 +187,27 @@ void Groups::join_sidebands() {
                    });
     if (teeth.size() < fewest_teeth) continue;
     for (const std::uint32_t tooth : teeth) unite(position, tooth);
+  }
+}
+
+// An echo has one delay. Lines that the search left in correlate at dozens.
+void Groups::join_ripples() {
+  constexpr std::size_t fewest_delays = 24;
+  constexpr double spectra_together = 16;
+  std::map<std::pair<std::uint32_t, double>, std::vector<std::uint32_t>> stretches;
+  for (const std::uint32_t position : events_.by_rank()) {
+    const Event& event = events_[position];
+    if (!event.significant()) break;
+    if (event.kind != io::Kind::autocorr || !is_root(position)) continue;
+    stretches[{event.feed, std::floor(event.time_s / (spectra_together * event.duration_s))}]
+        .push_back(position);
+  }
+  for (const auto& [stretch, echoes] : stretches) {
+    if (echoes.size() < fewest_delays) continue;
+    const std::uint32_t ordinary = echoes[fewest_delays - 1];
+    for (const std::uint32_t echo : echoes) {
+      if (events_[echo].excess <= 5 * events_[ordinary].excess) unite(echo, ordinary);
+    }
   }
 }
 

@@ -35,6 +35,7 @@ class Groups {
   void join_borrowers(const Workers& workers);
   void join_tangles(const Workers& workers);
   void join_sidebands();
+  void join_ripples();
   void link(const Feeds& feeds, const Workers& workers);
   std::uint32_t find(std::uint32_t event);
   void unite(std::uint32_t a, std::uint32_t b);

@@ -194,6 +194,16 @@ bool explains(const Event& strong, const Event& weak) {
   const bool along_it = strong.removed || std::abs(strong.drift_hz_s - weak.drift_hz_s) <=
                                               2 * (strong.drift_error_hz_s + weak.drift_error_hz_s);
   if (same_track(*meeting) && along_it && could_be_same_tone(strong, weak)) return true;
+  if (is_carrier(strong) && on_it) {
+    // A fold of only a few periods passes on the one moment in which it crosses a line.
+    const bool few_periods = weak.kind == Kind::pulse && weak.period_s > weak.duration_s / 8;
+    if (few_periods && excess_seen_by(strong, weak) >= weak.excess) return true;
+    // The search leaves the skirts of a broad line behind.
+    constexpr double alongside_hz_s = 0.1;
+    if (strong.wanders && is_carrier(weak) &&
+        std::abs(strong.drift_hz_s - weak.drift_hz_s) <= alongside_hz_s)
+      return true;
+  }
   if (strong.removed) return false;
   // What is left are sidelobes, and tracks at a wrong drift, which gather power as they cross.
   const double sidelobe = on_it ? 1 : 0.4 / std::pow(meeting->nearest_bins, 2);

@@ -115,6 +115,21 @@ TEST(Joining, ATangleOfTracksIsOneSignalButForAToneThatGoesOn) {
   EXPECT_EQ(sift_rows(record_of({scan()}), rows).size(), 2U);
 }
 
+TEST(Joining, DozensOfDelaysAreOneCandidateButForAnEchoFarAboveThem) {
+  Rows rows;
+  for (int delay = 1; delay <= 30; ++delay) rows.push_back(Line{}.echo(0.01 * delay));
+  rows.back().power = 1000;
+  EXPECT_EQ(sift_rows(record_of({scan()}), rows).size(), 2U);
+  rows.resize(5);
+  EXPECT_EQ(sift_rows(record_of({scan()}), rows).size(), 5U);
+}
+
+TEST(Joining, OnlyAFoldOfFewPeriodsGoesToTheLineThatItCrosses) {
+  const Detection line = Line{1200, 0}.carrier(1e4);
+  EXPECT_EQ(sift_rows(record_of({scan()}), Rows{line, Line{1000, 5}.pulse(30)}).size(), 1U);
+  EXPECT_EQ(sift_rows(record_of({scan()}), Rows{line, Line{1000, 5}.pulse(1.5)}).size(), 2U);
+}
+
 TEST(Joining, OnlyAWholeCombGoesToTheStrongLineThatItDriftsWith) {
   Rows rows{Line{1000, 1}.carrier(1e5)};
   for (int tooth = 1; tooth <= 5; ++tooth)
