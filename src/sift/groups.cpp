@@ -7,6 +7,7 @@
 #include <mutex>
 #include <tuple>
 
+#include "src/sift/recurrences.h"
 #include "src/sift/relations.h"
 
 namespace multibeam::sift {

@@ -5,6 +5,7 @@
 #include <tuple>
 #include <utility>
 
+#include "src/sift/recurrences.h"
 #include "src/sift/relations.h"
 
 namespace multibeam::sift {

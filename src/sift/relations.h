@@ -1,10 +1,8 @@
 #pragma once
 
-#include <optional>
-
 #include "src/sift/event.h"
 
-// When two events are one signal. docs/sift.md explains the rules.
+// When two events at one time are one signal. docs/sift.md explains the rules.
 namespace multibeam::sift {
 
 // How far a drift measured over this time and at this resolution may be from the truth.
@@ -32,22 +30,7 @@ bool coincide(const Event& a, const Event& b);
 // Whether `image`, already mirrored back, is a weaker copy of `line`.
 bool mirrors(const Event& line, const Event& image);
 
-// Where a signal may be taken up again, before or after the event.
-Corridor sequel_corridor(const Event& event);
-
-// If `other` takes up the event's signal: how poorly, from 0 for a seamless join.
-std::optional<double> sequel_mismatch(const Event& event, const Event& other);
-
 // Whether two carriers cross at a shallow angle, and lie close in the middle of their block.
 bool tangled(const Event& a, const Event& b);
-
-// Whether another block or scan holds the same straight tone.
-bool runs_straight_into(const Event& carrier, const Event& other);
-
-// Where the event's signal would be in another scan.
-Corridor other_scan_corridor(const Event& event);
-
-// Whether `other`, in another scan, is the signal that `guide` points to.
-bool recurs(const Event& guide, const Event& other);
 
 }  // namespace multibeam::sift

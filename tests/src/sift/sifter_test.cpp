@@ -210,6 +210,13 @@ TEST(Flags, OffSourceAllowsForWander) {
   EXPECT_THAT(flags_of(record, {on, Line{300, -0.07, 0, 1}.carrier(12)}), ElementsAre(""));
 }
 
+TEST(Flags, OffSourceKnowsALineByItsPlaceWhenEachScanCatchesAnotherSwing) {
+  const io::RunRecord record = record_of({scan(0), off_scan(140)});
+  const Detection off = Line{508, 0.01, 0, 1}.carrier(14);
+  EXPECT_THAT(flags_of(record, {Line{500, 0.12}.carrier(24), off}), ElementsAre("off_source"));
+  EXPECT_THAT(flags_of(record, {Line{484, 0.42}.carrier(24), off}), ElementsAre(""));
+}
+
 TEST(Flags, OffSourceSparesAToneThatPassesOtherLines) {
   const io::RunRecord record = record_of({scan(0), off_scan(140)});
   Detection wide = Line{500, 0, 0, 1}.carrier(500);
