@@ -10,6 +10,8 @@
 #include "kernels/noise.h"
 #include "src/engine/gamma.h"
 
+#include "kernels/gaussian_score.h"
+
 namespace multibeam::sift {
 namespace {
 
@@ -101,8 +103,8 @@ double chance_of_fit(const kernels::GaussianRule& rule, const Shape& shape, doub
     const double variance = std::min(model * model, 1 + 8 * std::sqrt(model - 1)) / adds;
     shapes.push_back(model * model / variance);
     scales.push_back(variance / model / mean);
-    log_constant += adds * std::log(adds) - std::lgamma(adds) + std::lgamma(shapes.back()) +
-                    shapes.back() * std::log(scales.back());
+    log_constant += adds * std::log(adds) - kernels::log_gamma(adds) +
+                    kernels::log_gamma(shapes.back()) + shapes.back() * std::log(scales.back());
   }
   std::vector<double> profile(rule.points);
   std::uint64_t position = 0;
@@ -134,8 +136,8 @@ double log_chance_of_share(double adds, double points, double sum) {
     term *= count / (trials - count + 1) * (1 - share) / share;
     terms += term;
   }
-  const double log_ways =
-      std::lgamma(trials + 1) - std::lgamma(most + 1) - std::lgamma(trials - most + 1);
+  const double log_ways = kernels::log_gamma(trials + 1) - kernels::log_gamma(most + 1) -
+                          kernels::log_gamma(trials - most + 1);
   return std::min(0.0, log_ways + most * std::log(share) + (trials - most) * std::log1p(-share) +
                            std::log(terms));
 }
