@@ -1,18 +1,10 @@
 #include <fmt/core.h>
 
 #include "src/bench/benchmarks.h"
+#include "src/engine/workload_plan.h"
 
 namespace multibeam::bench {
 namespace {
-
-engine::Plan plan_of(const io::Workload& work) {
-  return engine::make_plan(work.settings, {.samples = work.block_samples,
-                                           .sample_rate_hz = work.sample_rate_hz,
-                                           .polarizations = work.polarizations,
-                                           .angle_range_deg = work.angle_range_deg,
-                                           .beam_width_deg = work.beam_width_deg,
-                                           .work_unit_rules = work.work_unit_rules});
-}
 
 // One pass is timed at each length, and counted as often as the search made it. Workloads count
 // blocks by the share that was kept, so they only say how the whole number divides.
@@ -22,7 +14,7 @@ Timing bare_transforms(Probe& probe, int runs, const search::Outcome& outcome) {
   double kept_blocks = 0;
   for (const io::InputRecord& input : outcome.record.inputs) {
     for (const io::Workload& work : input.workloads) {
-      const engine::Plan plan = plan_of(work);
+      const engine::Plan plan = engine::plan_of(work);
       kept_blocks += work.blocks;
       for (const engine::LengthPlan& length : plan.lengths) {
         const Timing pass = probe.transforms(plan, length, runs);

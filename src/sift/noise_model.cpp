@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "src/engine/gamma.h"
+#include "src/engine/workload_plan.h"
 
 namespace multibeam::sift {
 namespace {
@@ -70,14 +71,7 @@ NoiseModel::NoiseModel(const io::RunRecord& record) {
     }
   }
   for (std::size_t index = 0; index < distinct.size(); ++index) {
-    const io::Workload& workload = distinct[index];
-    const engine::Plan plan =
-        engine::make_plan(workload.settings, {.samples = workload.block_samples,
-                                              .sample_rate_hz = workload.sample_rate_hz,
-                                              .polarizations = workload.polarizations,
-                                              .angle_range_deg = workload.angle_range_deg,
-                                              .beam_width_deg = workload.beam_width_deg,
-                                              .work_unit_rules = workload.work_unit_rules});
+    const engine::Plan plan = engine::plan_of(distinct[index]);
     std::vector<Length>& lengths = plans_.emplace_back();
     for (const engine::LengthPlan& length : plan.lengths) {
       add_length(plan, length, blocks[index], lengths.emplace_back());
