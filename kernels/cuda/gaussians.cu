@@ -4,6 +4,7 @@
 #include "kernels/cuda/gaussians.h"
 #include "kernels/cuda/hit_sink.cuh"
 #include "kernels/cuda/launch.cuh"
+#include "kernels/cuda/warp.cuh"
 #include "kernels/gaussian_score.h"
 
 namespace multibeam::kernels::gpu {
@@ -149,10 +150,7 @@ struct Curve {
       best = max(best, static_cast<unsigned long long>(__float_as_uint(sum)) << 32 |
                            ~static_cast<unsigned>(last));
     }
-    for (int step = warp_lanes / 2; step > 0; step /= 2) {
-      best = max(best, __shfl_xor_sync(all_lanes, best, step));
-    }
-    const int last = static_cast<int>(~static_cast<unsigned>(best));
+    const int last = static_cast<int>(~static_cast<unsigned>(max_of_lanes(best)));
     return min(max(last - rule.half_width / 2, rule.edge), rule.points - rule.edge - 1);
   }
 
@@ -166,12 +164,8 @@ struct Curve {
       sums.x += (seen - rise) * (seen - rise) / variance;
       sums.y += seen * seen / variance;
     }
-    for (int step = warp_lanes / 2; step > 0; step /= 2) {
-      sums.x += __shfl_xor_sync(all_lanes, sums.x, step);
-      sums.y += __shfl_xor_sync(all_lanes, sums.y, step);
-    }
     const float scale = static_cast<float>(rule.spectra_per_point) / rule.points;
-    return {sums.x * scale, sums.y * scale};
+    return {sum_of_lanes(sums.x) * scale, sum_of_lanes(sums.y) * scale};
   }
 };
 
@@ -186,11 +180,8 @@ __device__ float load_curve(const Points& points, std::size_t column, float* val
     total += values[point];
     highest = fmaxf(highest, values[point]);
   }
-  for (int step = warp_lanes / 2; step > 0; step /= 2) {
-    total += __shfl_xor_sync(all_lanes, total, step);
-    highest = fmaxf(highest, __shfl_xor_sync(all_lanes, highest, step));
-  }
-  const float mean = total / points.count;
+  highest = max_of_lanes(highest);
+  const float mean = sum_of_lanes(total) / points.count;
   for (int point = threadIdx.x % warp_lanes; point < points.count; point += warp_lanes) {
     values[point] /= mean;
   }

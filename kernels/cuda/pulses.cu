@@ -5,6 +5,7 @@
 #include "kernels/cuda/hit_sink.cuh"
 #include "kernels/cuda/launch.cuh"
 #include "kernels/cuda/pulses.h"
+#include "kernels/cuda/warp.cuh"
 
 namespace multibeam::kernels::gpu {
 namespace {
@@ -67,10 +68,8 @@ __device__ void emit_with_profile(Hit hit, const float* window, const PulseRule&
     lowest = fminf(lowest, sum);
     highest = fmaxf(highest, sum);
   }
-  for (int step = warp_lanes / 2; step > 0; step /= 2) {
-    lowest = fminf(lowest, __shfl_xor_sync(all_lanes, lowest, step));
-    highest = fmaxf(highest, __shfl_xor_sync(all_lanes, highest, step));
-  }
+  lowest = min_of_lanes(lowest);
+  highest = max_of_lanes(highest);
   std::uintptr_t address = 0;
   if (threadIdx.x == 0) {
     address = reinterpret_cast<std::uintptr_t>(reserve_profile(sink, hit, bins));

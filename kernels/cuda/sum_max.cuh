@@ -1,7 +1,7 @@
 #pragma once
 
 #include "kernels/cuda/batch.h"
-#include "kernels/cuda/launch.cuh"
+#include "kernels/cuda/warp.cuh"
 
 namespace multibeam::kernels::gpu {
 
@@ -19,16 +19,9 @@ __device__ inline void merge(SumMax& into, const SumMax& other) {
 
 // Over aligned groups of `lanes` lanes, a power of two. The whole warp must call it.
 __device__ inline SumMax merge_lanes(SumMax own, int lanes) {
-  float peak = own.peak;
-  for (int step = lanes / 2; step > 0; step /= 2) {
-    own.sum += __shfl_xor_sync(all_lanes, own.sum, step);
-    peak = fmaxf(peak, __shfl_xor_sync(all_lanes, peak, step));
-  }
-  int bin = own.peak == peak ? own.bin : no_bin;
-  for (int step = lanes / 2; step > 0; step /= 2) {
-    bin = min(bin, __shfl_xor_sync(all_lanes, bin, step));
-  }
-  return {own.sum, peak, bin};
+  const float sum = sum_of_lanes(own.sum, lanes);
+  const float peak = max_of_lanes(own.peak, lanes);
+  return {sum, peak, min_of_lanes(own.peak == peak ? own.bin : no_bin, lanes)};
 }
 
 }  // namespace multibeam::kernels::gpu

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstddef>
 #include <memory>
 #include <span>
 #include <string>
@@ -13,8 +12,6 @@ namespace multibeam::engine {
 struct GpuDevice {
   int index = 0;
   std::string name;
-  std::size_t memory_bytes = 0;
-  double memory_bytes_s = 0;  // the bus's peak
   int bus_width_bits = 0;
   double peak_flop_s = 0;  // float32
 };

@@ -23,12 +23,9 @@ int attribute(cudaDeviceAttr name, int device) {
 GpuDevice describe(int index, const cudaDeviceProp& properties) {
   const int version = 10 * properties.major + properties.minor;
   const int lanes = version <= 80 ? 64 : 128;  // float32 units of a multiprocessor
-  const double memory_hz = 1e3 * attribute(cudaDevAttrMemoryClockRate, index);
   const double core_hz = 1e3 * attribute(cudaDevAttrClockRate, index);
   return {.index = index,
           .name = properties.name,
-          .memory_bytes = properties.totalGlobalMem,
-          .memory_bytes_s = 2 * memory_hz * properties.memoryBusWidth / 8,
           .bus_width_bits = properties.memoryBusWidth,
           .peak_flop_s = 2 * core_hz * lanes * properties.multiProcessorCount};
 }
