@@ -1,11 +1,11 @@
 #include <fmt/core.h>
 
 #include "io/error.h"
-#include "io/text.h"
 #include "src/bench/benchmarks.h"
 #include "src/cli/bench_output.h"
 #include "src/cli/commands.h"
 #include "src/cli/recording_options.h"
+#include "src/cli/search_options.h"
 #include "src/search/pipeline/allotment.h"
 
 namespace multibeam::cli {
@@ -17,14 +17,6 @@ struct Options {
   int runs = 9;
   BenchOutput output;
 };
-
-int parse_count(const std::string& text, int most) {
-  const std::int64_t count = io::parse_integer(text);
-  if (count < 1 || count > most) {
-    throw io::InputError{fmt::format("{} is not from 1 to {}", count, most)};
-  }
-  return static_cast<int>(count);
-}
 
 // Turns `options.device` into the name of exactly one device.
 std::unique_ptr<bench::Probe> open_device(Options& options) {
@@ -40,7 +32,7 @@ void add_options(Command& command, Options& options) {
       "--device", "DEVICE", [&](const std::string& text) { options.device = text; },
       "auto (the default), cpu, gpu or gpu:N");
   command.option(
-      "--runs", "N", [&](const std::string& text) { options.runs = parse_count(text, 1000); },
+      "--runs", "N", [&](const std::string& text) { options.runs = parse_count(text, 1, 1000); },
       fmt::format("Timed runs after the warm-up (default {})", options.runs));
   options.output.add_options(command);
 }
@@ -73,7 +65,7 @@ void add_search_benchmark(Command& bench) {
       "quick, full or deep (default: a work unit's own header, or else quick)");
   command.option(
       "--threads", "N",
-      [options](const std::string& text) { options->threads = parse_count(text, 4096); },
+      [options](const std::string& text) { options->threads = parse_count(text, 1, 4096); },
       "CPU threads (default: all cores)");
   add_options(command, *options);
   add_recording_options(command, options->request.overrides);

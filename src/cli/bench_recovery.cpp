@@ -37,10 +37,6 @@ std::vector<double> parse_list(const std::string& text) {
   return values;
 }
 
-int parse_integer_within(const std::string& text, int lowest, int highest) {
-  return static_cast<int>(within(static_cast<double>(io::parse_integer(text)), lowest, highest));
-}
-
 void add_trial_options(Command& command, bench::RecoveryOptions& options) {
   using Text = const std::string&;
   command.option(
@@ -53,22 +49,21 @@ void add_trial_options(Command& command, bench::RecoveryOptions& options) {
       "--drifts", "LIST", [&](Text text) { options.drifts_hz_s = parse_list(text); },
       "Drift rates in Hz/s, each tried with both signs (0,1,4,10)");
   command.option(
-      "--trials", "N", [&](Text text) { options.trials = parse_integer_within(text, 1, 100'000); },
+      "--trials", "N", [&](Text text) { options.trials = parse_count(text, 1, 100'000); },
       "Tones of each strength at each drift (50)");
   command.option(
       "--duration", "TIME",
       [&](Text text) { options.duration_s = within(io::parse_duration_s(text), 1e-6, 1e6); },
       "How long each tone lasts (107 s)");
   command.option(
-      "--polarizations", "N",
-      [&](Text text) { options.polarizations = parse_integer_within(text, 1, 2); },
+      "--polarizations", "N", [&](Text text) { options.polarizations = parse_count(text, 1, 2); },
       "Of the noise (1)");
   command.option(
       "--false-alarms", "X",
       [&](Text text) { options.most_false_alarms = within(io::parse_number(text), 0, 1e12); },
       "Count only candidates whose false_alarms is below this");
   command.option(
-      "--seed", "N", [&](Text text) { options.seed = parse_integer_within(text, 0, 1 << 30); },
+      "--seed", "N", [&](Text text) { options.seed = parse_count(text, 0, 1 << 30); },
       "Of the noise and the tones (1)");
 }
 

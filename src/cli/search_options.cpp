@@ -1,6 +1,6 @@
 #include "src/cli/search_options.h"
 
-#include <limits>
+#include <fmt/core.h>
 
 #include "io/error.h"
 #include "io/settings/presets.h"
@@ -24,11 +24,12 @@ io::Shard parse_shard(const std::string& text) {
 
 }  // namespace
 
-int parse_count(const std::string& text) {
+int parse_count(const std::string& text, int least, int most) {
   const std::int64_t count = io::parse_integer(text);
-  if (count < 1 || count > std::numeric_limits<int>::max()) {
-    throw io::InputError{io::in_quotes(text) + " is not a count; give 1 or more"};
-  }
+  if (count < least)
+    throw io::InputError{fmt::format("{} is too low; give {} or more", count, least)};
+  if (count > most)
+    throw io::InputError{fmt::format("{} is too high; give {} or less", count, most)};
   return static_cast<int>(count);
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <limits>
 #include <string>
 
 #include "src/cli/command.h"
@@ -16,7 +17,7 @@ void add_selection_options(Command& command, search::Request& request);
 // --device, --threads, --streams and --memory.
 void add_resource_options(Command& command, search::Resources& resources);
 
-// A whole number from 1. Throws io::InputError.
-int parse_count(const std::string& text);
+// A whole number from `least` to `most`. Throws io::InputError.
+int parse_count(const std::string& text, int least = 1, int most = std::numeric_limits<int>::max());
 
 }  // namespace multibeam::cli
