@@ -42,6 +42,7 @@ struct Detection {
   double null_chisqr = not_applicable;  // gaussian
   double max_power = not_applicable;    // gaussian
   double score = not_applicable;        // what the best of a kind is chosen by
+  double steadiness = not_applicable;   // carrier: 1 if it lasts, 0 if it owes all to a moment
   std::int32_t profile_bins = 0;        // gaussian, pulse: points in the fit or the fold
   std::vector<std::uint8_t> profile;    // those points, scaled to 0..255; empty for a long fold
 };

@@ -11,12 +11,16 @@ namespace multibeam::kernels {
 // 2^-64 turn, so that whole turns fall away as the integer wraps.
 using Turns = std::uint64_t;
 
+inline Turns to_turns(double turns) {
+  const double part = std::remainder(turns, 1.0);
+  const auto magnitude = static_cast<Turns>(std::round(std::ldexp(std::abs(part), 64)));
+  return part < 0 ? 0 - magnitude : magnitude;
+}
+
 // The factor c for which removing `drift_hz_s` turns sample n by c·n². Rounding it costs under
 // 2^-17 turn at 2^24 samples.
 inline Turns chirp_factor(double drift_hz_s, double sample_rate_hz) {
-  const double turns = std::remainder(-0.5 * drift_hz_s / (sample_rate_hz * sample_rate_hz), 1.0);
-  const auto magnitude = static_cast<Turns>(std::round(std::ldexp(std::abs(turns), 64)));
-  return turns < 0 ? 0 - magnitude : magnitude;
+  return to_turns(-0.5 * drift_hz_s / (sample_rate_hz * sample_rate_hz));
 }
 
 // Radians in [-π, π).

@@ -90,7 +90,8 @@ const TableLayout& detection_layout() {
        column<&Detection::null_chisqr>("null_chisqr"),
        column<&Detection::max_power>("max_power"),
        column<&Detection::score>("score"),
-       profile_bins_column()}};
+       profile_bins_column(),
+       column<&Detection::steadiness>("steadiness")}};
   return layout;
 }
 

@@ -12,6 +12,7 @@
 #include <array>
 #include <cstdint>
 
+#include "kernels/chirp_phase.h"
 #include "kernels/cpu/power_array.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -25,6 +26,9 @@ using Floats = hn::Vec<Wide>;
 inline constexpr Wide wide;
 inline constexpr Single single;
 inline constexpr int lanes = static_cast<int>(hn::MaxLanes(wide));
+
+// Sums restart this often, so that each adds values of like size and keeps its precision.
+inline constexpr int run_values = 64 * lanes;
 
 // Screens pass on whatever comes this close, so that their rounding never decides a detection.
 inline constexpr float screen_margin = 0.999F;
@@ -73,6 +77,42 @@ HWY_INLINE Phasor<D> phasor(D tag, hn::Vec<hn::RebindToUnsigned<D>> phase) {
       tag, hn::And(hn::Add(phase, hn::Set(words, 0x40000000U)), hn::Set(words, 0x80000000U)));
   return {hn::Xor(cos, sign), hn::Xor(sin, sign)};
 }
+
+// The phasors of rate·n + factor·n², from sample `first` on. Each lane steps its phase by first and
+// second differences, in 32 bits, which holds the error under 2^-22 turn for `run_values` samples.
+template <class D>
+class PhaseRamp {
+ public:
+  HWY_INLINE PhaseRamp(D /*tag*/, Turns rate, Turns factor, std::uint32_t first) {
+    constexpr int step = hn::MaxLanes(D{});
+    std::array<std::uint32_t, step> phases;
+    std::array<std::uint32_t, step> slopes;
+    for (int lane = 0; lane < step; ++lane) {
+      const Turns start = chirp_phase(factor, first + lane);
+      phases[lane] = top_word(start + rate * (first + lane));
+      slopes[lane] = top_word(chirp_phase(factor, first + lane + step) - start + rate * step);
+    }
+    phase_ = hn::LoadU(Words{}, phases.data());
+    slope_ = hn::LoadU(Words{}, slopes.data());
+    curve_ = hn::Set(Words{}, top_word(2 * chirp_phase(factor, step)));
+  }
+
+  HWY_INLINE Phasor<D> next() {
+    const Phasor<D> now = phasor(D{}, phase_);
+    phase_ = hn::Add(phase_, slope_);
+    slope_ = hn::Add(slope_, curve_);
+    return now;
+  }
+
+ private:
+  using Words = hn::RebindToUnsigned<D>;
+
+  static HWY_INLINE std::uint32_t top_word(Turns phase) {
+    return static_cast<std::uint32_t>((phase + (Turns{1} << 31)) >> 32);
+  }
+
+  hn::Vec<Words> phase_, slope_, curve_;
+};
 
 }  // namespace multibeam::kernels::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

@@ -13,46 +13,24 @@
 HWY_BEFORE_NAMESPACE();
 namespace multibeam::kernels::cpu::HWY_NAMESPACE {
 
-// Sums restart this often, so that each adds values of like size and keeps its precision.
-constexpr int run_values = 64 * lanes;
-
 // Processors do not prefetch across pages by themselves.
 constexpr int samples_ahead = 512;
 
 int vector_lanes() { return lanes; }
 const char* vector_target() { return hwy::TargetName(HWY_TARGET); }
 
-HWY_INLINE std::uint32_t top_word(Turns phase) {
-  return static_cast<std::uint32_t>((phase + (Turns{1} << 31)) >> 32);
-}
-
-// Within a run each lane steps its phase by first and second differences, in 32 bits. Starting
-// each run from the exact phase holds the error under 2^-22 turn.
 template <class D>
 HWY_INLINE void dechirp_run(D tag, const float* real, const float* imag, Turns factor,
                             std::uint32_t first, int count, float* out) {
-  constexpr int step = hn::MaxLanes(D{});
-  const hn::RebindToUnsigned<D> words;
-  std::array<std::uint32_t, step> phases;
-  std::array<std::uint32_t, step> slopes;
-  for (int lane = 0; lane < step; ++lane) {
-    const Turns start = chirp_phase(factor, first + lane);
-    phases[lane] = top_word(start);
-    slopes[lane] = top_word(chirp_phase(factor, first + lane + step) - start);
-  }
-  auto phase = hn::LoadU(words, phases.data());
-  auto slope = hn::LoadU(words, slopes.data());
-  const auto curve = hn::Set(words, top_word(2 * chirp_phase(factor, step)));
-  for (int index = 0; index < count; index += step) {
+  PhaseRamp ramp{tag, 0, factor, first};
+  for (int index = 0; index < count; index += hn::MaxLanes(tag)) {
     hwy::Prefetch(real + first + index + samples_ahead);
     hwy::Prefetch(imag + first + index + samples_ahead);
-    const auto [cos, sin] = phasor(tag, phase);
+    const auto [cos, sin] = ramp.next();
     const auto re = hn::LoadU(tag, real + first + index);
     const auto im = hn::LoadU(tag, imag + first + index);
     hn::StoreInterleaved2(hn::NegMulAdd(im, sin, hn::Mul(re, cos)),
                           hn::MulAdd(re, sin, hn::Mul(im, cos)), tag, out + 2 * index);
-    phase = hn::Add(phase, slope);
-    slope = hn::Add(slope, curve);
   }
 }
 

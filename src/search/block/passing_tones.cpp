@@ -2,10 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numbers>
+#include <numeric>
 #include <vector>
 
 #include "kernels/filter_bank.h"
+#include "src/search/block/track_gauge.h"
 
 namespace multibeam::search {
 namespace {
@@ -16,50 +17,15 @@ using kernels::FilterBank;
 // stricter test.
 constexpr double least_sigmas = 3.5;
 
-std::complex<double> turned(double turns) {
-  return std::polar(1.0, -2 * std::numbers::pi * (turns - std::floor(turns)));
-}
-
-// The power on the track over that of the noise, in `length` samples from `first` on. The noise is
-// taken from the samples themselves, in which a weak tone counts for nothing.
-double track_power(const io::Detection& row, double rate_hz, std::int64_t first,
-                   std::span<const kernels::Complex> samples) {
-  const double since_s = static_cast<double>(first) / rate_hz - row.time_s;
-  const double curve = row.drift_hz_s / (rate_hz * rate_hz);
-  const std::complex<double> step_change = turned(curve);
-  std::complex<double> step =
-      turned((row.frequency_hz + row.drift_hz_s * since_s) / rate_hz + curve / 2);
-  std::complex<double> phase = 1;
-  std::complex<double> sum;
-  double energy = 0;
-  for (const std::complex<double> sample : samples) {
-    sum += sample * phase;
-    energy += std::norm(sample);
-    phase *= step;
-    step *= step_change;
-  }
-  return energy > 0 ? std::norm(sum) / energy : 0;
-}
-
-// By how many standard deviations the track's power in a time exceeds the noise's.
-double excess_sigmas(const io::Detection& row, const engine::BlockShape& shape, Range time_s,
+// By how many standard deviations the track's power exceeds the noise's.
+double excess_sigmas(const io::Detection& row, const engine::BlockShape& shape,
                      std::span<const kernels::Complex> samples) {
-  const std::int64_t begin = std::llround(time_s.low * shape.sample_rate_hz);
-  const std::int64_t end =
-      std::min<std::int64_t>(std::llround(time_s.high * shape.sample_rate_hz), shape.samples);
   // Half the engine's length, since its track may be most of a bin off the tone.
-  const std::int64_t length = std::min(row.fft_length / 2, end - begin);
-  if (length < 1) return 0;
-  double excess = 0;
-  int spectra = 0;
-  for (int polarization = 0; polarization < shape.polarizations; ++polarization) {
-    for (std::int64_t first = begin; first + length <= end; first += length, ++spectra) {
-      excess += track_power(row, shape.sample_rate_hz, first,
-                            samples.subspan(polarization * shape.samples + first, length)) -
-                1;
-    }
-  }
-  return excess / std::sqrt(spectra);
+  const std::vector<double> powers = powers_along(row, row.fft_length / 2, shape, samples);
+  if (powers.empty()) return 0;
+  const auto spectra = static_cast<double>(powers.size());
+  return (std::reduce(powers.begin(), powers.end()) - spectra) *
+         std::sqrt(shape.polarizations / spectra);
 }
 
 }  // namespace
@@ -89,13 +55,15 @@ std::optional<io::Detection> crossing_of(const Block& block, io::Detection row,
     const double at_high_s = (owned_hz.high - middle_hz) / row.drift_hz_s;
     const Range time_s{row.time_s + std::max(std::min(at_low_s, at_high_s), -row.duration_s / 2),
                        row.time_s + std::min(std::max(at_low_s, at_high_s), row.duration_s / 2)};
-    const double sigmas = time_s.low < time_s.high ? excess_sigmas(row, shape, time_s, samples) : 0;
+    if (!(time_s.low < time_s.high)) continue;
+    io::Detection crossing = row;
+    crossing.time_s = (time_s.low + time_s.high) / 2;
+    crossing.duration_s = time_s.high - time_s.low;
+    crossing.frequency_hz = middle_hz + row.drift_hz_s * (crossing.time_s - row.time_s);
+    const double sigmas = excess_sigmas(crossing, shape, samples);
     if (sigmas <= best_sigmas) continue;
     best_sigmas = sigmas;
-    best = row;
-    best->time_s = (time_s.low + time_s.high) / 2;
-    best->duration_s = time_s.high - time_s.low;
-    best->frequency_hz = middle_hz + row.drift_hz_s * (best->time_s - row.time_s);
+    best = std::move(crossing);
   }
   return best;
 }

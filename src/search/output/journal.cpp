@@ -17,7 +17,7 @@ namespace multibeam::search {
 namespace {
 
 // Then come the identity and the reports, each as a Frame and its bytes.
-constexpr std::string_view signature = "multibeam journal 1\n";
+constexpr std::string_view signature = "multibeam journal 2\n";
 constexpr std::chrono::seconds sync_interval{5};
 
 struct Frame {

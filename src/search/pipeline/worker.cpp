@@ -9,6 +9,7 @@
 #include "src/search/block/passing_tones.h"
 #include "src/search/block/seams.h"
 #include "src/search/block/sky.h"
+#include "src/search/block/track_gauge.h"
 #include "src/search/pipeline/stage_timer.h"
 
 namespace multibeam::search {
@@ -121,7 +122,8 @@ void Worker::search_block() {
   report_.head.overflowed = outcome.overflowed;
   for (const std::optional<io::Detection>& best : outcome.best) {
     if (!best || !in_own_time(*best)) continue;
-    if (const std::optional<io::Detection> row = placed(*best)) report_.best.push_back(*row);
+    if (const std::optional<io::Detection> row = placed(*best, HUGE_VAL))
+      report_.best.push_back(*row);
   }
   std::vector<io::Detection> lines = removed_;
   if (merger_) {
@@ -138,25 +140,32 @@ bool Worker::in_own_time(const io::Detection& row) const {
   return keeps_time(block_, moved) && !rests_on_holes(block_, holes_, row);
 }
 
-std::optional<io::Detection> Worker::placed(io::Detection row) const {
+std::optional<io::Detection> Worker::placed(io::Detection row, double least_gauged_power) {
   // A strong line was traced where it really is, and is no longer in the samples.
   const auto is_this = [&](const io::Detection& line) {
     return line.frequency_hz == row.frequency_hz && line.power == row.power;
   };
-  if (may_leave_subband(block_, row) && std::ranges::none_of(removed_, is_this)) {
+  const bool in_samples = row.kind == io::Kind::carrier && std::ranges::none_of(removed_, is_this);
+  if (in_samples && may_leave_subband(block_, row)) {
     std::optional<io::Detection> crossing = crossing_of(block_, std::move(row), samples_.samples());
     if (!crossing || !in_own_time(*crossing)) return std::nullopt;
     row = std::move(*crossing);
   }
-  row = on_sky(block_, std::move(row));
-  if (!keeps_frequency(block_, row)) return std::nullopt;
-  return row;
+  io::Detection sky_row = on_sky(block_, row);
+  if (!keeps_frequency(block_, sky_row)) return std::nullopt;
+  if (in_samples && row.power >= least_gauged_power) {
+    time_stage(profile_, "steadiness", std::ssize(samples_.samples()),
+               [&] { sky_row.steadiness = steadiness_of(row, plan_->shape, samples_.samples()); });
+  }
+  return sky_row;
 }
 
 void Worker::report(std::vector<io::Detection>&& rows) {
+  // Rows that are not merged come in batches, which must not decide which of them are gauged.
+  const double least_gauged_power = merger_ ? least_power_to_gauge(rows) : HUGE_VAL;
   for (io::Detection& found : rows) {
     if (stop_.stop_requested()) throw Stopped{};
-    std::optional<io::Detection> row = placed(std::move(found));
+    std::optional<io::Detection> row = placed(std::move(found), least_gauged_power);
     if (!row) continue;
     report_.rows.push_back(std::move(*row));
     if (report_.rows.size() < most_rows_in_report) continue;

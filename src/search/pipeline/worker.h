@@ -38,7 +38,7 @@ class Worker {
   bool condition_block(std::span<kernels::Complex> raw);
   void search_block();
   [[nodiscard]] bool in_own_time(const io::Detection& row) const;
-  [[nodiscard]] std::optional<io::Detection> placed(io::Detection row) const;
+  [[nodiscard]] std::optional<io::Detection> placed(io::Detection row, double least_gauged_power);
   void report(std::vector<io::Detection>&& rows);
 
   Lanes& lanes_;

@@ -70,6 +70,24 @@ TEST(WideBand, AToneThatDriftsThroughSubbandsIsFoundOnItsTrack) {
   }
 }
 
+TEST(Steadiness, TellsALastingToneFromOneThatComesAndGoes) {
+  for (const int width : {1, 3}) {
+    const Signal lasting{.offset_hz = 200, .drift_hz_s = 0.7, .cn0_hz = 25};
+    const Signal brief{.offset_hz = -200, .cn0_hz = 60, .start_s = 3, .end_s = 7};
+    const Signal taken_out{.offset_hz = 50, .cn0_hz = 5000};
+    const Found found =
+        found_by(small_request(small_recording(width, 1, {lasting, brief, taken_out})));
+    const auto steadiness_of = [&](const Signal& tone) {
+      const std::vector<io::Detection> carriers = found.of_kind(Kind::carrier);
+      return std::ranges::min(carriers, {}, [&](const auto& row) { return error_hz(row, tone); })
+          .steadiness;
+    };
+    EXPECT_GT(steadiness_of(lasting), 0.85) << width;
+    EXPECT_LT(steadiness_of(brief), 0.15) << width;
+    EXPECT_TRUE(std::isnan(steadiness_of(taken_out))) << width;
+  }
+}
+
 TEST(WideBand, RealSamplesHaveNoMirrorImage) {
   for (const int width : {1, 3}) {
     const Signal tone{.offset_hz = 200, .cn0_hz = 30};

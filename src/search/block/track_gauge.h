@@ -1,0 +1,27 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "io/detection.h"
+#include "kernels/portable.h"
+#include "src/engine/plan.h"
+
+// A second look at the samples along one carrier's track. Rows are in the engine's frame, and
+// `samples` is [polarization][sample].
+namespace multibeam::search {
+
+// The power on the track in each run of `length` samples within the row's own time, in units of
+// the noise and as a mean over the polarisations.
+std::vector<double> powers_along(const io::Detection& row, std::int64_t length,
+                                 const engine::BlockShape& shape,
+                                 std::span<const kernels::Complex> samples);
+
+// See Detection::steadiness. NaN if the track has too few spectra to tell.
+double steadiness_of(const io::Detection& carrier, const engine::BlockShape& shape,
+                     std::span<const kernels::Complex> samples);
+
+// Each look takes a pass over the block, so a flood is cut off below this power.
+double least_power_to_gauge(std::span<const io::Detection> rows);
+
+}  // namespace multibeam::search
