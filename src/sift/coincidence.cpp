@@ -21,7 +21,7 @@ std::vector<BeamSightings> compare_beams(const EventIndex& events, const Groups&
   std::vector<BeamSightings> sightings(events.size());
   if (feeds.size() < 2) return sightings;
   workers.for_each(events.size(), 1024, [&](std::size_t position) {
-    if (!groups.is_root(position)) return;
+    if (!groups.speaks_for_group(position)) return;
     const Event& event = events[position];
     BeamSightings& seen = sightings[position];
     std::vector<std::uint32_t> lit;

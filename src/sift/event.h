@@ -18,6 +18,7 @@ struct Event {
   float excess;  // power above the noise, in units of the noise
   float period_s;
   float significance;
+  float steadiness;    // of a carrier; NaN if it is not known
   std::uint32_t row;   // in the order of reading
   std::uint32_t rank;  // 0 is the most significant
   std::uint32_t feed;  // see Feeds

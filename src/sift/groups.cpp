@@ -2,23 +2,15 @@
 
 #include <algorithm>
 #include <array>
-#include <functional>
 #include <map>
 #include <mutex>
-#include <tuple>
 
+#include "src/sift/likeness.h"
+#include "src/sift/loans.h"
 #include "src/sift/recurrences.h"
 #include "src/sift/relations.h"
 
 namespace multibeam::sift {
-namespace {
-
-// A carrier that owes this share of its power to others is no signal apart from them.
-constexpr double borrowed_share = 0.35;
-
-bool may_borrow(const Event& event) { return event.kind == io::Kind::carrier && !event.removed; }
-
-}  // namespace
 
 Groups::Groups(const EventIndex& events, const Feeds& feeds, const Workers& workers)
     : events_{events},
@@ -38,53 +30,58 @@ Groups::Groups(const EventIndex& events, const Feeds& feeds, const Workers& work
   for (std::uint32_t event = 0; event < events.size(); ++event) leader_[event] = find(event);
 }
 
-std::vector<Groups::Loan> Groups::loans_to(std::uint32_t carrier) const {
-  const Event& event = events_[carrier];
-  std::vector<Loan> loans;
-  events_.search(surroundings(event), no_event, EventIndex::effort(2 * carriers_, event.rank),
-                 [&](std::uint32_t other) {
-                   if (events_[other].feed != event.feed) return;
-                   const double power = power_lent(events_[other], event);
-                   if (power > 0) loans.push_back({other, power});
-                 });
-  const auto spectrum = [&](const Loan& loan) {
-    const Event& lender = events_[loan.lender];
-    return std::pair{lender.kind == io::Kind::spike ? no_event : loan.lender,
-                     std::floor((lender.time_s - event.start_s()) * event.bandwidth_hz)};
-  };
-  std::ranges::sort(loans, {}, [&](const Loan& loan) {
-    return std::tuple{spectrum(loan), -loan.power, loan.lender};
-  });
-  loans.erase(std::ranges::unique(loans, {}, spectrum).begin(), loans.end());
-  return loans;
+bool Groups::speaks_for_group(std::uint32_t event) const {
+  const Event& head = events_[leader_[event]];
+  return is_root(event) &&
+         !(is_steady(head) && is_doubtful(events_[event]) && !drifts_agree(head, events_[event]));
+}
+
+std::size_t Groups::effort_for(const Event& carrier) const {
+  return EventIndex::effort(2 * carriers_, carrier.rank);
 }
 
 // A tone that goes straight on in other blocks is a signal of its own, whatever it crosses in this
 // one.
 bool Groups::runs_on(std::uint32_t carrier) const {
   const Event& event = events_[carrier];
+  if (is_fleeting(event)) return false;
   bool found = false;
-  events_.search(sequel_corridor(event), no_event, EventIndex::effort(2 * carriers_, event.rank),
+  events_.search(sequel_corridor(event), no_event, effort_for(event),
                  [&](std::uint32_t other) { found |= runs_straight_into(event, events_[other]); });
+  return found;
+}
+
+bool Groups::is_lit_by_a_line(std::uint32_t fold) const {
+  const Event& event = events_[fold];
+  std::uint32_t below_rank = event.rank;
+  bool found = false;
+  events_.search(surroundings(event), below_rank, EventIndex::effort(events_.size(), event.rank),
+                 [&](std::uint32_t other) {
+                   if (events_[other].feed != event.feed || !lights_up(events_[other], event))
+                     return;
+                   found = true;
+                   below_rank = 0;
+                 });
   return found;
 }
 
 void Groups::explain(const Workers& workers) {
   // A straight track that only touches a wandering or pulsed signal owes its power to a few bright
-  // spectra. It does not describe that signal, so it explains nothing.
+  // spectra. It does not describe that signal, so it explains nothing. Nor does a fold that only
+  // crosses a line.
   std::vector<char> only_touches(events_.size());
   workers.for_each(events_.size(), 1024, [&](std::size_t position) {
     const Event& event = events_[position];
+    if (has_few_periods(event)) only_touches[position] = is_lit_by_a_line(position) ? 1 : 0;
     if (!may_borrow(event)) return;
     double all = 0;
     double bright = 0;
-    for (const Loan& loan : loans_to(position)) {
+    for (const Loan& loan : loans_to(events_, event, effort_for(event))) {
       all += loan.power;
-      if (events_[loan.lender].kind == io::Kind::spike && loan.power > 3 * event.excess)
-        bright += loan.power;
+      if (is_spike(events_[loan.lender]) && loan.power > 3 * event.excess) bright += loan.power;
     }
-    owes_much_[position] = all >= borrowed_share * summed_power(event) ? 1 : 0;
-    only_touches[position] = bright >= borrowed_share * summed_power(event) ? 1 : 0;
+    owes_much_[position] = all >= telling_debt(event) ? 1 : 0;
+    only_touches[position] = (is_fleeting(event) ? all : bright) >= telling_debt(event) ? 1 : 0;
   });
   workers.for_each(events_.size(), 1024, [&](std::size_t position) {
     const Event& event = events_[position];
@@ -112,30 +109,23 @@ void Groups::join_borrowers(const Workers& workers) {
   std::mutex pairs_mutex;
   workers.for_each(events_.size(), 1024, [&](std::size_t position) {
     if (!is_root(position) || owes_much_[position] == 0) return;
-    std::vector<Loan> loans = loans_to(position);
+    const Event& event = events_[position];
+    std::vector<Loan> loans = loans_to(events_, event, effort_for(event));
     // A line that merely passes by may have claimed a spike, or lend a little. It must stay apart.
-    const double total = summed_power(events_[position]);
     std::erase_if(loans, [&](const Loan& loan) {
       const Event& lender = events_[loan.lender];
       const Event& owner = events_[leader_[loan.lender]];
-      if (lender.kind != io::Kind::spike) return loan.power < 0.05 * total;
+      if (!is_spike(lender)) return loan.power < 0.05 * summed_power(event);
       return leader_[loan.lender] == position ||
-             (may_borrow(owner) && 5 * owner.excess < lender.excess);
+             (may_borrow(owner) && is_far_fainter(owner, lender));
     });
     double borrowed = 0;
     for (const Loan& loan : loans) borrowed += loan.power;
-    if (borrowed < borrowed_share * total || runs_on(position)) return;
+    if (loans.empty() || borrowed < telling_debt(event) || runs_on(position)) return;
     const std::scoped_lock lock{pairs_mutex};
-    // Its spikes are one signal, but the carriers that it crosses need not be.
-    const auto is_spike = [&](const Loan& loan) {
-      return events_[loan.lender].kind == io::Kind::spike;
-    };
-    if (std::ranges::any_of(loans, is_spike)) {
-      std::erase_if(loans, std::not_fn(is_spike));
-    } else {
-      loans = {std::ranges::max(loans, {}, &Loan::power)};
+    for (const std::uint32_t owner : owners_among(events_, event, loans)) {
+      pairs.emplace_back(position, owner);
     }
-    for (const Loan& loan : loans) pairs.emplace_back(position, loan.lender);
   });
   for (const auto& [carrier, lender] : pairs) unite(carrier, lender);
 }
@@ -150,14 +140,12 @@ void Groups::join_tangles(const Workers& workers) {
     if (!is_root(position) || !may_borrow(event)) return;
     int crossings = 0;
     std::uint32_t best = position;
-    events_.search(surroundings(event), no_event, EventIndex::effort(2 * carriers_, event.rank),
-                   [&](std::uint32_t other) {
-                     if (other == position || events_[other].feed != event.feed ||
-                         !tangled(event, events_[other]))
-                       return;
-                     ++crossings;
-                     if (events_[other].rank < events_[best].rank) best = other;
-                   });
+    events_.search(surroundings(event), no_event, effort_for(event), [&](std::uint32_t other) {
+      if (other == position || events_[other].feed != event.feed || !tangled(event, events_[other]))
+        return;
+      ++crossings;
+      if (events_[other].rank < events_[best].rank) best = other;
+    });
     // A tone that only passes through must not take the tangle with it, unless it is the steady
     // line whose comb this is.
     const bool steady = std::abs(events_[best].drift_hz_s) <= events_[best].drift_error_hz_s;
@@ -212,6 +200,16 @@ void Groups::join_ripples() {
   }
 }
 
+// The spikes of a wandering line form a trail, though a carrier may have claimed a part of it. A
+// faint steady tone that claimed one was only passing.
+bool Groups::carries_on_trail(const Event& spike, std::uint32_t claimed) const {
+  const Event& next = events_[claimed];
+  const Event& owner = events_[parent_[claimed]];
+  return is_spike(spike) && is_spike(next) && is_carrier(owner) && !owner.removed &&
+         !is_far_fainter(owner, next) &&
+         std::abs(next.time_s - spike.time_s) <= spike.duration_s + next.duration_s;
+}
+
 // A root takes only its best sequel on each side, so that neighbouring tones stay apart.
 void Groups::link(const Feeds& feeds, const Workers& workers) {
   std::vector<std::array<std::uint32_t, 2>> sequels(events_.size(), {no_event, no_event});
@@ -222,7 +220,7 @@ void Groups::link(const Feeds& feeds, const Workers& workers) {
     events_.search(
         sequel_corridor(event), no_event, EventIndex::effort(roots_, event.rank),
         [&](std::uint32_t other) {
-          if (other == position || !is_root(other)) return;
+          if (other == position || !(is_root(other) || carries_on_trail(event, other))) return;
           const Event& next = events_[other];
           const std::optional<double> mismatch = sequel_mismatch(event, next);
           const bool after = next.time_s != event.time_s ? next.time_s > event.time_s

@@ -18,18 +18,17 @@ class Groups {
 
   [[nodiscard]] std::uint32_t leader(std::uint32_t event) const { return leader_[event]; }
   [[nodiscard]] bool is_root(std::uint32_t event) const { return parent_[event] == no_event; }
+  // Whether what is seen of it elsewhere can flag its group. The tracks that cross a steady tone
+  // may owe as much to some other line.
+  [[nodiscard]] bool speaks_for_group(std::uint32_t event) const;
   // A root, or the strongest of its kind beneath one.
   [[nodiscard]] bool heads_its_kind(std::uint32_t event) const { return heads_kind_[event]; }
   [[nodiscard]] std::size_t roots() const { return roots_; }
 
  private:
-  struct Loan {
-    std::uint32_t lender;
-    double power;
-  };
-
-  // What lies on a carrier's track: other carriers, and the best spike in each of its spectra.
-  [[nodiscard]] std::vector<Loan> loans_to(std::uint32_t carrier) const;
+  [[nodiscard]] std::size_t effort_for(const Event& carrier) const;
+  [[nodiscard]] bool is_lit_by_a_line(std::uint32_t fold) const;
+  [[nodiscard]] bool carries_on_trail(const Event& spike, std::uint32_t claimed) const;
   [[nodiscard]] bool runs_on(std::uint32_t carrier) const;
   void explain(const Workers& workers);
   void join_borrowers(const Workers& workers);

@@ -12,7 +12,15 @@ inline constexpr double main_lobe_bins = 1.5;
 inline constexpr double wander_allowance = 8;  // times the error of a straight line's drift
 
 inline bool is_echo(const Event& event) { return event.kind == io::Kind::autocorr; }
+inline bool is_spike(const Event& event) { return event.kind == io::Kind::spike; }
 inline bool is_carrier(const Event& event) { return event.kind == io::Kind::carrier; }
+
+// A carrier whose steadiness was measured is steady or doubtful. The worst of the doubtful, which
+// have their power from a few moments, are fleeting. Noise seldom takes a tone below either limit.
+inline constexpr float least_steadiness = 0.7F;
+inline bool is_steady(const Event& event) { return event.steadiness >= least_steadiness; }
+inline bool is_doubtful(const Event& event) { return event.steadiness < least_steadiness; }
+inline bool is_fleeting(const Event& event) { return event.steadiness < 0.5F; }
 
 inline double wider_hz(const Event& a, const Event& b) {
   return std::max(a.bandwidth_hz, b.bandwidth_hz);

@@ -53,7 +53,7 @@ std::vector<Event> tracks_of(const EventIndex& events, const Groups& groups, boo
   std::vector<Event> tracks;
   tracks.reserve(groups.roots());
   for (std::uint32_t event = 0; event < events.size(); ++event) {
-    if (roots_only ? !groups.is_root(event) : !groups.heads_its_kind(event)) continue;
+    if (roots_only ? !groups.speaks_for_group(event) : !groups.heads_its_kind(event)) continue;
     tracks.emplace_back(events[event]).row = event;
   }
   const auto chain = [&](const Event& track) {

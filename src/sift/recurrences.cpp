@@ -8,8 +8,6 @@
 namespace multibeam::sift {
 namespace {
 
-using io::Kind;
-
 // A drift that is known no better than this says nothing about where a signal goes.
 constexpr double unresolved_drift_hz_s = 2;
 constexpr double longest_pause_s = 10;  // between the bursts of one candidate
@@ -23,9 +21,7 @@ double sequel_reach_s(const Event& event) {
   return (is_carrier(event) ? 32 : 8) * event.duration_s;
 }
 
-bool repeats_as_burst(const Event& event) {
-  return event.kind == Kind::spike && event.significant();
-}
+bool repeats_as_burst(const Event& event) { return is_spike(event) && event.significant(); }
 
 bool leads_across_scans(const Event& event) {
   return event.periodic() || event.drift_error_hz_s <= unresolved_drift_hz_s;
@@ -48,6 +44,19 @@ bool hovers_at(const Event& event, const Event& other) {
          std::abs(other.frequency_hz - event.frequency_hz) <= swing_hz;
 }
 
+bool are_alike(const Event& a, const Event& b) {
+  return std::max(a.excess, b.excess) <= 5 * std::min(a.excess, b.excess);
+}
+
+bool hover_together(const Event& a, const Event& b) {
+  return may_wander(a) && may_wander(b) && are_alike(a, b) && hovers_at(a, b) && hovers_at(b, a);
+}
+
+// A track that only touches some line says nothing of where a steady tone went.
+bool differ_in_steadiness(const Event& a, const Event& b) {
+  return (is_steady(a) && is_fleeting(b)) || (is_fleeting(a) && is_steady(b));
+}
+
 // The looser test of two scans for lines that are not straight. A sky tone that passes such a line
 // differs from it in drift, or by far in strength.
 bool wanders_to(const Event& guide, const Event& other) {
@@ -58,13 +67,14 @@ bool wanders_to(const Event& guide, const Event& other) {
       std::min(track_error_hz_s(guide) * std::abs(later_s), farthest_stray_hz(guide));
   const auto [least_hz_s, most_hz_s] =
       std::minmax({track_error_hz_s(guide), track_error_hz_s(other)});
-  const bool alike =
-      std::max(guide.excess, other.excess) <= 5 * std::min(guide.excess, other.excess);
-  if (alike && hovers_at(guide, other) && hovers_at(other, guide)) return true;
+  if ((is_steady(guide) && is_doubtful(other)) || (is_doubtful(guide) && is_steady(other))) {
+    return false;
+  }
+  const bool alike = are_alike(guide, other);
   const bool same_drift =
       std::abs(guide.drift_hz_s - other.drift_hz_s) <= (alike ? most_hz_s : least_hz_s);
   if (guide.wanders && may_stay(guide) && std::abs(step_hz) <= tolerance_hz + sweep_hz(guide) &&
-      (may_stay(other) || (same_drift && alike))) {
+      (may_stay(other) || (alike && (same_drift || hovers_at(other, guide))))) {
     return true;
   }
   return same_drift && std::abs(step_hz - guide.drift_hz_s * later_s) <= tolerance_hz;
@@ -93,10 +103,18 @@ std::optional<double> sequel_mismatch(const Event& event, const Event& other) {
       !similar_resolution(event, other)) {
     return {};
   }
-  // A spike in mid-carrier that the carrier does not explain belongs to something that crosses it.
+  // A spike in mid-carrier that the carrier does not explain belongs to something that crosses it,
+  // and so may one that lies far along its track.
   if (is_carrier(event) != is_carrier(other) &&
-      gap_s < -std::min(event.duration_s, other.duration_s) / 2)
+      (gap_s < -std::min(event.duration_s, other.duration_s) / 2 ||
+       gap_s > std::min(sequel_reach_s(event), sequel_reach_s(other)))) {
     return {};
+  }
+  // A tone may fade in the next block, but over a gap a fleeting track meets others by chance.
+  if ((is_fleeting(event) || is_fleeting(other)) &&
+      lateness >= (differ_in_steadiness(event, other) ? 0.05 : 1)) {
+    return {};
+  }
   // Only a train that fills several bins goes on sideways.
   if (!event.periodic() && std::abs(later_s) < std::max(event.duration_s, other.duration_s) / 16) {
     return {};
@@ -151,6 +169,8 @@ bool recurs(const Event& guide, const Event& other) {
   const double later_s = other.time_s - guide.time_s;
   const double step_hz = other.frequency_hz - guide.frequency_hz;
 
+  if (hover_together(guide, other)) return true;
+  if (differ_in_steadiness(guide, other)) return false;
   if (may_wander(guide) && may_wander(other) && wanders_to(guide, other)) return true;
   if (guide.periodic() ? !periods_agree(guide, other)
                        : !similar_resolution(guide, other) &&

@@ -73,6 +73,25 @@ Corridor surroundings(const Event& event) {
           .widening_hz_s = 0};
 }
 
+bool has_few_periods(const Event& event) {
+  return event.periodic() && event.period_s > event.duration_s / 8;
+}
+
+bool lights_up(const Event& line, const Event& fold) {
+  // A detection holds only that part of a wandering or pulsed line which stays in its bin.
+  constexpr double unseen_margin = 4;
+  if (!has_few_periods(fold) || !(is_carrier(line) || is_spike(line)) || drifts_agree(line, fold)) {
+    return false;
+  }
+  const std::optional<Contact> meeting = contact(line, fold);
+  if (!meeting || meeting->nearest_bins > main_lobe_bins) return false;
+  const double smear_hz = std::abs(line.drift_hz_s - fold.drift_hz_s) / fold.bandwidth_hz;
+  const double gain =
+      line.excess * line.bandwidth_hz / std::max<double>(fold.bandwidth_hz, smear_hz);
+  const double adds = fold.kind == Kind::pulse ? fold.duration_s / fold.period_s : 1;
+  return unseen_margin * gain >= adds * fold.excess;
+}
+
 bool explains(const Event& strong, const Event& weak) {
   const std::optional<Contact> meeting = contact(strong, weak);
   if (!meeting || meeting->nearest_bins > sidelobe_reach_bins(strong)) return false;
@@ -85,22 +104,24 @@ bool explains(const Event& strong, const Event& weak) {
   }
   if (strong.periodic()) {
     // One of the pulses, or one tooth of the comb that a coherent train has for a spectrum.
-    const bool one_pulse = weak.kind == Kind::spike && similar_resolution(strong, weak);
+    const bool one_pulse = is_spike(weak) && similar_resolution(strong, weak);
     return one_pulse ? on_it
                      : same_track(*meeting) && drifts_agree(strong, weak) && strong.significant();
   }
+  // A pulse that is shorter than its spectrum may take any drift. A tone that drifts must not take
+  // it for that, since it crosses many other lines.
+  const bool in_place =
+      is_carrier(strong) && std::abs(strong.drift_hz_s) <= strong.drift_error_hz_s;
+  if (in_place && on_it && is_spike(weak) && similar_resolution(strong, weak)) return true;
   const bool along_it = strong.removed || std::abs(strong.drift_hz_s - weak.drift_hz_s) <=
                                               2 * (strong.drift_error_hz_s + weak.drift_error_hz_s);
   if (same_track(*meeting) && along_it && could_be_same_tone(strong, weak)) return true;
-  if (is_carrier(strong) && on_it) {
-    // A fold of only a few periods passes on the one moment in which it crosses a line.
-    const bool few_periods = weak.kind == Kind::pulse && weak.period_s > weak.duration_s / 8;
-    if (few_periods && excess_seen_by(strong, weak) >= weak.excess) return true;
-    // The search leaves the skirts of a broad line behind.
-    constexpr double alongside_hz_s = 0.1;
-    if (strong.wanders && is_carrier(weak) &&
-        std::abs(strong.drift_hz_s - weak.drift_hz_s) <= alongside_hz_s)
-      return true;
+  if (lights_up(strong, weak)) return true;
+  // The search leaves the skirts of a broad line behind.
+  constexpr double alongside_hz_s = 0.1;
+  if (strong.wanders && on_it && is_carrier(weak) &&
+      std::abs(strong.drift_hz_s - weak.drift_hz_s) <= alongside_hz_s) {
+    return true;
   }
   if (strong.removed) return false;
   // What is left are sidelobes, and tracks at a wrong drift, which gather power as they cross.
@@ -109,7 +130,7 @@ bool explains(const Event& strong, const Event& weak) {
       std::abs(strong.drift_hz_s - weak.drift_hz_s) * weak.duration_s / wider_hz(strong, weak);
   const double leak = excess_seen_by(strong, weak) * sidelobe;
   if (is_carrier(weak)) return leak / std::max(crossed_bins, 1.0) >= 0.2 * weak.excess;
-  return leak >= 0.2 * weak.excess && (weak.kind == Kind::spike || strong.significant());
+  return leak >= 0.2 * weak.excess && (is_spike(weak) || strong.significant());
 }
 
 Corridor sideband_corridor(const Event& line) {
@@ -139,7 +160,7 @@ double power_lent(const Event& lender, const Event& carrier) {
     const double crossed_bins = apart_hz_s * carrier.duration_s / wider;
     return lender.rank < carrier.rank ? summed_power(lender) / std::max(crossed_bins / 2, 1.0) : 0;
   }
-  if (lender.kind != Kind::spike) return 0;
+  if (!is_spike(lender)) return 0;
   const double smear_bins = apart_hz_s / (wider * wider);
   return lender.excess * std::min(lender.bandwidth_hz, carrier.bandwidth_hz) / wider *
          std::min(main_lobe_bins - meeting->nearest_bins, 1.0) / std::max(smear_bins / 2, 1.0);
@@ -149,7 +170,7 @@ bool coincide(const Event& a, const Event& b) {
   const std::optional<Contact> meeting = contact(a, b);
   if (!meeting || meeting->nearest_bins > main_lobe_bins) return false;
   // A line near the threshold of removal is one row in one beam, and many spikes in another.
-  if (a.kind == Kind::spike && b.removed) return explains(b, a);
+  if (is_spike(a) && b.removed) return explains(b, a);
   if (a.kind != b.kind) return false;
   if (a.periodic()) return periods_agree(a, b);
   if (may_wander(a) && may_wander(b) &&

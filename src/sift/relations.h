@@ -15,6 +15,11 @@ Corridor surroundings(const Event& event);
 // drift rate or polarisation of the same beam.
 bool explains(const Event& strong, const Event& weak);
 
+// A triplet, or a fold of only a few periods, can pass on the moment in which it crosses a line.
+// This is whether `line` is bright enough for that.
+bool has_few_periods(const Event& event);
+bool lights_up(const Event& line, const Event& fold);
+
 // Where the sidebands of a strong line could be, and whether `weak` could be a faint one.
 Corridor sideband_corridor(const Event& line);
 bool could_be_sideband(const Event& line, const Event& weak);

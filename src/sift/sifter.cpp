@@ -149,11 +149,13 @@ class Sifter::Work {
         .excess = static_cast<float>(std::clamp(excess, 0.0, most)),
         .period_s = static_cast<float>(row.period_s),
         .significance = static_cast<float>(significance < most ? significance : most),
+        .steadiness = static_cast<float>(row.steadiness),
         .feed = feeds_.add(row),
         .kind = row.kind};
     if (row.kind == Kind::carrier && !input.workloads.empty()) {
       const double strong = input.workloads.front().settings.strong_line_thresh;
-      event.removed = strong > 0 && row.power >= strong;
+      // What was taken out of the samples has no steadiness.
+      event.removed = strong > 0 && row.power >= strong && std::isnan(row.steadiness);
       event.wanders = row.bandwidth_hz * static_cast<double>(row.fft_length) >
                       2 * input.workloads.front().sample_rate_hz;
     }

@@ -68,6 +68,11 @@ struct Line {
     row.duration_s = block_s;
     return row;
   }
+  [[nodiscard]] io::Detection gauged(double power, double steadiness, int block = 0) const {
+    io::Detection row = carrier(power, block);
+    row.steadiness = steadiness;
+    return row;
+  }
   [[nodiscard]] io::Detection pulse(double period_s, double power = 3) const {
     io::Detection row = spike(block_s / 2, power, 512);
     row.kind = io::Kind::pulse;

@@ -130,6 +130,49 @@ TEST(Joining, OnlyAFoldOfFewPeriodsGoesToTheLineThatItCrosses) {
   EXPECT_EQ(sift_rows(record_of({scan()}), Rows{line, Line{1000, 5}.pulse(1.5)}).size(), 2U);
 }
 
+TEST(Joining, AFoldThatCrossesTwoLinesDoesNotMakeThemOne) {
+  const Line upper{1400, 0};
+  const Rows rows{Line{1200, 0}.carrier(1e4), Line{1000, 5}.pulse(30, 40),
+                  upper.spike(80, 30, 512)};
+  EXPECT_EQ(sift_rows(record_of({scan()}), rows).size(), 2U);
+}
+
+TEST(Joining, AFleetingTrackGoesToTheBurstThatItCrossesButASteadyOneStays) {
+  const Line burst{1025, 0}, track{1000, 0.5};
+  // Above a power of 30 too, which a line that was taken out would have.
+  for (const double power : {5.0, 40.0}) {
+    const auto candidates = [&](double steadiness) {
+      Rows rows{track.gauged(power, steadiness), burst.gauged(3 * power, 1)};
+      rows.push_back(burst.spike(50, 12 * power));
+      return sift_rows(record_of({scan()}), rows).size();
+    };
+    EXPECT_EQ(candidates(0.1), 1U) << power;
+    EXPECT_EQ(candidates(0.9), 2U) << power;
+  }
+}
+
+TEST(Joining, AFleetingTrackDoesNotMakeOneOfTheBurstsThatItCrosses) {
+  const Rows rows{Line{1000, 5}.gauged(3, 0.1), Line{1100, 0}.spike(20, 90),
+                  Line{1400, 0}.spike(80, 100)};
+  EXPECT_EQ(sift_rows(record_of({scan()}), rows).size(), 2U);
+}
+
+TEST(Joining, AToneThatFadesIsFollowedIntoTheNextBlockButNotOverAGap) {
+  const Line tone{1000, 0.5};
+  const auto candidates = [&](const Detection& later) {
+    return sift_rows(record_of({scan()}), Rows{tone.gauged(5, 1), later}).size();
+  };
+  EXPECT_EQ(candidates(tone.gauged(4, 0.2, 1)), 1U);
+  EXPECT_EQ(candidates(tone.gauged(4, 0.2, 3)), 2U);
+  EXPECT_EQ(candidates(tone.gauged(4, 0.9, 3)), 1U);
+  EXPECT_EQ(candidates(tone.spike(400, 30)), 2U);
+}
+
+TEST(Joining, ABurstOnALineMayTakeAnyDrift) {
+  const Rows rows{Line{1000, 0}.gauged(6, 1), Line{1000 - 8 * 40, 8}.spike(40, 28, 8192)};
+  EXPECT_EQ(sift_rows(record_of({scan()}), rows).size(), 1U);
+}
+
 TEST(Joining, OnlyAWholeCombGoesToTheStrongLineThatItDriftsWith) {
   Rows rows{Line{1000, 1}.carrier(1e5)};
   for (int tooth = 1; tooth <= 5; ++tooth)
@@ -224,6 +267,25 @@ TEST(Flags, OffSourceSparesAToneThatPassesOtherLines) {
   EXPECT_THAT(flags_of(record, {Line{480, 0.4}.carrier(4), wide}), ElementsAre(""));
   EXPECT_THAT(flags_of(record, {Line{500, 0.17}.carrier(4), Line{515, 0, 0, 1}.carrier(3)}),
               ElementsAre(""));
+}
+
+TEST(Flags, OffSourceSparesASteadyToneThatAFleetingTrackLinesUpWith) {
+  const io::RunRecord record = record_of({scan(0), off_scan(140)});
+  const Detection on = Line{500, 0.6}.gauged(4, 1);
+  const Line exactly{584, 0.6, 0, 1}, roughly{590, 0.64, 0, 1};
+  EXPECT_THAT(flags_of(record, {on, exactly.gauged(7, 0.1)}), ElementsAre(""));
+  EXPECT_THAT(flags_of(record, {on, exactly.gauged(4, 0.6)}), ElementsAre("off_source"));
+  EXPECT_THAT(flags_of(record, {on, roughly.gauged(4, 0.6)}), ElementsAre(""));
+  EXPECT_THAT(flags_of(record, {on, roughly.gauged(4, 0.9)}), ElementsAre("off_source"));
+}
+
+TEST(Flags, ATrackThatCrossesASteadyToneDoesNotPassOnItsFlag) {
+  const Line tone{500, 0.5, 0}, crossing{515, 0.22, 0}, elsewhere{515, 0.22, 1};
+  const Rows rows{tone.gauged(5, 1), crossing.gauged(2.5, 0.2), elsewhere.gauged(2.4, 0.2)};
+  const std::vector<Candidate> found = sift_rows(record_of({scan(0, 2, 0.5)}), rows);
+  EXPECT_EQ(found[0].power, 5);
+  EXPECT_GE(found[0].detections, 2);
+  EXPECT_TRUE(found[0].flags.empty());
 }
 
 TEST(Joining, AToneThatGoesOnIsNotLostToBurstsThatItCrosses) {
