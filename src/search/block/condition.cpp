@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <functional>
 #include <numbers>
 #include <vector>
 
@@ -42,8 +43,36 @@ float median_of(std::vector<float>& values) {
   return *middle;
 }
 
-float sine_window(int index) {
-  return std::sin(std::numbers::pi_v<float> * (static_cast<float>(index) + 0.5F) / frame_samples);
+std::array<float, frame_samples> make_sine_window() {
+  std::array<float, frame_samples> window{};
+  for (int at = 0; at < frame_samples; ++at) {
+    window[at] =
+        std::sin(std::numbers::pi_v<float> * (static_cast<float>(at) + 0.5F) / frame_samples);
+  }
+  return window;
+}
+
+const std::array<float, frame_samples>& sine_window() {
+  static const std::array window = make_sine_window();
+  return window;
+}
+
+// Medians are dear, so only at an edge in the band does every bin get its own.
+std::vector<float> sample_band(const std::function<float(int)>& level_at) {
+  constexpr int step = line_guard_bins;
+  constexpr float edge_ratio = 1.5;
+  std::vector<float> levels(frame_samples);
+  for (int bin = 0; bin < frame_samples; bin += step) levels[bin] = level_at(bin);
+  for (int bin = 0; bin < frame_samples; bin += step) {
+    const float from = levels[bin];
+    const float to = levels[(bin + step) % frame_samples];
+    const bool edge = std::max(from, to) > edge_ratio * std::min(from, to);
+    for (int past = 1; past < step; ++past) {
+      levels[bin + past] =
+          edge ? level_at(bin + past) : std::lerp(from, to, static_cast<float>(past) / step);
+    }
+  }
+  return levels;
 }
 
 // The noise's rms amplitude as each frequency has it; empty if no part holds a whole frame.
@@ -55,22 +84,22 @@ std::vector<float> noise_shape(std::span<const Complex> samples, const std::vect
     }
   }
   if (starts.empty()) return {};
-  const Fft fft{{.length = frame_samples, .in_place = true}};
+  static const Fft fft{{.length = frame_samples, .in_place = true}};
   const std::size_t frames = std::min(starts.size(), most_frames);
+  const auto& window = sine_window();
   Buffer<Complex> spectra{frames * frame_samples};
   for (std::size_t frame = 0; frame < frames; ++frame) {
     Complex* spectrum = &spectra[frame * frame_samples];
     const Complex* from = &samples[starts[frame * starts.size() / frames]];
     for (int at = 0; at < frame_samples; ++at) {
-      spectrum[at] = from[at] * (sine_window(at) * sine_window(at));
+      spectrum[at] = from[at] * (window[at] * window[at]);
     }
     fft.run(spectrum, spectrum);
   }
   // The Hann window's energy, and the median of noise power over its mean.
   constexpr float gain = 0.375F * frame_samples * std::numbers::ln2_v<float>;
-  std::vector<float> shape(frame_samples);
   std::vector<float> powers;
-  for (int bin = 0; bin < frame_samples; ++bin) {
+  return sample_band([&](int bin) {
     powers.clear();
     for (std::size_t frame = 0; frame < frames; ++frame) {
       for (int near = bin - line_guard_bins; near <= bin + line_guard_bins; ++near) {
@@ -78,19 +107,17 @@ std::vector<float> noise_shape(std::span<const Complex> samples, const std::vect
             std::norm(spectra[frame * frame_samples + (near + frame_samples) % frame_samples]));
       }
     }
-    shape[bin] = std::sqrt(median_of(powers) / gain);
-  }
-  return shape;
+    return std::sqrt(median_of(powers) / gain);
+  });
 }
 
 // Half-overlapping frames under a sine window add up to steady noise.
 void add_shaped_noise(const std::vector<float>& shape, std::span<const Hole> holes,
                       std::uint64_t seed, std::span<Complex> out) {
-  const Fft inverse{{.length = frame_samples,
-                     .direction = kernels::cpu::FftDirection::inverse,
-                     .in_place = true}};
-  std::array<float, frame_samples> window{};
-  for (int at = 0; at < frame_samples; ++at) window[at] = sine_window(at);
+  static const Fft inverse{{.length = frame_samples,
+                            .direction = kernels::cpu::FftDirection::inverse,
+                            .in_place = true}};
+  const auto& window = sine_window();
   Buffer<Complex> frame{frame_samples};
   std::int64_t drawn = 0;
   for (const Hole& hole : holes) {
