@@ -50,6 +50,18 @@ def test_sky_tones_lead_among_interferers_in_every_scan(shop):
     assert result["interferers flagged"] == 12
 
 
+def test_a_moment_that_a_wandering_lines_path_missed_makes_no_third_line(shop):
+    swings = [(2.146, 126.3, 6.43), (2.146, 119.3, 1.32), (2.146, 179.7, 6.59)]
+    lines = [
+        scenes.Tone(-3310.87, 10800, swings=swings, beam=0),
+        scenes.Tone(-2960.9, 8200, beam=0),
+    ]
+    scenes.write_scan(shop.folder / "lines.h5", np.random.default_rng(41), lines)
+    candidates = shop.sift(shop.search("lines", "--max-drift", "0"))
+    offsets_hz = candidates["frequency_hz"][candidates["false_alarms"] < 0.01] - scenes.CENTER_HZ
+    assert sorted(offsets_hz) == pytest.approx([-3310, -2961], abs=2)
+
+
 def test_sky_signals_of_every_kind_stay_clean(shop):
     result = scenes.measure_kinds(shop, seed=33, beams=3)
     for kind in scenes.KINDS:

@@ -141,6 +141,7 @@ double Cleaner::keep_of_transient(double level) const {
 }
 
 void Cleaner::examine(std::span<const Complex> samples, const Spectrogram::Peak& seed) {
+  constexpr double most_duty_of_moments = 0.06;
   constexpr int shortest_slow_burst_frames = 6;
   const Path path = find_path(long_frames_, seed);
   const std::vector<Slice> slices = slices_along(long_frames_, path);
@@ -157,7 +158,13 @@ void Cleaner::examine(std::span<const Complex> samples, const Spectrogram::Peak&
     return std::abs(other.summary.bin_at(seed.frame) - seed.bin);
   };
   const auto owner = std::ranges::min_element(found_, {}, distance);
-  const bool is_sideband = summary.touching > 0.5 && owner != found_.end() &&
+  // A moment that an earlier line's path missed is part of that line, whatever a straight path
+  // through it may cross besides.
+  const auto at_seed =
+      std::ranges::find(slices, seed.frame, [](const Slice& slice) { return slice.patch.frame; });
+  const bool left_over =
+      summary.duty < most_duty_of_moments && at_seed != slices.end() && at_seed->touches;
+  const bool is_sideband = (summary.touching > 0.5 || left_over) && owner != found_.end() &&
                            distance(*owner) < long_frames_.length() / 32.0;
   if (is_sideband) {
     ++owner->parts;
