@@ -23,9 +23,10 @@ struct Event {
   std::uint32_t rank;  // 0 is the most significant
   std::uint32_t feed;  // see Feeds
   io::Kind kind;
-  io::Flags flags;  // those that it earns alone
-  bool removed;     // a strong line, which the search took out, so that it left no copies
-  bool wanders;     // its bandwidth is the width that it strays over
+  io::Flags flags;    // those that it earns alone
+  bool removed : 1;   // a strong line, which the search took out, so that it left no copies
+  bool wanders : 1;   // its bandwidth is the width that it strays over
+  bool straight : 1;  // it is known to keep its track from one block or scan to another
 
   [[nodiscard]] double start_s() const { return time_s - duration_s / 2; }
   [[nodiscard]] double end_s() const { return time_s + duration_s / 2; }

@@ -27,7 +27,8 @@ class EventIndex {
   // How many leaves one of `searches` may open. Only in a flood is that fewer than it needs, and
   // even then the strongest events are compared with all their neighbours.
   [[nodiscard]] static std::size_t effort(std::size_t searches, std::uint32_t rank) {
-    return 2 + 4'000'000 / (searches + 1) + 1'000'000 / (rank + std::size_t{100});
+    const std::size_t in_all = 40'000'000 / (1 + searches / 1'000'000);
+    return 2 + in_all / (searches + 1) + 1'000'000 / (rank + std::size_t{100});
   }
 
   // Calls visit(position) for events that may touch the corridor and rank better than `below_rank`,

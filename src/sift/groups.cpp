@@ -115,9 +115,10 @@ void Groups::join_borrowers(const Workers& workers) {
     std::erase_if(loans, [&](const Loan& loan) {
       const Event& lender = events_[loan.lender];
       const Event& owner = events_[leader_[loan.lender]];
-      if (!is_spike(lender)) return loan.power < 0.05 * summed_power(event);
+      if (!is_spike(lender)) return !is_fleeting(event) && loan.power < 0.05 * summed_power(event);
       return leader_[loan.lender] == position ||
-             (may_borrow(owner) && is_far_fainter(owner, lender));
+             (may_borrow(owner) && is_far_fainter(owner, lender)) ||
+             (is_steady(event) && is_carrier(owner) && !drifts_agree(owner, event));
     });
     double borrowed = 0;
     for (const Loan& loan : loans) borrowed += loan.power;

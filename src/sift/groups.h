@@ -23,13 +23,14 @@ class Groups {
   [[nodiscard]] bool speaks_for_group(std::uint32_t event) const;
   // A root, or the strongest of its kind beneath one.
   [[nodiscard]] bool heads_its_kind(std::uint32_t event) const { return heads_kind_[event]; }
+  // Whether another block or scan holds the same straight tone.
+  [[nodiscard]] bool runs_on(std::uint32_t carrier) const;
   [[nodiscard]] std::size_t roots() const { return roots_; }
 
  private:
   [[nodiscard]] std::size_t effort_for(const Event& carrier) const;
   [[nodiscard]] bool is_lit_by_a_line(std::uint32_t fold) const;
   [[nodiscard]] bool carries_on_trail(const Event& spike, std::uint32_t claimed) const;
-  [[nodiscard]] bool runs_on(std::uint32_t carrier) const;
   void explain(const Workers& workers);
   void join_borrowers(const Workers& workers);
   void join_tangles(const Workers& workers);

@@ -22,6 +22,13 @@ inline bool is_steady(const Event& event) { return event.steadiness >= least_ste
 inline bool is_doubtful(const Event& event) { return event.steadiness < least_steadiness; }
 inline bool is_fleeting(const Event& event) { return event.steadiness < 0.5F; }
 
+// A line that stays in place may give a steady track too, but not one that moves this far.
+inline constexpr double swing_bins = 8;
+inline bool sweeps_steadily(const Event& event) {
+  return is_steady(event) &&
+         std::abs(event.drift_hz_s) * event.duration_s > swing_bins * event.bandwidth_hz;
+}
+
 inline double wider_hz(const Event& a, const Event& b) {
   return std::max(a.bandwidth_hz, b.bandwidth_hz);
 }
@@ -66,7 +73,7 @@ inline double excess_seen_by(const Event& strong, const Event& weak) {
 
 // A line that stands out may stray from the straight track that fits it best.
 inline bool may_wander(const Event& event) {
-  return event.wanders || (is_carrier(event) && event.significant());
+  return event.wanders || (is_carrier(event) && event.significant() && !event.straight);
 }
 
 inline double track_error_hz_s(const Event& event) {

@@ -48,7 +48,9 @@ std::vector<std::uint32_t> owners_among(const EventIndex& events, const Event& c
     const Event& lender = events[loan.lender];
     const bool near =
         std::abs(lender.frequency_hz - chief.frequency_hz) <= wander_bins * wider_hz(lender, chief);
-    if (is_spike(lender) && (near || drifts_agree(lender, carrier))) owners.push_back(loan.lender);
+    const bool along =
+        lender.bandwidth_hz <= 2 * carrier.bandwidth_hz && drifts_agree(lender, carrier);
+    if (is_spike(lender) && (near || along)) owners.push_back(loan.lender);
   }
   return owners;
 }

@@ -5,6 +5,7 @@
 #include <tuple>
 #include <utility>
 
+#include "src/sift/likeness.h"
 #include "src/sift/recurrences.h"
 #include "src/sift/relations.h"
 
@@ -47,6 +48,14 @@ void fit_chain(std::span<Event> spikes) {
   }
 }
 
+// The spikes under a fleeting track lie on one swing of a line, whose drift will not last.
+void hold_in_place(Event& spike) {
+  spike.drift_hz_s = 0;
+  spike.drift_error_hz_s = 0;
+  spike.bandwidth_hz *= swing_bins / 2;
+  spike.wanders = true;
+}
+
 }  // namespace
 
 std::vector<Event> tracks_of(const EventIndex& events, const Groups& groups, bool roots_only) {
@@ -54,7 +63,9 @@ std::vector<Event> tracks_of(const EventIndex& events, const Groups& groups, boo
   tracks.reserve(groups.roots());
   for (std::uint32_t event = 0; event < events.size(); ++event) {
     if (roots_only ? !groups.speaks_for_group(event) : !groups.heads_its_kind(event)) continue;
-    tracks.emplace_back(events[event]).row = event;
+    Event& track = tracks.emplace_back(events[event]);
+    track.row = event;
+    track.straight = sweeps_steadily(track) && groups.runs_on(event);
   }
   const auto chain = [&](const Event& track) {
     return std::tuple{groups.leader(track.row), track.kind};
@@ -65,7 +76,11 @@ std::vector<Event> tracks_of(const EventIndex& events, const Groups& groups, boo
   for (auto first = tracks.begin(); first != tracks.end();) {
     const auto last = std::find_if(
         first, tracks.end(), [&](const Event& track) { return chain(track) != chain(*first); });
-    if (first->kind == io::Kind::spike) fit_chain({first, last});
+    if (is_spike(*first) && is_fleeting(events[groups.leader(first->row)])) {
+      std::for_each(first, last, hold_in_place);
+    } else if (is_spike(*first)) {
+      fit_chain({first, last});
+    }
     first = last;
   }
   return tracks;

@@ -38,7 +38,6 @@ bool may_stay(const Event& event) {
 // A line too weak to be traced is found as the tangent to one of its swings, a different one in
 // each scan. It is known by staying in place.
 bool hovers_at(const Event& event, const Event& other) {
-  constexpr double swing_bins = 8;
   const double swing_hz = swing_bins * event.bandwidth_hz;
   return !event.wanders && sweep_hz(event) <= 4 * swing_hz &&
          std::abs(other.frequency_hz - event.frequency_hz) <= swing_hz;
@@ -55,6 +54,14 @@ bool hover_together(const Event& a, const Event& b) {
 // A track that only touches some line says nothing of where a steady tone went.
 bool differ_in_steadiness(const Event& a, const Event& b) {
   return (is_steady(a) && is_fleeting(b)) || (is_fleeting(a) && is_steady(b));
+}
+
+// A pulsed line is one broad row where it was taken out, and single spikes where it was not.
+bool bursts_within(const Event& line, const Event& burst) {
+  return line.removed && may_stay(line) && is_spike(burst) &&
+         std::abs(burst.frequency_hz - line.frequency_hz) <=
+             main_lobe_bins * wider_hz(line, burst) &&
+         excess_seen_by(line, burst) >= 0.1 * burst.excess;
 }
 
 // The looser test of two scans for lines that are not straight. A sky tone that passes such a line
@@ -172,6 +179,10 @@ bool recurs(const Event& guide, const Event& other) {
   if (hover_together(guide, other)) return true;
   if (differ_in_steadiness(guide, other)) return false;
   if (may_wander(guide) && may_wander(other) && wanders_to(guide, other)) return true;
+  // A tone that is there in both scans is a carrier in both, and passes other lines' spikes.
+  if ((sweeps_steadily(guide) && is_spike(other)) || (is_spike(guide) && sweeps_steadily(other)))
+    return false;
+  if (bursts_within(guide, other)) return true;
   if (guide.periodic() ? !periods_agree(guide, other)
                        : !similar_resolution(guide, other) &&
                              excess_seen_by(guide, other) < 0.1 * other.excess) {

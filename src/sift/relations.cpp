@@ -130,6 +130,8 @@ bool explains(const Event& strong, const Event& weak) {
       std::abs(strong.drift_hz_s - weak.drift_hz_s) * weak.duration_s / wider_hz(strong, weak);
   const double leak = excess_seen_by(strong, weak) * sidelobe;
   if (is_carrier(weak)) return leak / std::max(crossed_bins, 1.0) >= 0.2 * weak.excess;
+  if (is_carrier(strong) && is_spike(weak))
+    return leak / std::max(crossed_bins / 2, 1.0) >= 0.2 * weak.excess;
   return leak >= 0.2 * weak.excess && (is_spike(weak) || strong.significant());
 }
 

@@ -168,6 +168,29 @@ TEST(Joining, AToneThatFadesIsFollowedIntoTheNextBlockButNotOverAGap) {
   EXPECT_EQ(candidates(tone.spike(400, 30)), 2U);
 }
 
+TEST(Joining, AFastToneDoesNotTakeTheSpikeOfALineThatItCrosses) {
+  const Rows rows{Line{1000, 9}.gauged(30, 1), Line{1450, 0}.spike(50, 80)};
+  EXPECT_EQ(sift_rows(record_of({scan()}), rows).size(), 2U);
+}
+
+TEST(Joining, ThousandsOfTracksThroughOneCombGoToItsTeeth) {
+  Rows rows;
+  for (int beam = 0; beam < 7; ++beam) {
+    for (int tooth = -3; tooth <= 3; ++tooth) {
+      rows.push_back(Line{1000.0 + 2 * tooth, 0, beam}.gauged(25 - std::abs(tooth), 1));
+    }
+    for (int track = 0; track < 1500; ++track) {
+      const double drift_hz_s =
+          (track % 2 == 0 ? 1 : -1) * (0.2 + 0.5 * kernels::random_share(beam, track));
+      const double crossing_s = 20 + 60 * kernels::random_share(beam + 7, track);
+      rows.push_back(Line{1000 - drift_hz_s * crossing_s, drift_hz_s, beam}.gauged(2.3, 0.1));
+    }
+  }
+  const std::vector<Candidate> found = sift_rows(record_of({scan(0, 7, 0.5)}), rows);
+  EXPECT_LE(found.size(), 7U);
+  EXPECT_FALSE(found.front().flags.empty());
+}
+
 TEST(Joining, ABurstOnALineMayTakeAnyDrift) {
   const Rows rows{Line{1000, 0}.gauged(6, 1), Line{1000 - 8 * 40, 8}.spike(40, 28, 8192)};
   EXPECT_EQ(sift_rows(record_of({scan()}), rows).size(), 1U);
@@ -277,6 +300,34 @@ TEST(Flags, OffSourceSparesASteadyToneThatAFleetingTrackLinesUpWith) {
   EXPECT_THAT(flags_of(record, {on, exactly.gauged(4, 0.6)}), ElementsAre("off_source"));
   EXPECT_THAT(flags_of(record, {on, roughly.gauged(4, 0.6)}), ElementsAre(""));
   EXPECT_THAT(flags_of(record, {on, roughly.gauged(4, 0.9)}), ElementsAre("off_source"));
+}
+
+TEST(Flags, OffSourceSparesAToneThatRunsStraightThroughScansPastALineOrASpike) {
+  const io::RunRecord record = record_of({scan(0), off_scan(140), scan(280)});
+  const Rows tone{Line{500, -0.14}.gauged(4, 1), Line{500 - 0.14 * 280, -0.14, 0, 2}.gauged(4, 1)};
+  const Detection tooth = Line{490, 0, 0, 1}.gauged(3, 1);
+  const Detection spike = Line{500 - 0.14 * 140, -0.14, 0, 1}.spike(30, 25, 2048);
+  EXPECT_THAT(flags_of(record, {tone[0], tone[1], tooth, spike}), ElementsAre(""));
+  EXPECT_THAT(flags_of(record, {tone[0], tooth}), ElementsAre("off_source"));
+}
+
+TEST(Flags, OffSourceKnowsTheSpikesOfALineThatWasTakenOutThere) {
+  const io::RunRecord record = record_of({scan(0), off_scan(140)});
+  Detection train = Line{500, 0, 0, 1}.carrier(900);
+  train.bandwidth_hz = 6;
+  EXPECT_THAT(flags_of(record, {Line{501, 0}.spike(9, 130, 256), train}),
+              ElementsAre("off_source"));
+  EXPECT_THAT(flags_of(record, {Line{600, 0}.spike(9, 130, 256), train}), ElementsAre(""));
+}
+
+TEST(Flags, OffSourceSeeksTheSpikesUnderAFleetingTrackWhereTheyWere) {
+  const auto swing = [](double drift_hz_s, int input) {
+    const Line track{500 - 20 * drift_hz_s, drift_hz_s, 0, input};
+    return Rows{track.gauged(5, 0.1), track.spike(19.3, 40), track.spike(21, 40)};
+  };
+  Rows rows = swing(0.5, 0);
+  std::ranges::copy(swing(-1.5, 1), std::back_inserter(rows));
+  EXPECT_THAT(flags_of(record_of({scan(0), off_scan(140)}), rows), ElementsAre("off_source"));
 }
 
 TEST(Flags, ATrackThatCrossesASteadyToneDoesNotPassOnItsFlag) {
