@@ -52,11 +52,13 @@ void report(const SearchArguments& arguments, const search::Outcome& outcome,
              sift::candidate_table(candidates.top(outcome.record, candidates_shown)));
 }
 
-// A failure of the machine leaves the journal, so its message says how to go on.
+// A failure of the disk or a device leaves the journal, so its message says how to go on.
 search::Outcome run_resumably(const search::Request& request, const search::Observer& observer) {
   try {
     return search::run(request, observer);
-  } catch (const io::MachineError& error) {
+  } catch (const io::InputError&) {
+    throw;
+  } catch (const std::runtime_error& error) {
     if (!std::filesystem::exists(search::journal_path(request))) throw;
     throw io::MachineError{std::string{error.what()} + "; then add --resume to carry on"};
   }
