@@ -26,6 +26,22 @@ float sum_squares(const float* values, int count) {
   return sum;
 }
 
+Complex sum_run(const Complex* samples, int count) {
+  Floats real = hn::Zero(wide);
+  Floats imag = hn::Zero(wide);
+  int at = 0;
+  for (; at + lanes <= count; at += lanes) {
+    Floats re;
+    Floats im;
+    hn::LoadInterleaved2(wide, reinterpret_cast<const float*>(samples + at), re, im);
+    real = hn::Add(real, re);
+    imag = hn::Add(imag, im);
+  }
+  Complex sum{sum_of(real), sum_of(imag)};
+  for (; at < count; ++at) sum += samples[at];
+  return sum;
+}
+
 void scale_twice(const float* from, int count, float factor, float* to) {
   for_each_vector(0, count, [&](auto tag, int at) HWY_ATTR {
     const auto factors = hn::Set(tag, factor);
@@ -41,12 +57,14 @@ namespace multibeam::kernels::cpu {
 namespace {
 
 HWY_EXPORT(sum_squares);
+HWY_EXPORT(sum_run);
 HWY_EXPORT(scale_twice);
+
+constexpr std::size_t run_samples = 1024;
 
 }  // namespace
 
 double energy_of(std::span<const Complex> samples) {
-  constexpr std::size_t run_samples = 1024;
   constexpr float least_exact = 1e-25F;
   double energy = 0;
   for (std::size_t first = 0; first < samples.size(); first += run_samples) {
@@ -60,6 +78,15 @@ double energy_of(std::span<const Complex> samples) {
     }
   }
   return energy;
+}
+
+std::complex<double> total_of(std::span<const Complex> samples) {
+  std::complex<double> total;
+  for (std::size_t first = 0; first < samples.size(); first += run_samples) {
+    const auto count = static_cast<int>(std::min(run_samples, samples.size() - first));
+    total += HWY_DYNAMIC_DISPATCH(sum_run)(&samples[first], count);
+  }
+  return total;
 }
 
 // By the scale's root twice, because the scale itself may not fit a float.

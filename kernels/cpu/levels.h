@@ -1,5 +1,6 @@
 #pragma once
 
+#include <complex>
 #include <span>
 
 #include "kernels/portable.h"
@@ -9,6 +10,9 @@ namespace multibeam::kernels::cpu {
 
 // The sum of squared magnitudes. It is finite if all the samples are.
 double energy_of(std::span<const Complex> samples);
+
+// For samples near unit scale.
+std::complex<double> total_of(std::span<const Complex> samples);
 
 void copy_scaled(std::span<const Complex> from, double scale, Complex* to);
 

@@ -139,9 +139,7 @@ void fill_holes(std::span<const Hole> holes, const std::vector<Part>& parts, std
                 std::uint64_t seed, std::span<Complex> out) {
   // A receiver's constant offset goes on through the holes, or their edges would be steps.
   std::complex<double> sum;
-  for (const Part& part : parts) {
-    for (const Complex sample : out.subspan(part.begin, part.size)) sum += sample;
-  }
+  for (const Part& part : parts) sum += kernels::cpu::total_of(out.subspan(part.begin, part.size));
   // An offset that chance could give is left out, or it would be a line in a long hole.
   constexpr double least_offset_power = 25;
   const bool has_offset = std::norm(sum) > least_offset_power * static_cast<double>(good);

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "kernels/cpu/levels.h"
 #include "kernels/noise.h"
 
 namespace multibeam::search::strong_lines {
@@ -60,13 +61,13 @@ std::vector<Line> Cleaner::clean(std::span<Complex> samples, std::uint64_t seed)
   pulsed_.clear();
   patches_.clear();
   long_frames_.survey(samples);
-  if (!long_frames_.peaks(strong_level).empty()) {
-    if (const std::optional<Line> offset = subtract_offset(samples)) {
-      lines.push_back(*offset);
-      long_frames_.survey(samples);
-    }
+  bool has_peaks = !long_frames_.peaks(strong_level).empty();
+  if (const std::optional<Line> offset = has_peaks ? subtract_offset(samples) : std::nullopt) {
+    lines.push_back(*offset);
+    long_frames_.survey(samples);
+    has_peaks = !long_frames_.peaks(strong_level).empty();
   }
-  if (!long_frames_.peaks(strong_level).empty()) {
+  if (has_peaks) {
     long_frames_.complete(samples);
     int seeds = 0;
     for (const Spectrogram::Peak& peak : long_frames_.peaks(strong_level)) {
@@ -106,8 +107,8 @@ std::optional<Line> Cleaner::subtract_offset(std::span<Complex> samples) const {
   std::array<std::complex<double>, 4> means{};
   std::complex<double> mean;
   for (std::size_t part = 0; part < means.size(); ++part) {
-    for (const Complex sample : samples.subspan(part * quarter, quarter)) means[part] += sample;
-    means[part] /= static_cast<double>(quarter);
+    means[part] = kernels::cpu::total_of(samples.subspan(part * quarter, quarter)) /
+                  static_cast<double>(quarter);
     mean += means[part] / 4.0;
   }
   const double noise_power = long_frames_.noise(long_frames_.hop()) / long_frames_.hop();
