@@ -68,6 +68,7 @@ function candidateFacts(data, c) {
     ["Power", `${rounded(c.power)} × noise`],
     ["Peak over baseline", c.kind === "gaussian" && rounded(c.power / c.mean_power, 3)],
     ["Drift", `${drift(c)} Hz/s`],
+    ["Steadiness", Number.isFinite(c.steadiness) && fixed(c.steadiness, 2)],
     ["Period", c.period_s && withUnit(c.period_s, seconds, 6)],
     ["Delay", c.delay_s && withUnit(c.delay_s, seconds, 6)],
     ["Time", `${fixed(c.time_s, 2)} s`],

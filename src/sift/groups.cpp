@@ -32,8 +32,9 @@ Groups::Groups(const EventIndex& events, const Feeds& feeds, const Workers& work
 
 bool Groups::speaks_for_group(std::uint32_t event) const {
   const Event& head = events_[leader_[event]];
-  return is_root(event) &&
-         !(is_steady(head) && is_doubtful(events_[event]) && !drifts_agree(head, events_[event]));
+  const bool only_crosses =
+      is_steady(head) && is_doubtful(events_[event]) && !drifts_agree(head, events_[event]);
+  return is_root(event) && !only_crosses;
 }
 
 std::size_t Groups::effort_for(const Event& carrier) const {
@@ -202,7 +203,7 @@ void Groups::join_ripples() {
 }
 
 // The spikes of a wandering line form a trail, though a carrier may have claimed a part of it. A
-// faint steady tone that claimed one was only passing.
+// faint tone that claimed one was only passing.
 bool Groups::carries_on_trail(const Event& spike, std::uint32_t claimed) const {
   const Event& next = events_[claimed];
   const Event& owner = events_[parent_[claimed]];

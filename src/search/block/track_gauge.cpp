@@ -50,7 +50,7 @@ double steadiness_of(const io::Detection& carrier, const engine::BlockShape& sha
   std::ranges::sort(parts);
   const double median = std::midpoint(parts[(count - 1) / 2], parts[count / 2]);
   const double mean = std::reduce(parts.begin(), parts.end()) / static_cast<double>(count);
-  if (!(mean > 0 && carrier.power > 1)) return io::not_applicable;
+  if (mean <= 0 || carrier.power <= 1) return io::not_applicable;
   // These samples are not flattened, so the engine's power gives them their scale.
   return std::clamp((median / mean * carrier.power - 1) / (carrier.power - 1), 0.0, 1.0);
 }
