@@ -5,6 +5,7 @@
 #include <tuple>
 #include <utility>
 
+#include "src/sift/likeness.h"
 #include "src/sift/relations.h"
 
 namespace multibeam::sift {
@@ -30,7 +31,7 @@ bool spread_more_in_time(std::span<const Event> events) {
     low_hz = std::min(low_hz, event.frequency_hz);
     high_hz = std::max(high_hz, event.frequency_hz);
     durations_s += event.duration_s;
-    widths_hz += 3 * event.bandwidth_hz + std::abs(event.drift_hz_s) * event.duration_s;
+    widths_hz += 3 * event.bandwidth_hz + sweep_hz(event);
   }
   return (last_s - first_s) * widths_hz > (high_hz - low_hz) * durations_s;
 }

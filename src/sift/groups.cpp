@@ -148,10 +148,10 @@ void Groups::join_tangles(const Workers& workers) {
       ++crossings;
       if (events_[other].rank < events_[best].rank) best = other;
     });
-    // A tone that only passes through must not take the tangle with it, unless it is the steady
-    // line whose comb this is.
-    const bool steady = std::abs(events_[best].drift_hz_s) <= events_[best].drift_error_hz_s;
-    if (crossings >= fewest_crossings && !runs_on(position) && (steady || !runs_on(best)))
+    // A tone that only passes through must not take the tangle with it, unless it has no drift:
+    // then this is its comb.
+    if (crossings >= fewest_crossings && !runs_on(position) &&
+        (has_no_drift(events_[best]) || !runs_on(best)))
       strongest[position] = best;
   });
   for (std::uint32_t event = 0; event < events_.size(); ++event) {
@@ -189,7 +189,7 @@ void Groups::join_ripples() {
   for (const std::uint32_t position : events_.by_rank()) {
     const Event& event = events_[position];
     if (!event.significant()) break;
-    if (event.kind != io::Kind::autocorr || !is_root(position)) continue;
+    if (!is_echo(event) || !is_root(position)) continue;
     stretches[{event.feed, std::floor(event.time_s / (spectra_together * event.duration_s))}]
         .push_back(position);
   }

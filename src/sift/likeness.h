@@ -15,6 +15,14 @@ inline bool is_echo(const Event& event) { return event.kind == io::Kind::autocor
 inline bool is_spike(const Event& event) { return event.kind == io::Kind::spike; }
 inline bool is_carrier(const Event& event) { return event.kind == io::Kind::carrier; }
 
+// How far its track moves in its own time.
+inline double sweep_hz(const Event& event) { return std::abs(event.drift_hz_s) * event.duration_s; }
+
+// Whether its drift is zero, as far as that was measured.
+inline bool has_no_drift(const Event& event) {
+  return std::abs(event.drift_hz_s) <= event.drift_error_hz_s;
+}
+
 // A carrier whose steadiness was measured is steady or doubtful. The worst of the doubtful, which
 // have their power from a few moments, are fleeting. Noise seldom takes a tone below either limit.
 inline constexpr float least_steadiness = 0.7F;
@@ -25,8 +33,7 @@ inline bool is_fleeting(const Event& event) { return event.steadiness < 0.5F; }
 // A line that stays in place may give a steady track too, but not one that moves this far.
 inline constexpr double swing_bins = 8;
 inline bool sweeps_steadily(const Event& event) {
-  return is_steady(event) &&
-         std::abs(event.drift_hz_s) * event.duration_s > swing_bins * event.bandwidth_hz;
+  return is_steady(event) && sweep_hz(event) > swing_bins * event.bandwidth_hz;
 }
 
 inline double wider_hz(const Event& a, const Event& b) {

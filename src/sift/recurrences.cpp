@@ -27,9 +27,6 @@ bool leads_across_scans(const Event& event) {
   return event.periodic() || event.drift_error_hz_s <= unresolved_drift_hz_s;
 }
 
-// How far a wandering line moves in its own time, its drift included.
-double sweep_hz(const Event& event) { return std::abs(event.drift_hz_s) * event.duration_s; }
-
 // Whether its drift may be only one swing of a line that stays in place.
 bool may_stay(const Event& event) {
   return std::abs(event.drift_hz_s) <= (event.wanders ? 4 : 1) * track_error_hz_s(event);
@@ -67,6 +64,9 @@ bool bursts_within(const Event& line, const Event& burst) {
 // The looser test of two scans for lines that are not straight. A sky tone that passes such a line
 // differs from it in drift, or by far in strength.
 bool wanders_to(const Event& guide, const Event& other) {
+  if ((is_steady(guide) && is_doubtful(other)) || (is_doubtful(guide) && is_steady(other))) {
+    return false;
+  }
   const double later_s = other.time_s - guide.time_s;
   const double step_hz = other.frequency_hz - guide.frequency_hz;
   const double tolerance_hz =
@@ -74,9 +74,6 @@ bool wanders_to(const Event& guide, const Event& other) {
       std::min(track_error_hz_s(guide) * std::abs(later_s), farthest_stray_hz(guide));
   const auto [least_hz_s, most_hz_s] =
       std::minmax({track_error_hz_s(guide), track_error_hz_s(other)});
-  if ((is_steady(guide) && is_doubtful(other)) || (is_doubtful(guide) && is_steady(other))) {
-    return false;
-  }
   const bool alike = are_alike(guide, other);
   const bool same_drift =
       std::abs(guide.drift_hz_s - other.drift_hz_s) <= (alike ? most_hz_s : least_hz_s);

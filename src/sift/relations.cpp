@@ -110,9 +110,10 @@ bool explains(const Event& strong, const Event& weak) {
   }
   // A pulse that is shorter than its spectrum may take any drift. A tone that drifts must not take
   // it for that, since it crosses many other lines.
-  const bool in_place =
-      is_carrier(strong) && std::abs(strong.drift_hz_s) <= strong.drift_error_hz_s;
-  if (in_place && on_it && is_spike(weak) && similar_resolution(strong, weak)) return true;
+  if (is_carrier(strong) && has_no_drift(strong) && on_it && is_spike(weak) &&
+      similar_resolution(strong, weak)) {
+    return true;
+  }
   const bool along_it = strong.removed || std::abs(strong.drift_hz_s - weak.drift_hz_s) <=
                                               2 * (strong.drift_error_hz_s + weak.drift_error_hz_s);
   if (same_track(*meeting) && along_it && could_be_same_tone(strong, weak)) return true;
