@@ -6,6 +6,7 @@
 #include <numbers>
 
 #include "kernels/cpu/fft.h"
+#include "kernels/median.h"
 
 namespace multibeam::report {
 namespace {
@@ -128,9 +129,7 @@ double median_power(std::span<const float> powers) {
   std::ranges::copy_if(powers, std::back_inserter(usable),
                        [](float power) { return power > 0 && std::isfinite(power); });
   if (usable.empty()) return no_data;
-  const auto middle = usable.begin() + std::ssize(usable) / 2;
-  std::ranges::nth_element(usable, middle);
-  return *middle;
+  return kernels::median_of(usable);
 }
 
 }  // namespace multibeam::report

@@ -9,6 +9,7 @@
 
 #include "kernels/cpu/fft.h"
 #include "kernels/cpu/levels.h"
+#include "kernels/median.h"
 #include "kernels/noise.h"
 
 namespace multibeam::search {
@@ -35,12 +36,6 @@ std::vector<Part> parts_between(std::span<const Hole> holes, std::int64_t sample
   }
   if (begin < samples) parts.push_back({begin, samples - begin});
   return parts;
-}
-
-float median_of(std::vector<float>& values) {
-  const auto middle = values.begin() + std::ssize(values) / 2;
-  std::ranges::nth_element(values, middle);
-  return *middle;
 }
 
 std::array<float, frame_samples> make_sine_window() {
@@ -107,7 +102,7 @@ std::vector<float> noise_shape(std::span<const Complex> samples, const std::vect
             std::norm(spectra[frame * frame_samples + (near + frame_samples) % frame_samples]));
       }
     }
-    return std::sqrt(median_of(powers) / gain);
+    return std::sqrt(kernels::median_of(powers) / gain);
   });
 }
 

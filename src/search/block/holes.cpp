@@ -6,6 +6,7 @@
 #include <tuple>
 
 #include "kernels/cpu/levels.h"
+#include "kernels/median.h"
 
 namespace multibeam::search {
 namespace {
@@ -28,9 +29,7 @@ double wild_power(std::span<const Complex> samples) {
     if (power > 0 && std::isfinite(power)) powers.push_back(power);
   }
   if (powers.empty()) return std::numeric_limits<double>::max();
-  const auto median = powers.begin() + std::ssize(powers) / 2;
-  std::ranges::nth_element(powers, median);
-  return wild_power_ratio * *median;
+  return wild_power_ratio * kernels::median_of(powers);
 }
 
 }  // namespace

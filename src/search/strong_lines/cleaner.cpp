@@ -6,6 +6,7 @@
 #include <numbers>
 
 #include "kernels/cpu/levels.h"
+#include "kernels/median.h"
 #include "kernels/noise.h"
 
 namespace multibeam::search::strong_lines {
@@ -209,9 +210,7 @@ bool Cleaner::is_pulsed(std::span<const Complex> samples, const Path& path) {
   }
   if (seen.empty()) return false;
   expected /= static_cast<double>(seen.size()) * short_frames_in_long * Spectrogram::lobe_bins;
-  const auto middle = seen.begin() + std::ssize(seen) / 2;
-  std::nth_element(seen.begin(), middle, seen.end());
-  return *middle < std::numbers::ln2 + 0.35 * expected;
+  return kernels::median_of(seen) < std::numbers::ln2 + 0.35 * expected;
 }
 
 // Short frames mask the pulses alone, and spare the time between them.

@@ -5,6 +5,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "kernels/median.h"
+
 namespace multibeam::search::strong_lines {
 
 std::vector<float> passband_of(std::span<const float> sums, std::span<const float> counts) {
@@ -27,8 +29,7 @@ std::vector<float> passband_of(std::span<const float> sums, std::span<const floa
     std::array<float, 2 * reach_groups + 1> near{};
     const int size = std::min<int>(near.size(), groups);
     std::copy_n(&means[std::clamp(group - reach_groups, 0, groups - size)], size, near.begin());
-    std::nth_element(near.begin(), near.begin() + size / 2, near.begin() + size);
-    medians[group] = near[size / 2];
+    medians[group] = kernels::median_of(std::span{near}.first(size));
   }
 
   std::vector<float> levels(sums.size());

@@ -5,6 +5,7 @@
 #include <numbers>
 #include <tuple>
 
+#include "kernels/median.h"
 #include "kernels/noise.h"
 #include "src/search/strong_lines/passband.h"
 
@@ -16,9 +17,7 @@ constexpr int group = 16;
 
 // The median of noise powers is ln 2 of their mean.
 float noise_of(std::vector<float>& powers) {
-  const auto middle = powers.begin() + std::ssize(powers) / 2;
-  std::nth_element(powers.begin(), middle, powers.end());
-  return *middle / std::numbers::ln2_v<float>;
+  return kernels::median_of(powers) / std::numbers::ln2_v<float>;
 }
 
 void apply_window(const Complex* __restrict in, const float* __restrict window, int count,
