@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <boost/crc.hpp>
 
-#include "io/settings/settings_text.h"
+#include "io/results/journal2_texts.h"
 #include "io/text.h"
 #include "src/version.h"
 
@@ -73,11 +73,9 @@ std::string identity_of(const Schedule& schedule, const Request& request) {
   for (const Source& source : sources) {
     const std::string name = source.layout.info.path.filename().string();
     identity += line("the input " + name, stamps_of(source.input));
-    io::RunRecord record{.inputs = {{source.layout.info, request.overrides}}};
-    record.inputs.front().info.path = name;  // a folder may move with its journal
-    record.inputs.front().info.warnings.clear();
-    identity += line("the way to read " + name, io::to_json_text(record));
-    settings += io::settings_text(source.settings) + (source.under_own_header() ? "own" : "");
+    identity +=
+        line("the way to read " + name, io::journal2_text(source.layout.info, request.overrides));
+    settings += io::journal2_text(source.settings) + (source.under_own_header() ? "own" : "");
     for (const int beam : source.beams) selection += fmt::format("{},", beam);
   }
   identity += line("the settings", settings);

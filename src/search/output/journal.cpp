@@ -92,7 +92,12 @@ void Journal::load(const std::string& identity, Start start) {
   if (!earlier_identity) return;
   auto offset =
       static_cast<std::int64_t>(signature.size() + sizeof(Frame) + earlier_identity->size());
-  const std::string change = change_between(*earlier_identity, identity);
+  // The first line is the program's version, and a later release resumes an earlier one's run.
+  const auto past_version = [](const std::string& lines) {
+    return lines.substr(lines.find('\n') + 1);
+  };
+  const std::string change =
+      change_between(past_version(*earlier_identity), past_version(identity));
   if (start == Start::resume && !change.empty()) {
     io::refuse_file(path_, "cannot be resumed, because " + change +
                                "; undo that, or start again with --force in place of --resume");
