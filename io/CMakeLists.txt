@@ -4,6 +4,7 @@ add_library(multibeam_io STATIC ${sources})
 multibeam_embed(multibeam_io ${presets})
 target_link_libraries(multibeam_io PUBLIC fmt::fmt HDF5::HDF5 nlohmann_json::nlohmann_json
                       tomlplusplus::tomlplusplus PkgConfig::LibArchive PkgConfig::Nettle
-                      Threads::Threads)
+                      Threads::Threads TBB::tbb)
 # At -O2, GCC leaves the conversion loops scalar.
-set_source_files_properties(recordings/sample_type.cpp PROPERTIES COMPILE_OPTIONS -O3)
+set_source_files_properties(recordings/guppi_writer.cpp recordings/sample_type.cpp
+                            PROPERTIES COMPILE_OPTIONS -O3)

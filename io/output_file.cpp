@@ -96,8 +96,9 @@ OutputFile::~OutputFile() {
 }
 
 void OutputFile::write(std::string_view bytes) {
+  if (buffer_.size() + bytes.size() >= buffer_bytes) flush();
+  if (bytes.size() >= buffer_bytes) return write_fully(descriptor_, bytes, target_);
   buffer_ += bytes;
-  if (buffer_.size() >= buffer_bytes) flush();
 }
 
 void OutputFile::flush() {

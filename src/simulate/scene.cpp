@@ -7,6 +7,7 @@
 #include <optional>
 
 #include "io/error.h"
+#include "io/recordings/format.h"
 #include "io/recordings/limits.h"
 #include "io/time.h"
 #include "src/simulate/scene_signals.h"
@@ -83,14 +84,20 @@ std::int64_t read_length(const TomlValue& root, const io::RecordingInfo& info) {
                       rate_hz);
 }
 
-void describe_noise(const TomlValue& root, Scene& scene) {
+void describe_noise(const TomlValue& root, const std::filesystem::path& origin, Scene& scene) {
   for (const std::string_view key : {"datatype", "dataset"}) {
     if (const auto value = root.find(key)) value->fail("describes a background, and there is none");
   }
   const io::RecordingOverrides said = read_description(root);
   io::RecordingInfo& info = scene.info;
   info.sample_rate_hz = said.sample_rate_hz.value_or(info.sample_rate_hz);
-  info.center_frequency_hz = {said.center_frequency_hz.value_or(info.center_frequency_hz.front())};
+  const double middle_hz = said.center_frequency_hz.value_or(info.center_frequency_hz.front());
+  const std::optional<TomlValue> channels = root.find("channels");
+  info.center_frequency_hz.resize(channels ? channels->integer_in(1, limits::channels) : 1);
+  double from_middle = -static_cast<double>(info.center_frequency_hz.size() - 1) / 2;
+  for (double& center_hz : info.center_frequency_hz) {
+    center_hz = middle_hz + from_middle++ * info.sample_rate_hz;
+  }
   info.start_time = said.start_time;
   info.beam_width_deg = said.beam_width_deg;
   info.slew_deg_s = said.slew_deg_s.value_or(0);
@@ -99,12 +106,14 @@ void describe_noise(const TomlValue& root, Scene& scene) {
     info.polarizations = static_cast<int>(count->integer_in(1, limits::polarizations));
   }
   if (const auto name = root.find("source_name")) info.source_name = name->text();
+  io::require_dimensions(origin, std::ssize(info.beams), info.polarizations,
+                         std::ssize(info.center_frequency_hz));
   info.samples = read_length(root, info);
 }
 
 void describe_background(const TomlValue& root, const std::filesystem::path& origin, Scene& scene) {
   for (const std::string_view key :
-       {"samples", "duration_s", "beams", "beam", "polarizations", "source_name"}) {
+       {"samples", "duration_s", "beams", "beam", "polarizations", "channels", "source_name"}) {
     if (const auto value = root.find(key)) value->fail("is set by the background; leave it out");
   }
   scene.background = origin.parent_path() / root.at("background").text();
@@ -114,8 +123,8 @@ void describe_background(const TomlValue& root, const std::filesystem::path& ori
 
 Scene scene_from(const TomlValue& root, const std::filesystem::path& origin) {
   root.allow_only({"seed", "sample_rate_hz", "center_frequency_hz", "samples", "duration_s",
-                   "polarizations", "beams", "beam", "start_time", "beam_width_deg", "slew_deg_s",
-                   "source_name", "background", "datatype", "dataset", "signal"});
+                   "polarizations", "channels", "beams", "beam", "start_time", "beam_width_deg",
+                   "slew_deg_s", "source_name", "background", "datatype", "dataset", "signal"});
   if (root.entries().empty()) {
     throw io::InputError{
         fmt::format("{}: the scene is empty; for noise alone, write `seed = 1`", origin.string())};
@@ -127,7 +136,7 @@ Scene scene_from(const TomlValue& root, const std::filesystem::path& origin) {
   if (root.find("background")) {
     describe_background(root, origin, scene);
   } else {
-    describe_noise(root, scene);
+    describe_noise(root, origin, scene);
   }
   if (const auto signals = root.find("signal")) {
     for (const TomlValue& table : signals->list()) {

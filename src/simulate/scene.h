@@ -19,6 +19,7 @@ enum class Shape : std::uint8_t {
   triplet,   // three such pulses, the middle one at time_s
   echo,      // noise as wide as the band, and the same noise again delay_s later
   dc,        // a constant of `amplitude` times the noise's
+  lines,     // `count` tones over span_hz from offset_hz up, with drifts within ±drift_hz_s
 };
 
 struct Signal {
@@ -37,6 +38,8 @@ struct Signal {
   double end_s = std::numeric_limits<double>::infinity();
   std::vector<int> beams;          // empty: all of them
   std::vector<int> polarizations;  // empty: all of them
+  std::int64_t count = 0;
+  double span_hz = 0;
 };
 
 struct Scene {

@@ -17,16 +17,18 @@ using io::TomlValue;
 using Keys = std::vector<std::string_view>;
 
 constexpr double most = 1e15;  // of any quantity: far above real use, far below an overflow
+constexpr std::int64_t most_lines = 1'000'000;
 constexpr double half_power_widths_per_sigma = 2;
 
 // The last four are what the search calls them.
-constexpr std::array<std::pair<std::string_view, Shape>, 10> shape_names{
+constexpr std::array<std::pair<std::string_view, Shape>, 11> shape_names{
     {{"tone", Shape::tone},
      {"crossing", Shape::crossing},
      {"pulses", Shape::pulses},
      {"triplet", Shape::triplet},
      {"echo", Shape::echo},
      {"dc", Shape::dc},
+     {"lines", Shape::lines},
      {"carrier", Shape::tone},
      {"gaussian", Shape::crossing},
      {"pulse", Shape::pulses},
@@ -39,7 +41,7 @@ Shape read_shape(const TomlValue& value) {
   }
   value.fail(fmt::format(
       "cannot be {}; {}", io::in_quotes(name),
-      io::suggestion_for(name, {"tone", "crossing", "pulses", "triplet", "echo", "dc"})));
+      io::suggestion_for(name, {"tone", "crossing", "pulses", "triplet", "echo", "dc", "lines"})));
 }
 
 Keys keys_of(Shape shape) {
@@ -49,6 +51,8 @@ Keys keys_of(Shape shape) {
     add({"amplitude"});
   } else if (shape == Shape::echo) {
     add({"cn0_hz", "delay_s"});
+  } else if (shape == Shape::lines) {
+    add({"cn0_hz", "count", "drift_hz_s"});
   } else {
     add({"cn0_hz", "frequency_hz", "offset_hz", "drift_hz_s", "wander_hz", "wander_s"});
     if (shape != Shape::tone) add({"time_s", "width_s"});
@@ -92,6 +96,18 @@ std::vector<int> read_polarizations(const TomlValue& list, int count) {
   return chosen;
 }
 
+// Its two ends, from the first channel's centre.
+std::pair<double, double> band_hz(const io::RecordingInfo& info) {
+  const double first_center_hz = info.center_frequency_hz.front();
+  const auto [lowest_center_hz, highest_center_hz] = std::ranges::minmax(info.center_frequency_hz);
+  const auto [lowest_tuning, highest_tuning] =
+      std::ranges::minmax(info.segments, {}, &io::Segment::frequency_offset_hz);
+  return {lowest_center_hz + lowest_tuning.frequency_offset_hz - first_center_hz -
+              (info.real_valued ? 0 : info.sample_rate_hz / 2),
+          highest_center_hz + highest_tuning.frequency_offset_hz - first_center_hz +
+              info.sample_rate_hz / 2};
+}
+
 // A track that never enters the band is a slip: megahertz for hertz, or an offset for a frequency.
 void read_track(const TomlValue& table, const io::RecordingInfo& info, Signal& signal) {
   const std::optional<TomlValue> sky = table.find("frequency_hz");
@@ -106,13 +122,7 @@ void read_track(const TomlValue& table, const io::RecordingInfo& info, Signal& s
   signal.wander_hz = number_or(table, "wander_hz", 0, info.sample_rate_hz, 0);
   signal.wander_s = number_or(table, "wander_s", 1e-9, most, signal.wander_s);
 
-  const auto [lowest_center_hz, highest_center_hz] = std::ranges::minmax(info.center_frequency_hz);
-  const auto [lowest_tuning, highest_tuning] =
-      std::ranges::minmax(info.segments, {}, &io::Segment::frequency_offset_hz);
-  const double low_hz = lowest_center_hz + lowest_tuning.frequency_offset_hz - first_center_hz -
-                        (info.real_valued ? 0 : info.sample_rate_hz / 2);
-  const double high_hz = highest_center_hz + highest_tuning.frequency_offset_hz - first_center_hz +
-                         info.sample_rate_hz / 2;
+  const auto [low_hz, high_hz] = band_hz(info);
   const double early_hz = signal.offset_hz + signal.drift_hz_s * signal.start_s;
   const double late_hz =
       signal.offset_hz + signal.drift_hz_s * std::min(signal.end_s, io::time_span_s(info));
@@ -165,6 +175,14 @@ Signal read_signal(const TomlValue& table, const io::RecordingInfo& info) {
   signal.cn0_hz = table.at("cn0_hz").number_in(0, most);
   if (signal.shape == Shape::echo) {
     signal.delay_s = table.at("delay_s").number_in(sample_s, io::time_span_s(info));
+    return signal;
+  }
+  if (signal.shape == Shape::lines) {
+    const auto [low_hz, high_hz] = band_hz(info);
+    signal.offset_hz = low_hz;
+    signal.span_hz = high_hz - low_hz;
+    signal.count = table.at("count").integer_in(1, most_lines);
+    signal.drift_hz_s = number_or(table, "drift_hz_s", 0, most, 0);
     return signal;
   }
   read_track(table, info, signal);

@@ -92,7 +92,9 @@ class InjectedRecording final : public io::Recording {
   double noise_around(const Signal& signal, io::StreamIndex stream, double center_offset_hz) {
     const std::tuple key{stream.beam, stream.polarization, stream.channel};
     const NoiseSpectrum& noise = noise_.try_emplace(key, *background_, stream).first->second;
-    if (signal.shape == Shape::echo || signal.shape == Shape::dc) return noise.overall();
+    if (signal.shape == Shape::echo || signal.shape == Shape::dc || signal.shape == Shape::lines) {
+      return noise.overall();
+    }
     const bool brief = signal.shape == Shape::crossing || signal.shape == Shape::triplet;
     const double middle_s =
         brief ? signal.time_s

@@ -8,6 +8,7 @@
 
 #include "kernels/noise.h"
 #include "kernels/tone.h"
+#include "src/simulate/lines.h"
 
 namespace multibeam::simulate {
 namespace {
@@ -67,11 +68,6 @@ SampleRange samples_within(const Signal& signal, const Canvas& canvas, double st
   return {sample_at(std::max(start_s, signal.start_s)), sample_at(std::min(end_s, signal.end_s))};
 }
 
-// A real recording holds the signal's mirror image too.
-io::Sample as_stored(const Canvas& canvas, io::Sample value) {
-  return canvas.real_valued ? io::Sample{2 * value.real(), 0} : value;
-}
-
 float amplitude_of(const Signal& signal, const Canvas& canvas) {
   return static_cast<float>(std::sqrt(signal.cn0_hz * canvas.noise_power / canvas.sample_rate_hz));
 }
@@ -81,6 +77,13 @@ template <class Envelope>
 void draw_tone(const Signal& signal, const Canvas& canvas, SampleRange range, Envelope envelope) {
   const double rate_hz = canvas.sample_rate_hz;
   const double lowest_hz = canvas.real_valued ? 0 : -rate_hz / 2;
+  const auto track_hz = [&](std::int64_t sample) {
+    return signal.offset_hz - canvas.center_offset_hz + signal.drift_hz_s * time_of(canvas, sample);
+  };
+  // Most signals of a wide band lie in another channel.
+  const auto [low_hz, high_hz] =
+      std::minmax({track_hz(range.begin - kernels::ToneRun::samples), track_hz(range.end)});
+  if (low_hz - signal.wander_hz > rate_hz / 2 || high_hz + signal.wander_hz < lowest_hz) return;
   const float amplitude = amplitude_of(signal, canvas);
   const std::int64_t length = run_samples(signal, rate_hz);
   for (std::int64_t start = range.begin / length * length; start < range.end; start += length) {
@@ -163,6 +166,10 @@ void draw(const Signal& signal, const Canvas& canvas) {
       return draw_echo(signal, canvas);
     case Shape::dc:
       return draw_dc(signal, canvas);
+    case Shape::lines: {
+      const auto [begin, end] = samples_within(signal, canvas, signal.start_s, signal.end_s);
+      return draw_lines(signal, canvas, amplitude_of(signal, canvas), begin, end);
+    }
   }
 }
 

@@ -21,6 +21,11 @@ struct Canvas {
   std::uint64_t stream_seed = 0;
 };
 
+// A real recording holds the signal's mirror image too.
+inline io::Sample as_stored(const Canvas& canvas, io::Sample value) {
+  return canvas.real_valued ? io::Sample{2 * value.real(), 0} : value;
+}
+
 // Adds the signal. One that leaves the band vanishes there, as behind a receiver's filter.
 void draw(const Signal& signal, const Canvas& canvas);
 
