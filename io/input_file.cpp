@@ -123,7 +123,7 @@ void require_inside_folder(const fs::path& recording, const fs::path& target) {
     return;
   }
   refuse_file(recording, fmt::format("refers to {}, outside its own folder; add "
-                                     "--allow-outside-links if you trust it",
+                                     "`allow_outside_links=true` if you trust it",
                                      in_quotes(target.string())));
 }
 

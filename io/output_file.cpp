@@ -76,7 +76,7 @@ OutputFile::OutputFile(fs::path target, bool overwrite)
     return;
   }
   if (fs::exists(status)) {
-    if (!overwrite) refuse_file(target_, "already exists; add --force to replace it");
+    if (!overwrite) refuse_file(target_, "already exists; add `overwrite=true` to replace it");
     if (::access(target_.c_str(), W_OK) != 0) refuse_unwritable(target_, errno);
     destination_ = fs::canonical(target_);
   }

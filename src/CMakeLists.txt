@@ -20,7 +20,7 @@ target_sources(multibeam_gpu PRIVATE ${gpu_sources})
 
 add_library(multibeam_core STATIC ${sources} $<TARGET_OBJECTS:multibeam_gpu>)
 target_link_libraries(multibeam_core PUBLIC multibeam_io multibeam_kernels
-                      PRIVATE spdlog::spdlog Boost::boost)
+                      PRIVATE Boost::boost)
 if(MULTIBEAM_HAS_CUDA)
   target_link_libraries(multibeam_core INTERFACE $<LINK_ONLY:multibeam_cuda>)
 endif()
@@ -39,7 +39,7 @@ set_target_properties(multibeam_library PROPERTIES OUTPUT_NAME multibeam EXPORT_
                       SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 
 add_executable(multibeam ${cli_sources})
-target_link_libraries(multibeam PRIVATE multibeam_core CLI11::CLI11)
+target_link_libraries(multibeam PRIVATE multibeam_core CLI11::CLI11 spdlog::spdlog)
 multibeam_add_mpi(multibeam)
 multibeam_add_version(multibeam_core)
 set_target_properties(multibeam PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -133,7 +133,7 @@ void LinkGuard::check_sources(const Handle& dataset, int depth) const {
       if (origin.allow_outside_links) continue;
       refuse_file(origin.path,
                   "has a virtual dataset that names its sources by a pattern; add "
-                  "--allow-outside-links if you trust it");
+                  "`allow_outside_links=true` if you trust it");
     }
     const fs::path source = named == "." ? parent : checked_target(origin, parent, named);
     const Handle file = dataset.own(

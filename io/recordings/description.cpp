@@ -33,7 +33,7 @@ class Lines {
     for (std::size_t i = 0; i < std::min(count, most_listed); ++i)
       add("", fmt::format("{}: {}", i, describe(i)));
     if (count > most_listed)
-      add("", fmt::format("and {} more; --json lists them all", count - most_listed));
+      add("", fmt::format("and {} more; `json=true` lists them all", count - most_listed));
   }
 
   [[nodiscard]] const std::string& text() const { return text_; }

@@ -202,8 +202,8 @@ class Channel : public Recording {
       return tunings;
     } catch (const InputError& error) {
       if (overrides.center_frequency_hz) return {};
-      throw InputError{
-          fmt::format("{}; or do without the metadata by giving --center-frequency", error.what())};
+      throw InputError{fmt::format("{}; or do without the metadata by giving `center_frequency_hz`",
+                                   error.what())};
     }
   }
 

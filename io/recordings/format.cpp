@@ -14,7 +14,7 @@ namespace {
 
 constexpr std::string_view no_center_warning =
     "no centre frequency is given, so frequencies are offsets from the centre; set one with "
-    "--center-frequency";
+    "`center_frequency_hz`";
 
 bool lacks_center(const RecordingInfo& info) {
   return std::ranges::all_of(info.center_frequency_hz, [](double hz) { return hz == 0; });
@@ -48,7 +48,7 @@ void apply_overrides(RecordingInfo& info, const RecordingOverrides& overrides) {
     if (overrides.dec_deg) beam.dec_deg = overrides.dec_deg;
   }
   if (overrides.swap_iq && info.real_valued) {
-    refuse_file(info.path, "has real samples, with no I and Q to exchange; leave out --swap-iq");
+    refuse_file(info.path, "has real samples, with no I and Q to exchange; leave out `swap_iq`");
   }
 }
 
@@ -60,16 +60,16 @@ void check_numbers(const RecordingInfo& info) {
   };
   const double rate_hz = info.sample_rate_hz;
   if (rate_hz == 0)
-    refuse_file(info.path, "does not say its sample rate; give it with --sample-rate");
+    refuse_file(info.path, "does not say its sample rate; give it with `sample_rate_hz`");
   require(rate_hz >= limits::lowest_rate_hz && rate_hz <= limits::highest_rate_hz, "sample rate",
-          rate_hz, "--sample-rate");
+          rate_hz, "`sample_rate_hz`");
   for (const double center_hz : info.center_frequency_hz) {
     require(std::abs(center_hz) <= limits::highest_frequency_hz, "centre frequency", center_hz,
-            "--center-frequency");
+            "`center_frequency_hz`");
   }
   const double width_deg = info.beam_width_deg.value_or(1);
-  require(width_deg > 0 && width_deg <= 360, "beam width", width_deg, "--beam-width");
-  require(std::isfinite(info.slew_deg_s), "slew", info.slew_deg_s, "--slew");
+  require(width_deg > 0 && width_deg <= 360, "beam width", width_deg, "`beam_width_deg`");
+  require(std::isfinite(info.slew_deg_s), "slew", info.slew_deg_s, "`slew_deg_s`");
 }
 
 void check_segments(const RecordingInfo& info) {
@@ -150,7 +150,7 @@ void refuse_choice(const std::filesystem::path& path, std::string_view problem,
   for (std::size_t i = 0; i < std::min(choices.size(), most_shown); ++i) {
     list += (i == 0 ? ": " : ", ") + in_quotes(choices[i]);
   }
-  refuse_file(path, fmt::format("{}; choose one with --dataset{}{}", problem, list,
+  refuse_file(path, fmt::format("{}; choose one with `dataset`{}{}", problem, list,
                                 choices.size() > most_shown ? ", ..." : ""));
 }
 

@@ -15,7 +15,7 @@ struct Probe {
   std::filesystem::path path;
   bool is_folder = false;
   std::string head;           // a file's first few kilobytes
-  bool has_datatype = false;  // the user gave --datatype
+  bool has_datatype = false;  // the user gave a datatype
 };
 
 // A reader reports what the file says, and leaves 0 for a rate or a centre that it does not say.

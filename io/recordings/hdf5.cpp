@@ -80,7 +80,7 @@ hdf5::Dataset choose_dataset(const hdf5::File& file, const fs::path& path,
   if (wanted) refuse_choice(path, fmt::format("has no dataset {}", in_quotes(*wanted)), found);
   if (!found.empty()) refuse_choice(path, "has several complex datasets", found);
   refuse_file(path,
-              "has no /samples and no other complex dataset; name the samples with --dataset");
+              "has no /samples and no other complex dataset; name the samples with `dataset`");
 }
 
 Hdf5SampleType element_of(const hdf5::Dataset& dataset, const fs::path& path) {
@@ -105,7 +105,7 @@ class Hdf5Recording : public Recording {
     if (!info_.real_valued && !said_to_be_real) {
       refuse_file(path, dataset_.name() +
                             " is real, not complex, and may be power; if it holds voltages, "
-                            "say so with --datatype rf32 or the attribute real_valued = 1");
+                            "say so with `datatype=rf32` or the attribute real_valued = 1");
     }
     info_.real_valued = true;
   }

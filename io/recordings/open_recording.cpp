@@ -18,7 +18,7 @@ constexpr std::array formats{
     &digital_rf_format,  // before HDF5, which its files are
     &sigmf_format,      &hdf5_format,      &wav_format,
     &guppi_format,      &work_unit_format, &filterbank_format,
-    &bare_iq_format,  // last, since with --datatype it takes anything
+    &bare_iq_format,  // last, since with a datatype it takes anything
 };
 
 std::unique_ptr<Recording> open_reader(const fs::path& path, const RecordingOverrides& overrides) {
@@ -30,7 +30,7 @@ std::unique_ptr<Recording> open_reader(const fs::path& path, const RecordingOver
   refuse_file(
       path,
       "is not a recording in a known format, or is cut short; if it holds bare IQ samples, give "
-      "--datatype and --sample-rate");
+      "`datatype` and `sample_rate_hz`");
 }
 
 // What every reader needs around it.

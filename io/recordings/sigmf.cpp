@@ -114,8 +114,8 @@ std::unique_ptr<Recording> open(const fs::path& path, const RecordingOverrides& 
   if (path.extension() == data_ending) {
     if (!is_data_of_pair(path)) {
       refuse_file(path,
-                  "has no .sigmf-meta file beside it; put that there, or give --datatype and "
-                  "--sample-rate");
+                  "has no .sigmf-meta file beside it; put that there, or give `datatype` and "
+                  "`sample_rate_hz`");
     }
     meta_path.replace_extension(meta_ending);
   } else if (Archive::has_signature(InputFile{path}.read_up_to(0, 512))) {

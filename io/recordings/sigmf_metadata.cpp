@@ -168,7 +168,7 @@ SigmfMetadata parse_sigmf_metadata(const std::string& text, const fs::path& path
   SigmfMetadata metadata;
   metadata.datatype =
       overrides.datatype ? *overrides.datatype : global.get("datatype", parse_text).value_or("");
-  if (metadata.datatype.empty()) refuse_file(path, "has no core:datatype; give it with --datatype");
+  if (metadata.datatype.empty()) refuse_file(path, "has no core:datatype; give it with `datatype`");
   metadata.sample_rate_hz = overrides.sample_rate_hz
                                 ? *overrides.sample_rate_hz
                                 : global.get("sample_rate", parse_frequency_hz).value_or(0);

@@ -113,7 +113,7 @@ class WavParser {
     }
     if (type_.is_complex && channels % 2 != 0) {
       refuse_file(info_.path, fmt::format("has {} channel{}, where IQ has two; to search it as "
-                                          "real samples, add --datatype r{}{}",
+                                          "real samples, add `datatype=r{}{}`",
                                           channels, channels == 1 ? "" : "s",
                                           tag == ieee_float ? 'f'
                                           : bits == 8       ? 'u'
@@ -209,7 +209,7 @@ class WavParser {
     // Some programs store local time, so a UTC time in the name wins unless the two agree.
     if (!info_.start_time) {
       info_.warnings.emplace_back(
-          "its start time has no zone and is taken as UTC; if it is local, give --start-time");
+          "its start time has no zone and is taken as UTC; if it is local, give `start_time`");
     } else if (std::abs(seconds_between(*info_.start_time, *clock)) > 60) {
       return;
     }

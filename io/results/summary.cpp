@@ -43,7 +43,7 @@ std::string describe_input(const InputRecord& input) {
     text += line("  not searched", span + omissions[index].reason);
   }
   if (omissions.size() <= most_omissions) return text;
-  return text + line("  not searched", fmt::format("{} more parts; --json lists them",
+  return text + line("  not searched", fmt::format("{} more parts; `json=true` lists them",
                                                    omissions.size() - most_omissions));
 }
 

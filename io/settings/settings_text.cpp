@@ -94,7 +94,7 @@ void read_setting(const TomlValue& value, const SettingKey& /*key*/,
 }
 
 [[noreturn]] void refuse_unknown_setting(const TomlValue& value) {
-  if (value.key() == "preset") value.fail("is not a setting; choose one with --preset");
+  if (value.key() == "preset") value.fail("is not a setting; choose one with `preset`");
   std::vector<std::string_view> known{max_drift_key};
   for (const SettingKey& key : setting_keys) known.push_back(key.name);
   value.fail("is not a setting; " + suggestion_for(value.key(), known));

@@ -16,8 +16,8 @@ void apply_settings_text(Settings& settings, std::string_view toml, const std::s
 // "spike_thresh=22"
 void apply_setting(Settings& settings, std::string_view assignment);
 
-// Also serves --kinds ("kinds", "spike,pulse") and --max-drift ("max_drift_hz_s", "4"), a shorthand
-// for one drift range that holds at every FFT length.
+// ("kinds", "spike,pulse"). The key max_drift_hz_s is a shorthand for one drift range that holds
+// at every FFT length.
 void apply_setting(Settings& settings, std::string_view key, std::string_view value);
 
 // Every setting, as a settings file that gives them back exactly.

@@ -8,39 +8,19 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from ._core import InputError
+from ._core import InputError, MachineError
 
 PathLike = str | os.PathLike[str]
 
-# The library's advice names the command line's options.
-_KEYWORDS = {
-    "--sample-rate": "sample_rate_hz=",
-    "--center-frequency": "center_frequency_hz=",
-    "--start-time": "start_time=",
-    "--datatype": "datatype=",
-    "--dataset": "dataset=",
-    "--beam-width": "beam_width_deg=",
-    "--slew": "slew_deg_s=",
-    "--swap-iq": "swap_iq=True",
-    "--allow-outside-links": "allow_outside_links=True",
-    "--preset": "preset=",
-    "--max-drift": "max_drift_hz_s=",
-    "--kinds": "kinds=",
-    "--frequency": "frequency_hz=",
-    "--time": "time_s=",
-    "--beams": "beams=",
-    "--device": "device=",
-    "--threads": "threads=",
-    "--memory": "memory=",
-    "--recordings": "recording_folders=",
-    "--force": "overwrite=True",
-    "--resume": "resume=True",
-}
-
 
 def in_python_terms(message: str) -> str:
-    message = message.replace("--device cpu", 'device="cpu"')
-    return re.sub(r"(?<![\w/-])--[a-z-]+", lambda found: _KEYWORDS.get(found[0], found[0]), message)
+    """The library names an option in backticks: `memory`, `device=cpu`, `overwrite=true`."""
+
+    def keyword(found: re.Match[str]) -> str:
+        name, value = found.groups()
+        return f"{name}={'' if value is None else 'True' if value == 'true' else repr(value)}"
+
+    return re.sub(r"(?<![^ (])`([a-z0-9_]+)(?:=([^`]+))?`", keyword, message)
 
 
 def warn(message: str) -> None:
@@ -52,7 +32,7 @@ def warn(message: str) -> None:
 def python_errors() -> Iterator[None]:
     try:
         yield
-    except InputError as error:
+    except (InputError, MachineError) as error:
         error.args = (in_python_terms(str(error)),)
         raise
 

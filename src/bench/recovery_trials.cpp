@@ -61,8 +61,8 @@ std::vector<Round> deal_rounds(const RecoveryOptions& options, const io::Recordi
   for (const double drift_hz_s : options.drifts_hz_s) {
     if (drift_hz_s > fastest_hz_s) {
       throw io::InputError{fmt::format(
-          "at {:g} Hz/s a tone crosses too much of the band in {:.4g} s; keep --drifts under "
-          "{:.3g}, or shorten --duration",
+          "at {:g} Hz/s a tone crosses too much of the band in {:.4g} s; keep `drifts_hz_s` under "
+          "{:.3g}, or shorten `duration_s`",
           drift_hz_s, duration_s, fastest_hz_s)};
     }
     for (const double cn0_hz : options.strengths_cn0_hz) {

@@ -6,7 +6,7 @@
 #include <new>
 
 #include "io/error.h"
-#include "src/log.h"
+#include "src/cli/log.h"
 
 namespace multibeam::cli {
 

@@ -5,8 +5,8 @@
 #include "io/results/results.h"
 #include "io/text.h"
 #include "src/cli/commands.h"
+#include "src/cli/log.h"
 #include "src/cli/recording_options.h"
-#include "src/log.h"
 
 namespace multibeam::cli {
 namespace {

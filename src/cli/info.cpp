@@ -8,6 +8,7 @@
 #include "io/results/summary.h"
 #include "src/cli/commands.h"
 #include "src/cli/recording_options.h"
+#include "src/cli/spelling.h"
 
 namespace multibeam::cli {
 namespace {
@@ -39,7 +40,7 @@ ExitStatus show_info(const InfoOptions& options) {
   const std::string text = !io::is_result(options.file) ? describe_recording(options)
                            : options.json               ? io::result_json(options.file)
                                                         : io::describe_result(options.file);
-  fmt::print("{}{}", text, text.ends_with('\n') ? "" : "\n");
+  fmt::print("{}{}", options.json ? text : in_flags(text), text.ends_with('\n') ? "" : "\n");
   return ExitStatus::done;
 }
 

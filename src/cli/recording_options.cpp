@@ -6,7 +6,7 @@
 #include "io/recordings/limits.h"
 #include "io/text.h"
 #include "io/time.h"
-#include "src/log.h"
+#include "src/cli/log.h"
 
 namespace multibeam::cli {
 namespace {

@@ -5,7 +5,7 @@
 #include "io/error.h"
 #include "io/text.h"
 #include "src/cli/commands.h"
-#include "src/log.h"
+#include "src/cli/log.h"
 
 namespace multibeam::cli {
 

@@ -9,7 +9,7 @@
 #include <utility>
 
 #include "io/text.h"
-#include "src/log.h"
+#include "src/cli/log.h"
 
 namespace multibeam::cli {
 namespace {

@@ -7,7 +7,7 @@
 #include <fstream>
 #include <utility>
 
-#include "src/log.h"
+#include "src/cli/log.h"
 
 namespace multibeam::cli {
 namespace {

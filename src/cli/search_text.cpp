@@ -5,7 +5,8 @@
 #include <nlohmann/json.hpp>
 
 #include "io/text.h"
-#include "src/log.h"
+#include "src/cli/log.h"
+#include "src/cli/spelling.h"
 
 namespace multibeam::cli {
 namespace {
@@ -39,7 +40,7 @@ std::string place_of(const io::Region& region, const io::RecordingInfo& info) {
 
 std::string forecast_text(const search::Forecast& forecast) {
   std::string text;
-  for (const std::string& line : forecast.layout) text += io::printable(line) + "\n";
+  for (const std::string& line : forecast.layout) text += in_flags(io::printable(line)) + "\n";
   return text + fmt::format(
                     "device: {}\nblocks: {}\npasses: {}\nmemory: {}\nestimated time: {:.3g} s{}\n",
                     forecast.device, forecast.blocks, forecast.passes,

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "src/cli/commands.h"
-#include "src/log.h"
+#include "src/cli/log.h"
 #include "src/sift/top_candidates.h"
 
 namespace multibeam::cli {

@@ -11,7 +11,7 @@
 #include "io/recordings/native_writer.h"
 #include "io/text.h"
 #include "src/cli/commands.h"
-#include "src/log.h"
+#include "src/cli/log.h"
 
 namespace multibeam::cli {
 namespace {

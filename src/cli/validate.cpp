@@ -3,7 +3,8 @@
 #include <limits>
 
 #include "src/cli/commands.h"
-#include "src/log.h"
+#include "src/cli/log.h"
+#include "src/cli/spelling.h"
 #include "src/validate/compare.h"
 
 namespace multibeam::cli {
@@ -28,7 +29,7 @@ ExitStatus run_validate(const ValidateArguments& arguments) {
   const validate::Comparison comparison = validate::compare(
       result, reference, arguments.strict ? validate::strict_tolerances : validate::Tolerances{});
   fmt::print("{}", arguments.all ? describe(comparison, std::numeric_limits<std::size_t>::max())
-                                 : describe(comparison));
+                                 : in_flags(describe(comparison)));
   return comparison.agrees() ? ExitStatus::done : ExitStatus::difference;
 }
 

@@ -99,8 +99,8 @@ LengthPlan LengthRules::plan_length(int fft_length) const {
 }
 
 std::string LengthRules::why_no_gaussians() const {
-  if (!shape_.beam_width_deg) return "the beam width is unknown (see --beam-width)";
-  if (beams_crossed_ == 0) return "the beam does not move (see --slew)";
+  if (!shape_.beam_width_deg) return "the beam width is unknown (see `beam_width_deg`)";
+  if (beams_crossed_ == 0) return "the beam does not move (see `slew_deg_s`)";
   if (!fits_gaussians_) return "a source crosses the beam too slowly or too fast for one block";
   return "no FFT length gives a multiple of gauss_pot_length spectra";
 }

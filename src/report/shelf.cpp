@@ -30,7 +30,7 @@ io::Recording* Shelf::open(int input) {
                             ? "the result names no recording file, so there are no pictures"
                             : path.string() +
                                   ": the recording was not found, so it has no pictures; if it has "
-                                  "moved, name its folder with --recordings";
+                                  "moved, name its folder with `recording_folders`";
   std::vector<std::filesystem::path> places{path};
   for (const std::filesystem::path& folder : folders_) places.push_back(folder / path.filename());
   for (const std::filesystem::path& place : places) {

@@ -102,7 +102,7 @@ class Sifter::Work {
         std::ranges::any_of(record_.inputs, &io::InputRecord::off_source)) {
       warnings.push_back(untimed->info.path.string() +
                          " has no start time, so drift is not followed between scans; search it "
-                         "with --start-time");
+                         "with `start_time`");
     }
     return warnings;
   }

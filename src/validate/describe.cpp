@@ -30,7 +30,7 @@ std::string describe(const Comparison& comparison, std::size_t most_lines) {
     text += describe_difference(differences[line]);
   }
   if (differences.size() > most_lines) {
-    text += fmt::format("and {} more; --all lists them\n", differences.size() - most_lines);
+    text += fmt::format("and {} more; `all=true` lists them\n", differences.size() - most_lines);
   }
   if (comparison.agrees()) {
     return fmt::format(

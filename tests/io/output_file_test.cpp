@@ -75,7 +75,7 @@ TEST(OutputFile, RefusesEarly) {
   const test::ScratchDir folder;
   save(folder / "old", "old");
   const OutputFile busy{folder / "busy", false};
-  for (const auto& refused : {std::pair{"old", "--force"},
+  for (const auto& refused : {std::pair{"old", "`overwrite=true`"},
                               {"busy", "another run"},
                               {"absent/out", "does not exist"},
                               {".", "is a folder"}}) {

@@ -7,7 +7,7 @@
 namespace multibeam::bench {
 
 std::unique_ptr<Probe> make_gpu_probe(int /*device*/) {
-  throw io::InputError{engine::survey_gpus().why_none + "; use --device cpu"};
+  throw io::InputError{engine::survey_gpus().why_none + "; use `device=cpu`"};
 }
 
 }  // namespace multibeam::bench

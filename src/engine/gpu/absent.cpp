@@ -16,7 +16,7 @@ TraceRange::TraceRange(const char* /*name*/) {}
 TraceRange::~TraceRange() = default;
 
 std::unique_ptr<Engine> make_gpu_engine(const GpuOptions& /*options*/) {
-  throw io::InputError{survey_gpus().why_none + "; use --device cpu"};
+  throw io::InputError{survey_gpus().why_none + "; use `device=cpu`"};
 }
 
 }  // namespace multibeam::engine

@@ -140,7 +140,7 @@ TEST_P(EachFormat, AnUnfinishedWriterLeavesTheOlderFile) {
   const auto files = [&] { return std::distance(fs::directory_iterator{scratch_.path()}, {}); };
   const auto before = files();
   create_result(path_, older.record, true)->add(std::vector(5000, tone(1)));
-  EXPECT_THAT([&] { create_result(path_, older.record, false); }, refuses_with("--force"));
+  EXPECT_THAT([&] { create_result(path_, older.record, false); }, refuses_with("`overwrite=true`"));
   EXPECT_EQ(files(), before);
   EXPECT_EQ(text_of(read_result(path_)), text_of(older));
 }

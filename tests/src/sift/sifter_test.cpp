@@ -349,7 +349,7 @@ TEST(Joining, AToneThatGoesOnIsNotLostToBurstsThatItCrosses) {
 TEST(Flags, OffScansWithoutAStartTimeAreWarnedOf) {
   io::RunRecord record = record_of({scan(0), off_scan(400)});
   record.inputs[1].info.start_time.reset();
-  EXPECT_THAT(sift::Sifter{record}.warnings(), ElementsAre(testing::HasSubstr("--start-time")));
+  EXPECT_THAT(sift::Sifter{record}.warnings(), ElementsAre(testing::HasSubstr("`start_time`")));
   EXPECT_THAT(flags_of(record, {Line{500, 0.1}.carrier(6), Line{500, 0.1, 0, 1}.carrier(6)}),
               ElementsAre("off_source"));
 }

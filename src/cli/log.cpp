@@ -1,10 +1,12 @@
-#include "src/log.h"
+#include "src/cli/log.h"
 
 #include <spdlog/logger.h>
 #include <spdlog/sinks/stdout_sinks.h>
 
 #include <algorithm>
 #include <string>
+
+#include "src/cli/spelling.h"
 
 namespace multibeam::log {
 namespace {
@@ -16,7 +18,7 @@ void write(spdlog::level::level_enum level, std::string_view prefix, std::string
     return made;
   }();
   // Messages quote users' files, whose control characters must not reach the terminal.
-  std::string line = std::string{prefix}.append(message);
+  std::string line = std::string{prefix}.append(cli::in_flags(message));
   std::ranges::replace_if(
       line, [](unsigned char letter) { return letter < ' ' || letter == 0x7F; }, ' ');
   logger.log(level, spdlog::string_view_t{line});

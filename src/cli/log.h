@@ -2,7 +2,8 @@
 
 #include <string_view>
 
-// One line each on standard error. These wrap spdlog, which is slow to compile.
+// One line each on standard error, with the options that it names spelled as flags. These wrap
+// spdlog, which is slow to compile.
 namespace multibeam::log {
 
 void info(std::string_view message);
