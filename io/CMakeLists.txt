@@ -4,7 +4,8 @@ add_library(multibeam_io STATIC ${sources})
 multibeam_embed(multibeam_io ${presets})
 target_link_libraries(multibeam_io PUBLIC fmt::fmt HDF5::HDF5 nlohmann_json::nlohmann_json
                       tomlplusplus::tomlplusplus PkgConfig::LibArchive PkgConfig::Nettle
-                      Threads::Threads TBB::tbb)
+                      Threads::Threads TBB::tbb PRIVATE PkgConfig::Lz4 PkgConfig::Zstd)
 # At -O2, GCC leaves the conversion loops scalar.
 set_source_files_properties(recordings/guppi_writer.cpp recordings/sample_type.cpp
+                            spectra/bit_planes.cpp spectra/pixels.cpp
                             PROPERTIES COMPILE_OPTIONS -O3)

@@ -1,4 +1,4 @@
-// SIGPROC filterbank files, which are recognised only to say why they cannot be searched.
+// SIGPROC files are listed among recordings, but they are opened by io/spectra.
 #include "io/recordings/format.h"
 
 namespace multibeam::io {

@@ -137,10 +137,10 @@ void require_dimensions(const std::filesystem::path& path, std::int64_t beams,
 
 void refuse_power(const std::filesystem::path& path, std::string_view what) {
   refuse_file(
-      path, fmt::format(
-                "is {}, which holds power, not voltages: the phase that this search needs is gone; "
-                "search the raw voltages that it was made from",
-                what));
+      path,
+      fmt::format("is {}, which holds power, not voltages: the phase that this needs is gone; "
+                  "use the raw voltages that it was made from",
+                  what));
 }
 
 void refuse_choice(const std::filesystem::path& path, std::string_view problem,

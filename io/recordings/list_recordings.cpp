@@ -22,8 +22,8 @@ const Format* format_if_readable(const fs::path& path, const RecordingOverrides&
 // So that a damaged recording is reported, not passed over.
 bool is_named_like_recording(const fs::path& path) {
   constexpr auto endings = std::to_array<std::string_view>(
-      {".h5", ".hdf5", ".mat", ".sah", ".wu", ".wav", ".raw", ".sigmf", ".iq", ".bin", ".cfile",
-       ".cf32", ".fc32", ".cs16", ".ci16", ".sc16", ".cs8", ".ci8", ".cu8"});
+      {".h5",  ".hdf5",  ".mat",  ".sah",  ".wu",   ".wav",  ".raw",  ".fil", ".sigmf", ".iq",
+       ".bin", ".cfile", ".cf32", ".fc32", ".cs16", ".ci16", ".sc16", ".cs8", ".ci8",   ".cu8"});
   return std::ranges::count(endings, lower_case(path.extension().string())) > 0;
 }
 

@@ -88,16 +88,17 @@ void add_new(std::vector<Value>& values, const std::vector<Value>& more) {
 
 void add_shard(InputRecord& input, const InputRecord& shard) {
   if (input.info.sample_rate_hz == 0) input.info = shard.info;
+  if (!input.filterbank) input.filterbank = shard.filterbank;
+  input.carrier_trials += shard.carrier_trials;
   for (const Workload& workload : shard.workloads) {
-    const auto same_plan = std::ranges::find_if(input.workloads, [&](Workload other) {
-      other.blocks = workload.blocks;
-      return other == workload;
-    });
-    if (same_plan == input.workloads.end()) {
+    const auto known = std::ranges::find_if(
+        input.workloads, [&](const Workload& other) { return same_plan(other, workload); });
+    if (known == input.workloads.end()) {
       input.workloads.push_back(workload);
-    } else {
-      same_plan->blocks += workload.blocks;
+      continue;
     }
+    known->blocks += workload.blocks;
+    if (known->lengths.empty()) known->lengths = workload.lengths;
   }
   input.searched.insert(input.searched.end(), shard.searched.begin(), shard.searched.end());
   add_new(input.not_searched, shard.not_searched);

@@ -47,6 +47,8 @@ std::string header_text(const RunRecord& record) {
     max_drift_hz_s = std::max(max_drift_hz_s, range.limit_hz_s);
   }
   const double length_s = info.sample_rate_hz > 0 && !info.segments.empty() ? time_span_s(info) : 0;
+  const double row_s = input.filterbank ? input.filterbank->row_s : bin_hz > 0 ? 1 / bin_hz : 0;
+  const double step_hz = input.filterbank ? input.filterbank->channel_step_hz : bin_hz;
   const Beam beam = info.beams.empty() ? Beam{} : info.beams.front();
   return fmt::format(
       "# -------------------------- o --------------------------\n"
@@ -62,8 +64,10 @@ std::string header_text(const RunRecord& record) {
       header_word(info.path.filename().string()), header_word(info.source_name),
       info.start_time ? to_mjd(*info.start_time) : 0,
       sexagesimal(beam.ra_deg.value_or(0) / 15, 'h'), sexagesimal(beam.dec_deg.value_or(0), 'd'),
-      bin_hz > 0 ? 1 / bin_hz : 0, bin_hz, max_drift_hz_s, length_s,
-      settings.kinds.contains(Kind::autocorr) ? " autocorrelations are left out" : "");
+      row_s, step_hz, max_drift_hz_s, length_s,
+      settings.kinds.contains(Kind::autocorr) && !input.filterbank
+          ? " autocorrelations are left out"
+          : "");
 }
 
 // The excess over the noise, in the noise's standard deviations. Summing n powers of mean 1 leaves
@@ -71,7 +75,7 @@ std::string header_text(const RunRecord& record) {
 double deviations(const Detection& row, int polarizations) {
   const double summed = row.polarization == summed_polarizations ? polarizations : 1;
   const double root_n = std::sqrt(std::max(row.duration_s * row.bandwidth_hz, 1.0) * summed);
-  if (row.kind == Kind::pulse) return row.snr;
+  if (std::isfinite(row.snr)) return row.snr;
   if (row.kind == Kind::gaussian) return row.power / row.mean_power * root_n;
   return (row.power - 1) * (row.kind == Kind::carrier ? root_n : 1);
 }
@@ -86,7 +90,7 @@ class DatWriter final : public TableWriter {
       const RecordingInfo& info = input.info;
       const auto late = start && info.start_time ? *info.start_time - *start : UtcTime::duration{};
       inputs_.push_back({std::chrono::duration<double>{late}.count(), info.polarizations,
-                         info.sample_rate_hz, info.center_frequency_hz});
+                         info.sample_rate_hz, info.center_frequency_hz, input.filterbank});
     }
     for (const Column& column : layout.columns) {
       if (column.name == "merged" || column.name == "detections") count_ = &column;
@@ -99,21 +103,19 @@ class DatWriter final : public TableWriter {
     static const Input unknown;
     const Input& input =
         static_cast<std::size_t>(row.input) < inputs_.size() ? inputs_[row.input] : unknown;
-    const double start_hz = row.start_frequency_hz - row.drift_hz_s * input.late_s;
+    // For a filterbank, turboSETI gives the frequency in the middle of the first row.
+    const double first_s = input.filterbank ? input.filterbank->row_s / 2 : 0;
+    const double start_hz = row.start_frequency_hz + row.drift_hz_s * (first_s - input.late_s);
     const double half_window_hz = std::abs(row.drift_hz_s) * row.duration_s + row.bandwidth_hz;
     const double snr = deviations(row, input.polarizations);
-    double fine_channel = 0;
-    if (static_cast<std::size_t>(row.channel) < input.center_hz.size() && row.bandwidth_hz > 0) {
-      const double low_edge_hz = input.center_hz[row.channel] - input.sample_rate_hz / 2;
-      fine_channel = std::max((row.frequency_hz - low_edge_hz) / row.bandwidth_hz, 0.0);
-    }
+    const Place place = place_of(row, input);
     // turboSETI's own six decimals of MHz would round to 1 Hz, which is many of our bins.
     file_.write(fmt::format(
         "{:06}\t{:10.6f}\t{:10.6f}\t{:17.9f}\t{:17.9f}\t{:.0f}\t{:17.9f}\t{:17.9f}\t0.0\t"
-        "      0.000000\t{}\t{:.0f}\t\n",
+        "      0.000000\t{:.0f}\t{:.0f}\t\n",
         ++hits_, row.drift_hz_s, std::isfinite(snr) ? snr : row.power, start_hz / 1e6,
-        start_hz / 1e6, fine_channel, (start_hz - half_window_hz) / 1e6,
-        (start_hz + half_window_hz) / 1e6, row.channel, count_->number(row)));
+        start_hz / 1e6, place.fine_channel, (start_hz - half_window_hz) / 1e6,
+        (start_hz + half_window_hz) / 1e6, place.coarse_channel, count_->number(row)));
   }
 
   void finish(const RunRecord& /*record*/, const BestSignals& /*best*/) override { file_.commit(); }
@@ -124,7 +126,31 @@ class DatWriter final : public TableWriter {
     int polarizations = 1;
     double sample_rate_hz = 0;
     std::vector<double> center_hz;
+    std::optional<FilterbankInfo> filterbank;
   };
+
+  struct Place {
+    double coarse_channel = 0;
+    double fine_channel = 0;
+  };
+
+  static Place place_of(const Detection& row, const Input& input) {
+    if (const auto& filterbank = input.filterbank) {
+      const double channel =
+          std::max(std::round(filterbank->channel_at(row.start_frequency_hz +
+                                                     row.drift_hz_s * filterbank->row_s / 2)),
+                   0.0);
+      const auto width = static_cast<double>(filterbank->channels_per_coarse);
+      if (width < 1) return {0, channel};
+      return {std::floor(channel / width), std::fmod(channel, width)};
+    }
+    Place place{static_cast<double>(row.channel)};
+    if (static_cast<std::size_t>(row.channel) < input.center_hz.size() && row.bandwidth_hz > 0) {
+      const double low_edge_hz = input.center_hz[row.channel] - input.sample_rate_hz / 2;
+      place.fine_channel = std::max((row.frequency_hz - low_edge_hz) / row.bandwidth_hz, 0.0);
+    }
+    return place;
+  }
 
   OutputFile file_;
   std::vector<Input> inputs_;

@@ -2,8 +2,10 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
 #include <nlohmann/json.hpp>
+#include <tuple>
 
 #include "io/error.h"
 #include "io/results/formats.h"
@@ -73,6 +75,32 @@ void fields(Either<Omission> auto& omission, const auto& field) {
   field("damaged", omission.damaged);
 }
 
+void fields(Either<Trials> auto& trials, const auto& field) {
+  field("kind", trials.kind);
+  field("log_chance", trials.log_chance);
+  field("count", trials.count);
+}
+
+void fields(Either<GaussianTrials> auto& gaussians, const auto& field) {
+  field("points", gaussians.points);
+  field("spectra_per_point", gaussians.spectra_per_point);
+  field("half_width", gaussians.half_width);
+  field("sigma", gaussians.sigma);
+  field("power_threshold", gaussians.power_threshold);
+  field("peak_threshold", gaussians.peak_threshold);
+  field("chisqr_threshold", gaussians.chisqr_threshold);
+  field("null_chisqr_threshold", gaussians.null_chisqr_threshold);
+  field("count", gaussians.count);
+}
+
+void fields(Either<LengthTrials> auto& length, const auto& field) {
+  field("fft_length", length.fft_length);
+  field("window_spectra", length.window_spectra);
+  field("triplet_threshold", length.triplet_threshold);
+  field("trials", length.trials);
+  field("gaussians", length.gaussians);
+}
+
 void fields(Either<Workload> auto& workload, const auto& field) {
   field("blocks", workload.blocks);
   field("block_samples", workload.block_samples);
@@ -82,6 +110,16 @@ void fields(Either<Workload> auto& workload, const auto& field) {
   field("beam_width_deg", workload.beam_width_deg);
   field("work_unit_rules", workload.work_unit_rules);
   field("settings", workload.settings);
+  field("lengths", workload.lengths);
+}
+
+void fields(Either<FilterbankInfo> auto& filterbank, const auto& field) {
+  field("channels", filterbank.channels);
+  field("rows", filterbank.rows);
+  field("first_channel_hz", filterbank.first_channel_hz);
+  field("channel_step_hz", filterbank.channel_step_hz);
+  field("row_s", filterbank.row_s);
+  field("channels_per_coarse", filterbank.channels_per_coarse);
 }
 
 void fields(Either<InputRecord> auto& input, const auto& field) {
@@ -106,6 +144,8 @@ void fields(Either<InputRecord> auto& input, const auto& field) {
   field("searched", input.searched);
   field("not_searched", input.not_searched);
   field("notes", input.notes);
+  field("filterbank", input.filterbank);
+  field("carrier_trials", input.carrier_trials);
 }
 
 void fields(Either<Shard> auto& shard, const auto& field) {
@@ -137,6 +177,7 @@ struct Encoder {
   static Json encode(const std::filesystem::path& path) { return path.string(); }
   static Json encode(const UtcTime& time) { return iso_text(time); }
   static Json encode(const WorkUnitHeader& header) { return header.text; }
+  static Json encode(const Kind& kind) { return name_of(kind); }
   static Json encode(const KindSet& kinds) {
     Json names = Json::array();
     for (const Kind kind : all_kinds) {
@@ -184,6 +225,11 @@ struct Decoder {
   static void decode(const Json& json, WorkUnitHeader& header) {
     header = parse_work_unit_header(json.get<std::string>(), "work_unit_header");
   }
+  static void decode(const Json& json, Kind& kind) {
+    const std::optional<Kind> named = kind_named(json.get<std::string>());
+    if (!named) throw InputError{"it has trials of an unknown kind"};
+    kind = *named;
+  }
   static void decode(const Json& json, KindSet& kinds) {
     for (const Json& name : json) {
       if (const auto kind = kind_named(name.get<std::string>())) kinds.insert(*kind);
@@ -209,17 +255,62 @@ struct Decoder {
   }
 };
 
+// A plan's trials are long, so only its first workload stores them.
+void for_each_repeated_plan(RunRecord& record, const auto& visit) {
+  std::vector<const Workload*> firsts;
+  for (InputRecord& input : record.inputs) {
+    for (Workload& workload : input.workloads) {
+      const auto first = std::ranges::find_if(
+          firsts, [&](const Workload* each) { return same_plan(*each, workload); });
+      if (first != firsts.end()) {
+        visit(**first, workload);
+      } else if (!workload.lengths.empty()) {
+        firsts.push_back(&workload);
+      }
+    }
+  }
+}
+
 }  // namespace
 
+bool same_plan(const Workload& a, const Workload& b) {
+  const auto plan = [](const Workload& each) {
+    return std::tie(each.block_samples, each.sample_rate_hz, each.polarizations,
+                    each.angle_range_deg, each.beam_width_deg, each.work_unit_rules, each.settings);
+  };
+  return plan(a) == plan(b);
+}
+
+InputRecord input_record_of(const FilterbankInfo& filterbank, const RecordingOverrides& overrides) {
+  const auto channels = static_cast<double>(filterbank.channels);
+  const double band_hz = channels * std::abs(filterbank.channel_step_hz);
+  return {.info = {.path = filterbank.path.empty() ? "" : absolute(filterbank.path),
+                   .format = filterbank.format,
+                   .sample_rate_hz = band_hz,
+                   .center_frequency_hz = {filterbank.frequency_hz((channels - 1) / 2)},
+                   .beams = {{"beam 0", filterbank.ra_deg, filterbank.dec_deg}},
+                   .samples = std::llround(band_hz * filterbank.duration_s()),
+                   .start_time = filterbank.start_time,
+                   .beam_width_deg = overrides.beam_width_deg,
+                   .source_name = filterbank.source_name,
+                   .warnings = filterbank.warnings},
+          .overrides = overrides,
+          .filterbank = filterbank};
+}
+
 std::string to_json_text(const RunRecord& record) {
+  RunRecord stored = record;
+  for_each_repeated_plan(stored, [](const Workload&, Workload& repeat) { repeat.lengths = {}; });
   // Names come from files, and need not be UTF-8.
-  return Encoder::encode(record).dump(1, ' ', false, Json::error_handler_t::replace);
+  return Encoder::encode(stored).dump(1, ' ', false, Json::error_handler_t::replace);
 }
 
 RunRecord run_record_from_json(const std::string& text, const std::string& origin) {
   try {
     RunRecord record;
     Decoder::decode(Json::parse(text), record);
+    for_each_repeated_plan(
+        record, [](const Workload& first, Workload& repeat) { repeat.lengths = first.lengths; });
     return record;
   } catch (const Json::exception& error) {
     refuse_damaged_result(origin, error.what());

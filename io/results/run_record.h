@@ -7,6 +7,7 @@
 
 #include "io/recording.h"
 #include "io/settings/settings.h"
+#include "io/spectra/filterbank.h"
 
 namespace multibeam::io {
 
@@ -31,8 +32,39 @@ struct Omission {
   bool operator==(const Omission&) const = default;
 };
 
-// The blocks that were searched under one plan. The plan can be made again from this, which is how
-// sifting knows the number of chances that noise had.
+// Independent chances that noise had to pass one threshold.
+struct Trials {
+  Kind kind = Kind::spike;
+  double log_chance = 0;  // of each
+  double count = 0;
+  bool operator==(const Trials&) const = default;
+};
+
+// The chance of a Gaussian's fit must be sampled, which is left to those who need it.
+struct GaussianTrials {
+  int points = 0;
+  int spectra_per_point = 0;
+  int half_width = 0;
+  double sigma = 0;
+  double power_threshold = 0;
+  double peak_threshold = 0;
+  double chisqr_threshold = 0;
+  double null_chisqr_threshold = 0;
+  double count = 0;
+  bool operator==(const GaussianTrials&) const = default;
+};
+
+// The trials in one block at one FFT length, and what the tails of its rows depend on.
+struct LengthTrials {
+  std::int64_t fft_length = 0;
+  double window_spectra = 0;
+  double triplet_threshold = 0;
+  std::vector<Trials> trials;
+  std::optional<GaussianTrials> gaussians;
+  bool operator==(const LengthTrials&) const = default;
+};
+
+// The blocks that were searched under one plan, which can be made again from this.
 struct Workload {
   Settings settings;  // as chosen for these blocks
   std::int64_t block_samples = 0;
@@ -44,8 +76,11 @@ struct Workload {
   // Summed over times, beams, channels and subbands, but not polarisations. A block counts by the
   // share of its time and band whose detections were kept.
   double blocks = 0;
+  std::vector<LengthTrials> lengths;  // none in results from before they were recorded
   bool operator==(const Workload&) const = default;
 };
+
+bool same_plan(const Workload& a, const Workload& b);
 
 // What Detection::input points at.
 struct InputRecord {
@@ -57,7 +92,15 @@ struct InputRecord {
   std::vector<Omission> not_searched;
   std::vector<std::string> notes;  // what was scaled to the recording, and which kinds are off
   bool off_source = false;         // among candidates: an OFF scan
+  // Of a filterbank, whose `info` gives only its band, its span and its one beam.
+  std::optional<FilterbankInfo> filterbank;
+  // For a search that leaves no workloads: how many independent chances noise had to make a
+  // carrier. The `score` of each is then -ln of the chance that one trial reaches it.
+  double carrier_trials = 0;
 };
+
+// The record of a filterbank of which nothing has been searched yet.
+InputRecord input_record_of(const FilterbankInfo& filterbank, const RecordingOverrides& overrides);
 
 struct Shard {
   int index = 0;

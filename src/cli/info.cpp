@@ -6,6 +6,7 @@
 #include "io/recordings/description.h"
 #include "io/results/results.h"
 #include "io/results/summary.h"
+#include "io/spectra/description.h"
 #include "src/cli/commands.h"
 #include "src/cli/recording_options.h"
 #include "src/cli/spelling.h"
@@ -36,10 +37,28 @@ std::string describe_recording(const InfoOptions& options) {
   return (options.json ? io::recording_json : io::describe_recording)(info, first_samples);
 }
 
+std::string describe_filterbank(const InfoOptions& options) {
+  constexpr std::int64_t pixels_shown = 4;
+  const auto filterbank = io::open_filterbank(options.file, options.overrides);
+  io::FilterbankInfo info = filterbank->info();
+  std::vector<float> first_power;
+  try {
+    first_power = filterbank->read({.channels = std::min(info.channels, pixels_shown), .rows = 1});
+  } catch (const io::InputError& error) {
+    info.warnings.push_back(fmt::format("its first row cannot be read: {}", error.what()));
+  }
+  log_warnings({.path = info.path, .warnings = info.warnings});
+  return (options.json ? io::filterbank_json : io::describe_filterbank)(info, first_power);
+}
+
+std::string describe(const InfoOptions& options) {
+  if (io::is_filterbank(options.file)) return describe_filterbank(options);
+  if (!io::is_result(options.file)) return describe_recording(options);
+  return options.json ? io::result_json(options.file) : io::describe_result(options.file);
+}
+
 ExitStatus show_info(const InfoOptions& options) {
-  const std::string text = !io::is_result(options.file) ? describe_recording(options)
-                           : options.json               ? io::result_json(options.file)
-                                                        : io::describe_result(options.file);
+  const std::string text = describe(options);
   fmt::print("{}{}", options.json ? text : in_flags(text), text.ends_with('\n') ? "" : "\n");
   return ExitStatus::done;
 }
@@ -50,7 +69,8 @@ void add_info(Command& program) {
   const auto options = std::make_shared<InfoOptions>();
   Command command = program.subcommand("info", "Says what a recording or a result holds",
                                        "multibeam info capture.wav");
-  command.required("file", "FILE", options->file, "A recording, detections or candidates");
+  command.required("file", "FILE", options->file,
+                   "A recording, a filterbank, detections or candidates");
   command.flag("--json", options->json, "Print JSON, for scripts");
   add_recording_options(command, options->overrides);
   command.action([options] { return show_info(*options); });

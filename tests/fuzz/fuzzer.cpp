@@ -18,6 +18,8 @@
 #include "io/results/summary.h"
 #include "io/settings/presets.h"
 #include "io/settings/settings_text.h"
+#include "io/spectra/bitshuffle.h"
+#include "io/spectra/description.h"
 #include "io/text.h"
 #include "src/search/output/block_report.h"
 #include "src/search/range_text.h"
@@ -74,6 +76,51 @@ void read_recording(const fs::path& path) {
   }
   if (info.work_unit) io::pointing_at(*info.work_unit, 1);
   io::describe_recording(info, samples);
+}
+
+// Reads the corners.
+void read_filterbank(const fs::path& path) {
+  const auto filterbank = io::open_filterbank(path);
+  const io::FilterbankInfo& info = filterbank->info();
+  const std::int64_t channels = std::min<std::int64_t>(info.channels, 77);
+  const std::int64_t rows = std::min<std::int64_t>(info.rows, 3);
+  const std::vector<float> power = filterbank->read({0, channels, 0, rows});
+  tolerate_refusal([&] {
+    std::ignore = filterbank->read({info.channels - channels, channels, info.rows - rows, rows});
+  });
+  io::describe_filterbank(info, power);
+  io::filterbank_json(info, power);
+  io::to_json_text({.inputs = {io::input_record_of(info, {})}});
+}
+
+// The first four bytes choose the layout, and the rest is the chunk. As elements, it must also come
+// back from being compressed.
+void fuzz_bitshuffle(Input input) {
+  if (input.size() < 4) return;
+  const auto byte = [&](int index) { return static_cast<std::uint8_t>(input[index]); };
+  const auto unpack = [](const io::BitshuffleLayout& layout, std::span<const std::byte> chunk) {
+    std::vector<std::int64_t> offsets;
+    const auto fetch = [&](std::int64_t offset, std::int64_t) { return chunk.data() + offset; };
+    io::BitshuffleReader reader{layout, std::ssize(chunk), fetch, offsets};
+    std::vector<std::byte> all;
+    while (std::ssize(all) < layout.elements * layout.element_bytes) {
+      std::ranges::copy(reader.elements_from(std::ssize(all) / layout.element_bytes),
+                        std::back_inserter(all));
+    }
+    return all;
+  };
+  constexpr std::array codecs{io::BlockCodec::none, io::BlockCodec::lz4, io::BlockCodec::zstd};
+  const std::int64_t size = 1 << (byte(0) % 4);
+  const auto chunk = std::as_bytes(std::span{input.substr(4)});
+  try {
+    unpack({byte(1) + 256 * byte(2), size, codecs.at(byte(0) / 4 % 3), byte(3)}, chunk);
+  } catch (const io::DamagedChunk&) {  // NOLINT(bugprone-empty-catch): a refusal is no finding
+  }
+  const auto elements = chunk.first(chunk.size() / size * size);
+  if (!std::ranges::equal(elements, unpack({std::ssize(elements) / size, size},
+                                           io::bitshuffle_compress(elements, size)))) {
+    throw std::logic_error{"a chunk does not read back"};
+  }
 }
 
 // Such bytes would go straight to the HDF5 library, which is not what is tested.
@@ -156,6 +203,13 @@ const std::map<std::string, void (*)(Input)>& targets() {
          write_digital_rf_channel(input.substr(0, input.rfind("\n\n")), scratch() / "top/b");
          read_recording(scratch() / "top");
        }},
+      {"sigproc", [](Input input) { read_filterbank(saved("a.fil", input)); }},
+      {"hdf5_filterbank",
+       [](Input input) {
+         write_hdf5_filterbank(input, scratch() / "a.h5");
+         read_filterbank(scratch() / "a.h5");
+       }},
+      {"bitshuffle", fuzz_bitshuffle},
       {"settings", fuzz_settings},
       {"scene", fuzz_scene},
       {"mask", [](Input input) { io::read_mask_file(saved("mask.csv", input)); }},

@@ -110,6 +110,14 @@ void write_native_recording(std::string_view input, const fs::path& path) {
   });
 }
 
+void write_hdf5_filterbank(std::string_view input, const fs::path& path) {
+  Script script{input};
+  write_file(path, [&](hdf5::Group& root) {
+    root.set_text("CLASS", "FILTERBANK");
+    script.add_samples("data", root, "data");
+  });
+}
+
 void write_digital_rf_channel(std::string_view input, const fs::path& folder) {
   Script script{input};
   write_file(folder / "drf_properties.h5",

@@ -32,6 +32,18 @@ beams name=1,2
 segments rows=0,0,0,100,2,5
 """
 
+FILTERBANK = """data shape=4,2,64
+data type=real
+data fch1=1420
+data foff=-2.7939677238464355e-06
+data tsamp=18
+data tstart=60000
+data nfpc=32
+data src_raj=17.1
+data src_dej=12
+data telescope_id=6
+"""
+
 DIGITAL_RF = """properties sample_rate_numerator=30
 properties sample_rate_denominator=3
 properties num_subchannels=2
@@ -114,6 +126,29 @@ def guppi(bits: int, extra: str) -> bytes:
     return block(2) + block(4) + block(8)
 
 
+def sigproc(bits: int, ifs: int, listed: bool) -> bytes:
+    def text(words: str) -> bytes:
+        return struct.pack("<I", len(words)) + words.encode()
+
+    whole = {"nchans": 8, "nifs": ifs, "nbits": bits, "nsamples": 4, "data_type": 1}
+    real = [("tsamp", 1), ("tstart", 6e4), ("src_raj", 171003.9), ("src_dej", -282259.1)]
+    real += [("fchannel", 9 - i) for i in range(8)] if listed else [("fch1", 9), ("foff", -0.5)]
+    header = text("HEADER_START") + text("source_name") + text("a") + text("signed") + b"\xff"
+    header += b"".join(text(key) + struct.pack("<i", value) for key, value in whole.items())
+    header += b"".join(text(key) + struct.pack("<d", value) for key, value in real)
+    return header + text("HEADER_END") + bytes(range(4 * ifs * bits))
+
+
+def bitshuffle_chunks() -> list[bytes]:
+    """Eleven elements of four bytes: one block, stored as it is, with LZ4 and with Zstandard."""
+    planes = bytes(range(32))
+    blocks = {6: b"\xf0\x11" + planes, 10: b"\x28\xb5\x2f\xfd\x20\x20\x01\x01\x00" + planes}
+    return [bytes([2, 11, 0, 0]) + planes + bytes(12)] + [
+        bytes([layout, 11, 0, 0]) + struct.pack(">QII", 44, 8192, len(block)) + block + bytes(12)
+        for layout, block in blocks.items()
+    ]
+
+
 def archive(compressed: bool) -> bytes:
     packed = io.BytesIO()
     with tarfile.open(fileobj=packed, mode="w:gz" if compressed else "w") as tar:
@@ -154,6 +189,9 @@ def main(program: str, corpus: str) -> None:
         "sigmf": [SIGMF.encode(), b'{"collection": {"core:streams": [["a", ""], {"name": "a"}]}}'],
         "sigmf_archive": [archive(False), archive(True)],
         "hdf5": [NATIVE.encode()],
+        "sigproc": [sigproc(32, 1, False), sigproc(2, 4, True), sigproc(8, 2, False)],
+        "hdf5_filterbank": [FILTERBANK.encode()],
+        "bitshuffle": bitshuffle_chunks(),
         "digital_rf": [DIGITAL_RF.encode()],
         "settings": [path.read_bytes() for path in DATA.glob("presets/*.toml")] + [b"kinds=spike"],
         "scene": [(DATA / "demo" / "scene.toml").read_bytes()],

@@ -147,12 +147,25 @@ TEST_F(RealRecordings, AFolderListsEachRecordingOnce) {
   std::vector<fs::path> names;
   for (const fs::path& path : list_recordings({folder_, folder_ / beacon}))
     names.push_back(path.lexically_relative(folder_));
-  EXPECT_THAT(names,
-              testing::ElementsAre(
-                  "drf_b210_noise", "drf_gaps", "drf_grape", "drf_westford",
-                  "guppi_headers/sample_blc.raw", "guppi_headers/sample_vegas.raw", puppi,
-                  "power_filterbank/sample.fil", "power_lofar/L63876_SAP000_B000_S0_P000_bf.h5",
-                  "power_lofar/L63876_SAP000_B000_S0_P000_bf.raw", fast, beacon, kiwi));
+  // The folder gains files for other tests.
+  const auto names_in = [&](std::string_view start) {
+    std::vector<fs::path> some = names;
+    std::erase_if(some, [&](const fs::path& name) { return !name.string().starts_with(start); });
+    return some;
+  };
+  using testing::ElementsAre;
+  EXPECT_TRUE(std::ranges::is_sorted(names));
+  EXPECT_THAT(names_in("drf"),
+              ElementsAre("drf_b210_noise", "drf_gaps", "drf_grape", "drf_westford"));
+  EXPECT_THAT(names_in("guppi"),
+              ElementsAre("guppi_headers/sample_blc.raw", "guppi_headers/sample_vegas.raw", puppi));
+  EXPECT_THAT(names_in("power"), ElementsAre("power_filterbank/sample.fil",
+                                             "power_lofar/L63876_SAP000_B000_S0_P000_bf.h5",
+                                             "power_lofar/L63876_SAP000_B000_S0_P000_bf.raw"));
+  EXPECT_THAT(names_in("h5"),
+              ElementsAre("h5_bitshuffle/sample.h5", "h5_bitshuffle/voyager_hit2.h5"));
+  EXPECT_THAT(names_in("s"), ElementsAre(fast, beacon));
+  EXPECT_THAT(names_in("wav"), ElementsAre(kiwi));
   EXPECT_THROW(list_recordings({scratch_.path()}), InputError);
 }
 

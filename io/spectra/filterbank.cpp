@@ -1,0 +1,206 @@
+#include "io/spectra/filterbank.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <stdexcept>
+
+#include "io/error.h"
+#include "io/recording.h"
+#include "io/recordings/limits.h"
+#include "io/spectra/stored.h"
+
+namespace multibeam::io {
+namespace {
+
+namespace fs = std::filesystem;
+
+void check_axes(const FilterbankInfo& info) {
+  require_filterbank_shape(info.path, info.rows, info.ifs, info.channels);
+  const auto require = [&](bool holds, std::string_view what, double value) {
+    if (holds) return;
+    refuse_file(info.path, fmt::format("has an impossible {} of {:g}; correct it", what, value));
+  };
+  const auto possible = [](double hz) { return std::abs(hz) <= limits::highest_frequency_hz; };
+  require(possible(info.first_channel_hz), "first frequency (fch1), in Hz,", info.first_channel_hz);
+  require(std::abs(info.channel_step_hz) >= 1e-9 &&
+              possible(info.frequency_hz(static_cast<double>(info.channels))),
+          "channel step (foff), in Hz,", info.channel_step_hz);
+  require(info.row_s >= 1e-12 && info.duration_s() <= limits::longest_span_s,
+          "time between rows (tsamp), in s,", info.row_s);
+}
+
+// A SIGPROC header cannot say where coarse channels lie, but Breakthrough Listen's at Green Bank
+// all have one width, which shows in the channel step.
+std::int64_t green_bank_channels_per_coarse(const FilterbankInfo& info) {
+  constexpr double coarse_hz = 187.5e6 / 64;
+  const double count = coarse_hz / std::abs(info.channel_step_hz);
+  const std::int64_t whole = std::llround(count);
+  const bool fits = whole >= 8 && std::abs(count - static_cast<double>(whole)) < 1e-9 * count &&
+                    info.channels % whole == 0;
+  return fits ? whole : 0;
+}
+
+void apply_overrides(FilterbankInfo& info, const RecordingOverrides& overrides) {
+  const auto refuse_if = [&](bool given, std::string_view what) {
+    if (!given) return;
+    refuse_file(info.path,
+                fmt::format("is a filterbank, and {} is only for voltages; leave it out", what));
+  };
+  refuse_if(overrides.sample_rate_hz.has_value(), "a sample rate");
+  refuse_if(overrides.center_frequency_hz.has_value(), "a centre frequency");
+  refuse_if(overrides.datatype.has_value(), "a datatype");
+  refuse_if(overrides.dataset.value_or("data") != "data", "the choice of a dataset");
+  refuse_if(overrides.slew_deg_s.value_or(0) != 0, "a slew");
+  refuse_if(overrides.swap_iq, "exchanging I and Q");
+  if (overrides.start_time) info.start_time = overrides.start_time;
+  if (overrides.ra_deg) info.ra_deg = overrides.ra_deg;
+  if (overrides.dec_deg) info.dec_deg = overrides.dec_deg;
+}
+
+// Writers that know no pointing leave zeros or nonsense.
+void drop_unknown_pointing(FilterbankInfo& info) {
+  const double ra_deg = info.ra_deg.value_or(-1);
+  const double dec_deg = info.dec_deg.value_or(-100);
+  if (ra_deg >= 0 && ra_deg <= 360 && std::abs(dec_deg) <= 90 && (ra_deg != 0 || dec_deg != 0)) {
+    return;
+  }
+  info.ra_deg = info.dec_deg = std::nullopt;
+}
+
+// No header says whether the second IF is the other polarisation's power or Stokes Q. Only a power
+// is never negative, and of the same order as the first.
+bool second_if_is_power(const StoredFilterbank& stored) {
+  constexpr std::int64_t pixels_tested = 1 << 14;
+  const FilterbankInfo& info = stored.info;
+  const std::int64_t channels = std::min(info.channels, pixels_tested);
+  const Slab slab{(info.channels - channels) / 2, channels, 0,
+                  std::min(info.rows, pixels_tested / channels)};
+  std::vector<float> first(slab.channels * slab.rows);
+  std::vector<float> second(first.size());
+  stored.read(0, slab, first.data(), channels);
+  stored.read(1, slab, second.data(), channels);
+  std::int64_t comparable = 0;
+  for (std::size_t i = 0; i < first.size(); ++i) {
+    if (second[i] < 0) return false;
+    comparable += 4 * second[i] < first[i] ? 0 : 1;
+  }
+  return 2 * comparable > std::ssize(first);
+}
+
+class FilterbankFile final : public Filterbank {
+ public:
+  FilterbankFile(std::unique_ptr<StoredFilterbank> stored, const RecordingOverrides& overrides)
+      : stored_{std::move(stored)}, info_{stored_->info} {
+    check_axes(info_);
+    drop_unknown_pointing(info_);
+    apply_overrides(info_, overrides);
+    if (info_.channels_per_coarse < 1 || info_.channels % info_.channels_per_coarse != 0) {
+      info_.channels_per_coarse = green_bank_channels_per_coarse(info_);
+    }
+    info_.summed_ifs = info_.ifs > 1 && second_if_is_power(*stored_) ? 2 : 1;
+  }
+
+  [[nodiscard]] const FilterbankInfo& info() const override { return info_; }
+
+ private:
+  void read_inside(const Slab& slab, float* out, std::int64_t row_stride) const override {
+    stored_->read(0, slab, out, row_stride);
+    if (info_.summed_ifs == 1) return;
+    constexpr std::int64_t piece_pixels = 1 << 18;
+    const std::int64_t width = std::min(slab.channels, piece_pixels);
+    const std::int64_t height = std::min(slab.rows, piece_pixels / width);
+    std::vector<float> second(width * height);
+    for (std::int64_t row = 0; row < slab.rows; row += height) {
+      for (std::int64_t channel = 0; channel < slab.channels; channel += width) {
+        const Slab piece{slab.first_channel + channel, std::min(width, slab.channels - channel),
+                         slab.first_row + row, std::min(height, slab.rows - row)};
+        stored_->read(1, piece, second.data(), width);
+        for (std::int64_t i = 0; i < piece.rows; ++i) {
+          float* const sums = out + (row + i) * row_stride + channel;
+          std::transform(sums, sums + piece.channels, &second[i * width], sums, std::plus{});
+        }
+      }
+    }
+  }
+
+  std::unique_ptr<StoredFilterbank> stored_;
+  FilterbankInfo info_;
+};
+
+class FilterbankInMemory final : public Filterbank {
+ public:
+  FilterbankInMemory(FilterbankInfo info, std::span<const float> power)
+      : info_{std::move(info)}, power_{power} {
+    check_axes(info_);
+    if (std::ssize(power) != info_.rows * info_.channels) {
+      throw std::invalid_argument{"a filterbank's shape does not fit its power"};
+    }
+  }
+
+  [[nodiscard]] const FilterbankInfo& info() const override { return info_; }
+
+ private:
+  void read_inside(const Slab& slab, float* out, std::int64_t row_stride) const override {
+    for (std::int64_t row = 0; row < slab.rows; ++row) {
+      std::copy_n(&power_[(slab.first_row + row) * info_.channels + slab.first_channel],
+                  slab.channels, out + row * row_stride);
+    }
+  }
+
+  FilterbankInfo info_;
+  std::span<const float> power_;
+};
+
+}  // namespace
+
+void Filterbank::read(const Slab& slab, std::span<float> out, std::int64_t row_stride) const {
+  const auto within = [](std::int64_t first, std::int64_t count, std::int64_t size) {
+    return first >= 0 && count >= 0 && first <= size - count;
+  };
+  if (!within(slab.first_channel, slab.channels, info().channels) ||
+      !within(slab.first_row, slab.rows, info().rows)) {
+    throw std::out_of_range{info().path.string() + ": a read lies outside the filterbank"};
+  }
+  if (slab.channels == 0 || slab.rows == 0) return;
+  if (row_stride < slab.channels ||
+      (slab.rows - 1) * row_stride + slab.channels > std::ssize(out)) {
+    throw std::out_of_range{info().path.string() + ": a read does not fit in its buffer"};
+  }
+  read_inside(slab, out.data(), row_stride);
+}
+
+std::vector<float> Filterbank::read(const Slab& slab) const {
+  std::vector<float> power(slab.channels * slab.rows);
+  read(slab, power, slab.channels);
+  return power;
+}
+
+bool is_filterbank(const fs::path& path) {
+  // Opening a named pipe, even for a moment, would disturb its writer.
+  if (std::error_code error; !fs::is_regular_file(path, error)) return false;
+  try {
+    return is_sigproc(InputFile{path}) || is_hdf5_filterbank(path);
+  } catch (const InputError&) {
+    return false;
+  }
+}
+
+std::unique_ptr<Filterbank> open_filterbank(const fs::path& path,
+                                            const RecordingOverrides& overrides) {
+  return std::make_unique<FilterbankFile>(
+      is_sigproc(InputFile{path}) ? open_sigproc(path)
+                                  : open_hdf5_filterbank(path, overrides.allow_outside_links),
+      overrides);
+}
+
+std::unique_ptr<Filterbank> open_filterbank(const fs::path& path) {
+  return open_filterbank(path, {});
+}
+
+std::unique_ptr<Filterbank> filterbank_of(FilterbankInfo info, std::span<const float> power) {
+  return std::make_unique<FilterbankInMemory>(std::move(info), power);
+}
+
+}  // namespace multibeam::io

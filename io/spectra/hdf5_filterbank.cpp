@@ -1,0 +1,118 @@
+// Breakthrough Listen's .h5: the dataset /data, of rows, IFs and channels, with SIGPROC's keys as
+// its attributes.
+#include <fmt/core.h>
+#include <hdf5.h>
+
+#include <array>
+
+#include "io/hdf5/file.h"
+#include "io/spectra/hdf5_chunks.h"
+#include "io/spectra/stored.h"
+#include "io/text.h"
+
+namespace multibeam::io {
+namespace {
+
+namespace fs = std::filesystem;
+
+using Sizes = std::array<hsize_t, 3>;
+
+Sizes sizes(hsize_t rows, hsize_t ifs, hsize_t channels) { return {rows, ifs, channels}; }
+
+int bits_of_numbers(const hdf5::Dataset& data) {
+  const auto lock = hdf5::lock_library();
+  const hdf5::Handle type = data.handle().own(H5Dget_type(data.handle().id()), data.name());
+  const H5T_class_t kind = H5Tget_class(type.id());
+  if (kind != H5T_INTEGER && kind != H5T_FLOAT) {
+    refuse_file(type.origin().path, "/data does not hold real numbers; store power as float32");
+  }
+  return static_cast<int>(8 * H5Tget_size(type.id()));
+}
+
+FilterbankInfo describe(const hdf5::Dataset& data, const fs::path& path) {
+  const std::vector<std::int64_t> shape = data.shape();
+  if (shape.size() != 3) {
+    refuse_file(path,
+                fmt::format("/data has {} dimensions; shape it (time, IF, channel)", shape.size()));
+  }
+  require_filterbank_shape(path, shape[0], shape[1], shape[2]);
+  const auto required = [&](const std::string& key) {
+    if (const auto value = data.number_attribute(key)) return *value;
+    refuse_file(path, fmt::format("/data lacks the attribute {}; add it", key));
+  };
+  FilterbankInfo info{
+      .path = path,
+      .format = "HDF5 filterbank",
+      .channels = shape[2],
+      .rows = shape[0],
+      .first_channel_hz = required("fch1") * 1e6,
+      .channel_step_hz = required("foff") * 1e6,
+      .row_s = required("tsamp"),
+      .bits = bits_of_numbers(data),
+      .ifs = static_cast<int>(shape[1]),
+      .channels_per_coarse = data.integer_attribute("nfpc").value_or(0),
+      .ra_deg = 15 * data.number_attribute("src_raj").value_or(0),
+      .dec_deg = data.number_attribute("src_dej").value_or(0),
+      .source_name = std::string{trim(data.text_attribute("source_name").value_or(""))}};
+  if (const double mjd = data.number_attribute("tstart").value_or(0); mjd > 0) {
+    info.start_time = time_from_mjd(mjd);
+  }
+  if (const auto id = data.integer_attribute("telescope_id")) {
+    info.telescope_id = static_cast<int>(*id);
+  }
+  return info;
+}
+
+class Hdf5Filterbank final : public StoredFilterbank {
+ public:
+  Hdf5Filterbank(const fs::path& path, bool allow_outside_links)
+      : file_{hdf5::File::open(path, allow_outside_links)}, data_{file_.dataset("data")} {
+    info = describe(data_, path);
+    chunks_ = Hdf5Chunks::of(data_);
+    if (!chunks_) return;
+    info.chunk_rows = chunks_->grain()[0];
+    info.chunk_channels = chunks_->grain()[2];
+  }
+
+  void read(int if_index, const Slab& slab, float* out, std::int64_t row_stride) const override {
+    if (chunks_) return chunks_->read(if_index, slab, out, row_stride);
+    // One call for all rows, so that the library unpacks each chunk once.
+    const auto lock = hdf5::lock_library();
+    const hdf5::Handle& handle = data_.handle();
+    const auto box = [&](const Sizes& shape, const Sizes& corner) {
+      hdf5::Handle space = handle.own(H5Screate_simple(3, shape.data(), nullptr), data_.name());
+      space.check(H5Sselect_hyperslab(space.id(), H5S_SELECT_SET, corner.data(), nullptr,
+                                      sizes(slab.rows, 1, slab.channels).data(), nullptr),
+                  data_.name());
+      return space;
+    };
+    const hdf5::Handle from = box(sizes(info.rows, info.ifs, info.channels),
+                                  sizes(slab.first_row, if_index, slab.first_channel));
+    const hdf5::Handle to = box(sizes(slab.rows, 1, row_stride), {});
+    handle.check(H5Dread(handle.id(), H5T_NATIVE_FLOAT, to.id(), from.id(), H5P_DEFAULT, out),
+                 data_.name());
+  }
+
+ private:
+  hdf5::File file_;
+  hdf5::Dataset data_;
+  std::unique_ptr<Hdf5Chunks> chunks_;  // null if only the library can read the data
+};
+
+}  // namespace
+
+bool is_hdf5_filterbank(const fs::path& path) {
+  if (!hdf5::is_hdf5(path)) return false;
+  const hdf5::File file = hdf5::File::open(path);
+  const std::vector<std::string> classes = file.texts_attribute("CLASS");
+  if (classes.size() == 1 && trim(classes[0]) == "FILTERBANK") return true;
+  const auto data = file.find_dataset("data");
+  return data && data->has_attribute("fch1") && data->has_attribute("foff");
+}
+
+std::unique_ptr<StoredFilterbank> open_hdf5_filterbank(const fs::path& path,
+                                                       bool allow_outside_links) {
+  return std::make_unique<Hdf5Filterbank>(path, allow_outside_links);
+}
+
+}  // namespace multibeam::io

@@ -1,0 +1,106 @@
+// SIGPROC's .fil: a header, and then rows of IFs of channels.
+#include <fmt/core.h>
+
+#include "io/recordings/format.h"
+#include "io/spectra/sigproc_header.h"
+#include "io/spectra/stored.h"
+#include "io/text.h"
+
+namespace multibeam::io {
+namespace {
+
+PixelType pixel_type(int bits, bool is_signed, const std::filesystem::path& path) {
+  if (bits == 8 && is_signed) return PixelType::i8;
+  using enum PixelType;
+  for (const PixelType type : {u1, u2, u4, u8, u16, f32}) {
+    if (bits_of(type) == bits) return type;
+  }
+  refuse_file(path, fmt::format("has {} bits a pixel, where 1, 2, 4, 8, 16 and 32 are supported; "
+                                "check its header",
+                                bits));
+}
+
+class SigprocFile final : public StoredFilterbank {
+ public:
+  explicit SigprocFile(const std::filesystem::path& path) : file_{path} {
+    const auto [header, data_offset] = read_sigproc_header(file_);
+    data_offset_ = data_offset;
+    describe(header);
+    type_ = pixel_type(info.bits, header.number("signed").value_or(0) < 0, path);
+    count_rows(static_cast<std::int64_t>(header.number("nsamples").value_or(0)));
+  }
+
+  void read(int if_index, const Slab& slab, float* out, std::int64_t row_stride) const override {
+    const std::int64_t row_pixels = info.ifs * info.channels;
+    const std::int64_t first =
+        slab.first_row * row_pixels + if_index * info.channels + slab.first_channel;
+    if (slab.channels == row_pixels && row_stride == row_pixels) {
+      read_pixels(file_, data_offset_, type_, first, {out, out + slab.rows * row_pixels});
+      return;
+    }
+    for (std::int64_t row = 0; row < slab.rows; ++row) {
+      float* const start = out + row * row_stride;
+      read_pixels(file_, data_offset_, type_, first + row * row_pixels,
+                  {start, start + slab.channels});
+    }
+  }
+
+ private:
+  void describe(const SigprocHeader& header) {
+    const auto required = [&](const std::string& key) {
+      if (const auto value = header.number(key)) return *value;
+      refuse_file(file_.path(), fmt::format("its header lacks {}; add it", key));
+    };
+    if (const double kind = header.number("data_type").value_or(1); kind > 1) {
+      refuse_file(file_.path(), fmt::format("holds SIGPROC's data_type {}, not a filterbank; use "
+                                            "the filterbank that it was made from",
+                                            kind));
+    }
+    info = {.path = file_.path(),
+            .format = "SIGPROC filterbank",
+            .channels = static_cast<std::int64_t>(required("nchans")),
+            .first_channel_hz = required("fch1") * 1e6,
+            .channel_step_hz = required("foff") * 1e6,
+            .row_s = required("tsamp"),
+            .bits = static_cast<int>(required("nbits")),
+            .ifs = static_cast<int>(header.number("nifs").value_or(1)),
+            .ra_deg = 15 * from_packed_angle(header.number("src_raj").value_or(0)),
+            .dec_deg = from_packed_angle(header.number("src_dej").value_or(0))};
+    if (const auto mjd = header.number("tstart"); mjd > 0) {
+      info.start_time = time_from_mjd(mjd.value_or(0));
+    }
+    if (const auto id = header.number("telescope_id")) info.telescope_id = static_cast<int>(*id);
+    if (const auto name = header.texts.find("source_name"); name != header.texts.end()) {
+      info.source_name = trim(name->second.substr(0, name->second.find('\0')));
+    }
+  }
+
+  void count_rows(std::int64_t declared_rows) {
+    require_filterbank_shape(info.path, 1, info.ifs, info.channels);
+    const std::int64_t row_bits = info.channels * info.ifs * info.bits;
+    const std::int64_t data_bits = 8 * (file_.size() - data_offset_);
+    info.rows = data_bits / row_bits;
+    if (info.rows < declared_rows) {
+      info.warnings.push_back(
+          ends_early_warning(fmt::format("it has {} of its {} rows", info.rows, declared_rows)));
+    } else if (data_bits % row_bits >= 8) {
+      info.warnings.push_back(ends_early_warning(fmt::format("row {} is cut short", info.rows)));
+    }
+  }
+
+  InputFile file_;
+  std::int64_t data_offset_ = 0;
+  PixelType type_ = PixelType::f32;
+};
+
+}  // namespace
+
+bool is_sigproc(const InputFile& file) {
+  return file.read_up_to(0, sigproc_signature.size()) == sigproc_signature;
+}
+
+std::unique_ptr<StoredFilterbank> open_sigproc(const std::filesystem::path& path) {
+  return std::make_unique<SigprocFile>(path);
+}
+
+}  // namespace multibeam::io

@@ -1,0 +1,45 @@
+#include "io/spectra/stored.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+namespace multibeam::io {
+
+void require_filterbank_shape(const std::filesystem::path& path, std::int64_t rows,
+                              std::int64_t ifs, std::int64_t channels) {
+  const auto require = [&](std::int64_t count, std::int64_t most, std::string_view what) {
+    if (count >= 1 && count <= most) return;
+    refuse_file(path, fmt::format("has {} {}, where 1 to {} are supported; check its header", count,
+                                  what, most));
+  };
+  require(channels, std::int64_t{1} << 36, "channels");
+  require(ifs, 4, "IFs");
+  if (rows == 0) {
+    refuse_file(path, "has a header but no whole row of power; it was cut short, so copy it again");
+  }
+  require(rows, (std::int64_t{1} << 48) / channels, "rows");
+}
+
+void read_pixels(const InputFile& file, std::int64_t offset, PixelType type, std::int64_t first,
+                 std::span<float> out) {
+  const std::int64_t bits = bits_of(type);
+  if (type == PixelType::f32) {
+    file.read(offset + first * bits / 8, std::as_writable_bytes(out));
+    return;
+  }
+  constexpr std::int64_t piece_bytes = 1 << 16;
+  std::array<std::byte, piece_bytes + 1> stored;  // a piece may start inside a byte
+  while (!out.empty()) {
+    const std::int64_t count = std::min(std::ssize(out), piece_bytes * 8 / bits);
+    const std::int64_t skipped_bits = first * bits % 8;
+    file.read(offset + first * bits / 8,
+              std::span{stored}.first((skipped_bits + count * bits + 7) / 8));
+    decode_pixels(type, stored.data(), skipped_bits / bits, out.first(count));
+    first += count;
+    out = out.subspan(count);
+  }
+}
+
+}  // namespace multibeam::io
