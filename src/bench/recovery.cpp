@@ -9,6 +9,7 @@
 #include "src/bench/recovery_trials.h"
 #include "src/sift/sifter.h"
 #include "src/simulate/simulate.h"
+#include "src/upgrade/trials.h"
 
 namespace multibeam::bench {
 namespace {
@@ -84,9 +85,10 @@ void run_rounds(const RecoveryOptions& options, simulate::Scene scene, double du
   const search::Outcome outcome = search::run(request, observer);
   tally.device = outcome.record.device;
   tally.preset = outcome.record.preset;
-  io::RunRecord record = outcome.record;
+  io::RunRecord record = upgrade::with_trials(outcome.record);
+  const std::vector<io::InputRecord> inputs = record.inputs;
   for (std::size_t round = 0; round < rounds.size(); ++round) {
-    record.inputs = {outcome.record.inputs.at(round)};
+    record.inputs = {inputs.at(round)};
     score_round(rounds[round], record, detections[round], options.most_false_alarms, tally);
   }
 }

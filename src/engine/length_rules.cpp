@@ -9,7 +9,7 @@
 
 #include "io/error.h"
 #include "kernels/gaussian_score.h"
-#include "src/engine/gamma.h"
+#include "src/statistics/gamma.h"
 
 namespace multibeam::engine {
 namespace {
@@ -23,7 +23,7 @@ constexpr int narrowest_fold_window = 5;
 int rounded(double value) { return static_cast<int>(std::floor(std::fmin(value, 1e9) + 0.5)); }
 
 double fold_threshold(int adds, int bins, double pulse_thresh) {
-  return noise_sum_limit(adds, -pulse_thresh - std::log(std::max(bins, 1)));
+  return statistics::noise_sum_limit(adds, -pulse_thresh - std::log(std::max(bins, 1)));
 }
 
 }  // namespace
@@ -148,7 +148,8 @@ kernels::CarrierRule LengthRules::carrier_rule(const LengthPlan& length) const {
           .steepest_slope_bins = steepest,
           .noise_power = 2.0F * static_cast<float>(length.fft_length) /
                          static_cast<float>(settings_.bsmooth_chunk_size),
-          .threshold = static_cast<float>(noise_sum_limit(adds, -settings_.carrier_thresh) / adds)};
+          .threshold = static_cast<float>(
+              statistics::noise_sum_limit(adds, -settings_.carrier_thresh) / adds)};
 }
 
 // A tone must stay in its bin for as long as any detector at this length watches it.

@@ -5,7 +5,14 @@
 
 namespace multibeam::sift {
 
-std::optional<double> tuning_hz(const io::RecordingInfo& info, const io::Detection& row) {
+std::optional<double> tuning_hz(const io::InputRecord& input, const io::Detection& row) {
+  if (const auto& filterbank = input.filterbank) {
+    if (filterbank->channels_per_coarse < 1) return {};
+    const auto width = static_cast<double>(filterbank->channels_per_coarse);
+    const double coarse = std::floor((filterbank->channel_at(row.frequency_hz) + 0.5) / width);
+    return filterbank->frequency_hz(coarse * width + std::floor(width / 2));
+  }
+  const io::RecordingInfo& info = input.info;
   if (info.work_unit || row.channel < 0 || row.channel >= std::ssize(info.center_frequency_hz)) {
     return {};
   }

@@ -10,7 +10,7 @@ namespace multibeam::sift {
 
 // The sky frequency of the receiver's 0 Hz when the row was seen. A work unit has none, since it
 // was cut digitally from a wider band.
-std::optional<double> tuning_hz(const io::RecordingInfo& info, const io::Detection& row);
+std::optional<double> tuning_hz(const io::InputRecord& input, const io::Detection& row);
 
 // zero_drift, dc and masked.
 io::Flags band_flags(const io::Detection& row, std::optional<double> tuning_hz,

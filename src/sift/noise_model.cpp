@@ -5,78 +5,58 @@
 #include <numbers>
 #include <utility>
 
-#include "src/engine/gamma.h"
-#include "src/engine/workload_plan.h"
+#include "io/error.h"
+#include "src/statistics/gamma.h"
 
 namespace multibeam::sift {
 namespace {
 
 using io::Kind;
+using statistics::log_chance_of_echo;
+using statistics::log_chance_of_share;
+using statistics::log_chance_of_sum;
+using statistics::log_chance_of_triplet;
 
-// Separate peaks of noise in one bin's width, at the level where `adds` powers reach `sum`. This
-// is Rice's rate of upcrossings, for the spectrum of an unwindowed FFT.
-double peaks_per_bin(double adds, double sum) {
-  return std::max(1.0, (sum - adds) * std::sqrt(std::numbers::pi / (3 * sum)));
-}
-
-// Neighbouring drift rates see much the same noise. However many are tried, a bin has only so many
-// separate peaks over frequency and drift; a coarse grid samples them at random.
-class DriftTrials {
- public:
-  DriftTrials(const engine::Plan& plan, const engine::LengthPlan& length)
-      : spectrum_s_{length.fft_length / plan.shape.sample_rate_hz},
-        range_hz_s_{static_cast<double>(length.passes.size() - 1) * length.drift_step_hz_s} {}
-
-  // `spread_s` is the rms distance of the summed spectra from their middle.
-  [[nodiscard]] double independent(double rates, double peaks, double spread_s) const {
-    // A wrong drift also smears each spectrum, as much as this spread would.
-    const double smear_s = spectrum_s_ / std::sqrt(60.0);
-    const double range_bins = range_hz_s_ * std::hypot(spread_s, smear_s) * spectrum_s_;
-    return 1 / (1 / rates + 1 / (peaks * (1 + peaks * range_bins)));
+statistics::GaussianTail tail_of(const io::GaussianTrials& trials, int polarizations) {
+  if (trials.points < 1 || trials.points > 1 << 12 || trials.spectra_per_point < 1 ||
+      trials.half_width < 0 || trials.half_width > trials.points || !(trials.sigma > 0) ||
+      !(trials.peak_threshold > 0 && trials.peak_threshold < 1e30)) {
+    throw io::InputError{"the record of the run has impossible Gaussian trials; search again"};
   }
-
-  // The two ends of a lag drift together, so noise at one lag changes more slowly with the rate.
-  // The constant is fitted to searches of noise.
-  [[nodiscard]] double independent_at_one_lag(double rates) const {
-    constexpr double peaks_per_bin_of_smear = 6;
-    return 1 /
-           (1 / rates + 1 / (1 + peaks_per_bin_of_smear * range_hz_s_ * spectrum_s_ * spectrum_s_));
-  }
-
- private:
-  double spectrum_s_;
-  double range_hz_s_;
-};
-
-double rms_spread(double duration) { return duration / std::sqrt(12.0); }
-
-io::Workload without_count(io::Workload workload) {
-  workload.blocks = 0;
-  return workload;
+  const kernels::GaussianRule rule{
+      .points = trials.points,
+      .spectra_per_point = trials.spectra_per_point,
+      .half_width = trials.half_width,
+      .sigma = static_cast<float>(trials.sigma),
+      .power_threshold = static_cast<float>(trials.power_threshold),
+      .peak_threshold = static_cast<float>(trials.peak_threshold),
+      .chisqr_threshold = static_cast<float>(trials.chisqr_threshold),
+      .null_chisqr_threshold = static_cast<float>(trials.null_chisqr_threshold)};
+  const double bumps = trials.count / polarizations *
+                       std::exp(statistics::log_chance_of_bump(rule, rule.peak_threshold));
+  return {rule, bumps > 1e-3};
 }
 
 }  // namespace
 
 NoiseModel::NoiseModel(const io::RunRecord& record) {
-  std::vector<io::Workload> distinct;
+  std::vector<const io::Workload*> distinct;
   std::vector<double> blocks;
   for (const io::InputRecord& input : record.inputs) {
-    std::vector<std::size_t>& own = plans_of_input_.emplace_back();
+    Input& own = inputs_.emplace_back(Input{.scored = input.carrier_trials > 0});
     for (const io::Workload& workload : input.workloads) {
-      const io::Workload key = without_count(workload);
-      own.push_back(std::ranges::find(distinct, key) - distinct.begin());
-      if (own.back() == distinct.size()) distinct.push_back(key);
+      const auto known = std::ranges::find_if(
+          distinct, [&](const io::Workload* each) { return io::same_plan(*each, workload); });
+      own.plans.push_back(known - distinct.begin());
+      if (known == distinct.end()) distinct.push_back(&workload);
       blocks.resize(distinct.size());
-      if (!input.off_source) blocks[own.back()] += workload.blocks;
+      if (!input.off_source) blocks[own.plans.back()] += workload.blocks;
     }
+    // Counted as if it had no threshold, which only matters to rows that noise makes in plenty.
+    if (!input.off_source) add_trials(Kind::carrier, 0, input.carrier_trials);
   }
   for (std::size_t index = 0; index < distinct.size(); ++index) {
-    const engine::Plan plan = engine::plan_of(distinct[index]);
-    std::vector<Length>& lengths = plans_.emplace_back();
-    for (const engine::LengthPlan& length : plan.lengths) {
-      add_length(plan, length, blocks[index], lengths.emplace_back());
-    }
-    knows_trials_ |= blocks[index] > 0;
+    add_plan(*distinct[index], blocks[index]);
   }
   for (const Kind kind : io::all_kinds) {
     std::vector<Trials>& trials = trials_[io::index_of(kind)];
@@ -95,94 +75,41 @@ NoiseModel::NoiseModel(const io::RunRecord& record) {
   }
 }
 
-void NoiseModel::add_length(const engine::Plan& plan, const engine::LengthPlan& length,
-                            double blocks, Length& facts) {
-  const double bins = length.fft_length;
-  const double spectrum_s = bins / plan.shape.sample_rate_hz;
-  const double width = length.windows.width;
-  const double window_s = width * spectrum_s;
-  const auto rates = static_cast<double>(length.passes.size());
-  const double polarizations = plan.shape.polarizations;
-  const double streams = blocks * polarizations;
-  const DriftTrials drifts{plan, length};
-  const auto add = [&](Kind kind, double log_chance, double count) {
-    if (count > 0) trials_[io::index_of(kind)].push_back({log_chance, count});
-  };
-  facts = {.fft_length = length.fft_length,
-           .bin_hz = 1 / spectrum_s,
-           .polarizations = plan.shape.polarizations,
-           .window_spectra = width};
+void NoiseModel::add_trials(Kind kind, double log_chance, double count) {
+  if (!(count > 0 && log_chance <= 0)) return;
+  trials_[io::index_of(kind)].push_back({log_chance, count});
+  knows_trials_ = true;
+}
 
-  if (length.spikes) {
-    const double threshold = length.spikes->threshold;
-    add(Kind::spike, log_chance_of_share(1, bins, threshold),
-        streams * bins * length.spectra *
-            drifts.independent(rates, peaks_per_bin(1, threshold), 0));
-  }
-  if (length.autocorrelations) {
-    add(Kind::autocorr, log_chance_of_echo(length.autocorrelations->threshold),
-        streams * length.spectra * bins / 2 * drifts.independent_at_one_lag(rates));
-  }
-  if (length.gaussians) {
-    const kernels::GaussianRule& rule = *length.gaussians;
-    // The chi-square tests pass or fail on small changes, which makes close trials independent.
-    const double offsets = (rule.points - 2.0 * rule.edge) / std::max(rule.sigma / 4.0, 1.0);
-    const double adds = (2.0 * rule.half_width + 1) * rule.spectra_per_point;
-    const double peaks = 1.5 * peaks_per_bin(adds, adds * (1 + rule.peak_threshold));
-    const double centre_s = adds * spectrum_s;
-    const double count = bins * offsets * drifts.independent(rates, peaks, rms_spread(centre_s));
-    const bool noise_can_pass =
-        count * std::exp(log_chance_of_bump(rule, rule.peak_threshold)) > 1e-3;
-    const GaussianTail& tail = facts.gaussians.emplace(rule, noise_can_pass);
-    add(Kind::gaussian, tail.log_chance(rule.peak_threshold), streams * count);
-  }
-  if (length.triplets) {
-    const double threshold = facts.triplet_threshold = length.triplets->threshold;
-    // Overlapping windows share some of their triplets. An odd span has two middles.
-    const double shared = std::pow(std::max(1 - length.windows.advance / width, 0.0), 2);
-    const double windows = 1 + (length.windows.count - 1) * (1 - shared);
-    add(Kind::triplet, log_chance_of_triplet(width, threshold, threshold),
-        streams * bins * windows * 0.75 * width * width *
-            drifts.independent(rates, peaks_per_bin(3, 3 * threshold), window_s / 7));
-  }
-  if (length.pulses) {
-    const auto folded = static_cast<double>(std::ranges::count_if(
-        length.passes, [&](std::uint32_t pass) { return plan.passes[pass].pulses; }));
-    for (int first = kernels::fewest_first_adds; first <= kernels::most_first_adds; ++first) {
-      const int longest = kernels::longest_span(length.windows.width, first);
-      const int spans = longest - kernels::shortest_span(length.windows.width, first);
-      const int first_bins = kernels::fold_bins(longest - spans / 2, first);
-      for (int halvings = 0; halvings < length.pulses->levels && spans > 0; ++halvings) {
-        const double adds = first << halvings;
-        const double sum = adds * length.fold_limits[kernels::fold_limit_index(
-                                      *length.pulses, first, first_bins, halvings)];
-        if (!std::isfinite(sum)) continue;
-        add(Kind::pulse, log_chance_of_share(adds, width, sum),
-            streams * bins * length.windows.count * spans * (first_bins >> halvings) *
-                drifts.independent(folded, peaks_per_bin(adds, sum), rms_spread(window_s)));
-      }
+void NoiseModel::add_plan(const io::Workload& workload, double blocks) {
+  std::vector<Length>& lengths = plans_.emplace_back();
+  for (const io::LengthTrials& length : workload.lengths) {
+    Length& facts = lengths.emplace_back(
+        Length{.fft_length = length.fft_length,
+               .bin_hz = workload.sample_rate_hz / static_cast<double>(length.fft_length),
+               .polarizations = workload.polarizations,
+               .window_spectra = length.window_spectra,
+               .triplet_threshold = length.triplet_threshold});
+    for (const io::Trials& trials : length.trials) {
+      add_trials(trials.kind, trials.log_chance, blocks * trials.count);
     }
-  }
-  if (length.carriers) {
-    const double adds = length.spectra * polarizations;
-    const double sum = adds * length.carriers->threshold;
-    const double slopes = 2.0 * length.carriers->steepest_slope_bins + 1;
-    add(Kind::carrier, engine::log_chance_of_sum(adds, sum),
-        blocks * bins *
-            drifts.independent(rates * slopes, peaks_per_bin(adds, sum),
-                               rms_spread(plan.duration_s())));
+    if (const auto& gaussians = length.gaussians) {
+      const auto& tail = facts.gaussians.emplace(tail_of(*gaussians, workload.polarizations));
+      add_trials(Kind::gaussian, tail.log_chance(gaussians->peak_threshold),
+                 blocks * gaussians->count);
+    }
   }
 }
 
 double NoiseModel::expected(Kind kind) const { return expected_[io::index_of(kind)]; }
 
 const NoiseModel::Length* NoiseModel::length_of(const io::Detection& row) const {
-  if (row.input < 0 || std::cmp_greater_equal(row.input, plans_of_input_.size())) return nullptr;
+  if (row.input < 0 || row.input >= std::ssize(inputs_)) return nullptr;
   const Length* nearest = nullptr;
   const auto miss = [&](const Length& length) {
     return std::abs(length.bin_hz - row.bandwidth_hz);
   };
-  for (const std::size_t plan : plans_of_input_[row.input]) {
+  for (const std::size_t plan : inputs_[row.input].plans) {
     for (const Length& length : plans_[plan]) {
       if (length.fft_length != row.fft_length) continue;
       if (nearest == nullptr || miss(length) < miss(*nearest)) nearest = &length;
@@ -204,7 +131,7 @@ double NoiseModel::log_chance(const io::Detection& row) const {
     case Kind::gaussian: {
       const double peak = row.mean_power > 0 ? row.power / row.mean_power : row.power;
       if (length == nullptr || !length->gaussians) {
-        return engine::log_chance_of_sum(spectra, spectra * (1 + peak));
+        return log_chance_of_sum(spectra, spectra * (1 + peak));
       }
       return length->gaussians->log_chance(peak);
     }
@@ -212,15 +139,18 @@ double NoiseModel::log_chance(const io::Detection& row) const {
       const double adds = row.snr > 0 ? std::pow(row.snr / row.power, 2) : 3;
       const double sum = adds * (1 + row.power);
       return length != nullptr ? log_chance_of_share(adds, length->window_spectra, sum)
-                               : engine::log_chance_of_sum(adds, sum);
+                               : log_chance_of_sum(adds, sum);
     }
     case Kind::triplet:
       if (length == nullptr) return -row.power;
       return log_chance_of_triplet(length->window_spectra, length->triplet_threshold, row.power);
     case Kind::carrier: {
+      const bool scored =
+          row.input >= 0 && row.input < std::ssize(inputs_) && inputs_[row.input].scored;
+      if (scored) return row.score > 0 ? -row.score : 0;
       const bool summed = row.polarization == io::summed_polarizations;
       const double adds = spectra * (!summed ? 1 : length != nullptr ? length->polarizations : 2);
-      return engine::log_chance_of_sum(adds, adds * row.power);
+      return log_chance_of_sum(adds, adds * row.power);
     }
   }
   return 0;

@@ -7,13 +7,12 @@
 
 #include "io/detection.h"
 #include "io/results/run_record.h"
-#include "src/engine/plan.h"
-#include "src/sift/tails.h"
+#include "src/statistics/tails.h"
 
 namespace multibeam::sift {
 
-// How often noise alone would give a detection in a whole search, worked out from the plans that
-// the search ran. OFF scans are not counted. docs/sift.md gives the method.
+// How often noise alone would give a detection in a whole search, worked out from the trials that
+// the search recorded. OFF scans are not counted. docs/sift.md gives the method.
 class NoiseModel {
  public:
   explicit NoiseModel(const io::RunRecord& record);
@@ -35,7 +34,7 @@ class NoiseModel {
     int polarizations = 1;
     double window_spectra = 0;
     double triplet_threshold = 0;
-    std::optional<GaussianTail> gaussians;
+    std::optional<statistics::GaussianTail> gaussians;
   };
 
   // Independent trials that share a threshold.
@@ -46,14 +45,19 @@ class NoiseModel {
     double expected_before = 0;  // detections from all that have a higher one
   };
 
-  void add_length(const engine::Plan& plan, const engine::LengthPlan& length, double blocks,
-                  Length& facts);
+  struct Input {
+    std::vector<std::size_t> plans;
+    bool scored = false;  // each row's score is -ln of its chance
+  };
+
+  void add_trials(io::Kind kind, double log_chance, double count);
+  void add_plan(const io::Workload& workload, double blocks);
   [[nodiscard]] const Length* length_of(const io::Detection& row) const;
   [[nodiscard]] double log_chance(const io::Detection& row) const;
   [[nodiscard]] double log_expected(io::Kind kind, double log_chance) const;
 
   std::vector<std::vector<Length>> plans_;
-  std::vector<std::vector<std::size_t>> plans_of_input_;
+  std::vector<Input> inputs_;
   std::array<std::vector<Trials>, io::all_kinds.size()> trials_;  // by rising log_chance
   std::array<double, io::all_kinds.size()> expected_{};
   bool knows_trials_ = false;

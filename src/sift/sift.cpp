@@ -9,6 +9,7 @@
 #include "io/output_file.h"
 #include "io/results/table.h"
 #include "io/text.h"
+#include "src/upgrade/trials.h"
 
 namespace multibeam::sift {
 namespace {
@@ -17,7 +18,7 @@ namespace fs = std::filesystem;
 
 io::RunRecord joint_record(const io::ResultReader& on, const io::ResultReader* off) {
   io::RunRecord record = on.record();
-  if (off == nullptr) return record;
+  if (off == nullptr) return upgrade::with_trials(std::move(record));
   for (io::InputRecord input : off->record().inputs) {
     const auto same_scan = [&](const io::InputRecord& other) {
       return !input.info.path.empty() && other.info.path == input.info.path &&
@@ -31,7 +32,7 @@ io::RunRecord joint_record(const io::ResultReader& on, const io::ResultReader* o
     input.off_source = true;
     record.inputs.push_back(std::move(input));
   }
-  return record;
+  return upgrade::with_trials(std::move(record));
 }
 
 // Returns the number of rows.

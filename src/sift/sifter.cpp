@@ -61,7 +61,7 @@ class Sifter::Work {
       off_.push_back(event);
     } else {
       event.row = rows_.add(row);
-      const std::optional<double> tuning = tuning_hz(record_.inputs[row.input].info, row);
+      const std::optional<double> tuning = tuning_hz(record_.inputs[row.input], row);
       event.flags = band_flags(row, tuning, mask_);
       mirrors_hz_.push_back(tuning && row.kind != Kind::autocorr ? *tuning : io::not_applicable);
       on_.push_back(event);
@@ -127,7 +127,8 @@ class Sifter::Work {
          {row.time_s, place, row.drift_hz_s, row.bandwidth_hz, row.duration_s}) {
       if (!(std::abs(value) < 1e18)) refuse("lacks a time, frequency, drift or bandwidth");
     }
-    if (!(row.power >= 0) || row.fft_length < 1) refuse("lacks a power or an FFT length");
+    if (!(row.power >= 0)) refuse("lacks a power");
+    if (row.fft_length < 1 && !record_.inputs[row.input].filterbank) refuse("lacks an FFT length");
     return row;
   }
 
@@ -159,6 +160,8 @@ class Sifter::Work {
       event.wanders = row.bandwidth_hz * static_cast<double>(row.fft_length) >
                       2 * input.workloads.front().sample_rate_hz;
     }
+    // A search of a filterbank reports each signal once.
+    if (input.filterbank) event.removed = true;
     if (row.kind == Kind::autocorr) {
       event.frequency_hz = row.delay_s;
       event.bandwidth_hz =

@@ -8,7 +8,7 @@
 
 #include "io/error.h"
 #include "io/settings/presets.h"
-#include "src/engine/gamma.h"
+#include "src/statistics/gamma.h"
 #include "tests/support/properties.h"
 
 namespace multibeam::engine {
@@ -40,11 +40,11 @@ TEST(Plan, SaysWhyAKindIsOff) {
 }
 
 TEST(Plan, NoiseLimitsInvertTheGammaTail) {
-  EXPECT_NEAR(noise_sum_limit(1, -20), 20, 1e-9);
-  const double sum = noise_sum_limit(3, -20);
+  EXPECT_NEAR(statistics::noise_sum_limit(1, -20), 20, 1e-9);
+  const double sum = statistics::noise_sum_limit(3, -20);
   EXPECT_NEAR(std::log(1 + sum + sum * sum / 2) - sum, -20, 1e-9);
-  EXPECT_NEAR(log_chance_of_sum(3, sum), -20, 1e-9);
-  EXPECT_NEAR(log_chance_of_sum(2, 5000), std::log(5001) - 5000, 1e-3);
+  EXPECT_NEAR(statistics::log_chance_of_sum(3, sum), -20, 1e-9);
+  EXPECT_NEAR(statistics::log_chance_of_sum(2, 5000), std::log(5001) - 5000, 1e-3);
 }
 
 TEST(Plan, RefusesWhatPassesALimit) {
@@ -187,8 +187,8 @@ TEST(PlanProperty, WindowsCoverTheBlockAndFoldsStayInside) {
           const int all_adds = adds << halvings;
           const double limit = length.fold_limits.at(
               kernels::fold_limit_index(*length.pulses, adds, bins, halvings));
-          const double log_chance =
-              log_chance_of_sum(all_adds, limit * all_adds) + std::log(bins >> halvings);
+          const double log_chance = statistics::log_chance_of_sum(all_adds, limit * all_adds) +
+                                    std::log(bins >> halvings);
           RC_ASSERT(std::abs(log_chance + inputs.settings.pulse_thresh) < 1e-3);
         }
       }

@@ -6,7 +6,7 @@
 #include <numeric>
 
 #include "kernels/noise.h"
-#include "src/sift/tails.h"
+#include "src/statistics/tails.h"
 #include "tests/src/sift/rows.h"
 
 namespace multibeam::test {
@@ -30,11 +30,11 @@ double sampled_chance(int points, const Test& passes) {
 // Each chance is 0.005 or more, so 15% is over three standard deviations of the count.
 TEST(Tails, MatchSampledNoise) {
   const double fold = sampled_chance(16, [](const auto& w) { return w[0] + w[1] + w[2] > 7; });
-  EXPECT_NEAR(std::exp(sift::log_chance_of_share(3, 16, 7)) / fold, 1, 0.15);
+  EXPECT_NEAR(std::exp(statistics::log_chance_of_share(3, 16, 7)) / fold, 1, 0.15);
   const double triplet = sampled_chance(12, [](const auto& w) {
     return std::min({w[0], w[1], w[2]}) > 1 && std::max({w[0], w[1], w[2]}) > 2;
   });
-  EXPECT_NEAR(std::exp(sift::log_chance_of_triplet(12, 1, 2)) / triplet, 1, 0.15);
+  EXPECT_NEAR(std::exp(statistics::log_chance_of_triplet(12, 1, 2)) / triplet, 1, 0.15);
 }
 
 // The reference is from 20,000 draws in NumPy.
@@ -47,7 +47,7 @@ TEST(Tails, GaussianFitsOfNoiseAreAsRareAsALongSamplingFinds) {
                                    .peak_threshold = 3.2F,
                                    .chisqr_threshold = 1.42F,
                                    .null_chisqr_threshold = 2.15F};
-  EXPECT_NEAR(sift::GaussianTail(rule, true).log_chance(3.2), std::log(5e-13), std::log(2));
+  EXPECT_NEAR(statistics::GaussianTail(rule, true).log_chance(3.2), std::log(5e-13), std::log(2));
 }
 
 TEST(NoiseModel, CountsEveryBlockButThoseOfOffScans) {

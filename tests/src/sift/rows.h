@@ -5,6 +5,7 @@
 
 #include "io/results/candidates.h"
 #include "io/settings/presets.h"
+#include "src/upgrade/trials.h"
 
 // Records and detections as a search of 107 s blocks would give them.
 namespace multibeam::test {
@@ -40,7 +41,7 @@ inline io::InputRecord scan(int start_s = 0, int beams = 1, double spacing_deg =
 }
 
 inline io::RunRecord record_of(std::vector<io::InputRecord> inputs) {
-  return {.inputs = std::move(inputs)};
+  return upgrade::with_trials({.inputs = std::move(inputs)});
 }
 
 // A signal that is `offset_hz` from the centre at time 0.

@@ -1,4 +1,4 @@
-#include "src/sift/tails.h"
+#include "src/statistics/tails.h"
 
 #include <algorithm>
 #include <cmath>
@@ -8,11 +8,9 @@
 
 #include "kernels/gaussian_score.h"
 #include "kernels/noise.h"
-#include "src/engine/gamma.h"
+#include "src/statistics/gamma.h"
 
-#include "kernels/gaussian_score.h"
-
-namespace multibeam::sift {
+namespace multibeam::statistics {
 namespace {
 
 // A strong signal takes nearly all of a window's power, and rounding can take it past that.
@@ -143,7 +141,7 @@ double log_chance_of_share(double adds, double points, double sum) {
 }
 
 // Lag 0 holds 4/5 of the sum that the peak is divided by, which leaves 0.4 of a squared normal.
-double log_chance_of_echo(double peak) { return engine::log_chance_of_sum(0.5, 1.25 * peak); }
+double log_chance_of_echo(double peak) { return log_chance_of_sum(0.5, 1.25 * peak); }
 
 double log_chance_of_triplet(double points, double threshold, double peak) {
   peak = std::max(peak, threshold);
@@ -185,4 +183,4 @@ double GaussianTail::log_chance(double peak) const {
          std::lerp(log_shares_.at(below), log_shares_.at(below + 1), place - std::floor(place));
 }
 
-}  // namespace multibeam::sift
+}  // namespace multibeam::statistics

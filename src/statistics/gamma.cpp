@@ -1,10 +1,10 @@
-#include "src/engine/gamma.h"
+#include "src/statistics/gamma.h"
 
 #include <algorithm>
 #include <boost/math/special_functions/gamma.hpp>
 #include <cmath>
 
-namespace multibeam::engine {
+namespace multibeam::statistics {
 namespace {
 
 using PlainDouble = boost::math::policies::policy<boost::math::policies::promote_double<false>>;
@@ -26,4 +26,4 @@ double log_chance_of_sum(double adds, double sum) {
          std::log(sum + 1 - adds);
 }
 
-}  // namespace multibeam::engine
+}  // namespace multibeam::statistics

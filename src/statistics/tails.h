@@ -5,7 +5,7 @@
 #include "kernels/detector_rules.h"
 
 // The chance, as its logarithm, that noise reaches a detector's statistic in one trial.
-namespace multibeam::sift {
+namespace multibeam::statistics {
 
 // That `adds` given points sum to over `sum`, among `points` powers that were divided by their own
 // mean. This tail is lighter than the gamma distribution's, by far if the points are few.
@@ -33,4 +33,4 @@ class GaussianTail {
   std::array<double, 5> log_shares_{};  // of bumps that fit, at peaks from the threshold up
 };
 
-}  // namespace multibeam::sift
+}  // namespace multibeam::statistics
