@@ -1,12 +1,17 @@
 #include <fmt/core.h>
 
+#include <algorithm>
+
+#include "io/error.h"
 #include "io/input_file.h"
 #include "io/recordings/native_writer.h"
 #include "io/results/results.h"
+#include "io/spectra/writer.h"
 #include "io/text.h"
 #include "src/cli/commands.h"
 #include "src/cli/log.h"
 #include "src/cli/recording_options.h"
+#include "src/cutout/voltage_power.h"
 
 namespace multibeam::cli {
 namespace {
@@ -18,7 +23,49 @@ struct ConvertOptions {
   std::string output;
   bool force = false;
   io::RecordingOverrides overrides;
+  std::optional<double> resolution_hz, integration_s;
+  std::optional<std::string> beam;
+
+  [[nodiscard]] bool asks_for_power() const { return resolution_hz || integration_s || beam; }
 };
+
+double positive(double value) {
+  if (value > 0) return value;
+  throw io::InputError{"it must be above 0"};
+}
+
+int chosen_beam(const io::RecordingInfo& info, const std::optional<std::string>& word) {
+  if (!word && info.beams.size() == 1) return 0;
+  const auto named = std::ranges::find(info.beams, word.value_or(""), &io::Beam::name);
+  const std::int64_t index = io::to_integer(word.value_or("")).value_or(named - info.beams.begin());
+  if (word && index >= 0 && index < std::ssize(info.beams)) return static_cast<int>(index);
+  io::refuse_file(info.path, fmt::format("a filterbank holds one beam; choose it with --beams, by "
+                                         "its name or its number from 0 to {}",
+                                         info.beams.size() - 1));
+}
+
+std::unique_ptr<io::Filterbank> power_in(const fs::path& input, const ConvertOptions& options) {
+  if (!options.asks_for_power()) return io::open_filterbank(input, options.overrides);
+  std::unique_ptr<io::Recording> recording = io::open_recording(input, options.overrides);
+  if (!options.resolution_hz)
+    io::refuse_file(input, "to make a filterbank of it, give --resolution");
+  const int beam = chosen_beam(recording->info(), options.beam);
+  return cutout::power_of(std::move(recording),
+                          {*options.resolution_hz, options.integration_s.value_or(0), beam});
+}
+
+ExitStatus convert_to_filterbank(const fs::path& input, const fs::path& output,
+                                 const ConvertOptions& options) {
+  const std::unique_ptr<io::Filterbank> power = power_in(input, options);
+  const io::FilterbankInfo& info = power->info();
+  const std::vector<std::string> damage = io::write_filterbank(*power, output, options.force);
+  log_warnings({.path = input, .warnings = info.warnings});
+  for (const std::string& cause : damage) log::warning(cause + " (its power was stored as NaN)");
+  fmt::print("Wrote {}: {} rows of {}, {} channels of {}\n", io::printable(output.string()),
+             info.rows, io::duration_text(info.row_s), info.channels,
+             io::frequency_text(std::abs(info.channel_step_hz)));
+  return damage.empty() ? ExitStatus::done : ExitStatus::partly_searched;
+}
 
 ExitStatus convert_recording(const fs::path& input, const fs::path& output,
                              const ConvertOptions& options) {
@@ -26,7 +73,9 @@ ExitStatus convert_recording(const fs::path& input, const fs::path& output,
   const io::RecordingInfo& info = recording->info();
   const std::string extension = io::lower_case(output.extension().string());
   if (extension != ".h5" && extension != ".hdf5") {
-    io::refuse_file(output, "a recording is converted to HDF5; give the output the extension .h5");
+    io::refuse_file(output,
+                    "a recording is converted to HDF5; give the output the extension .h5, or make "
+                    "a filterbank with --resolution");
   }
   const std::vector<std::string> damage = io::convert_recording(*recording, output, options.force);
   log_warnings(info);
@@ -46,6 +95,10 @@ ExitStatus convert(const ConvertOptions& options) {
   for (const fs::path& input : inputs) io::require_distinct(input, output);
 
   if (io::is_result(inputs.front())) {
+    if (options.asks_for_power()) {
+      io::refuse_file(inputs.front(),
+                      "is a result, and only voltages can be made into a filterbank");
+    }
     for (const std::string& warning : io::convert_results(inputs, output, options.force))
       log::warning(warning);
     fmt::print("Wrote {}\n", io::printable(output.string()));
@@ -56,6 +109,9 @@ ExitStatus convert(const ConvertOptions& options) {
     io::inspect_recording(inputs.front(), options.overrides);  // it may simply be missing
     io::refuse_file(inputs[1], "is a second input; convert recordings one at a time");
   }
+  if (options.asks_for_power() || io::is_filterbank(inputs.front())) {
+    return convert_to_filterbank(inputs.front(), output, options);
+  }
   return convert_recording(inputs.front(), output, options);
 }
 
@@ -64,7 +120,8 @@ ExitStatus convert(const ConvertOptions& options) {
 void add_convert(Command& program) {
   const auto options = std::make_shared<ConvertOptions>();
   Command command = program.subcommand(
-      "convert", "Turns a recording into native HDF5, or detections into another format",
+      "convert",
+      "Turns a recording into native HDF5 or a filterbank, or detections into another format",
       "multibeam convert capture.sigmf-meta capture.h5\n  multibeam convert part0.h5 part1.h5 "
       "all.csv");
   command.required("files", "IN... OUT", options->files,
@@ -72,6 +129,18 @@ void add_convert(Command& program) {
   command.option(
       "-o,--output", "OUT", [options](const std::string& path) { options->output = path; },
       "The file to write, if it is not given last");
+  using Text = const std::string&;
+  command.option(
+      "--resolution", "HZ",
+      [options](Text text) { options->resolution_hz = positive(io::parse_frequency_hz(text)); },
+      "Make a filterbank, .fil or .h5, whose channels are about this wide");
+  command.option(
+      "--integration", "TIME",
+      [options](Text text) { options->integration_s = positive(io::parse_duration_s(text)); },
+      "About how long each of its rows lasts (one spectrum)");
+  command.option(
+      "--beams", "BEAM", [options](Text text) { options->beam = text; },
+      "The beam that it holds, by index or name");
   command.flag("--force", options->force, "Replace OUT if it exists");
   add_recording_options(command, options->overrides);
   command.action([options] { return convert(*options); });

@@ -9,12 +9,17 @@
 #include "io/output_file.h"
 #include "io/recordings/guppi_writer.h"
 #include "io/recordings/native_writer.h"
+#include "io/spectra/writer.h"
 #include "io/text.h"
 #include "src/cli/commands.h"
 #include "src/cli/log.h"
+#include "src/simulate/cadence.h"
+#include "src/simulate/filterbank.h"
 
 namespace multibeam::cli {
 namespace {
+
+namespace fs = std::filesystem;
 
 struct SimulateOptions {
   std::string scene, output;
@@ -26,35 +31,68 @@ std::string counted(std::size_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
-ExitStatus run_simulate(const SimulateOptions& options) {
-  const std::string extension =
-      io::lower_case(std::filesystem::path{options.output}.extension().string());
-  if (extension != ".h5" && extension != ".hdf5" && extension != ".raw") {
-    throw io::InputError{options.output + ": end its name in .h5 for HDF5, or .raw for GUPPI RAW"};
-  }
-  simulate::Scene scene = simulate::read_scene(options.scene);
-  scene.seed = options.seed.value_or(scene.seed);
-  io::require_distinct(options.scene, options.output);
-  if (!scene.background.empty()) io::require_distinct(scene.background, options.output);
-  const auto recording = simulate::make_recording(scene);
-  io::RecordingInfo info = recording->info();
+// scan.h5 becomes scan_1_on.h5, scan_2_off.h5 and so on.
+fs::path name_of_scan(const fs::path& output, std::size_t index, std::size_t scans) {
+  return output.parent_path() / fmt::format("{}_{:0{}}_{}{}", output.stem().string(), index + 1,
+                                            std::to_string(scans).size(),
+                                            index % 2 == 0 ? "on" : "off",
+                                            output.extension().string());
+}
+
+std::string extension_of(const fs::path& path) { return io::lower_case(path.extension().string()); }
+
+void require_fitting_name(const simulate::Scene& scene, const fs::path& output) {
+  const std::string extension = extension_of(output);
+  if (scene.power || extension == ".h5" || extension == ".hdf5" || extension == ".raw") return;
+  throw io::InputError{output.string() + ": end its name in .h5 for HDF5, or .raw for GUPPI RAW" +
+                       (extension == ".fil" ? ", or give the scene a [filterbank] table" : "")};
+}
+
+// False if a part of the background could not be read.
+bool write_scan(const simulate::Scene& scene, const fs::path& output, bool overwrite) {
+  io::RecordingInfo info = scene.info;
   std::vector<std::string> unread;
-  if (extension == ".raw") {
-    const io::WrittenGuppi written = io::write_guppi(
-        [&] { return simulate::make_recording(scene); }, options.output, options.force);
+  if (scene.power) {
+    unread = io::write_filterbank(*simulate::make_filterbank(scene), output, overwrite);
+  } else if (extension_of(output) == ".raw") {
+    const io::WrittenGuppi written =
+        io::write_guppi([&] { return simulate::make_recording(scene); }, output, overwrite);
     info.samples = written.samples;
     info.warnings.insert(info.warnings.end(), written.warnings.begin(), written.warnings.end());
   } else {
-    unread = io::convert_recording(*recording, options.output, options.force);
+    unread = io::convert_recording(*simulate::make_recording(scene), output, overwrite);
   }
   for (const std::string& warning : info.warnings) log::warning(warning);
   for (const std::string& warning : unread) log::warning(warning);
   const auto channels = static_cast<double>(info.center_frequency_hz.size());
-  fmt::print("Wrote {}: {} in {}, {} of a band {} wide\n", io::printable(options.output),
-             counted(scene.signals.size(), "signal"), counted(info.beams.size(), "beam"),
-             io::duration_text(io::time_span_s(info)),
-             io::frequency_text(channels * info.sample_rate_hz));
-  return unread.empty() ? ExitStatus::done : ExitStatus::partly_searched;
+  fmt::print(
+      "Wrote {}: {} in {}, {} of a band {} wide\n", io::printable(output.string()),
+      counted(scene.signals.size(), "signal"),
+      scene.power ? counted(scene.power->info.rows, "row") : counted(info.beams.size(), "beam"),
+      io::duration_text(io::time_span_s(info)), io::frequency_text(channels * info.sample_rate_hz));
+  return unread.empty();
+}
+
+ExitStatus run_simulate(const SimulateOptions& options) {
+  simulate::Scene scene = simulate::read_scene(options.scene);
+  scene.seed = options.seed.value_or(scene.seed);
+  require_fitting_name(scene, options.output);
+  const std::vector<simulate::Scene> scans = simulate::scans_of(scene);
+  std::vector<fs::path> outputs;
+  for (std::size_t index = 0; index < scans.size(); ++index) {
+    const fs::path& output =
+        outputs.emplace_back(scene.cadence ? name_of_scan(options.output, index, scans.size())
+                                           : fs::path{options.output});
+    io::require_distinct(options.scene, output);
+    if (!scene.background.empty()) io::require_distinct(scene.background, output);
+    // So that no cadence is left half old and half new.
+    if (scene.cadence) const io::OutputFile writable{output, options.force};
+  }
+  bool whole = true;
+  for (std::size_t index = 0; index < scans.size(); ++index) {
+    whole &= write_scan(scans[index], outputs[index], options.force);
+  }
+  return whole ? ExitStatus::done : ExitStatus::partly_searched;
 }
 
 }  // namespace
@@ -66,7 +104,7 @@ void add_simulate(Command& program) {
       "multibeam simulate data/demo/scene.toml -o demo.h5");
   command.required("scene", "SCENE.toml", options->scene, "The beams, the band and the signals");
   command.required("-o,--output", "OUT", options->output,
-                   "The recording to write: .h5, or .raw for GUPPI RAW");
+                   "The file to write: .h5, .raw for GUPPI RAW, or .fil for a filterbank");
   command.option(
       "--seed", "N",
       [options](const std::string& text) {

@@ -6,10 +6,16 @@
 #include <vector>
 
 #include "io/results/candidates.h"
-#include "src/report/spectrogram.h"
+#include "src/cutout/spectrogram.h"
 
 // Everything that a report shows, before it becomes a page.
 namespace multibeam::report {
+
+using cutout::Interval;
+using cutout::Spectrogram;
+using cutout::SpectrogramRequest;
+using cutout::Zoom;
+using cutout::ZoomRequest;
 
 // Evenly spaced values, each in the middle of its share of `x`.
 struct Curve {

@@ -9,6 +9,7 @@
 #include <tuple>
 
 #include "kernels/cpu/fft.h"
+#include "src/cutout/power_patch.h"
 
 namespace multibeam::report {
 namespace {
@@ -31,7 +32,7 @@ void add_bands(const io::RecordingInfo& info, int input, std::vector<BandPlan>& 
   std::ranges::sort(channels, {}, [&](int channel) { return info.center_frequency_hz[channel]; });
   std::set<double> offsets_hz;
   for (const io::Segment& segment : info.segments) offsets_hz.insert(segment.frequency_offset_hz);
-  const Interval passband = passband_hz(info);
+  const Interval passband = cutout::passband_hz(info);
   for (const double offset_hz : offsets_hz) {
     const std::size_t first = plans.size();
     for (const int channel : channels) {
@@ -58,7 +59,7 @@ Spectrogram waterfall(io::Recording& recording, const BandPlan& plan,
   const int length = static_cast<int>(std::bit_floor(static_cast<unsigned>(
       std::clamp(row_samples / 4, std::min(std::sqrt(samples), 256.0), 16384.0) + 1)));
   const int spectra = std::max(static_cast<int>(row_samples / length), 1);
-  const Interval passband = passband_hz(info);
+  const Interval passband = cutout::passband_hz(info);
   const double bin_hz = rate_hz / length;
   Spectrogram out{.frequency_hz = plan.band.frequency_hz,
                   .time_s = {0, io::time_span_s(info)},
@@ -68,14 +69,15 @@ Spectrogram waterfall(io::Recording& recording, const BandPlan& plan,
   out.power.resize(static_cast<std::size_t>(out.columns) * out.rows);
 
   const kernels::cpu::Fft fft{{.length = length, .in_place = true}};
-  const std::vector<float> window = hann_window(length);
+  const std::vector<float> window = cutout::hann_window(length);
   kernels::cpu::Buffer<io::Sample> spectrum(length);
   std::vector<io::Sample> row_of_samples(static_cast<std::size_t>(spectra) * length);
   std::vector<double> sums(length);
   for (int row = 0; row < out.rows; ++row) {
     if (poll) poll();
     for (const int channel : plan.channels) {
-      const TunedStream stream{&recording, {plan.band.beam, 0, channel}, plan.tuning_offset_hz};
+      const cutout::TunedStream stream{
+          &recording, {plan.band.beam, 0, channel}, plan.tuning_offset_hz};
       stream.read(std::llround(samples * row / out.rows), row_of_samples);
       std::ranges::fill(sums, 0);
       for (int each = 0; each < spectra; ++each) {
@@ -97,7 +99,7 @@ Spectrogram waterfall(io::Recording& recording, const BandPlan& plan,
       }
     }
   }
-  const double median = median_power(out.power);
+  const double median = cutout::median_power(out.power);
   for (float& cell : out.power) {
     cell = static_cast<float>(cell > 0 ? std::pow(cell / median, 2) : io::not_applicable);
   }
@@ -129,8 +131,10 @@ std::vector<Band> survey_bands(const Contents& contents, Shelf& shelf,
   std::vector<Band> bands;
   for (const BandPlan& plan : plans) {
     bands.push_back(plan.band);
-    io::Recording* recording = shelf.open(plan.band.input);
-    if (recording != nullptr && recording->info().samples >= 16) {
+    const auto& [recording, filterbank] = shelf.open(plan.band.input);
+    if (filterbank) {
+      bands.back().waterfall = cutout::overview(*filterbank, columns, most_rows, poll);
+    } else if (recording && recording->info().samples >= 16) {
       bands.back().waterfall = waterfall(*recording, plan, poll);
     }
   }

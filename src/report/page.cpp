@@ -94,6 +94,13 @@ json to_json(const io::InputRecord& input) {
   json notes = input.notes;
   for (const std::string& warning : info.warnings) notes.push_back(warning);
   const auto damaged = std::ranges::count_if(input.not_searched, &io::Omission::damaged);
+  json filterbank;
+  if (input.filterbank) {
+    filterbank = {{"rows", input.filterbank->rows},
+                  {"row_s", input.filterbank->row_s},
+                  {"channels", input.filterbank->channels},
+                  {"channel_hz", std::abs(input.filterbank->channel_step_hz)}};
+  }
   return {{"name", info.path.filename().string()},
           {"path", info.path.string()},
           {"source", info.source_name},
@@ -102,6 +109,7 @@ json to_json(const io::InputRecord& input) {
           {"sample_rate_hz", info.sample_rate_hz},
           {"beams", beams},
           {"polarizations", info.polarizations},
+          {"filterbank", filterbank},
           {"off", input.off_source},
           {"damaged_parts", damaged},
           {"notes", notes}};

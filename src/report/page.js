@@ -118,6 +118,7 @@ const columns = [
   { name: "Duration (s)", key: (c) => c.duration_s, text: (c) => rounded(c.duration_s, 3) },
   candidates.some((c) => c.period_s) && { name: "Period (s)", key: (c) => c.period_s, text: (c) => rounded(c.period_s, 5) },
   { name: "Power (× noise)", key: (c) => c.power, text: (c) => rounded(c.power, 3) },
+  candidates.some((c) => c.snr) && { name: "SNR", key: (c) => c.snr, text: (c) => rounded(c.snr, 3) },
   { name: "Beams", key: (c) => c.beams },
   { name: "False alarms", key: (c) => -c.significance, text: falseAlarms },
   { name: "Flags", words: true, key: (c) => c.tags.join(" "), cell: tags },
@@ -178,11 +179,19 @@ function showPortraits() {
     ...data.portraits.map((portrait) => portraitCard(data, candidates[portrait.candidate], portrait)));
 }
 
+function extentOf({ filterbank, ...input }) {
+  if (filterbank) {
+    return [`${plural(filterbank.rows, "row")} of ${withUnit(filterbank.row_s, seconds)}`,
+      `${plural(filterbank.channels, "channel")} of ${withUnit(filterbank.channel_hz, hertz)}`];
+  }
+  return [`${rounded(input.length_s)} s at ${withUnit(input.sample_rate_hz, hertz, 7)}`,
+    plural(input.beams.length, "beam"), plural(input.polarizations, "polarisation")];
+}
+
 function showRun() {
   const lines = data.inputs.map((input) => html("p", {}, html("code", {}, input.path),
     html("span", { class: "quiet" }, ` ${[
-      input.off && "OFF scan", input.start, `${rounded(input.length_s)} s at ${withUnit(input.sample_rate_hz, hertz, 7)}`,
-      plural(input.beams.length, "beam"), plural(input.polarizations, "polarisation"),
+      input.off && "OFF scan", input.start, ...extentOf(input),
       input.damaged_parts > 0 && `${plural(input.damaged_parts, "damaged part")} not searched`, ...new Set(input.notes),
     ].filter(Boolean).join(" · ")}`)));
   byId("run").append(...lines, ...data.notes.map((note) => html("p", {}, note)),

@@ -66,6 +66,7 @@ function candidateFacts(data, c) {
   return facts([
     ["False alarms", falseAlarms(c)],
     ["Power", `${rounded(c.power)} × noise`],
+    ["SNR", c.snr && rounded(c.snr, 3)],
     ["Peak over baseline", c.kind === "gaussian" && rounded(c.power / c.mean_power, 3)],
     ["Drift", `${drift(c)} Hz/s`],
     ["Steadiness", Number.isFinite(c.steadiness) && fixed(c.steadiness, 2)],

@@ -74,7 +74,7 @@ Curve autocorrelation(const io::Candidate& candidate, const Zoom& zoom) {
   std::vector<float> levels(length);
   for (int i = 0; i < length; ++i) levels[i] = std::abs(values[i]);
   // Strong lines, which the search took out, would correlate at every lag.
-  const double median = median_power(levels);
+  const double median = cutout::median_power(levels);
   for (int i = 0; i < length; ++i) {
     values[i] = static_cast<float>(levels[i] > 4 * median ? 1 : std::pow(levels[i] / median, 2));
   }
@@ -85,7 +85,7 @@ Curve autocorrelation(const io::Candidate& candidate, const Zoom& zoom) {
   Curve curve{{(first_lag - 0.5) / rate_hz, (lags - 0.5) / rate_hz}};
   for (int lag = first_lag; lag < std::min(lags, length); ++lag)
     curve.y.push_back(std::norm(values[lag]));
-  const auto noise = static_cast<float>(median_power(curve.y) / std::numbers::ln2);
+  const auto noise = static_cast<float>(cutout::median_power(curve.y) / std::numbers::ln2);
   for (float& power : curve.y) power /= noise;
   return curve;
 }

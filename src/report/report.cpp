@@ -8,6 +8,7 @@
 #include "io/input_file.h"
 #include "io/output_file.h"
 #include "io/text.h"
+#include "src/cutout/power_patch.h"
 #include "src/report/overview.h"
 #include "src/report/profiles.h"
 #include "src/report/views.h"
@@ -41,8 +42,11 @@ bool can_be_drawn(const io::Candidate& row, const io::RunRecord& record) {
   if (row.input < 0 || row.input >= std::ssize(record.inputs)) return false;
   const bool periodic = row.kind == io::Kind::pulse || row.kind == io::Kind::triplet;
   const double rate_hz = record.inputs[row.input].info.sample_rate_hz;
-  return std::isfinite(row.time_s + row.frequency_hz + row.drift_hz_s + row.duration_s) &&
-         row.bandwidth_hz >= rate_hz * 0x1p-25 && row.bandwidth_hz <= rate_hz &&
+  const bool of_power = record.inputs[row.input].filterbank.has_value();
+  const double finest_hz = rate_hz * (of_power ? 0x1p-37 : 0x1p-25);
+  return (!of_power || row.kind == io::Kind::carrier) &&
+         std::isfinite(row.time_s + row.frequency_hz + row.drift_hz_s + row.duration_s) &&
+         row.bandwidth_hz >= finest_hz && row.bandwidth_hz <= rate_hz &&
          (!periodic || row.period_s > 0) && (row.kind != io::Kind::autocorr || row.delay_s >= 0);
 }
 
@@ -67,16 +71,17 @@ struct Sitting {
 };
 
 void draw(const Sitting& sitting, const SpectrogramRequest& request, const Contents& contents,
-          std::span<const Zoom> zooms, std::vector<int>& lit) {
+          const std::function<Spectrogram(const SpectrogramRequest&)>& cut, const Zoom& zoom,
+          std::vector<int>& lit) {
   Portrait& portrait = *sitting.portrait;
   Panel& panel = portrait.panels[sitting.panel];
   const io::Candidate& candidate = contents.candidates[portrait.candidate];
   const io::InputRecord& input = contents.record.inputs[candidate.input];
-  const Spectrogram followed = spectrogram(zooms, request);
+  const Spectrogram followed = cut(request);
   if (panel.own) {
     lit = lit_rows(candidate, input, followed);
-    portrait.waterfall = shrunk(spectrogram(zooms, as_recorded(request)), 160, 100);
-    draw_profile(candidate, input, followed, zooms.front(), portrait);
+    portrait.waterfall = shrunk(cut(as_recorded(request)), 160, 100);
+    draw_profile(candidate, input, followed, zoom, portrait);
   }
   panel.waterfall = shrunk(followed, followed.columns, 100);
   panel.spectrum =
@@ -100,7 +105,19 @@ void draw_portraits(Contents& contents, Shelf& shelf, const std::function<void()
   std::map<const Portrait*, std::vector<int>> lit;
   for (const auto& [key, sittings] : streams) {
     const auto& [other, input, beam, channel, tuning_offset_hz] = key;
-    io::Recording* recording = shelf.open(input);
+    const Shelf::Opened& opened = shelf.open(input);
+    if (opened.filterbank) {
+      const double zero_hz = contents.record.inputs[input].info.center_frequency_hz[channel];
+      const auto cut = [&](SpectrogramRequest request) {
+        request.track.frequency_hz += zero_hz;
+        return cutout::spectrogram(*opened.filterbank, request, poll);
+      };
+      for (const Sitting& sitting : sittings) {
+        if (!sitting.view.request) continue;
+        draw(sitting, *sitting.view.request, contents, cut, {}, lit[sitting.portrait]);
+      }
+    }
+    io::Recording* recording = opened.recording.get();
     if (recording == nullptr) continue;
     std::vector<std::vector<Zoom>> zooms(sittings.size());
     for (int polarization = 0; polarization < recording->info().polarizations; ++polarization) {
@@ -112,14 +129,18 @@ void draw_portraits(Contents& contents, Shelf& shelf, const std::function<void()
         wanted.push_back(each);
         requests.push_back(zoom_for(*view.request, view.panel.own));
       }
-      std::vector<Zoom> made =
-          zoom_in({recording, {beam, polarization, channel}, tuning_offset_hz}, requests, poll);
+      std::vector<Zoom> made = cutout::zoom_in(
+          {recording, {beam, polarization, channel}, tuning_offset_hz}, requests, poll);
       for (std::size_t i = 0; i < made.size(); ++i) zooms[wanted[i]].push_back(std::move(made[i]));
     }
     for (std::size_t each = 0; each < sittings.size(); ++each) {
       const Sitting& sitting = sittings[each];
       if (!sitting.view.request) continue;
-      draw(sitting, *sitting.view.request, contents, zooms[each], lit[sitting.portrait]);
+      const auto cut = [&](const SpectrogramRequest& request) {
+        return spectrogram(zooms[each], request);
+      };
+      draw(sitting, *sitting.view.request, contents, cut, zooms[each].front(),
+           lit[sitting.portrait]);
     }
   }
 }

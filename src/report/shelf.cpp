@@ -19,11 +19,11 @@ bool same_recording(const io::RecordingInfo& now, const io::RecordingInfo& then)
 Shelf::Shelf(const io::RunRecord& record, std::vector<std::filesystem::path> folders)
     : record_{record}, folders_{std::move(folders)} {}
 
-io::Recording* Shelf::open(int input) {
-  if (input == current_) return recording_.get();
+const Shelf::Opened& Shelf::open(int input) {
+  if (input == current_) return opened_;
   current_ = input;
-  recording_.reset();
-  if (failures_.contains(input)) return nullptr;
+  opened_ = {};
+  if (failures_.contains(input)) return opened_;
   const io::InputRecord& searched = record_.inputs[input];
   const std::filesystem::path& path = searched.info.path;
   std::string failure = path.empty()
@@ -37,16 +37,23 @@ io::Recording* Shelf::open(int input) {
     std::error_code ignored;
     if (path.empty() || !std::filesystem::exists(place, ignored)) continue;
     try {
-      recording_ = io::open_recording(place, searched.overrides);
-      if (same_recording(recording_->info(), searched.info)) return recording_.get();
+      if (searched.filterbank) {
+        opened_.filterbank = io::open_filterbank(place, searched.overrides);
+      } else {
+        opened_.recording = io::open_recording(place, searched.overrides);
+      }
+      const io::RecordingInfo now = searched.filterbank
+                                        ? io::input_record_of(opened_.filterbank->info(), {}).info
+                                        : opened_.recording->info();
+      if (same_recording(now, searched.info)) return opened_;
       failure = place.string() + ": not the recording that was searched, so it has no pictures";
     } catch (const io::InputError& error) {
       failure = std::string{"no pictures from "} + error.what();
     }
   }
-  recording_.reset();
+  opened_ = {};
   failures_[input] = failure;
-  return nullptr;
+  return opened_;
 }
 
 std::vector<std::string> Shelf::warnings() const {

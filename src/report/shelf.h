@@ -16,8 +16,14 @@ class Shelf {
   // A recording that is no longer at its path is sought in each of `folders`.
   Shelf(const io::RunRecord& record, std::vector<std::filesystem::path> folders);
 
-  // Null if it cannot be had. It lasts until another input is opened.
-  io::Recording* open(int input);
+  // One of the two, or neither if the input cannot be had.
+  struct Opened {
+    std::unique_ptr<io::Recording> recording;
+    std::unique_ptr<io::Filterbank> filterbank;
+  };
+
+  // It lasts until another input is opened.
+  const Opened& open(int input);
 
   // One line for each recording that could not be had.
   [[nodiscard]] std::vector<std::string> warnings() const;
@@ -26,7 +32,7 @@ class Shelf {
   const io::RunRecord& record_;
   std::vector<std::filesystem::path> folders_;
   int current_ = -1;
-  std::unique_ptr<io::Recording> recording_;
+  Opened opened_;
   std::map<int, std::string> failures_;
 };
 

@@ -50,11 +50,18 @@ double shown_duration_s(const io::Candidate& candidate, const io::InputRecord& i
   return std::min(candidate.duration_s, block_s);
 }
 
+double spectrum_duration_s(const io::InputRecord& input, double bin_hz) {
+  return input.filterbank ? input.filterbank->row_s : 1 / bin_hz;
+}
+
 SpectrogramRequest own_request(const io::Candidate& candidate, const io::InputRecord& input) {
   const double duration_s = shown_duration_s(candidate, input);
   double bin_hz = candidate.bandwidth_hz;
   double half_width_hz = half_width_bins * bin_hz;
-  if (candidate.kind == Kind::carrier) {
+  if (input.filterbank) {
+    bin_hz = std::max(std::abs(input.filterbank->channel_step_hz), candidate.bandwidth_hz / 3);
+    half_width_hz = half_width_bins * bin_hz;
+  } else if (candidate.kind == Kind::carrier) {
     // A strong line's bandwidth is the width that it wanders over.
     const io::Workload* workload = workload_of(input);
     const double searched_hz =
@@ -66,7 +73,7 @@ SpectrogramRequest own_request(const io::Candidate& candidate, const io::InputRe
     half_width_hz = bin_hz * static_cast<double>(candidate.fft_length) / 2;
     bin_hz = half_width_hz / 32;
   }
-  const double half_s = std::min(duration_s, most_spectra / bin_hz) / 2;
+  const double half_s = std::min(duration_s, most_spectra * spectrum_duration_s(input, bin_hz)) / 2;
   return {.track = {candidate.time_s, candidate.frequency_hz,
                     candidate.kind == Kind::autocorr ? 0 : candidate.drift_hz_s},
           .time_s = {std::max(candidate.time_s - half_s, 0.0),
@@ -93,10 +100,10 @@ View view_of(const io::RunRecord& record, int input, int beam, const Spectrogram
   const auto after =
       std::ranges::upper_bound(info.segments, sky.time_s.middle(), {}, &io::Segment::time_s);
   view.tuning_offset_hz = (after == info.segments.begin() ? after : after - 1)->frequency_offset_hz;
-  const Interval passband = passband_hz(info);
+  const Interval passband = cutout::passband_hz(info);
   for (int channel = 0; channel < std::ssize(info.center_frequency_hz); ++channel) {
     const double zero_hz = info.center_frequency_hz[channel] + view.tuning_offset_hz;
-    const bool holds = input == candidate.input
+    const bool holds = input == candidate.input && !record.inputs[input].filterbank
                            ? channel == candidate.channel
                            : passband.contains(sky.track.at(sky.time_s.middle()) - zero_hz);
     if (!holds) continue;
@@ -153,9 +160,11 @@ SpectrogramRequest carried_to(const io::InputRecord& other, const io::InputRecor
     return request;
   }
   // A drift that a brief event could not measure would only lead astray.
-  if (candidate.bandwidth_hz / candidate.duration_s > 1) request.track.drift_hz_s = 0;
+  if (!own.filterbank && candidate.bandwidth_hz / candidate.duration_s > 1) {
+    request.track.drift_hz_s = 0;
+  }
   const double shown_s = std::min({other_s, std::max(longest_other_scan_s, request.time_s.width()),
-                                   most_spectra / 4 / request.bin_hz});
+                                   most_spectra / 4 * spectrum_duration_s(other, request.bin_hz)});
   const double start_s = request.track.time_s > other_s ? other_s - shown_s : 0;
   request.time_s = {start_s, start_s + shown_s};
   return request;

@@ -10,6 +10,7 @@
 #include "io/recordings/format.h"
 #include "io/recordings/limits.h"
 #include "io/time.h"
+#include "src/simulate/filterbank_scene.h"
 #include "src/simulate/scene_signals.h"
 
 namespace multibeam::simulate {
@@ -109,22 +110,60 @@ void describe_noise(const TomlValue& root, const std::filesystem::path& origin, 
   io::require_dimensions(origin, std::ssize(info.beams), info.polarizations,
                          std::ssize(info.center_frequency_hz));
   info.samples = read_length(root, info);
+  if (root.find("filterbank")) describe_power_noise(root, scene);
 }
 
 void describe_background(const TomlValue& root, const std::filesystem::path& origin, Scene& scene) {
-  for (const std::string_view key :
-       {"samples", "duration_s", "beams", "beam", "polarizations", "channels", "source_name"}) {
+  for (const std::string_view key : {"samples", "duration_s", "beams", "beam", "polarizations",
+                                     "channels", "source_name", "filterbank", "cadence"}) {
     if (const auto value = root.find(key)) value->fail("is set by the background; leave it out");
   }
   scene.background = origin.parent_path() / root.at("background").text();
   scene.background_overrides = read_description(root);
+  if (io::is_filterbank(scene.background)) return describe_power_background(scene);
   scene.info = io::open_recording(scene.background, scene.background_overrides)->info();
+}
+
+Cadence read_cadence(const TomlValue& table) {
+  table.allow_only({"scans", "gap_s"});
+  Cadence cadence;
+  if (const auto scans = table.find("scans")) {
+    cadence.scans = static_cast<int>(scans->integer_in(1, 1000));
+  }
+  cadence.gap_s = number_at(table, "gap_s", 0, 1e5).value_or(cadence.gap_s);
+  return cadence;
+}
+
+// What the signals' times and frequencies must lie within.
+io::RecordingInfo whole_observation(const Scene& scene) {
+  io::RecordingInfo info = scene.info;
+  if (!scene.cadence) return info;
+  const double step_s = io::time_span_s(info) + scene.cadence->gap_s;
+  info.segments.front().time_s = (scene.cadence->scans - 1) * step_s;
+  return info;
+}
+
+void require_fit(const TomlValue& table, const Signal& signal, const Scene& scene) {
+  if (const auto scans = table.find("scans"); scans && !scene.cadence) {
+    scans->fail("needs a [cadence] table");
+  }
+  if (signal.shape == Shape::lines && scene.cadence) {
+    table.at("kind").fail("cannot be lines in a cadence; give each tone a table");
+  }
+  if (!scene.power) return;
+  if (signal.shape == Shape::echo || signal.shape == Shape::dc || signal.shape == Shape::lines) {
+    table.at("kind").fail("needs voltages; a filterbank takes tone, crossing, pulses and triplet");
+  }
+  if (const auto list = table.find("polarizations")) {
+    list->fail("cannot be chosen in a filterbank, which holds their sum; leave it out");
+  }
 }
 
 Scene scene_from(const TomlValue& root, const std::filesystem::path& origin) {
   root.allow_only({"seed", "sample_rate_hz", "center_frequency_hz", "samples", "duration_s",
                    "polarizations", "channels", "beams", "beam", "start_time", "beam_width_deg",
-                   "slew_deg_s", "source_name", "background", "datatype", "dataset", "signal"});
+                   "slew_deg_s", "source_name", "background", "datatype", "dataset", "signal",
+                   "filterbank", "cadence"});
   if (root.entries().empty()) {
     throw io::InputError{
         fmt::format("{}: the scene is empty; for noise alone, write `seed = 1`", origin.string())};
@@ -138,9 +177,12 @@ Scene scene_from(const TomlValue& root, const std::filesystem::path& origin) {
   } else {
     describe_noise(root, origin, scene);
   }
+  if (const auto cadence = root.find("cadence")) scene.cadence = read_cadence(*cadence);
   if (const auto signals = root.find("signal")) {
+    const io::RecordingInfo observation = whole_observation(scene);
     for (const TomlValue& table : signals->list()) {
-      scene.signals.push_back(read_signal(table, scene.info));
+      scene.signals.push_back(read_signal(table, observation));
+      require_fit(table, scene.signals.back(), scene);
     }
   }
   return scene;

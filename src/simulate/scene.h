@@ -1,13 +1,16 @@
 #pragma once
 
+#include <cmath>
 #include <cstdint>
 #include <filesystem>
 #include <limits>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "io/recording.h"
+#include "io/spectra/filterbank.h"
 
 // What a simulated recording holds. docs/simulation.md defines each field.
 namespace multibeam::simulate {
@@ -21,6 +24,8 @@ enum class Shape : std::uint8_t {
   dc,        // a constant of `amplitude` times the noise's
   lines,     // `count` tones over span_hz from offset_hz up, with drifts within ±drift_hz_s
 };
+
+enum class Scans : std::uint8_t { all, on, off };
 
 struct Signal {
   Shape shape = Shape::tone;
@@ -40,6 +45,24 @@ struct Signal {
   std::vector<int> polarizations;  // empty: all of them
   std::int64_t count = 0;
   double span_hz = 0;
+  Scans scans = Scans::all;
+};
+
+struct PowerScene {
+  io::FilterbankInfo info;
+  double adds = 1;  // the powers that each pixel is the mean of
+  bool bandpass = false;
+  bool dc_spike = false;
+};
+
+// What a signal's offset_hz counts from.
+inline double middle_channel_hz(const io::FilterbankInfo& info) {
+  return info.frequency_hz(std::floor(static_cast<double>(info.channels) / 2));
+}
+
+struct Cadence {
+  int scans = 6;
+  double gap_s = 20;
 };
 
 struct Scene {
@@ -53,6 +76,8 @@ struct Scene {
   io::RecordingOverrides background_overrides;
   std::uint64_t seed = 1;
   std::vector<Signal> signals;
+  std::optional<PowerScene> power;  // makes it a filterbank, whose band and span `info` mirrors
+  std::optional<Cadence> cadence;   // `info` is then of one scan, and times count from the first
 };
 
 // Both throw io::InputError. A relative background is sought beside the scene's file.

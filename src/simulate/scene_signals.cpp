@@ -45,7 +45,7 @@ Shape read_shape(const TomlValue& value) {
 }
 
 Keys keys_of(Shape shape) {
-  Keys keys{"kind", "name", "beams", "polarizations", "start_s", "end_s"};
+  Keys keys{"kind", "name", "beams", "polarizations", "scans", "start_s", "end_s"};
   const auto add = [&](const Keys& more) { keys.insert(keys.end(), more.begin(), more.end()); };
   if (shape == Shape::dc) {
     add({"amplitude"});
@@ -108,6 +108,14 @@ std::pair<double, double> band_hz(const io::RecordingInfo& info) {
               info.sample_rate_hz / 2};
 }
 
+Scans read_scans(const TomlValue& value) {
+  const std::string word = io::lower_case(io::trim(value.text()));
+  if (word == "on") return Scans::on;
+  if (word == "off") return Scans::off;
+  if (word != "all") value.fail(R"(must be "on", "off" or "all")");
+  return Scans::all;
+}
+
 // A track that never enters the band is a slip: megahertz for hertz, or an offset for a frequency.
 void read_track(const TomlValue& table, const io::RecordingInfo& info, Signal& signal) {
   const std::optional<TomlValue> sky = table.find("frequency_hz");
@@ -161,6 +169,7 @@ void read_timing(const TomlValue& table, const io::RecordingInfo& info, Signal& 
 Signal read_signal(const TomlValue& table, const io::RecordingInfo& info) {
   Signal signal{.shape = read_shape(table.at("kind"))};
   table.allow_only(keys_of(signal.shape));
+  if (const auto scans = table.find("scans")) signal.scans = read_scans(*scans);
   if (const auto beams = table.find("beams")) signal.beams = read_beam_list(*beams, info.beams);
   if (const auto polarizations = table.find("polarizations")) {
     signal.polarizations = read_polarizations(*polarizations, info.polarizations);

@@ -173,4 +173,8 @@ void draw(const Signal& signal, const Canvas& canvas) {
   }
 }
 
+double offset_at_hz(const Signal& signal, std::uint64_t signal_seed, double time_s) {
+  return motion_at(signal, {.signal_seed = signal_seed}, time_s).frequency_hz;
+}
+
 }  // namespace multibeam::simulate

@@ -29,4 +29,7 @@ inline io::Sample as_stored(const Canvas& canvas, io::Sample value) {
 // Adds the signal. One that leaves the band vanishes there, as behind a receiver's filter.
 void draw(const Signal& signal, const Canvas& canvas);
 
+// With its drift and its wander.
+double offset_at_hz(const Signal& signal, std::uint64_t signal_seed, double time_s);
+
 }  // namespace multibeam::simulate

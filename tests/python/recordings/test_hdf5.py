@@ -117,7 +117,7 @@ def test_real_numbers_are_voltages_only_if_said_to_be(read, refusal, tmp_path):
     assert read(path, "--datatype", "rf32").real_valued
     with h5py.File(save(path, np.ones((4, 1, 8)), {}, name="data"), "a") as file:
         file.attrs["CLASS"] = "FILTERBANK"
-    assert "power, not voltages" in refusal(path)
+    assert "power, not voltages" in refusal(path, "--resolution", "1")
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@
 #include "io/recording.h"
 
 // Narrow slices of a recording, however wide its band.
-namespace multibeam::report {
+namespace multibeam::cutout {
 
 struct Interval {
   double low = 0;
@@ -47,4 +47,4 @@ struct Zoom {
 std::vector<Zoom> zoom_in(const TunedStream& stream, std::span<const ZoomRequest> requests,
                           const std::function<void()>& poll);
 
-}  // namespace multibeam::report
+}  // namespace multibeam::cutout

@@ -1,4 +1,4 @@
-#include "src/report/spectrogram.h"
+#include "src/cutout/spectrogram.h"
 
 #include <algorithm>
 #include <cmath>
@@ -8,7 +8,7 @@
 #include "kernels/cpu/fft.h"
 #include "kernels/median.h"
 
-namespace multibeam::report {
+namespace multibeam::cutout {
 namespace {
 
 constexpr float no_data = std::numeric_limits<float>::quiet_NaN();
@@ -132,4 +132,4 @@ double median_power(std::span<const float> powers) {
   return kernels::median_of(usable);
 }
 
-}  // namespace multibeam::report
+}  // namespace multibeam::cutout

@@ -1,4 +1,4 @@
-#include "src/report/zoom.h"
+#include "src/cutout/zoom.h"
 
 #include <algorithm>
 #include <bit>
@@ -8,9 +8,9 @@
 
 #include "io/error.h"
 #include "kernels/cpu/fft.h"
-#include "src/report/spectrogram.h"
+#include "src/cutout/spectrogram.h"
 
-namespace multibeam::report {
+namespace multibeam::cutout {
 namespace {
 
 using kernels::cpu::Buffer;
@@ -129,4 +129,4 @@ std::vector<Zoom> zoom_in(const TunedStream& stream, std::span<const ZoomRequest
   return zooms;
 }
 
-}  // namespace multibeam::report
+}  // namespace multibeam::cutout

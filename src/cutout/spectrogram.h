@@ -3,9 +3,9 @@
 #include <span>
 #include <vector>
 
-#include "src/report/zoom.h"
+#include "src/cutout/zoom.h"
 
-namespace multibeam::report {
+namespace multibeam::cutout {
 
 // Power over frequency and time, in units of the noise. NaN where there is no data.
 struct Spectrogram {
@@ -57,4 +57,4 @@ Spectrogram shrunk(const Spectrogram& full, int most_columns, int most_rows);
 // Of the finite, positive values; NaN if there are none.
 double median_power(std::span<const float> powers);
 
-}  // namespace multibeam::report
+}  // namespace multibeam::cutout
