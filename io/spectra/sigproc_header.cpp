@@ -32,7 +32,8 @@ class Cursor {
   template <class Value>
   Value take() {
     Value value;
-    std::memcpy(&value, take_bytes(sizeof value).data(), sizeof value);
+    const std::string_view bytes = take_bytes(sizeof value);
+    std::memcpy(&value, bytes.data(), bytes.size());
     return value;
   }
 

@@ -22,7 +22,7 @@ int fft_length_for(const io::RecordingInfo& info, double resolution_hz) {
   const double power_of_two = std::exp2(std::round(std::log2(exact)));
   const double length =
       std::abs(power_of_two / exact - 1) <= 0.01 ? power_of_two : 2 * std::round(exact / 2);
-  if (!(length >= shortest && length <= longest)) {
+  if (!(length >= shortest) || length > longest) {
     io::refuse_file(info.path, fmt::format("can be given a resolution from {} to {}, not {}",
                                            io::frequency_text(info.sample_rate_hz / longest),
                                            io::frequency_text(info.sample_rate_hz / shortest),

@@ -20,7 +20,7 @@ using statistics::log_chance_of_triplet;
 statistics::GaussianTail tail_of(const io::GaussianTrials& trials, int polarizations) {
   if (trials.points < 1 || trials.points > 1 << 12 || trials.spectra_per_point < 1 ||
       trials.half_width < 0 || trials.half_width > trials.points || !(trials.sigma > 0) ||
-      !(trials.peak_threshold > 0 && trials.peak_threshold < 1e30)) {
+      !(trials.peak_threshold > 0) || trials.peak_threshold > 1e30) {
     throw io::InputError{"the record of the run has impossible Gaussian trials; search again"};
   }
   const kernels::GaussianRule rule{
@@ -76,7 +76,7 @@ NoiseModel::NoiseModel(const io::RunRecord& record) {
 }
 
 void NoiseModel::add_trials(Kind kind, double log_chance, double count) {
-  if (!(count > 0 && log_chance <= 0)) return;
+  if (!(count > 0) || !(log_chance <= 0)) return;
   trials_[io::index_of(kind)].push_back({log_chance, count});
   knows_trials_ = true;
 }

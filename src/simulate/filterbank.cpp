@@ -22,7 +22,7 @@ cutout::PixelNoise noise_around(const Signal& signal, const io::Filterbank& back
   const double frequency_hz =
       middle_channel_hz(info) + signal.offset_hz + signal.drift_hz_s * middle_s;
   const cutout::PixelNoise noise = cutout::noise_near(background, middle_s, frequency_hz);
-  if (!(noise.mean > 0 && noise.deviation > 0)) {
+  if (!(noise.mean > 0) || !(noise.deviation > 0)) {
     io::refuse_file(info.path, "has no noise of positive power near " +
                                    io::frequency_text(frequency_hz) +
                                    " to scale a signal by; move the signal");
