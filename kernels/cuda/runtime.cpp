@@ -13,6 +13,12 @@ void check(cudaError_t status, const char* doing) {
   throw GpuError{message};
 }
 
+bool is_on_device(const void* memory) {
+  cudaPointerAttributes attributes{};
+  check(cudaPointerGetAttributes(&attributes, memory), "locating memory");
+  return attributes.type == cudaMemoryTypeDevice;
+}
+
 DeviceLimits DeviceLimits::query() {
   constexpr int static_shared_bytes = 1024;  // the most that any of our kernels declares
   const auto attribute = [](cudaDeviceAttr name) {

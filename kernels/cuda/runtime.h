@@ -27,6 +27,8 @@ void check(cudaError_t status, const char* doing);
 // Whether the kernels were compiled for a card of this compute capability.
 bool is_built_for(int major, int minor);
 
+bool is_on_device(const void* memory);
+
 // Of the calling thread's device.
 struct DeviceLimits {
   int multiprocessors = 0;

@@ -44,10 +44,11 @@ class Engine {
   virtual ~Engine() = default;
   // Allocates and plans, keeping what an earlier plan can share.
   virtual void prepare(std::shared_ptr<const Plan> plan) = 0;
-  // `samples` is [polarization][sample], finite, and of a scale whose squares fit a float.
+  // `samples` is [polarization][sample], finite, and of a scale whose squares fit a float. They
+  // are left unchanged. A GPU engine also takes samples that lie, fully written, on its card.
   virtual BlockOutcome search(std::span<const Complex> samples,
                               const SearchCallbacks& callbacks) = 0;
-  // Of all blocks so far; empty unless profiling was asked for.
+  // Of all blocks so far. It has stages only if profiling was asked for.
   [[nodiscard]] virtual Profile profile() const = 0;
 };
 
@@ -64,7 +65,17 @@ struct GpuOptions {
   int engines_on_card = 1;  // they share its memory
   // Takes the paths of a card whose thread blocks may have only this much. 0: all that it has.
   std::size_t shared_memory_bytes = 0;
+  // The most device memory that the engine may hold. Its batches shrink to fit. 0: no limit.
+  std::size_t memory_bytes = 0;
 };
+
+// The device memory of one engine, without what CUDA itself takes once for the process.
+struct GpuMemoryNeed {
+  std::size_t least_bytes = 0;  // for one pass at a time
+  std::size_t usual_bytes = 0;  // what it takes when it has no limit
+};
+
+GpuMemoryNeed gpu_memory_need(const Plan& plan, const GpuOptions& options);
 
 std::unique_ptr<Engine> make_cpu_engine(const CpuOptions& options);
 std::unique_ptr<Engine> make_gpu_engine(const GpuOptions& options);

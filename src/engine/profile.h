@@ -17,6 +17,9 @@ struct StageTime {
 // Time per stage. Each thread keeps its own, and they are added up at the end.
 struct Profile {
   std::vector<StageTime> stages;  // in order of first use
+  // Over the bus between host and card.
+  std::int64_t uploaded_bytes = 0;
+  std::int64_t downloaded_bytes = 0;
 
   void add(const StageTime& time) {
     auto stage = std::ranges::find(stages, time.name, &StageTime::name);
@@ -27,6 +30,8 @@ struct Profile {
   }
   void add(const Profile& other) {
     for (const StageTime& stage : other.stages) add(stage);
+    uploaded_bytes += other.uploaded_bytes;
+    downloaded_bytes += other.downloaded_bytes;
   }
 };
 

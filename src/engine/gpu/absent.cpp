@@ -15,6 +15,8 @@ std::shared_ptr<void> pin_for_gpu(std::span<kernels::Complex> /*memory*/) { retu
 TraceRange::TraceRange(const char* /*name*/) {}
 TraceRange::~TraceRange() = default;
 
+GpuMemoryNeed gpu_memory_need(const Plan& /*plan*/, const GpuOptions& /*options*/) { return {}; }
+
 std::unique_ptr<Engine> make_gpu_engine(const GpuOptions& /*options*/) {
   throw io::InputError{survey_gpus().why_none + "; use `device=cpu`"};
 }

@@ -2,8 +2,8 @@
 // whole round, waits once, and hands the hits to the collector.
 
 #include <algorithm>
+#include <cstdint>
 #include <deque>
-#include <optional>
 
 #include "io/error.h"
 #include "kernels/cuda/flatten.h"
@@ -34,37 +34,70 @@ constexpr double longest_round_s = 0.2;
 
 constexpr int upload_sort = -1;
 
-class GpuEngine final : public Engine {
- public:
-  explicit GpuEngine(const GpuOptions& options)
-      : options_{options}, limits_{gpu::DeviceLimits::query()}, timer_{options.profile} {
-    if (options.shared_memory_bytes > 0) {
-      limits_.shared_bytes = std::min(limits_.shared_bytes, options.shared_memory_bytes);
+constexpr std::size_t list_count = most_round_passes * LengthSearch::lists_per_batch;
+
+std::size_t block_values(const Plan& plan) { return plan.shape.samples * plan.shape.polarizations; }
+
+gpu::DeviceLimits limits_of(const GpuOptions& options) {
+  gpu::DeviceLimits limits = gpu::DeviceLimits::query();
+  if (options.shared_memory_bytes > 0) {
+    limits.shared_bytes = std::min(limits.shared_bytes, options.shared_memory_bytes);
+  }
+  return limits;
+}
+
+// The chain has one lane, with the memory of all.
+std::size_t usual_lanes_of(const GpuOptions& options) { return options.fused ? usual_lanes : 1; }
+
+std::size_t usual_lane_bytes(const GpuOptions& options) {
+  return card_batch_bytes / std::max(options.engines_on_card, 1) / usual_lanes_of(options);
+}
+
+// All that an engine holds beside its lanes.
+std::size_t fixed_bytes(const Plan& plan) {
+  return block_values(plan) * sizeof(float2) + plan.passes.size() * sizeof(gpu::BatchPass) +
+         list_count * sizeof(std::uint32_t) + HitStore::usual_bytes();
+}
+
+// A plan's stages, with batches that fit a lane of `room_bytes` if a single pass does.
+struct Stages {
+  Stages(const Plan& plan, const GpuOptions& options, std::size_t room_bytes)
+      : flattener{block_values(plan), plan.flatten_chunk, plan.flatten_boxcar},
+        lane_bytes{flattener.work_bytes()} {
+    const LengthSearch::Config config{options.fused, room_bytes, limits_of(options)};
+    for (const LengthPlan& length : plan.lengths) {
+      lane_bytes = std::max(lane_bytes, lengths.emplace_back(plan, length, config).memory_bytes());
     }
   }
+
+  gpu::Flattener flattener;
+  std::deque<LengthSearch> lengths;
+  std::size_t lane_bytes;
+};
+
+class GpuEngine final : public Engine {
+ public:
+  explicit GpuEngine(const GpuOptions& options) : options_{options}, timer_{options.profile} {}
 
   void prepare(std::shared_ptr<const Plan> plan) override {
     if (plan == plan_) return;
     gpu::check(cudaSetDevice(options_.device), "starting");
     plan_ = nullptr;
     timer_.forget_rates();
-    // The chain has one lane, with the memory of all.
-    std::size_t lanes = options_.fused ? usual_lanes : 1;
-    std::size_t lane_bytes = card_batch_bytes / std::max(options_.engines_on_card, 1) / lanes;
-    for (;; lane_bytes /= 2) {
-      try {
-        allocate(*plan, lanes, lane_bytes);
-        break;
-      } catch (const gpu::OutOfGpuMemory&) {
-        lanes_.free_memory();
-        if (lane_bytes <= least_lane_bytes) {
-          throw io::MachineError{
-              "the GPU has too little free memory for one pass of a block; lower --streams or "
-              "block_s, or use --device cpu"};
-        }
-        lanes = std::max<std::size_t>(lanes - 1, 1);
+    const std::size_t limit = options_.memory_bytes > 0 ? options_.memory_bytes : SIZE_MAX;
+    const std::size_t for_lanes = limit - std::min(limit, fixed_bytes(*plan));
+    std::size_t lanes = usual_lanes_of(options_);
+    std::size_t room_bytes = std::min(usual_lane_bytes(options_), for_lanes / lanes);
+    while (!allocate(*plan, lanes, room_bytes, for_lanes)) {
+      if (lanes == 1 && room_bytes <= least_lane_bytes) {
+        throw io::MachineError{
+            "the GPU has too little memory for one pass of a block; allow it more, search with "
+            "fewer streams or a lower block_s, or search on the CPU"};
       }
+      lanes = 1;
+      room_bytes /= 2;
     }
+    traffic_.uploaded_bytes += std::ssize(plan->passes) * std::int64_t{sizeof(gpu::BatchPass)};
     plan_ = std::move(plan);
   }
 
@@ -86,26 +119,31 @@ class GpuEngine final : public Engine {
     return outcome;
   }
 
-  [[nodiscard]] Profile profile() const override { return timer_.profile(); }
-
- private:
-  static std::size_t block_values(const Plan& plan) {
-    return plan.shape.samples * plan.shape.polarizations;
+  [[nodiscard]] Profile profile() const override {
+    Profile profile = timer_.profile();
+    profile.add(traffic_);
+    profile.downloaded_bytes += hits_.downloaded_bytes();
+    return profile;
   }
 
-  void allocate(const Plan& plan, std::size_t lanes, std::size_t lane_bytes) {
-    lengths_.clear();
-    // CUDA loads each kernel on its first use, and must find room for it then.
-    const gpu::DeviceBuffer<std::byte> headroom{32 << 20};
-    samples_.grow_to(block_values(plan));
-    flattener_.emplace(block_values(plan), plan.flatten_chunk, plan.flatten_boxcar);
-    std::size_t bytes = flattener_->work_bytes();
-    for (const LengthPlan& length : plan.lengths) {
-      lengths_.emplace_back(plan, length,
-                            LengthSearch::Config{options_.fused, lane_bytes, limits_});
-      bytes = std::max(bytes, lengths_.back().memory_bytes());
+ private:
+  // False if the card has no room, or the lanes would take over `most_bytes` together.
+  bool allocate(const Plan& plan, std::size_t lanes, std::size_t room_bytes,
+                std::size_t most_bytes) {
+    stages_.reset();
+    lanes_.free_memory();
+    samples_ = {};
+    try {
+      // CUDA loads each kernel on its first use, and must find room for it then.
+      const gpu::DeviceBuffer<std::byte> headroom{32 << 20};
+      stages_ = std::make_unique<Stages>(plan, options_, room_bytes);
+      if (lanes * stages_->lane_bytes > most_bytes) return false;
+      samples_.grow_to(block_values(plan));
+      lanes_.reserve(lanes, stages_->lane_bytes);
+      return true;
+    } catch (const gpu::OutOfGpuMemory&) {
+      return false;
     }
-    lanes_.reserve(lanes, bytes);
   }
 
   void upload_and_flatten(std::span<const Complex> samples) {
@@ -115,8 +153,11 @@ class GpuEngine final : public Engine {
     timer_.stage("upload",
                  [&] { gpu::copy(samples.data(), samples.size(), samples_.data(), lane.stream); });
     uploaded_.record(lane.stream);
+    if (!gpu::is_on_device(samples.data())) {
+      traffic_.uploaded_bytes += static_cast<std::int64_t>(samples.size_bytes());
+    }
     timer_.stage("flatten",
-                 [&] { flattener_->run(samples_.data(), lane.memory.data(), lane.stream); });
+                 [&] { stages_->flattener.run(samples_.data(), lane.memory.data(), lane.stream); });
     hits_.start_block(lane.stream);
   }
 
@@ -128,7 +169,7 @@ class GpuEngine final : public Engine {
     for (std::size_t done = 0; done < passes && !collector.overflowed();) {
       const Clock::time_point begin = Clock::now();
       const std::size_t count = std::min(round_passes, passes - done);
-      for (LengthSearch& length : lengths_) {
+      for (LengthSearch& length : stages_->lengths) {
         length.set_gaussian_score_to_beat(collector.score_to_beat(kernels::Detector::gaussian));
       }
       const double filled = run_round(done, done + count);
@@ -159,7 +200,7 @@ class GpuEngine final : public Engine {
     gpu::clear(list_counts_.data(), (end - begin) * LengthSearch::lists_per_batch, first.stream);
     lanes_.spread_from(first);
     int sort = 0;
-    for (const LengthSearch& length : lengths_) {
+    for (const LengthSearch& length : stages_->lengths) {
       for (const LengthSearch::Group& group : length.groups()) {
         const auto index_of = [&](std::size_t pass) {
           return std::ranges::lower_bound(group.passes, pass) - group.passes.begin();
@@ -190,21 +231,28 @@ class GpuEngine final : public Engine {
   }
 
   GpuOptions options_;
-  gpu::DeviceLimits limits_;
   std::shared_ptr<const Plan> plan_;
   Lanes lanes_;
   gpu::DeviceBuffer<float2> samples_;
-  gpu::DeviceBuffer<std::uint32_t> list_counts_{most_round_passes * LengthSearch::lists_per_batch};
-  std::optional<gpu::Flattener> flattener_;
-  std::deque<LengthSearch> lengths_;
+  gpu::DeviceBuffer<std::uint32_t> list_counts_{list_count};
+  std::unique_ptr<Stages> stages_;
   HitStore hits_;
   kernels::HitBatch batch_;
   StageTimer timer_;
+  Profile traffic_;
   gpu::Event started_;
   gpu::Event uploaded_;
 };
 
 }  // namespace
+
+GpuMemoryNeed gpu_memory_need(const Plan& plan, const GpuOptions& options) {
+  select_gpu(options.device);
+  const std::size_t least_lane = Stages{plan, options, 0}.lane_bytes;
+  const std::size_t usual_lane = Stages{plan, options, usual_lane_bytes(options)}.lane_bytes;
+  return {fixed_bytes(plan) + std::max(least_lane, least_lane_bytes),
+          fixed_bytes(plan) + usual_lanes_of(options) * std::max(usual_lane, least_lane_bytes)};
+}
 
 std::unique_ptr<Engine> make_gpu_engine(const GpuOptions& options) {
   select_gpu(options.device);

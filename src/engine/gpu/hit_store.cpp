@@ -17,6 +17,10 @@ constexpr std::size_t usual_profile_bytes = 64 * usual_hits;
 
 HitStore::HitStore() : hits_{usual_hits}, profiles_{usual_profile_bytes} {}
 
+std::size_t HitStore::usual_bytes() {
+  return usual_hits * sizeof(kernels::Hit) + usual_profile_bytes;
+}
+
 void HitStore::start_block(cudaStream_t stream) {
   gpu::clear(best_scores_.data(), best_scores_.size(), stream);
 }
@@ -54,6 +58,8 @@ void HitStore::fetch(kernels::HitBatch& batch, cudaStream_t stream) {
     gpu::copy(profiles_.data(), counts.profile_bytes, batch.profiles.data(), stream);
   }
   gpu::check(cudaStreamSynchronize(stream), "returning its results");
+  downloaded_bytes_ += static_cast<std::int64_t>(
+      sizeof(counts) + counts.hits * sizeof(kernels::Hit) + counts.profile_bytes);
   gpu::keep_one_pulse_per_window(batch.hits);
 }
 

@@ -10,6 +10,10 @@ class HitStore {
  public:
   HitStore();
 
+  // The device memory of a store that never had to grow.
+  [[nodiscard]] static std::size_t usual_bytes();
+  [[nodiscard]] std::int64_t downloaded_bytes() const { return downloaded_bytes_; }
+
   void start_block(cudaStream_t stream);
   [[nodiscard]] kernels::gpu::HitSink start_round(cudaStream_t stream);
 
@@ -26,6 +30,7 @@ class HitStore {
   kernels::gpu::DeviceBuffer<kernels::gpu::HitCounts> counts_{1};
   kernels::gpu::DeviceBuffer<float> best_scores_{kernels::detector_count};
   kernels::gpu::PinnedBuffer<kernels::gpu::HitCounts> last_counts_{1};
+  std::int64_t downloaded_bytes_ = 0;
 };
 
 }  // namespace multibeam::engine

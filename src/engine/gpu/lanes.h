@@ -17,7 +17,6 @@ class Lanes {
     kernels::gpu::DeviceBuffer<std::byte> memory;
   };
 
-  // Keeps the first lane, and any memory that is large enough.
   void reserve(std::size_t count, std::size_t lane_bytes) {
     lanes_.resize(count);
     for (Lane& lane : lanes_) lane.memory.grow_to(lane_bytes);
