@@ -3,7 +3,7 @@
 
 #include "kernels/noise.h"
 #include "src/bench/benchmarks.h"
-#include "src/engine/devices.h"
+#include "src/device/survey.h"
 
 namespace multibeam::bench {
 namespace {
@@ -20,7 +20,7 @@ class Worker {
       : channeliser_{probe.make_channeliser(bank)},
         outputs_{chunk_samples / bank.decimation()},
         input_(bank.input_samples(outputs_)),
-        pinned_{engine::pin_for_gpu(input_)},
+        pinned_{device::pin_for_gpu(input_)},
         subbands_(bank.branches()),
         blocks_(bank.branches(), std::vector<Complex>(outputs_ * chunks_per_run)) {
     kernels::fill_noise(1, 0, 1, input_);

@@ -9,7 +9,7 @@
 #include "io/settings/presets.h"
 #include "kernels/noise.h"
 #include "src/bench/benchmarks.h"
-#include "src/engine/devices.h"
+#include "src/device/survey.h"
 
 namespace multibeam::bench {
 namespace {
@@ -93,7 +93,7 @@ Report streams(Probe& probe, int runs, int most_streams) {
   const std::optional<Timing> copy = probe.upload(std::span{samples}.size_bytes(), runs);
   if (!copy) throw io::InputError{"bench streams times uploads, so it needs a GPU"};
   kernels::fill_noise(1, 0, 1, samples);
-  const std::shared_ptr<void> pinned = engine::pin_for_gpu(samples);
+  const std::shared_ptr<void> pinned = device::pin_for_gpu(samples);
   Engines engines;
   engines.push_back(probe.make_engine());
   const auto plan = balanced_plan(*engines.front(), samples, copy->median_s, runs);

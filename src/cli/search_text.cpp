@@ -17,9 +17,9 @@ std::string counted(std::int64_t count, std::string_view noun) {
 
 double ratio(double part, double whole) { return whole > 0 ? part / whole : 0; }
 
-double seconds_in(const engine::Profile& profile) {
+double seconds_in(const device::Profile& profile) {
   double seconds = 0;
-  for (const engine::StageTime& stage : profile.stages) seconds += stage.seconds;
+  for (const device::StageTime& stage : profile.stages) seconds += stage.seconds;
   return seconds;
 }
 
@@ -57,12 +57,12 @@ std::string summary_text(const search::Outcome& outcome, const std::string& outp
 
 std::string profile_text(const search::Outcome& outcome, double wall_s) {
   std::size_t width = 12;
-  for (const engine::StageTime& stage : outcome.profile.stages)
+  for (const device::StageTime& stage : outcome.profile.stages)
     width = std::max(width, stage.name.size());
   std::string text = fmt::format("\n{:<{}} {:>10} {:>10} {:>7} {:>12}\n", "stage", width, "calls",
                                  "seconds", "share", "Msamples/s");
   const double total_s = seconds_in(outcome.profile);
-  for (const engine::StageTime& stage : outcome.profile.stages) {
+  for (const device::StageTime& stage : outcome.profile.stages) {
     text += fmt::format("{:<{}} {:>10} {:>10.4f} {:>6.1f}% {:>12.1f}\n", stage.name, width,
                         stage.calls, stage.seconds, 100 * ratio(stage.seconds, total_s),
                         ratio(stage.samples, stage.seconds) / 1e6);
@@ -81,7 +81,7 @@ std::string profile_json(const search::Outcome& outcome, double wall_s) {
   using Json = nlohmann::ordered_json;
   Json stages = Json::array();
   const double total_s = seconds_in(outcome.profile);
-  for (const engine::StageTime& stage : outcome.profile.stages) {
+  for (const device::StageTime& stage : outcome.profile.stages) {
     stages.push_back({{"name", stage.name},
                       {"calls", stage.calls},
                       {"time_s", stage.seconds},

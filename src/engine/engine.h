@@ -9,11 +9,13 @@
 
 #include "io/detection.h"
 #include "kernels/portable.h"
+#include "src/device/profile.h"
 #include "src/engine/plan.h"
-#include "src/engine/profile.h"
 
 namespace multibeam::engine {
 
+using device::Profile;
+using device::StageTime;
 using kernels::Complex;
 
 // How an engine hands back its work. Both are called on the thread that called search(), and may

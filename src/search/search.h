@@ -14,7 +14,7 @@
 #include "io/recording.h"
 #include "io/results/run_record.h"
 #include "io/settings/settings.h"
-#include "src/engine/profile.h"
+#include "src/device/profile.h"
 
 // The whole search: recordings in, detections out. Bad input throws io::InputError before any long
 // work. Nothing here prints.
@@ -110,7 +110,7 @@ struct Outcome {
 
   double samples = 0;   // of the recordings, searched in this run
   double search_s = 0;  // from the first block read to the last detection written
-  engine::Profile profile;
+  device::Profile profile;
   std::optional<double> transfer_hidden;  // the share of upload time in which the GPU computed
 };
 

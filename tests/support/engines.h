@@ -5,7 +5,7 @@
 #include <memory>
 #include <string>
 
-#include "src/engine/devices.h"
+#include "src/device/survey.h"
 #include "src/engine/engine.h"
 
 namespace multibeam::test {
@@ -15,7 +15,7 @@ class OnEveryEngine : public testing::TestWithParam<std::string> {
  protected:
   void SetUp() override {
     if (GetParam() == "cpu") return;
-    const engine::GpuSurvey survey = engine::survey_gpus();
+    const device::GpuSurvey survey = device::survey_gpus();
     if (survey.devices.empty()) GTEST_SKIP() << survey.why_none;
   }
 

@@ -2,12 +2,12 @@
 
 #include "io/error.h"
 #include "src/bench/probe.h"
-#include "src/engine/devices.h"
+#include "src/device/survey.h"
 
 namespace multibeam::bench {
 
 std::unique_ptr<Probe> make_gpu_probe(int /*device*/) {
-  throw io::InputError{engine::survey_gpus().why_none + "; use `device=cpu`"};
+  throw io::InputError{device::survey_gpus().why_none + "; use `device=cpu`"};
 }
 
 }  // namespace multibeam::bench

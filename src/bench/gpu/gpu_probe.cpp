@@ -4,7 +4,7 @@
 #include "kernels/cuda/yardsticks.h"
 #include "kernels/noise.h"
 #include "src/bench/probe.h"
-#include "src/engine/gpu/select.h"
+#include "src/device/survey.h"
 #include "src/engine/gpu/transform.h"
 
 namespace multibeam::bench {
@@ -20,7 +20,7 @@ constexpr int longest_reduced_spectrum = 1 << 19;
 
 class GpuProbe final : public Probe {
  public:
-  explicit GpuProbe(engine::GpuDevice device) : device_{std::move(device)} {}
+  explicit GpuProbe(device::Gpu device) : device_{std::move(device)} {}
 
   [[nodiscard]] std::string device_name() const override { return device_.name; }
   [[nodiscard]] std::optional<int> bus_width_bits() const override {
@@ -168,7 +168,7 @@ class GpuProbe final : public Probe {
     return {"ours", timing, totals.sum, totals.peak};
   }
 
-  engine::GpuDevice device_;
+  device::Gpu device_;
   gpu::Stream stream_;
   gpu::Event start_;
   gpu::Event end_;
@@ -178,7 +178,7 @@ class GpuProbe final : public Probe {
 }  // namespace
 
 std::unique_ptr<Probe> make_gpu_probe(int device) {
-  return std::make_unique<GpuProbe>(engine::select_gpu(device));
+  return std::make_unique<GpuProbe>(device::select_gpu(device));
 }
 
 }  // namespace multibeam::bench

@@ -4,7 +4,7 @@
 #include <chrono>
 #include <cstdint>
 
-#include "src/engine/profile.h"
+#include "src/device/profile.h"
 
 namespace multibeam::engine::cpu {
 
@@ -41,29 +41,29 @@ class StageClock {
   }
 
   void count_call(Stage stage, double samples) {
-    StageTime& time = times_[static_cast<std::size_t>(stage)];
+    device::StageTime& time = times_[static_cast<std::size_t>(stage)];
     ++time.calls;
     time.samples += samples;
   }
 
   // Every stage, used or not, so that the order is the same for all threads.
-  [[nodiscard]] Profile profile() const { return {{times_.begin(), times_.end()}}; }
+  [[nodiscard]] device::Profile profile() const { return {{times_.begin(), times_.end()}}; }
 
  private:
   using Clock = std::chrono::steady_clock;
 
   bool enabled_;
   Clock::time_point last_;
-  std::array<StageTime, 10> times_{{{"flatten"},
-                                    {"chirp"},
-                                    {"fft"},
-                                    {"power+summax"},
-                                    {"spike"},
-                                    {"autocorr"},
-                                    {"gaussian"},
-                                    {"triplet"},
-                                    {"pulse"},
-                                    {"carrier"}}};
+  std::array<device::StageTime, 10> times_{{{"flatten"},
+                                            {"chirp"},
+                                            {"fft"},
+                                            {"power+summax"},
+                                            {"spike"},
+                                            {"autocorr"},
+                                            {"gaussian"},
+                                            {"triplet"},
+                                            {"pulse"},
+                                            {"carrier"}}};
 };
 
 }  // namespace multibeam::engine::cpu

@@ -7,12 +7,12 @@
 
 #include "io/error.h"
 #include "kernels/cuda/flatten.h"
+#include "src/device/survey.h"
 #include "src/engine/collector.h"
 #include "src/engine/engine.h"
 #include "src/engine/gpu/hit_store.h"
 #include "src/engine/gpu/lanes.h"
 #include "src/engine/gpu/length_search.h"
-#include "src/engine/gpu/select.h"
 
 namespace multibeam::engine {
 namespace {
@@ -247,7 +247,7 @@ class GpuEngine final : public Engine {
 }  // namespace
 
 GpuMemoryNeed gpu_memory_need(const Plan& plan, const GpuOptions& options) {
-  select_gpu(options.device);
+  device::select_gpu(options.device);
   const std::size_t least_lane = Stages{plan, options, 0}.lane_bytes;
   const std::size_t usual_lane = Stages{plan, options, usual_lane_bytes(options)}.lane_bytes;
   return {fixed_bytes(plan) + std::max(least_lane, least_lane_bytes),
@@ -255,7 +255,7 @@ GpuMemoryNeed gpu_memory_need(const Plan& plan, const GpuOptions& options) {
 }
 
 std::unique_ptr<Engine> make_gpu_engine(const GpuOptions& options) {
-  select_gpu(options.device);
+  device::select_gpu(options.device);
   return std::make_unique<GpuEngine>(options);
 }
 

@@ -18,13 +18,13 @@ bool StageTimer::begin_batch(int sort, double samples, cudaStream_t stream) {
 
 void StageTimer::settle() {
   for (const BatchRecord& batch : batches_) {
-    Profile& rates = sorts_[batch.sort].last_timed;
+    device::Profile& rates = sorts_[batch.sort].last_timed;
     if (!batch.stages.empty()) rates = {};
     for (const TimedStage& stage : batch.stages) {
       const double seconds = marks_[stage.end_mark].seconds_since(marks_[stage.start_mark]);
       rates.stages.push_back({stage.name, 1, seconds, batch.samples});
     }
-    for (const StageTime& rate : rates.stages) {
+    for (const device::StageTime& rate : rates.stages) {
       profile_.add({rate.name, 1, rate.seconds * batch.samples / rate.samples, batch.samples});
     }
   }

@@ -6,8 +6,7 @@
 #include <vector>
 
 #include "kernels/cuda/runtime.h"
-#include "src/engine/devices.h"
-#include "src/engine/profile.h"
+#include "src/device/profile.h"
 
 namespace multibeam::engine {
 
@@ -25,7 +24,7 @@ class StageTimer {
   // Queues one stage of that batch. `name` is a literal.
   template <class Launch>
   void stage(const char* name, const Launch& launch) {
-    const TraceRange range{name};
+    const device::TraceRange range{name};
     if (!timing_) return launch();
     const std::size_t start = batches_.back().stages.empty() ? mark() : marks_used_ - 1;
     launch();
@@ -37,7 +36,7 @@ class StageTimer {
   // For a new plan, whose sorts mean other things.
   void forget_rates() { sorts_.clear(); }
 
-  [[nodiscard]] const Profile& profile() const { return profile_; }
+  [[nodiscard]] const device::Profile& profile() const { return profile_; }
 
  private:
   struct TimedStage {
@@ -51,7 +50,7 @@ class StageTimer {
   };
   struct Sort {
     std::int64_t batches = 0;
-    Profile last_timed;
+    device::Profile last_timed;
   };
 
   std::size_t mark();
@@ -63,7 +62,7 @@ class StageTimer {
   std::map<int, Sort> sorts_;
   std::deque<kernels::gpu::Event> marks_;
   std::size_t marks_used_ = 0;
-  Profile profile_;
+  device::Profile profile_;
 };
 
 }  // namespace multibeam::engine

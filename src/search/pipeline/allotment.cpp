@@ -21,14 +21,14 @@ constexpr int most_streams = 64;
 constexpr std::int64_t mebibyte = 1 << 20;
 constexpr std::int64_t sample_bytes = sizeof(kernels::Complex);
 
-std::vector<engine::GpuDevice> listed_gpus(std::string_view list, const engine::GpuSurvey& survey) {
-  std::vector<engine::GpuDevice> chosen;
+std::vector<device::Gpu> listed_gpus(std::string_view list, const device::GpuSurvey& survey) {
+  std::vector<device::Gpu> chosen;
   for (const std::string_view word : io::split(list, ',')) {
-    const auto gpu = std::ranges::find(survey.devices, io::to_integer(word).value_or(-1),
-                                       &engine::GpuDevice::index);
+    const auto gpu =
+        std::ranges::find(survey.devices, io::to_integer(word).value_or(-1), &device::Gpu::index);
     if (gpu == survey.devices.end()) {
       std::string present;
-      for (const engine::GpuDevice& device : survey.devices) {
+      for (const device::Gpu& device : survey.devices) {
         present += fmt::format(", gpu:{} ({})", device.index, device.name);
       }
       throw io::InputError{
@@ -119,12 +119,12 @@ void share_memory(Allotment& allotment, const Sizes& sizes, std::int64_t limit_b
   allotment.memory_bytes = overhead + std::min(allotment.block_buffers, blocks) * sizes.block_bytes;
 }
 
-std::string describe(const Allotment& allotment, const std::vector<engine::GpuDevice>& gpus) {
+std::string describe(const Allotment& allotment, const std::vector<device::Gpu>& gpus) {
   if (gpus.empty()) {
     return fmt::format("CPU, {} thread{}", allotment.threads, allotment.threads == 1 ? "" : "s");
   }
   std::string text;
-  for (const engine::GpuDevice& gpu : gpus) {
+  for (const device::Gpu& gpu : gpus) {
     text += fmt::format("{}GPU {} ({})", text.empty() ? "" : ", ", gpu.index, gpu.name);
   }
   return text;
@@ -132,7 +132,7 @@ std::string describe(const Allotment& allotment, const std::vector<engine::GpuDe
 
 }  // namespace
 
-std::vector<engine::GpuDevice> choose_gpus(const Request& request) {
+std::vector<device::Gpu> choose_gpus(const Request& request) {
   const std::string device = io::lower_case(io::trim(request.resources.device));
   if (device == "cpu") return {};
   const bool listed = device.starts_with("gpu:") && device.size() > 4;
@@ -140,7 +140,7 @@ std::vector<engine::GpuDevice> choose_gpus(const Request& request) {
     throw io::InputError{fmt::format("{} is not a device; use auto, cpu, gpu, gpu:0,1 or gpu:all",
                                      io::in_quotes(device))};
   }
-  const engine::GpuSurvey survey = engine::survey_gpus();
+  const device::GpuSurvey survey = device::survey_gpus();
   if (survey.devices.empty()) {
     if (device == "auto") return {};
     throw io::InputError{"no GPU can be used: " + survey.why_none + "; use --device cpu"};
@@ -172,7 +172,7 @@ Allotment allot(const Request& request, const Schedule& schedule, std::int64_t b
     throw io::InputError{fmt::format("threads must be from 1 to {}, and streams from 1 to {}",
                                      most_threads, most_streams)};
   }
-  const std::vector<engine::GpuDevice> gpus = choose_gpus(request);
+  const std::vector<device::Gpu> gpus = choose_gpus(request);
   const Sizes sizes = sizes_of(schedule);
   Allotment allotment{
       .threads = resources.threads > 0 ? resources.threads : usable_cores(request.ranks),

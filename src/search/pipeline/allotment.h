@@ -4,15 +4,15 @@
 #include <string>
 #include <vector>
 
-#include "src/engine/devices.h"
+#include "src/device/survey.h"
 #include "src/search/layout/schedule.h"
 
 namespace multibeam::search {
 
 // How one process spends its cores, GPUs and memory.
 struct Allotment {
-  std::string device;                   // for people
-  std::vector<engine::GpuDevice> gpus;  // one for each engine; empty on the CPU
+  std::string device;             // for people
+  std::vector<device::Gpu> gpus;  // one for each engine; empty on the CPU
   int threads = 1;
   int workers = 1;         // threads that each take one block at a time
   int engine_threads = 1;  // of each CPU engine
@@ -28,7 +28,7 @@ struct Allotment {
 };
 
 // The GPUs that the request names; none for the CPU. Throws io::InputError for one that is missing.
-std::vector<engine::GpuDevice> choose_gpus(const Request& request);
+std::vector<device::Gpu> choose_gpus(const Request& request);
 
 // Those that the process may run on, and no more than its share of a host that has several ranks.
 int usable_cores(const Ranks* ranks = nullptr);

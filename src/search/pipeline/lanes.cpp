@@ -14,7 +14,7 @@ Lanes::Lanes(const Allotment& allotment)
 void Lanes::make_ready(EngineLane& lane, const PlanPointer& plan) {
   if (!lane.engine && allotment_.on_gpu()) {
     lane.gpu = allotment_.gpus[engines_made_++ % allotment_.gpus.size()].index;
-    const auto sharers = std::ranges::count(allotment_.gpus, lane.gpu, &engine::GpuDevice::index);
+    const auto sharers = std::ranges::count(allotment_.gpus, lane.gpu, &device::Gpu::index);
     lane.engine = engine::make_gpu_engine({.device = lane.gpu,
                                            .profile = allotment_.profile,
                                            .fused = allotment_.fused,
@@ -61,7 +61,7 @@ Pool<Lanes::ChanneliserLane>::Lease Lanes::channeliser(
   auto lane = channelisers_.borrow(stop);
   if (lane->bank == bank) return lane;
   lane->channeliser.reset();
-  const std::vector<engine::GpuDevice>& gpus = allotment_.gpus;
+  const std::vector<device::Gpu>& gpus = allotment_.gpus;
   lane->channeliser =
       gpus.empty() ? make_cpu_channeliser(*bank)
                    : make_gpu_channeliser(*bank, gpus[channelisers_made_++ % gpus.size()].index);
@@ -69,8 +69,8 @@ Pool<Lanes::ChanneliserLane>::Lease Lanes::channeliser(
   return lane;
 }
 
-engine::Profile Lanes::profile() const {
-  engine::Profile total;
+device::Profile Lanes::profile() const {
+  device::Profile total;
   for (const auto& lane : engines_.items()) total.add(lane->engine->profile());
   return total;
 }

@@ -38,7 +38,7 @@ class Lanes {
                                            const std::stop_token& stop);
 
   // These two only once the workers have ended.
-  [[nodiscard]] engine::Profile profile() const;
+  [[nodiscard]] device::Profile profile() const;
   [[nodiscard]] std::optional<double> transfer_hidden() const;
 
  private:

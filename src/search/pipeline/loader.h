@@ -34,7 +34,7 @@ class Loader {
   // `ids` are blocks of one band.
   void load(const std::vector<std::int64_t>& ids);
 
-  [[nodiscard]] const engine::Profile& profile() const { return profile_; }
+  [[nodiscard]] const device::Profile& profile() const { return profile_; }
 
  private:
   class Load;
@@ -51,7 +51,7 @@ class Loader {
   JobQueue& jobs_;
   bool on_gpu_;
   std::stop_token stop_;
-  engine::Profile profile_;
+  device::Profile profile_;
 
   int input_ = -1;
   std::shared_ptr<io::Recording> recording_;

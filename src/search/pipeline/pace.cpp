@@ -39,7 +39,7 @@ double fft_seconds_per_sample() {
 double gpu_flop_s(const Allotment& allotment) {
   std::set<int> counted;
   double flop_s = 0;
-  for (const engine::GpuDevice& gpu : allotment.gpus) {
+  for (const device::Gpu& gpu : allotment.gpus) {
     if (counted.insert(gpu.index).second) flop_s += gpu.peak_flop_s;
   }
   return flop_s > 0 ? flop_s : reference_flop_s;

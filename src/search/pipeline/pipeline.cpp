@@ -86,12 +86,12 @@ double Pipeline::weight_in_progress() const {
   return weight;
 }
 
-engine::Profile Pipeline::profile() const {
-  engine::Profile profile = loader_.profile();
+device::Profile Pipeline::profile() const {
+  device::Profile profile = loader_.profile();
   for (const auto& worker : workers_) profile.add(worker->profile());
   // Stages are listed in the order in which samples meet them.
-  const auto merge = std::ranges::find(profile.stages, "merge", &engine::StageTime::name);
-  const engine::Profile after{{merge, profile.stages.end()}};
+  const auto merge = std::ranges::find(profile.stages, "merge", &device::StageTime::name);
+  const device::Profile after{{merge, profile.stages.end()}};
   profile.stages.erase(merge, profile.stages.end());
   profile.add(lanes_.profile());
   profile.add(after);

@@ -38,7 +38,7 @@ class Pipeline {
   [[nodiscard]] double weight_in_progress() const;
 
   // These two only once it is done.
-  [[nodiscard]] engine::Profile profile() const;
+  [[nodiscard]] device::Profile profile() const;
   [[nodiscard]] std::optional<double> transfer_hidden() const { return lanes_.transfer_hidden(); }
 
  private:

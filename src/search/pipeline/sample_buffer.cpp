@@ -4,7 +4,7 @@
 
 #include <new>
 
-#include "src/engine/devices.h"
+#include "src/device/survey.h"
 
 namespace multibeam::search {
 
@@ -20,7 +20,7 @@ std::span<kernels::Complex> SampleBuffer::hold(std::size_t size, bool pinned) {
     if (memory == MAP_FAILED) throw std::bad_alloc{};
     ::madvise(memory, bytes, MADV_HUGEPAGE);  // only a hint: far fewer page faults where it works
     memory_ = {static_cast<kernels::Complex*>(memory), {bytes}};
-    if (pinned) pin_ = engine::pin_for_gpu({memory_.get(), size});
+    if (pinned) pin_ = device::pin_for_gpu({memory_.get(), size});
   }
   size_ = size;
   return samples();

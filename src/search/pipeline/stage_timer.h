@@ -3,8 +3,8 @@
 #include <chrono>
 #include <cstdint>
 
-#include "src/engine/devices.h"
-#include "src/engine/profile.h"
+#include "src/device/profile.h"
+#include "src/device/survey.h"
 
 namespace multibeam::search {
 
@@ -16,8 +16,8 @@ inline double seconds_since(Clock::time_point start) {
 
 // Does `work` as one call of a host stage, under a profiler range of the same name.
 template <class Work>
-void time_stage(engine::Profile& profile, const char* stage, std::int64_t samples, Work&& work) {
-  const engine::TraceRange range{stage};
+void time_stage(device::Profile& profile, const char* stage, std::int64_t samples, Work&& work) {
+  const device::TraceRange range{stage};
   const Clock::time_point start = Clock::now();
   work();
   profile.add({stage, 1, seconds_since(start), static_cast<double>(samples)});

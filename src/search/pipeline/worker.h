@@ -30,7 +30,7 @@ class Worker {
   void prepare(const Recipe& recipe, const Lanes::PlanPointer& plan);
   void search(LoadedBlock loaded);
 
-  [[nodiscard]] engine::Profile& profile() { return profile_; }
+  [[nodiscard]] device::Profile& profile() { return profile_; }
   // What is done of the block in hand, as Effort::weight(). Any thread may ask.
   [[nodiscard]] double weight_in_progress() const { return weight_in_progress_; }
 
@@ -45,7 +45,7 @@ class Worker {
   Desk& desk_;
   bool on_gpu_;
   std::stop_token stop_;
-  engine::Profile profile_;
+  device::Profile profile_;
   std::atomic<double> weight_in_progress_ = 0;
 
   Lanes::PlanPointer plan_;

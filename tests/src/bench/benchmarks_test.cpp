@@ -7,7 +7,7 @@
 #include <cmath>
 
 #include "io/error.h"
-#include "src/engine/devices.h"
+#include "src/device/survey.h"
 
 namespace multibeam::bench {
 namespace {
@@ -80,7 +80,7 @@ TEST(Report, PlotKeepsNamesAsTextAndSkipsMissingPoints) {
 class Benchmarks : public testing::TestWithParam<std::string> {
  protected:
   void SetUp() override {
-    const engine::GpuSurvey survey = on_gpu() ? engine::survey_gpus() : engine::GpuSurvey{};
+    const device::GpuSurvey survey = on_gpu() ? device::survey_gpus() : device::GpuSurvey{};
     if (on_gpu() && survey.devices.empty()) GTEST_SKIP() << survey.why_none;
     probe_ = on_gpu() ? make_gpu_probe(survey.devices.front().index) : make_cpu_probe(1);
   }

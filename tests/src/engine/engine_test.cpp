@@ -115,7 +115,7 @@ TEST_P(EngineUse, ProfilesEveryStageOnlyWhenAsked) {
                    search_block(*quiet, test.plan(), test.samples()), 1e-6));
   EXPECT_TRUE(quiet->profile().stages.empty());
   std::string names;
-  for (const engine::StageTime& stage : profiled->profile().stages) {
+  for (const device::StageTime& stage : profiled->profile().stages) {
     names += stage.name + " ";
     EXPECT_GT(stage.calls, 0) << stage.name;
   }

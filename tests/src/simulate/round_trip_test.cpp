@@ -7,7 +7,7 @@
 
 #include "io/results/results.h"
 #include "io/settings/settings_text.h"
-#include "src/engine/devices.h"
+#include "src/device/survey.h"
 #include "src/search/search.h"
 #include "src/simulate/simulate.h"
 #include "src/validate/compare.h"
@@ -22,7 +22,7 @@ using io::Kind;
 class DemoScene : public testing::TestWithParam<std::string> {
  protected:
   void SetUp() override {
-    const engine::GpuSurvey survey = engine::survey_gpus();
+    const device::GpuSurvey survey = device::survey_gpus();
     if (GetParam() == "gpu" && survey.devices.empty()) GTEST_SKIP() << survey.why_none;
     const search::Request request{.inputs = {{"demo", make_recording(scene)}},
                                   .change_settings =

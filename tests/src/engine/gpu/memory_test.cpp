@@ -4,7 +4,7 @@
 
 #include "io/error.h"
 #include "kernels/cuda/runtime.h"
-#include "src/engine/devices.h"
+#include "src/device/survey.h"
 #include "tests/src/engine/cases.h"
 #include "tests/support/reference_search.h"
 
@@ -16,7 +16,7 @@ namespace gpu = kernels::gpu;
 class GpuMemory : public testing::Test {
  protected:
   void SetUp() override {
-    const engine::GpuSurvey survey = engine::survey_gpus();
+    const device::GpuSurvey survey = device::survey_gpus();
     if (survey.devices.empty()) GTEST_SKIP() << survey.why_none;
   }
 

@@ -1,4 +1,4 @@
-#include "src/engine/devices.h"
+#include "src/device/survey.h"
 
 #include <cuda_runtime_api.h>
 #include <fmt/core.h>
@@ -9,9 +9,9 @@
 #include "io/error.h"
 #include "kernels/cuda/fft_plan.h"
 #include "kernels/cuda/runtime.h"
-#include "src/engine/gpu/select.h"
+#include "src/device/profile.h"
 
-namespace multibeam::engine {
+namespace multibeam::device {
 namespace {
 
 int attribute(cudaDeviceAttr name, int device) {
@@ -20,7 +20,7 @@ int attribute(cudaDeviceAttr name, int device) {
   return value;
 }
 
-GpuDevice describe(int index, const cudaDeviceProp& properties) {
+Gpu describe(int index, const cudaDeviceProp& properties) {
   const int version = 10 * properties.major + properties.minor;
   const int lanes = version <= 80 ? 64 : 128;  // float32 units of a multiprocessor
   const double core_hz = 1e3 * attribute(cudaDevAttrClockRate, index);
@@ -61,15 +61,23 @@ GpuSurvey survey_gpus() {
   return survey;
 }
 
-GpuDevice select_gpu(int index) {
+Gpu select_gpu(int index) {
   const GpuSurvey survey = survey_gpus();
-  if (survey.devices.empty()) throw io::InputError{survey.why_none + "; use --device cpu"};
-  const auto device = std::ranges::find(survey.devices, index, &GpuDevice::index);
+  if (survey.devices.empty()) throw io::InputError{survey.why_none + "; use `device=cpu`"};
+  const auto device = std::ranges::find(survey.devices, index, &Gpu::index);
   if (device == survey.devices.end()) {
-    throw io::InputError{fmt::format("there is no usable GPU {}; use --device gpu", index)};
+    throw io::InputError{fmt::format("there is no usable GPU {}; use `device=gpu`", index)};
   }
   kernels::gpu::check(cudaSetDevice(index), "starting");
   return *device;
+}
+
+std::int64_t free_bytes(int index) {
+  kernels::gpu::check(cudaSetDevice(index), "starting");
+  std::size_t free = 0;
+  std::size_t all = 0;
+  kernels::gpu::check(cudaMemGetInfo(&free, &all), "describing itself");
+  return static_cast<std::int64_t>(free);
 }
 
 std::string cuda_version() {
@@ -88,4 +96,4 @@ std::shared_ptr<void> pin_for_gpu(std::span<kernels::Complex> memory) {
 TraceRange::TraceRange(const char* name) { nvtxRangePushA(name); }
 TraceRange::~TraceRange() { nvtxRangePop(); }
 
-}  // namespace multibeam::engine
+}  // namespace multibeam::device

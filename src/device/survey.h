@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <memory>
 #include <span>
 #include <string>
@@ -7,9 +8,10 @@
 
 #include "kernels/portable.h"
 
-namespace multibeam::engine {
+// The GPUs of this machine.
+namespace multibeam::device {
 
-struct GpuDevice {
+struct Gpu {
   int index = 0;
   std::string name;
   int bus_width_bits = 0;
@@ -17,11 +19,16 @@ struct GpuDevice {
 };
 
 struct GpuSurvey {
-  std::vector<GpuDevice> devices;  // those that this build can run on
+  std::vector<Gpu> devices;  // those that this build can run on
   std::string why_none;
 };
 
 GpuSurvey survey_gpus();
+
+// Makes a card the calling thread's. Throws io::InputError if this build cannot use it.
+Gpu select_gpu(int index);
+
+std::int64_t free_bytes(int index);
 
 // "13.0", or empty in a build without CUDA.
 std::string cuda_version();
@@ -30,13 +37,4 @@ std::string cuda_version();
 // Best effort: memory that cannot be locked is only slower to copy.
 [[nodiscard]] std::shared_ptr<void> pin_for_gpu(std::span<kernels::Complex> memory);
 
-// A range in NVIDIA's profilers (NVTX) that ends with its scope.
-class TraceRange {
- public:
-  explicit TraceRange(const char* name);
-  TraceRange(const TraceRange&) = delete;
-  TraceRange& operator=(const TraceRange&) = delete;
-  ~TraceRange();  // NOLINT(performance-trivially-destructible): it is not, with CUDA
-};
-
-}  // namespace multibeam::engine
+}  // namespace multibeam::device

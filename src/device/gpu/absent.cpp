@@ -1,0 +1,24 @@
+// What a build without CUDA has in place of this folder.
+
+#include "io/error.h"
+#include "src/device/profile.h"
+#include "src/device/survey.h"
+
+namespace multibeam::device {
+
+GpuSurvey survey_gpus() { return {.why_none = "this build has no GPU engine (it needs nvcc 12)"}; }
+
+Gpu select_gpu(int /*index*/) {
+  throw io::InputError{survey_gpus().why_none + "; use `device=cpu`"};
+}
+
+std::int64_t free_bytes(int /*index*/) { return 0; }
+
+std::string cuda_version() { return {}; }
+
+std::shared_ptr<void> pin_for_gpu(std::span<kernels::Complex> /*memory*/) { return nullptr; }
+
+TraceRange::TraceRange(const char* /*name*/) {}
+TraceRange::~TraceRange() = default;
+
+}  // namespace multibeam::device

@@ -1,0 +1,178 @@
+#include "src/run/journal.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <boost/crc.hpp>
+#include <cerrno>
+#include <cstring>
+#include <utility>
+
+#include "io/error.h"
+#include "io/input_file.h"
+#include "io/output_file.h"
+#include "src/run/identity.h"
+
+namespace multibeam::run {
+namespace {
+
+// Then come the identity and the reports, each as a Frame and its bytes.
+constexpr std::string_view signature = "multibeam journal 2\n";
+constexpr std::chrono::seconds sync_interval{5};
+
+struct Frame {
+  std::uint32_t size = 0;
+  std::uint32_t checksum = 0;
+};
+
+std::uint32_t checksum_of(std::string_view bytes) {
+  boost::crc_32_type sum;
+  sum.process_bytes(bytes.data(), bytes.size());
+  return sum.checksum();
+}
+
+bool read_at(int descriptor, std::int64_t offset, void* to, std::size_t size) {
+  const ssize_t count = ::pread(descriptor, to, size, offset);
+  if (count < 0) throw std::system_error{errno, std::generic_category(), "reading the journal"};
+  return static_cast<std::size_t>(count) == size;
+}
+
+void write_at(int descriptor, std::int64_t offset, std::string_view bytes,
+              const std::filesystem::path& path) {
+  while (!bytes.empty()) {
+    const ssize_t count = ::pwrite(descriptor, bytes.data(), bytes.size(), offset);
+    if (count < 0 && errno == EINTR) continue;
+    if (count < 0) io::fail_writing(path.empty() ? "a temporary file" : path, errno);
+    bytes.remove_prefix(count);
+    offset += count;
+  }
+}
+
+}  // namespace
+
+Journal::Journal(std::filesystem::path path, const std::string& identity, std::int64_t tasks,
+                 Start start)
+    : path_{std::move(path)}, last_parts_(tasks) {
+  open();
+  if (start != Start::replace) load(identity, start);
+  if (!keep_) size_ = 0;
+  if (::ftruncate(descriptor_, size_) != 0) io::fail_writing(path_, errno);
+  if (keep_) return;
+  write_at(descriptor_, 0, signature, path_);
+  size_ = signature.size();
+  write_record(identity);
+}
+
+Journal::~Journal() {
+  if (!keep_ && !path_.empty()) ::unlink(path_.c_str());
+}
+
+void Journal::open() {
+  if (path_.empty()) {
+    file_.reset(std::tmpfile());
+    if (!file_) io::fail_writing("a temporary file", errno);
+    descriptor_ = ::fileno(file_.get());
+    return;
+  }
+  descriptor_ = io::open_locked(path_, path_);
+  file_.reset(::fdopen(descriptor_, "r+"));
+  if (!file_) io::fail_writing(path_, errno);
+}
+
+void Journal::load(const std::string& identity, Start start) {
+  const std::int64_t file_size = size_ = ::lseek(descriptor_, 0, SEEK_END);
+  std::string start_of_file(std::min<std::size_t>(signature.size(), file_size), 0);
+  read_at(descriptor_, 0, start_of_file.data(), start_of_file.size());
+  // A power cut can leave zeros where nothing had reached the disk.
+  if (!signature.starts_with(start_of_file) && start_of_file.front() != 0) {
+    io::refuse_file(
+        path_, "is not a journal that this version can read; add `overwrite=true` to replace it");
+  }
+  const std::optional<std::string> earlier_identity = record_at(signature.size());
+  if (!earlier_identity) return;
+  auto offset =
+      static_cast<std::int64_t>(signature.size() + sizeof(Frame) + earlier_identity->size());
+  // The first line is the program's version, and a later release resumes an earlier one's run.
+  const auto past_version = [](const std::string& lines) {
+    return lines.substr(lines.find('\n') + 1);
+  };
+  const std::string change =
+      change_between(past_version(*earlier_identity), past_version(identity));
+  if (start == Start::resume && !change.empty()) {
+    io::refuse_file(
+        path_, "cannot be resumed, because " + change +
+                   "; undo that, or start again with `overwrite=true` in place of `resume=true`");
+  }
+  if (start == Start::fresh && record_at(offset)) {
+    io::refuse_file(path_,
+                    "holds an unfinished run; add `resume=true` to carry on, or `overwrite=true` "
+                    "to start again");
+  }
+  while (const std::optional<std::string> report = record_at(offset)) {
+    const Report::Head head = decode_head(*report);
+    // What could not be read then may be readable now.
+    if (!head.damaged) index(head, offset);
+    offset += static_cast<std::int64_t>(sizeof(Frame) + report->size());
+  }
+  size_ = offset;
+}
+
+std::optional<std::string> Journal::record_at(std::int64_t offset) const {
+  Frame frame;
+  if (!read_at(descriptor_, offset, &frame, sizeof frame)) return std::nullopt;
+  if (frame.size == 0 || frame.size > size_ - offset) return std::nullopt;
+  std::string bytes(frame.size, 0);
+  if (!read_at(descriptor_, offset + std::int64_t{sizeof frame}, bytes.data(), bytes.size()) ||
+      checksum_of(bytes) != frame.checksum) {
+    return std::nullopt;
+  }
+  return bytes;
+}
+
+void Journal::write_record(std::string_view bytes) {
+  const Frame frame{static_cast<std::uint32_t>(bytes.size()), checksum_of(bytes)};
+  std::string record(sizeof frame, 0);
+  std::memcpy(record.data(), &frame, sizeof frame);
+  record += bytes;
+  write_at(descriptor_, size_, record, path_);
+  size_ += std::ssize(record);
+}
+
+void Journal::index(const Report::Head& head, std::int64_t offset) {
+  // A task that was interrupted starts again from its first part.
+  if (head.part == 0) earlier_parts_.erase(head.task);
+  if (head.last) {
+    last_parts_.at(head.task) = offset;
+    keep_ = true;
+  } else {
+    earlier_parts_[head.task].push_back(offset);
+  }
+}
+
+void Journal::append(std::string_view report) {
+  const std::int64_t offset = size_;
+  write_record(report);
+  index(decode_head(report), offset);
+}
+
+void Journal::sync_if_due() {
+  if (path_.empty() || std::chrono::steady_clock::now() - synced_ < sync_interval) return;
+  if (::fdatasync(descriptor_) != 0 && errno != EINVAL) io::fail_writing(path_, errno);
+  synced_ = std::chrono::steady_clock::now();
+}
+
+void Journal::read(std::int64_t task, const std::function<void(Report&&)>& take) const {
+  const auto earlier = earlier_parts_.find(task);
+  std::vector<std::int64_t> offsets;
+  if (earlier != earlier_parts_.end()) offsets = earlier->second;
+  offsets.push_back(last_parts_[task]);
+  for (const std::int64_t offset : offsets) {
+    const std::optional<std::string> report = record_at(offset);
+    if (!report) {
+      throw io::MachineError{path_.string() + ": was damaged during the run; check the disk"};
+    }
+    take(decode_report(*report));
+  }
+}
+
+}  // namespace multibeam::run

@@ -1,0 +1,155 @@
+#include "src/run/resources.h"
+
+#include <fmt/core.h>
+#include <sched.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <fstream>
+#include <thread>
+
+#include "io/error.h"
+#include "io/input_file.h"
+#include "io/text.h"
+#include "src/run/destination.h"
+#include "src/run/ranks.h"
+
+namespace multibeam::run {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr int default_streams = 4;
+constexpr int most_threads = 4096;
+constexpr int most_streams = 64;
+
+std::vector<device::Gpu> listed_gpus(std::string_view list, const device::GpuSurvey& survey) {
+  std::vector<device::Gpu> chosen;
+  for (const std::string_view word : io::split(list, ',')) {
+    const auto gpu =
+        std::ranges::find(survey.devices, io::to_integer(word).value_or(-1), &device::Gpu::index);
+    if (gpu == survey.devices.end()) {
+      std::string present;
+      for (const device::Gpu& device : survey.devices) {
+        present += fmt::format(", gpu:{} ({})", device.index, device.name);
+      }
+      throw io::InputError{
+          fmt::format("there is no GPU {}; use cpu{}", io::in_quotes(word), present)};
+    }
+    chosen.push_back(*gpu);
+  }
+  return chosen;
+}
+
+std::string describe(const Limits& limits) {
+  if (limits.gpus.empty()) {
+    return fmt::format("CPU, {} thread{}", limits.threads, limits.threads == 1 ? "" : "s");
+  }
+  std::string text;
+  for (const device::Gpu& gpu : limits.gpus) {
+    text += fmt::format("{}GPU {} ({})", text.empty() ? "" : ", ", gpu.index, gpu.name);
+  }
+  return text;
+}
+
+// Ranks take a host's cards in turn, and a card may be listed twice.
+std::int64_t gpu_memory_of(const Request& request, const std::vector<device::Gpu>& gpus) {
+  constexpr std::int64_t cuda_bytes = std::int64_t{768} << 20;  // its context, kernels and cuFFT
+  const std::int64_t asked = request.resources.gpu_memory_bytes;
+  const std::int64_t ranks = request.ranks ? request.ranks->on_this_host() : 1;
+  const std::int64_t cards = std::ssize(device::survey_gpus().devices);
+  const bool in_turn = request.resources.device.find(':') == std::string::npos;
+  const std::int64_t sharers = in_turn ? (ranks + cards - 1) / cards : ranks;
+  std::int64_t least = std::numeric_limits<std::int64_t>::max();
+  for (const device::Gpu& gpu : gpus) {
+    const std::int64_t free = device::free_bytes(gpu.index) / 10 * 9 / sharers;
+    least = std::min(least, (asked > 0 ? std::min(asked - cuda_bytes, free) : free) /
+                                std::ranges::count(gpus, gpu.index, &device::Gpu::index));
+  }
+  return least;
+}
+
+// Not the temporary folder if there is a choice, since that is often memory itself.
+fs::path scratch_of(const Request& request) {
+  std::error_code error;
+  const fs::path& asked = request.resources.scratch;
+  if (!asked.empty() && !fs::is_directory(asked, error)) {
+    io::refuse_file(asked, "is not a folder, so it cannot hold a scratch file");
+  }
+  if (!asked.empty()) return asked;
+  if (request.output.empty()) return fs::temp_directory_path(error);
+  return fs::absolute(journal_path(request)).parent_path();
+}
+
+}  // namespace
+
+std::vector<device::Gpu> choose_gpus(const Request& request) {
+  const std::string device = io::lower_case(io::trim(request.resources.device));
+  if (device == "cpu") return {};
+  const bool listed = device.starts_with("gpu:") && device.size() > 4;
+  if (!listed && device != "auto" && device != "gpu") {
+    throw io::InputError{fmt::format("{} is not a device; use auto, cpu, gpu, gpu:0,1 or gpu:all",
+                                     io::in_quotes(device))};
+  }
+  const device::GpuSurvey survey = device::survey_gpus();
+  if (survey.devices.empty()) {
+    if (device == "auto") return {};
+    throw io::InputError{"no GPU can be used: " + survey.why_none + "; use `device=cpu`"};
+  }
+  if (device == "gpu:all") return survey.devices;
+  if (listed) return listed_gpus(std::string_view{device}.substr(4), survey);
+  const int turn = request.ranks ? request.ranks->place_on_host() : 0;
+  return {survey.devices[turn % survey.devices.size()]};
+}
+
+int usable_cores(const Ranks* ranks) {
+  int cores = std::max(static_cast<int>(std::thread::hardware_concurrency()), 1);
+  if (ranks) cores = std::max(cores / ranks->on_this_host(), 1);
+  cpu_set_t allowed;
+  if (::sched_getaffinity(0, sizeof allowed, &allowed) != 0) return cores;
+  return std::min(cores, CPU_COUNT(&allowed));
+}
+
+std::int64_t machine_memory_bytes(const fs::path& root) {
+  std::int64_t bytes = ::sysconf(_SC_PHYS_PAGES) * ::sysconf(_SC_PAGESIZE);
+  std::ifstream groups{root / "proc/self/cgroup"};
+  for (std::string line; std::getline(groups, line);) {
+    // "0::PATH" in version 2 of cgroups, and "N:memory:PATH" in version 1.
+    const std::vector<std::string_view> fields = io::split(line, ':');
+    if (fields.size() != 3 || (!fields[1].empty() && fields[1] != "memory")) continue;
+    const fs::path top = root / "sys/fs/cgroup" / fields[1];
+    for (fs::path group = fs::path{fields[2]}.relative_path();; group = group.parent_path()) {
+      std::ifstream file{top / group /
+                         (fields[1].empty() ? "memory.max" : "memory.limit_in_bytes")};
+      if (std::int64_t limit = 0; file >> limit) bytes = std::min(bytes, limit);
+      if (group.empty()) break;
+    }
+  }
+  return bytes;
+}
+
+Limits limits_of(const Request& request) {
+  const Resources& asked = request.resources;
+  if (asked.threads < 0 || asked.threads > most_threads || asked.streams < 0 ||
+      asked.streams > most_streams) {
+    throw io::InputError{fmt::format("threads must be from 1 to {}, and streams from 1 to {}",
+                                     most_threads, most_streams)};
+  }
+  if (asked.memory_bytes < 0 || asked.gpu_memory_bytes < 0) {
+    throw io::InputError{"an amount of memory cannot be negative"};
+  }
+  const std::int64_t own_bytes =
+      machine_memory_bytes() / (request.ranks ? request.ranks->on_this_host() : 1);
+  Limits limits{.gpus = choose_gpus(request),
+                .threads = asked.threads > 0 ? asked.threads : usable_cores(request.ranks),
+                .streams = asked.streams > 0 ? asked.streams : default_streams,
+                .memory_bytes = asked.memory_bytes > 0
+                                    ? std::min(asked.memory_bytes, own_bytes / 4 * 3)
+                                    : own_bytes / 2,
+                .scratch = scratch_of(request)};
+  limits.device = describe(limits);
+  if (!limits.gpus.empty()) limits.gpu_memory_bytes = gpu_memory_of(request, limits.gpus);
+  return limits;
+}
+
+}  // namespace multibeam::run

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "src/device/survey.h"
+#include "src/run/request.h"
+
+// What one process may use of its machine.
+namespace multibeam::run {
+
+// The GPUs that the request names; none for the CPU. Throws io::InputError for one that is missing.
+std::vector<device::Gpu> choose_gpus(const Request& request);
+
+// Those that the process may run on, and no more than its share of a host that has several ranks.
+int usable_cores(const Ranks* ranks = nullptr);
+
+// The machine's memory, or the least limit on the way up from this process's cgroup. `root` stands
+// for / in tests.
+std::int64_t machine_memory_bytes(const std::filesystem::path& root = "/");
+
+// A request's resources, with every default filled in.
+struct Limits {
+  std::vector<device::Gpu> gpus;
+  std::string device;  // for people
+  int threads = 1;
+  int streams = 1;
+  std::int64_t memory_bytes = 0;
+  std::int64_t gpu_memory_bytes = 0;  // on each GPU, beside what CUDA itself takes
+  std::filesystem::path scratch;
+};
+
+// Throws io::InputError.
+Limits limits_of(const Request& request);
+
+}  // namespace multibeam::run

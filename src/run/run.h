@@ -1,0 +1,14 @@
+#pragma once
+
+#include "src/run/search.h"
+
+// Runs any search: threads, journal, resuming, shards, ranks, progress and the output.
+namespace multibeam::run {
+
+// Opens the inputs and plans their search. The observer that it gets has all of its functions.
+using OpenSearch = std::function<std::unique_ptr<Search>(const Request&, const Observer&)>;
+
+Forecast forecast_search(const OpenSearch& open, const Request& request, const Observer& observer);
+Outcome run_search(const OpenSearch& open, const Request& request, const Observer& observer);
+
+}  // namespace multibeam::run

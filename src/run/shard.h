@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstdint>
+#include <set>
+
+#include "src/run/search.h"
+
+namespace multibeam::run {
+
+// The tasks of one shard. Shards get equal shares of the weight, which a count would not give.
+class ShardTasks {
+ public:
+  // Throws io::InputError for a shard that does not exist.
+  ShardTasks(const Search& search, io::Shard shard);
+
+  // The tasks whose rows it writes.
+  [[nodiscard]] std::int64_t begin() const { return begin_; }
+  [[nodiscard]] std::int64_t end() const { return end_; }
+  [[nodiscard]] bool writes(std::int64_t id) const { return id >= begin_ && id < end_; }
+  // Those, and their neighbours in earlier shards.
+  [[nodiscard]] bool needs(std::int64_t id) const { return writes(id) || earlier_.contains(id); }
+
+ private:
+  std::int64_t begin_ = 0;
+  std::int64_t end_ = 0;
+  std::set<std::int64_t> earlier_;
+};
+
+}  // namespace multibeam::run

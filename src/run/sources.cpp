@@ -1,0 +1,107 @@
+#include "src/run/sources.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <charconv>
+#include <optional>
+#include <set>
+
+#include "io/error.h"
+#include "io/results/results.h"
+#include "io/settings/presets.h"
+
+namespace multibeam::run {
+namespace {
+
+// Recordings that are already open come first.
+std::vector<Input> expand_folders(const Request& request) {
+  const std::vector<Input>& inputs = request.inputs;
+  if (inputs.empty()) throw io::InputError{"name a recording to search"};
+  std::vector<Input> expanded;
+  std::vector<std::filesystem::path> paths;
+  for (const Input& input : inputs) {
+    if (input.recording) {
+      expanded.push_back(input);
+    } else {
+      paths.push_back(input.path);
+    }
+  }
+  const std::set named(paths.begin(), paths.end());
+  for (const std::filesystem::path& path : io::list_recordings(paths, request.overrides)) {
+    if (named.contains(path) || !io::is_result(path)) expanded.push_back({path});
+  }
+  if (expanded.empty()) {
+    throw io::InputError{paths.front().string() + ": holds results, but no recordings to search"};
+  }
+  return expanded;
+}
+
+std::optional<int> whole_number(std::string_view text) {
+  int number = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  if (error != std::errc{} || end != text.data() + text.size()) return std::nullopt;
+  return number;
+}
+
+// The first and last beam that an index, a range of indices or a name stands for.
+std::pair<int, int> beams_named(const std::string& word, const std::vector<io::Beam>& beams) {
+  const std::size_t dash = word.find('-');
+  const auto first = whole_number(word.substr(0, dash));
+  const auto last = dash == std::string::npos ? first : whole_number(word.substr(dash + 1));
+  if (first && last && *first <= *last && *last < std::ssize(beams)) return {*first, *last};
+  const auto named = std::ranges::find(beams, word, &io::Beam::name);
+  if (named == beams.end() || word.empty()) {
+    throw io::InputError{fmt::format("it has no beam '{}'; `beams` takes names, or 0 to {}", word,
+                                     beams.size() - 1)};
+  }
+  const auto index = static_cast<int>(named - beams.begin());
+  return {index, index};
+}
+
+}  // namespace
+
+std::vector<int> selected_beams(const Selection& selection, const std::vector<io::Beam>& beams) {
+  std::vector<bool> chosen(beams.size(), selection.beams.empty());
+  for (const std::string& word : selection.beams) {
+    const auto [first, last] = beams_named(word, beams);
+    std::fill(chosen.begin() + first, chosen.begin() + last + 1, true);
+  }
+  std::vector<int> indices;
+  for (int beam = 0; beam < std::ssize(beams); ++beam) {
+    if (chosen[beam]) indices.push_back(beam);
+  }
+  return indices;
+}
+
+io::Settings changed(io::Settings settings, const Request& request) {
+  if (request.change_settings) request.change_settings(settings);
+  return settings;
+}
+
+std::vector<Source> open_sources(const Request& request, const Observer& observer,
+                                 const std::function<void(Source&, bool)>& describe) {
+  const io::Settings settings =
+      changed(io::preset(request.preset.value_or(std::string{io::default_preset})), request);
+  const std::vector<Input> inputs = expand_folders(request);
+  std::vector<Source> sources;
+  for (const Input& input : inputs) {
+    Source& source = sources.emplace_back(Source{.input = input, .settings = settings});
+    try {
+      describe(source, inputs.size() == 1);
+    } catch (const io::InputError& error) {
+      source.failure = error.what();
+      source.record = {.info = {.path = input.path}, .not_searched = {{{}, source.failure, true}}};
+    }
+    source.record.overrides = request.overrides;
+    std::filesystem::path& path = source.record.info.path;
+    if (!input.recording) path = std::filesystem::absolute(path).lexically_normal();
+    observer.progress({});
+  }
+  if (std::ranges::none_of(sources, &std::string::empty, &Source::failure)) {
+    throw io::InputError{sources.front().failure};
+  }
+  return sources;
+}
+
+}  // namespace multibeam::run

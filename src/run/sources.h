@@ -1,0 +1,34 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "src/run/request.h"
+
+namespace multibeam::run {
+
+// One input of a run.
+struct Source {
+  Input input;             // its recording is open only if it came so, or is the run's only one
+  io::Settings settings;   // as asked
+  io::InputRecord record;  // its description and notes, and what no task covers
+  io::Region extent;       // its whole band, from time 0 to its end
+  std::vector<int> beams;  // those selected, ascending
+  bool under_own_header = false;  // a work unit, searched by SETI@home's rules
+  std::string failure;            // why it cannot be searched; its record then has only the path
+};
+
+// Expands the request's folders, and has `describe` complete each source, which comes with its
+// input and settings. One for which it throws io::InputError is kept, with that failure, unless
+// they all fail.
+std::vector<Source> open_sources(const Request& request, const Observer& observer,
+                                 const std::function<void(Source&, bool only_one)>& describe);
+
+// Throws io::InputError for one that is not there.
+std::vector<int> selected_beams(const Selection& selection, const std::vector<io::Beam>& beams);
+
+// `settings` with the request's changes.
+io::Settings changed(io::Settings settings, const Request& request);
+
+}  // namespace multibeam::run
