@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <tuple>
 
 #include "kernels/cuda/fold.cuh"
 #include "kernels/cuda/hit_sink.cuh"
@@ -178,23 +177,6 @@ void find_pulses(const Batch& batch, const Folding& folding, const WorkList& wor
   launch(pulses_kernel,
          {blocks_of(width, limits), threads_for(width), on_chip ? width * sizeof(float) : 0},
          stream, batch, folding, fold_shares(width), work, on_chip ? nullptr : copies, sink);
-}
-
-void keep_one_pulse_per_window(std::vector<Hit>& hits) {
-  const auto end = std::partition(hits.begin(), hits.end(), [](const Hit& hit) {
-    return hit.detector == Detector::pulse && hit.reported;
-  });
-  const auto window_of = [](const Hit& hit) {
-    return std::tuple{hit.pass, hit.polarization, hit.bin, hit.place};
-  };
-  const auto rank_of = [&](const Hit& hit) {
-    const Hit::Pulse& fold = hit.pulse;
-    return std::tuple{window_of(hit), fold.limit - 1 - hit.power, fold.first_adds, -fold.span};
-  };
-  std::sort(hits.begin(), end, [&](const Hit& a, const Hit& b) { return rank_of(a) < rank_of(b); });
-  for (auto hit = hits.begin(); hit != end; ++hit) {
-    hit->reported = hit == hits.begin() || window_of(*hit) != window_of(hit[-1]);
-  }
 }
 
 }  // namespace multibeam::kernels::gpu

@@ -3,8 +3,6 @@
 // Folding is bound by the bandwidth of shared memory. So a screen folds in half precision, with a
 // margin that covers its worst rounding, and only what may matter is folded again in float32.
 
-#include <vector>
-
 #include "kernels/cuda/runtime.h"
 #include "kernels/cuda/windows.h"
 
@@ -31,8 +29,5 @@ void screen_folds(const Batch& batch, const Folding& folding, const WorkList& wo
 // Reports the strongest pulse of each listed share.
 void find_pulses(const Batch& batch, const Folding& folding, const WorkList& work, float* copies,
                  const HitSink& sink, const DeviceLimits& limits, cudaStream_t stream);
-
-// Of the pulses that the shares of one window reported, leaves the strongest reported.
-void keep_one_pulse_per_window(std::vector<Hit>& hits);
 
 }  // namespace multibeam::kernels::gpu

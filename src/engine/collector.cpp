@@ -3,8 +3,9 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
-#include <tuple>
 #include <utility>
+
+#include "kernels/hit_order.h"
 
 namespace multibeam::engine {
 namespace {
@@ -13,28 +14,6 @@ using kernels::Detector;
 using kernels::Hit;
 
 std::size_t slot_of(Detector detector) { return static_cast<std::size_t>(detector); }
-
-// Within a pass: each spectrum's spikes and autocorrelation; Gaussians by bin; each window's
-// triplets and pulse; carriers.
-auto search_position(const Hit& hit) {
-  const bool by_spectrum = hit.detector <= Detector::autocorr;
-  const bool is_triplet = hit.detector == Detector::triplet;
-  const Detector group = by_spectrum  ? Detector::spike
-                         : is_triplet ? Detector::pulse
-                                      : hit.detector;
-  const Hit::Triplet points = is_triplet ? hit.triplet : Hit::Triplet{};
-  return std::tuple{hit.pass,
-                    group,
-                    hit.polarization,
-                    by_spectrum ? hit.place : hit.bin,
-                    by_spectrum ? 0 : hit.place,
-                    hit.detector,
-                    hit.bin,
-                    points.first,
-                    points.last,
-                    points.middle,
-                    hit.reported};
-}
 
 void describe_gaussian(const Hit& hit, const kernels::GaussianRule& rule, double block_s,
                        io::Detection& found) {
@@ -137,8 +116,12 @@ Collector::Collector(const Plan& plan, const SearchCallbacks& callbacks)
 }
 
 void Collector::add(kernels::HitBatch& batch) {
+  std::ranges::sort(batch.hits, kernels::comes_before);
+  add_sorted(batch);
+}
+
+void Collector::add_sorted(kernels::HitBatch& batch) {
   constexpr std::size_t most_at_a_time = 1 << 16;
-  std::ranges::sort(batch.hits, {}, search_position);
   std::vector<io::Detection> found;
   for (const Hit& hit : batch.hits) {
     if (outcome_.overflowed) break;

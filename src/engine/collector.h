@@ -16,6 +16,8 @@ class Collector {
 
   // Takes all hits, in any order, of the next passes in search order, and empties the batch.
   void add(kernels::HitBatch& batch);
+  // The same, for hits that are in search order already.
+  void add_sorted(kernels::HitBatch& batch);
 
   // An unreported hit of a later pass matters only if it scores above this.
   [[nodiscard]] float score_to_beat(kernels::Detector detector) const;

@@ -175,7 +175,7 @@ class GpuEngine final : public Engine {
       const double filled = run_round(done, done + count);
       if (filled <= 1) {
         hits_.fetch(batch_, lanes_.first().stream);
-        collector.add(batch_);
+        collector.add_sorted(batch_);
         done += count;
       } else if (count == 1) {
         hits_.grow();

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <limits>
 
-#include "kernels/cuda/pulses.h"
-
 namespace multibeam::engine {
 namespace {
 
@@ -15,10 +13,11 @@ constexpr std::size_t usual_profile_bytes = 64 * usual_hits;
 
 }  // namespace
 
-HitStore::HitStore() : hits_{usual_hits}, profiles_{usual_profile_bytes} {}
+HitStore::HitStore() : hits_{usual_hits}, profiles_{usual_profile_bytes}, sorter_{usual_hits} {}
 
 std::size_t HitStore::usual_bytes() {
-  return usual_hits * sizeof(kernels::Hit) + usual_profile_bytes;
+  return usual_hits * sizeof(kernels::Hit) + usual_profile_bytes +
+         gpu::HitSorter::memory_bytes(usual_hits);
 }
 
 void HitStore::start_block(cudaStream_t stream) {
@@ -27,6 +26,10 @@ void HitStore::start_block(cudaStream_t stream) {
 
 gpu::HitSink HitStore::start_round(cudaStream_t stream) {
   gpu::clear(counts_.data(), 1, stream);
+  return sink();
+}
+
+gpu::HitSink HitStore::sink() const {
   return {hits_.data(),     profiles_.data(), hits_.size(),
           profiles_.size(), counts_.data(),   best_scores_.data()};
 }
@@ -34,6 +37,7 @@ gpu::HitSink HitStore::start_round(cudaStream_t stream) {
 double HitStore::finish_round(cudaStream_t stream) {
   gpu::copy(counts_.data(), 1, last_counts_.data(), stream);
   gpu::check(cudaStreamSynchronize(stream), "searching");
+  downloaded_bytes_ += sizeof(gpu::HitCounts);
   const gpu::HitCounts& counts = *last_counts_.data();
   return std::max(
       static_cast<double>(counts.hits) / static_cast<double>(hits_.size()),
@@ -42,25 +46,30 @@ double HitStore::finish_round(cudaStream_t stream) {
 
 void HitStore::grow() {
   const gpu::HitCounts& counts = *last_counts_.data();
-  if (counts.profile_bytes > std::numeric_limits<std::uint32_t>::max()) {
+  if (counts.profile_bytes > std::numeric_limits<std::uint32_t>::max() ||
+      counts.hits > std::numeric_limits<int>::max() / 2) {
     throw gpu::OutOfGpuMemory{"one pass finds too many signals to hold; raise the thresholds"};
   }
   hits_.grow_to(counts.hits + counts.hits / 2);
+  sorter_ = gpu::HitSorter{hits_.size()};
   profiles_.grow_to(counts.profile_bytes + counts.profile_bytes / 2);
 }
 
 void HitStore::fetch(kernels::HitBatch& batch, cudaStream_t stream) {
   const gpu::HitCounts& counts = *last_counts_.data();
-  batch.hits.resize(counts.hits);
+  batch.hits.clear();
   batch.profiles.resize(counts.profile_bytes);
-  if (counts.hits > 0) gpu::copy(hits_.data(), counts.hits, batch.hits.data(), stream);
+  if (counts.hits == 0) return;
+  sorter_.run(sink(), static_cast<int>(counts.hits), kept_count_.data(), stream);
+  gpu::check(cudaStreamSynchronize(stream), "sorting its results");
+  batch.hits.resize(*kept_count_.data());
+  if (!batch.hits.empty()) gpu::copy(sorter_.kept(), batch.hits.size(), batch.hits.data(), stream);
   if (counts.profile_bytes > 0) {
     gpu::copy(profiles_.data(), counts.profile_bytes, batch.profiles.data(), stream);
   }
   gpu::check(cudaStreamSynchronize(stream), "returning its results");
-  downloaded_bytes_ += static_cast<std::int64_t>(
-      sizeof(counts) + counts.hits * sizeof(kernels::Hit) + counts.profile_bytes);
-  gpu::keep_one_pulse_per_window(batch.hits);
+  downloaded_bytes_ += static_cast<std::int64_t>(sizeof(int) + std::span{batch.hits}.size_bytes() +
+                                                 counts.profile_bytes);
 }
 
 }  // namespace multibeam::engine

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "kernels/cuda/batch.h"
+#include "kernels/cuda/hit_sorter.h"
 #include "kernels/cuda/runtime.h"
 
 namespace multibeam::engine {
@@ -22,14 +23,19 @@ class HitStore {
   double finish_round(cudaStream_t stream);
   // Makes room for that round.
   void grow();
+  // The hits that matter, in search order.
   void fetch(kernels::HitBatch& batch, cudaStream_t stream);
 
  private:
+  [[nodiscard]] kernels::gpu::HitSink sink() const;
+
   kernels::gpu::DeviceBuffer<kernels::Hit> hits_;
   kernels::gpu::DeviceBuffer<std::uint8_t> profiles_;
   kernels::gpu::DeviceBuffer<kernels::gpu::HitCounts> counts_{1};
   kernels::gpu::DeviceBuffer<float> best_scores_{kernels::detector_count};
   kernels::gpu::PinnedBuffer<kernels::gpu::HitCounts> last_counts_{1};
+  kernels::gpu::HitSorter sorter_;
+  kernels::gpu::PinnedBuffer<int> kept_count_{1};  // the card writes it
   std::int64_t downloaded_bytes_ = 0;
 };
 
