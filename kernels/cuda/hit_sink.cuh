@@ -1,5 +1,8 @@
 #pragma once
 
+#include <cooperative_groups.h>
+#include <cooperative_groups/reduce.h>
+
 #include "kernels/cuda/batch.h"
 
 namespace multibeam::kernels::gpu {
@@ -39,9 +42,14 @@ __device__ inline float best_score(const HitSink& sink, Detector detector) {
 // in the search order.
 __device__ inline bool contends(const HitSink& sink, Detector detector, float score) {
   if (!(score > 0 && score >= best_score(sink, detector))) return false;
-  // Positive floats sort as their bits do.
+  // Positive floats sort as their bits do. At a block's start every thread gets this far, and
+  // atomics on one word take turns, so only a warp's highest goes on.
+  const int bits = __float_as_int(score);
+  namespace groups = cooperative_groups;
+  if (bits < groups::reduce(groups::coalesced_threads(), bits, groups::greater<int>{}))
+    return false;
   int* best = reinterpret_cast<int*>(sink.best_scores) + static_cast<int>(detector);
-  return __float_as_int(score) >= atomicMax(best, __float_as_int(score));
+  return bits >= atomicMax(best, bits);
 }
 
 __device__ inline void append(const WorkList& list, std::size_t item) {

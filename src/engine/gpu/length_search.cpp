@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "kernels/cuda/carriers.h"
 #include "kernels/cuda/peaks.h"
 #include "kernels/cuda/pulses.h"
 #include "kernels/cuda/triplets.h"
@@ -36,7 +35,7 @@ LengthSearch::LengthSearch(const Plan& plan, const LengthPlan& length, const Con
                   length.autocorrelations.has_value()},
                  config.limits},
       fold_limits_{upload(length.fold_limits)} {
-  if (length.carriers) carrier_shifts_ = upload(gpu::carrier_shifts(*length.carriers));
+  if (length.carriers) carriers_.emplace(*length.carriers, limits_);
   add_group(true);
   add_group(false);
 
@@ -130,11 +129,8 @@ void LengthSearch::run(const Group& group, std::size_t first, int count, const T
     });
   }
   if (length_.triplets || group.pulses) search_windows(batch, group.pulses, buffers, target, timer);
-  if (const auto& rule = length_.carriers) {
-    timer.stage("carrier", [&] {
-      gpu::find_carriers(batch, spectra.power, *rule, carrier_shifts_.data(), target.sink,
-                         target.stream);
-    });
+  if (const auto& finder = carriers_) {
+    timer.stage("carrier", [&] { finder->run(batch, spectra.power, target.sink, target.stream); });
   }
 }
 

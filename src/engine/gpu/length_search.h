@@ -2,9 +2,11 @@
 
 #include <cmath>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <vector>
 
+#include "kernels/cuda/carriers.h"
 #include "kernels/cuda/gaussians.h"
 #include "src/engine/gpu/transform.h"
 #include "src/engine/plan.h"
@@ -75,7 +77,7 @@ class LengthSearch {
   int batch_passes_ = 1;
   kernels::gpu::GaussianBar gaussian_bar_{.score = NAN};
   kernels::gpu::DeviceBuffer<float> fold_limits_;
-  kernels::gpu::DeviceBuffer<int> carrier_shifts_;
+  std::optional<kernels::gpu::CarrierFinder> carriers_;
 };
 
 }  // namespace multibeam::engine

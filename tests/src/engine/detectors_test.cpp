@@ -112,7 +112,7 @@ TEST_P(Detectors, LengthsAbove131072) {
 }
 
 TEST_P(Detectors, CarriersOnSlopesAndAcrossTheBandsEnds) {
-  for (const auto& [spectra, polarizations] : {std::pair{37, 2}, {64, 1}, {150, 1}}) {
+  for (const auto& [spectra, polarizations] : {std::pair{37, 2}, {64, 1}, {150, 1}, {300, 1}}) {
     SCOPED_TRACE(spectra);
     Case test;
     test.shape = {.samples = spectra * 256, .sample_rate_hz = 256, .polarizations = polarizations};
@@ -139,6 +139,23 @@ TEST_P(Detectors, CarriersOnSlopesAndAcrossTheBandsEnds) {
       EXPECT_NEAR(found.drift_hz_s, tone.second, tone.second == 0 ? 0 : 2.0 / spectra);
     }
   }
+}
+
+// Long spectra are stored in rows. A steep track crosses several bins between two spectra, and a
+// strong tone must not spoil the sums beside it.
+TEST_P(Detectors, SteepCarriersInLongSpectraBesideAStrongTone) {
+  Case test;
+  test.shape = {.samples = 5 * 32768, .sample_rate_hz = 32768, .polarizations = 2};
+  test.settings.kinds = {carrier};
+  test.settings.fft_lengths = {32768};
+  test.settings.chirp_resolution = 5;
+  test.settings.drift_ranges = {{.limit_hz_s = 5}};
+  test.settings.carrier_thresh = 9;
+  ASSERT_GT(test.plan().lengths.back().carriers.value().steepest_slope_bins, 10);
+  TestBlock block{test.shape, 4};
+  block.add_tone(1000.3, 2.1, 10);
+  block.add_tone(-2, 0.9, 0.03);
+  expect_agreement(test.plan(), block.samples, {carrier});
 }
 
 TEST_P(Detectors, FloodOfSpikes) {
