@@ -54,7 +54,12 @@ struct StreamIndex {
   int beam = 0;
   int polarization = 0;
   int channel = 0;
+  bool operator==(const StreamIndex&) const = default;
 };
+
+// See recordings/frames.h.
+struct FrameLayout;
+struct StreamGroup;
 
 // Ordinary IQ, whatever the file stores: a signal at +f Hz is exp(+2πi·f·t).
 class Recording {
@@ -64,6 +69,12 @@ class Recording {
   // Fills `out` from sample `first` on. Samples that the format marks as missing become NaN.
   // Throws InputError if that part is damaged. One thread at a time.
   virtual void read(StreamIndex stream, std::int64_t first, std::span<Sample> out) = 0;
+
+  // The same samples as they are stored, which is how a search takes them. Unless a format says
+  // otherwise, a frame is one sample of one stream, as read() gives it.
+  [[nodiscard]] virtual FrameLayout frame_layout() const;
+  virtual void read_frames(const StreamGroup& group, std::int64_t first, std::int64_t frames,
+                           std::byte* out);
 };
 
 // What the file does not say, or says wrongly.

@@ -46,6 +46,9 @@ class Dataset : public Object {
   using Object::Object;
 
   [[nodiscard]] std::vector<std::int64_t> shape() const;
+  [[nodiscard]] std::vector<std::int64_t> chunk_shape() const;  // empty unless it has chunks
+  // The most memory that the library takes to read it.
+  [[nodiscard]] std::int64_t reading_bytes() const;
   // Everything that it holds, so not for samples.
   [[nodiscard]] std::vector<double> numbers() const;
   [[nodiscard]] std::vector<std::int64_t> integers() const;

@@ -17,7 +17,6 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr int deepest_virtual_nesting = 4;
-constexpr std::size_t chunk_cache_bytes = std::size_t{8} << 20;
 constexpr std::size_t chunk_cache_slots = 10007;
 
 using NameBuffer = std::array<char, PATH_MAX + 1>;
@@ -38,21 +37,27 @@ fs::path checked_target(const Origin& origin, const fs::path& parent, const fs::
 }
 
 void set_chunk_cache(const Handle& access, std::size_t bytes) {
-  access.check(H5Pset_chunk_cache(access.id(), chunk_cache_slots, bytes, 1), "the file");
-}
-
-// 0 unless the dataset is compressed or has checksums.
-std::size_t filtered_chunk_bytes(const Handle& dataset) {
-  const Handle layout = dataset.own(H5Dget_create_plist(dataset.id()), "a dataset's layout");
-  if (H5Pget_layout(layout.id()) != H5D_CHUNKED || H5Pget_nfilters(layout.id()) <= 0) return 0;
-  std::array<hsize_t, H5S_MAX_RANK> sizes{};
-  const int rank = layout.check(H5Pget_chunk(layout.id(), H5S_MAX_RANK, sizes.data()), "a chunk");
-  const Handle type = dataset.own(H5Dget_type(dataset.id()), "a dataset's type");
-  return std::accumulate(sizes.begin(), sizes.begin() + rank, H5Tget_size(type.id()),
-                         std::multiplies{});
+  // With a last argument of 1, a chunk that was read only in part would never leave the cache.
+  access.check(H5Pset_chunk_cache(access.id(), chunk_cache_slots, bytes, 0), "the file");
 }
 
 }  // namespace
+
+std::vector<std::int64_t> chunk_shape_of(const Handle& dataset) {
+  const Handle layout = dataset.own(H5Dget_create_plist(dataset.id()), "a dataset's layout");
+  if (H5Pget_layout(layout.id()) != H5D_CHUNKED) return {};
+  std::array<hsize_t, H5S_MAX_RANK> sizes{};
+  const int rank = layout.check(H5Pget_chunk(layout.id(), H5S_MAX_RANK, sizes.data()), "a chunk");
+  return {sizes.begin(), sizes.begin() + rank};
+}
+
+std::size_t filtered_chunk_bytes(const Handle& dataset) {
+  const Handle layout = dataset.own(H5Dget_create_plist(dataset.id()), "a dataset's layout");
+  const std::vector<std::int64_t> shape = chunk_shape_of(dataset);
+  if (shape.empty() || H5Pget_nfilters(layout.id()) <= 0) return 0;
+  const Handle type = dataset.own(H5Dget_type(dataset.id()), "a dataset's type");
+  return std::accumulate(shape.begin(), shape.end(), H5Tget_size(type.id()), std::multiplies{});
+}
 
 LinkGuard::LinkGuard(const Handle& location)
     : location_{location}, access_{location.own(H5Pcreate(H5P_DATASET_ACCESS), "the file")} {

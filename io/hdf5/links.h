@@ -2,6 +2,7 @@
 
 #include <exception>
 #include <string>
+#include <vector>
 
 #include "io/hdf5/handle.h"
 
@@ -9,6 +10,13 @@
 // storage. This keeps all three inside the first file's folder. The caller holds the library's
 // lock.
 namespace multibeam::io::hdf5 {
+
+// Of each open dataset, unless one filtered chunk is larger.
+inline constexpr std::size_t chunk_cache_bytes = std::size_t{8} << 20;
+
+std::vector<std::int64_t> chunk_shape_of(const Handle& dataset);
+// 0 unless the dataset is compressed or has checksums.
+std::size_t filtered_chunk_bytes(const Handle& dataset);
 
 class LinkGuard {
  public:

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "io/hdf5/file.h"
+#include "io/hdf5/links.h"
 #include "io/hdf5/values.h"
 #include "io/input_file.h"
 #include "io/text.h"
@@ -128,6 +129,18 @@ std::vector<std::int64_t> Dataset::integers() const {
 std::vector<std::string> Dataset::texts() const {
   const auto lock = lock_library();
   return read_texts(handle_, name_);
+}
+
+std::vector<std::int64_t> Dataset::chunk_shape() const {
+  const auto lock = lock_library();
+  return chunk_shape_of(handle_);
+}
+
+std::int64_t Dataset::reading_bytes() const {
+  const auto lock = lock_library();
+  // Beside the cache, a filter holds what it reads and what it writes.
+  const std::size_t chunk_bytes = filtered_chunk_bytes(handle_);
+  return static_cast<std::int64_t>(std::max(chunk_bytes, chunk_cache_bytes) + 2 * chunk_bytes);
 }
 
 void Dataset::read(Id memory_type, std::span<const std::int64_t> start,

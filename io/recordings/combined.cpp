@@ -38,16 +38,17 @@ class CombinedRecording : public Recording {
     int& index = as_beams_ ? stream.beam : stream.channel;
     const Source source = sources_[index];
     index = source.index;
-    read_across(runs_, first, out,
-                [&](const Run& run, std::int64_t skipped, std::span<Sample> piece) {
-                  if (const Stretch* stretch = stretch_at(source.part, run.tick)) {
-                    const std::int64_t start =
-                        stretch->segment.sample_start + run.tick - stretch->begin_tick;
-                    parts_[source.part].recording->read(stream, start + skipped, piece);
-                  } else {
-                    std::ranges::fill(piece, missing_sample);
-                  }
-                });
+    for_each_run(runs_, first, std::ssize(out),
+                 [&](const Run& run, auto skipped, auto done, auto count) {
+                   const std::span<Sample> piece = out.subspan(done, count);
+                   if (const Stretch* stretch = stretch_at(source.part, run.tick)) {
+                     const std::int64_t start =
+                         stretch->segment.sample_start + run.tick - stretch->begin_tick;
+                     parts_[source.part].recording->read(stream, start + skipped, piece);
+                   } else {
+                     std::ranges::fill(piece, missing_sample);
+                   }
+                 });
   }
 
  private:

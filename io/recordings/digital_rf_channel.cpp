@@ -9,7 +9,9 @@
 #include <map>
 
 #include "io/error.h"
+#include "io/hdf5/links.h"
 #include "io/recordings/format.h"
+#include "io/recordings/frames.h"
 #include "io/recordings/hdf5_samples.h"
 #include "io/recordings/runs.h"
 
@@ -40,24 +42,23 @@ struct Run {
 // Rows that were never written hold the lowest value of an integer type, in every component. A
 // clipped sample has it too, but not in every subchannel at once. Floats hold NaN already.
 void mark_unwritten(const SampleType& type, std::span<const std::byte> stored,
-                    std::span<Sample> out) {
+                    std::size_t subchannels, std::span<Sample> out) {
   if (type.number == SampleType::Number::floating) return;
   const float lowest = -std::ldexp(1.0F, 8 * type.component_bytes - 1);
-  const std::size_t row_bytes = stored.size() / out.size();
-  std::vector<std::byte> fill(row_bytes);
-  for (std::size_t at = 0; at < row_bytes && type.number == SampleType::Number::signed_integer;
+  std::vector<std::byte> fill(type.bytes() * subchannels);
+  for (std::size_t at = 0; at < fill.size() && type.number == SampleType::Number::signed_integer;
        at += type.component_bytes) {
     fill[type.big_endian ? at : at + type.component_bytes - 1] = std::byte{0x80};
   }
-  for (std::size_t i = 0; i < out.size(); ++i) {
-    if (out[i].real() == lowest &&
-        std::memcmp(&stored[i * row_bytes], fill.data(), row_bytes) == 0) {
-      out[i] = missing_sample;
+  for (std::size_t first = 0; first < out.size(); first += subchannels) {
+    if (out[first].real() == lowest &&
+        std::memcmp(&stored[first * type.bytes()], fill.data(), fill.size()) == 0) {
+      std::ranges::fill(out.subspan(first, subchannels), missing_sample);
     }
   }
 }
 
-class Channel : public Recording {
+class Channel : public FramedRecording {
  public:
   Channel(const fs::path& path, const fs::path& folder, const hdf5::Object& properties,
           std::vector<DatedFile> files, const RecordingOverrides& overrides)
@@ -90,16 +91,24 @@ class Channel : public Recording {
 
   [[nodiscard]] const RecordingInfo& info() const override { return info_; }
 
-  void read(StreamIndex stream, std::int64_t first, std::span<Sample> out) override {
-    read_across(runs_, first, out,
-                [&](const Run& run, std::int64_t skipped, std::span<Sample> part) {
-                  if (damage_.contains(run.file)) throw InputError{damage_.at(run.file)};
-                  if (!open_ || open_file_ != run.file) {
-                    open_ = std::make_unique<SampleFile>(open_file(run.file));
-                    open_file_ = run.file;
-                  }
-                  read_rows(*open_, stream.channel, run.first_row + skipped, part);
-                });
+  // Frames are floats, which can mark what the recorder did not write.
+  [[nodiscard]] FrameLayout frame_layout() const override {
+    return {.channels = static_cast<int>(subchannels_),
+            .reader_bytes = 2 * hdf5::chunk_cache_bytes};
+  }
+
+  void read_frames(const StreamGroup& /*group*/, std::int64_t first, std::int64_t frames,
+                   std::byte* out) override {
+    const std::span<Sample> samples(reinterpret_cast<Sample*>(out), frames * subchannels_);
+    for_each_run(runs_, first, frames, [&](const Run& run, auto skipped, auto done, auto count) {
+      if (damage_.contains(run.file)) throw InputError{damage_.at(run.file)};
+      if (!open_ || open_file_ != run.file) {
+        open_ = std::make_unique<SampleFile>(open_file(run.file));
+        open_file_ = run.file;
+      }
+      read_rows(*open_, run.first_row + skipped,
+                samples.subspan(done * subchannels_, count * subchannels_));
+    });
   }
 
  private:
@@ -235,22 +244,13 @@ class Channel : public Recording {
   }
 
   // Whole rows, since the library picks out one column far more slowly than decode_samples does.
-  void read_rows(const SampleFile& file, int subchannel, std::int64_t first_row,
-                 std::span<Sample> out) {
-    constexpr std::size_t piece_bytes = 1 << 19;
+  void read_rows(const SampleFile& file, std::int64_t first_row, std::span<Sample> out) {
     const SampleType& type = file.element.type();
-    const std::size_t row_bytes = type.bytes() * subchannels_;
-    const std::size_t piece_rows = piece_bytes / row_bytes + 1;
-    stored_.resize(piece_rows * row_bytes);
-    for (std::size_t done = 0; done < out.size(); done += piece_rows) {
-      const auto piece = out.subspan(done, std::min(piece_rows, out.size() - done));
-      file.data.read(file.element.memory_type(),
-                     std::array<std::int64_t, 2>{first_row + static_cast<std::int64_t>(done), 0},
-                     std::array{std::ssize(piece), subchannels_}, stored_.data());
-      decode_samples(type, &stored_[subchannel * type.bytes()], row_bytes, piece);
-      if (has_fill_)
-        mark_unwritten(type, std::span{stored_}.first(piece.size() * row_bytes), piece);
-    }
+    stored_.resize(out.size() * type.bytes());
+    file.data.read(file.element.memory_type(), std::array<std::int64_t, 2>{first_row, 0},
+                   std::array{std::ssize(out) / subchannels_, subchannels_}, stored_.data());
+    decode_samples(type, stored_.data(), type.bytes(), out);
+    if (has_fill_) mark_unwritten(type, stored_, subchannels_, out);
   }
 
   std::vector<DatedFile> files_;

@@ -1,10 +1,10 @@
 // GUPPI RAW: blocks of channelised voltages, each with a header of text cards.
-#include <array>
+#include <mutex>
 
 #include "io/error.h"
 #include "io/recordings/format.h"
+#include "io/recordings/frames.h"
 #include "io/recordings/guppi_scan.h"
-#include "io/recordings/interleaved.h"
 #include "io/recordings/runs.h"
 
 namespace multibeam::io {
@@ -12,87 +12,72 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// What each code of a sample narrower than 16 bits means. The real part is its high half.
-std::array<Sample, 256> narrow_samples(std::int64_t bits) {
-  constexpr std::array two_bit_levels{3.3358750F, 1.0F, -1.0F, -3.3358750F};
-  const auto level = [&](int code) {
-    return bits == 2 ? two_bit_levels.at(code % 4) : static_cast<float>((code ^ 8) - 8);
-  };
-  std::array<Sample, 256> samples{};
-  const int levels = bits == 2 ? 4 : 16;
-  for (int code = 0; code < levels * levels; ++code)
-    samples.at(code) = {level(code / levels), level(code % levels)};
-  return samples;
-}
-
-class GuppiRecording : public Recording {
+class GuppiRecording : public FramedRecording {
  public:
-  explicit GuppiRecording(const fs::path& path)
-      : scan_{scan_guppi(path)}, file_{path}, narrow_samples_{narrow_samples(scan_.layout.bits)} {}
+  explicit GuppiRecording(const fs::path& path) : scan_{scan_guppi(path)} {}
 
   [[nodiscard]] const RecordingInfo& info() const override { return scan_.info; }
 
-  void read(StreamIndex stream, std::int64_t first, std::span<Sample> out) override {
-    read_across(scan_.blocks, first, out,
-                [&](const GuppiBlock& block, std::int64_t skipped, std::span<Sample> part) {
-                  read_in_block(block, stream, skipped, part);
-                });
+  [[nodiscard]] FrameLayout frame_layout() const override {
+    using Number = SampleType::Number;
+    const GuppiLayout& layout = scan_.layout;
+    const auto bits = static_cast<int>(layout.bits);
+    return {.encoding = {.type = {bits == 32 ? Number::floating : Number::signed_integer, bits / 8},
+                         .packed_bits = bits < 8 ? bits : 0,
+                         // Each channel of a reversed band is mirrored.
+                         .conjugate = layout.bandwidth_hz < 0},
+            .sample_bits = stored_frame_bits() % 8 == 0 ? 2 * bits : 8,
+            .beams = layout.time_major ? static_cast<int>(layout.antennas) : 1,
+            .polarizations = static_cast<int>(layout.polarizations),
+            .channels = layout.time_major ? static_cast<int>(layout.channels) : 1,
+            .any_thread = true};
+  }
+
+  void read_frames(const StreamGroup& group, std::int64_t first, std::int64_t frames,
+                   std::byte* out) override {
+    const std::int64_t row = group.first.beam * scan_.layout.channels + group.first.channel;
+    const std::int64_t frame_bytes = frame_layout().bytes(group, 1);
+    for_each_run(scan_.blocks, first, frames,
+                 [&](const GuppiBlock& block, auto skipped, auto done, auto count) {
+                   if (!block.damage.empty()) throw InputError{block.damage};
+                   read_bits(block, (row * scan_.layout.samples + skipped) * stored_frame_bits(),
+                             {out + done * frame_bytes, out + (done + count) * frame_bytes});
+                 });
   }
 
  private:
-  void read_in_block(const GuppiBlock& block, StreamIndex stream, std::int64_t first,
-                     std::span<Sample> out) {
-    if (!block.damage.empty()) throw InputError{block.damage};
-    if (file_.path() != scan_.files[block.file]) file_ = InputFile{scan_.files[block.file]};
+  [[nodiscard]] std::int64_t stored_frame_bits() const {
     const GuppiLayout& layout = scan_.layout;
-    const std::int64_t row = stream.beam * layout.channels + stream.channel;
-    const std::int64_t rows = layout.antennas * layout.channels;
-    // Both count complex samples.
-    const std::int64_t start =
-        (layout.time_major ? first * rows + row : row * layout.samples + first) *
-            layout.polarizations +
-        stream.polarization;
-    const std::int64_t stride = (layout.time_major ? rows : 1) * layout.polarizations;
-    if (layout.bits < 8) {
-      read_narrow(block.data_offset, start, stride, out);
-    } else {
-      const SampleType type{
-          layout.bits == 32 ? SampleType::Number::floating : SampleType::Number::signed_integer,
-          static_cast<int>(layout.bits / 8)};
-      read_strided(file_, block.data_offset + start * type.bytes(), stride * type.bytes(), type,
-                   out, stored_);
-    }
-    if (layout.bandwidth_hz >= 0) return;
-    for (Sample& sample : out)
-      sample = std::conj(sample);  // each channel of a reversed band is mirrored
+    return layout.time_major ? layout.frame_bits() : 2 * layout.bits * layout.polarizations;
   }
 
-  // Counts in nibbles, the high one of a byte first.
-  void read_narrow(std::int64_t data_offset, std::int64_t start, std::int64_t stride,
-                   std::span<Sample> out) {
-    constexpr std::size_t piece_nibbles = 1 << 18;
-    const std::size_t width = scan_.layout.bits / 2;
-    const std::size_t step = stride * width;
-    const std::size_t piece_samples = piece_nibbles / step + 1;
-    for (std::size_t done = 0; done < out.size(); done += piece_samples) {
-      const auto piece = out.subspan(done, std::min(piece_samples, out.size() - done));
-      const std::size_t first_nibble = start * width + done * step;
-      std::size_t nibble = first_nibble % 2;
-      stored_.resize((nibble + (piece.size() - 1) * step) / 2 + 1);
-      file_.read(data_offset + static_cast<std::int64_t>(first_nibble / 2), stored_);
-      const std::byte* const bytes = stored_.data();
-      for (Sample& sample : piece) {
-        const auto byte = static_cast<unsigned>(bytes[nibble / 2]);
-        sample = narrow_samples_[width == 2 ? byte : byte >> (nibble % 2 == 0 ? 4U : 0U) & 15U];
-        nibble += step;
-      }
+  // Where frames end inside a byte, each 4-bit sample is given a byte of its own.
+  void read_bits(const GuppiBlock& block, std::int64_t first_bit, std::span<std::byte> out) {
+    const std::shared_ptr<const InputFile> file = file_of(block);
+    const std::int64_t offset = block.data_offset + first_bit / 8;
+    if (stored_frame_bits() % 8 == 0) {
+      file->read(offset, out);
+      return;
     }
+    std::size_t nibble = first_bit / 4 % 2;
+    std::vector<std::byte> stored((nibble + out.size() + 1) / 2);
+    file->read(offset, stored);
+    for (std::byte& sample : out) {
+      sample = stored[nibble / 2] >> (nibble % 2 * 4);
+      ++nibble;
+    }
+  }
+
+  std::shared_ptr<const InputFile> file_of(const GuppiBlock& block) {
+    const std::scoped_lock lock{mutex_};
+    const fs::path& path = scan_.files[block.file];
+    if (!file_ || file_->path() != path) file_ = std::make_shared<const InputFile>(path);
+    return file_;
   }
 
   GuppiScan scan_;
-  InputFile file_;  // the one of the sequence that was read last
-  std::array<Sample, 256> narrow_samples_;
-  std::vector<std::byte> stored_;
+  std::mutex mutex_;
+  std::shared_ptr<const InputFile> file_;  // the one of the sequence that was read last
 };
 
 // There is no magic number. A FITS file has the same cards, but always starts with SIMPLE.

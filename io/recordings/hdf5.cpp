@@ -7,6 +7,7 @@
 #include "io/error.h"
 #include "io/hdf5/file.h"
 #include "io/recordings/format.h"
+#include "io/recordings/frames.h"
 #include "io/recordings/hdf5_description.h"
 #include "io/recordings/hdf5_samples.h"
 #include "io/recordings/native_layout.h"
@@ -88,7 +89,7 @@ Hdf5SampleType element_of(const hdf5::Dataset& dataset, const fs::path& path) {
   refuse_file(path, dataset.name() + " does not hold samples; store them as complex numbers");
 }
 
-class Hdf5Recording : public Recording {
+class Hdf5Recording : public FramedRecording {
  public:
   Hdf5Recording(const fs::path& path, const RecordingOverrides& overrides)
       : file_{hdf5::File::open(path, overrides.allow_outside_links)},
@@ -112,24 +113,30 @@ class Hdf5Recording : public Recording {
 
   [[nodiscard]] const RecordingInfo& info() const override { return info_; }
 
-  void read(StreamIndex stream, std::int64_t first, std::span<Sample> out) override {
-    constexpr std::size_t piece_samples = 1 << 16;  // so that the buffer stays in the cache
-    const std::array<std::int64_t, 3> indices{stream.beam, stream.polarization, stream.channel};
+  // A chunk is read whole, so the streams that it spans make a frame.
+  [[nodiscard]] FrameLayout frame_layout() const override {
+    return {.encoding = {type_},
+            .sample_bits = 8 * type_.bytes(),
+            .beams = together_[0],
+            .polarizations = together_[1],
+            .channels = together_[2],
+            .time_last = time_axis_ > 0,
+            .reader_bytes = reader_bytes_};
+  }
+
+  void read_frames(const StreamGroup& group, std::int64_t first, std::int64_t frames,
+                   std::byte* out) override {
+    const std::array firsts{group.first.beam, group.first.polarization, group.first.channel};
+    const std::array counts{group.beams, group.polarizations, group.channels};
     std::vector<std::int64_t> start(element_box_.size());
-    for (std::size_t i = 0; i < stream_axes_.size(); ++i) start[stream_axes_[i]] = indices.at(i);
     std::vector<std::int64_t> count = element_box_;
-    for (std::size_t done = 0; done < out.size(); done += piece_samples) {
-      const auto piece = out.subspan(done, std::min(piece_samples, out.size() - done));
-      start[time_axis_] = first + static_cast<std::int64_t>(done);
-      count[time_axis_] = std::ssize(piece);
-      if (type_ == SampleType{}) {
-        dataset_.read(element_.memory_type(), start, count, piece.data());
-        continue;
-      }
-      stored_.resize(piece_samples * type_.bytes());
-      dataset_.read(element_.memory_type(), start, count, stored_.data());
-      decode_samples(type_, stored_.data(), type_.bytes(), piece);
+    for (std::size_t i = 0; i < stream_axes_.size(); ++i) {
+      start[stream_axes_[i]] = firsts.at(i);
+      count[stream_axes_[i]] = counts.at(i);
     }
+    start[time_axis_] = first;
+    count[time_axis_] = frames;
+    dataset_.read(element_.memory_type(), start, count, out);
   }
 
  private:
@@ -153,8 +160,12 @@ class Hdf5Recording : public Recording {
                             (shape[1] == 1 || dataset_.has_attribute("MATLAB_class"));
     time_axis_ = time_first ? 0 : shape.size() - 1;
     std::array<std::int64_t, 3> sizes{1, 1, 1};
+    const std::vector<std::int64_t> chunk = dataset_.chunk_shape();
     for (std::size_t axis = 0; axis < shape.size(); ++axis) {
       if (axis == time_axis_) continue;
+      const std::int64_t spanned = chunk.empty() ? (time_first ? shape[axis] : 1) : chunk[axis];
+      together_.at(stream_axes_.size()) =
+          static_cast<int>(std::max<std::int64_t>(std::min(spanned, shape[axis]), 1));
       sizes.at(stream_axes_.size()) = shape[axis];
       stream_axes_.push_back(axis);
     }
@@ -173,7 +184,8 @@ class Hdf5Recording : public Recording {
   std::vector<std::int64_t> element_box_;  // the shape of one sample
   std::size_t time_axis_ = 0;
   std::vector<std::size_t> stream_axes_;  // of the beam, the polarisation and the channel
-  std::vector<std::byte> stored_;
+  std::array<int, 3> together_{1, 1, 1};  // how many of each a frame holds
+  std::int64_t reader_bytes_ = dataset_.reading_bytes();
 };
 
 // LOFAR keeps the numbers of NAME_bf.h5 in NAME_bf.raw.

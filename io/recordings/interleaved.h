@@ -5,8 +5,7 @@
 #include <vector>
 
 #include "io/input_file.h"
-#include "io/recording.h"
-#include "io/recordings/sample_type.h"
+#include "io/recordings/frames.h"
 
 namespace multibeam::io {
 
@@ -17,24 +16,21 @@ struct Extent {
 };
 
 // A file of frames, each with one sample of every beam: SigMF, WAV and bare IQ.
-class InterleavedRecording : public Recording {
+class InterleavedRecording : public FramedRecording {
  public:
   InterleavedRecording(InputFile file, SampleType type, std::vector<Extent> extents,
                        RecordingInfo info);
 
   [[nodiscard]] const RecordingInfo& info() const override { return info_; }
-  void read(StreamIndex stream, std::int64_t first, std::span<Sample> out) override;
+  [[nodiscard]] FrameLayout frame_layout() const override;
+  void read_frames(const StreamGroup& group, std::int64_t first, std::int64_t frames,
+                   std::byte* out) override;
 
  private:
   InputFile file_;
   SampleType type_;
   std::vector<Extent> extents_;
   RecordingInfo info_;
-  std::vector<std::byte> stored_;
 };
-
-// Decodes samples that lie `stride_bytes` apart from `offset` on. `scratch` is kept between calls.
-void read_strided(const InputFile& file, std::int64_t offset, std::size_t stride_bytes,
-                  const SampleType& type, std::span<Sample> out, std::vector<std::byte>& scratch);
 
 }  // namespace multibeam::io

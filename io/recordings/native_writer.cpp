@@ -7,8 +7,8 @@
 #include <cmath>
 
 #include "io/error.h"
+#include "io/recordings/frames.h"
 #include "io/recordings/native_layout.h"
-#include "io/recordings/sample_type.h"
 
 namespace multibeam::io {
 namespace {
@@ -62,24 +62,26 @@ void write_beams(hdf5::Group group, const std::vector<Beam>& beams) {
   group.write_numbers("dec_deg", dec_deg);
 }
 
-// Copies one stretch of every stream. Returns why a stream could not be read, if one could not.
-std::string copy_stretch(Recording& recording, NativeWriter& writer, std::int64_t first,
-                         std::span<Sample> buffer) {
-  const RecordingInfo& info = recording.info();
+// Copies some frames of every stream. Returns why some could not be read, if so.
+std::string copy_frames(Recording& recording, NativeWriter& writer, std::int64_t first,
+                        std::int64_t frames) {
+  const FrameLayout layout = recording.frame_layout();
+  std::vector<std::byte> stored(layout.frame_bytes() * frames);
+  std::vector<Sample> samples(frames);
   std::string damage;
-  for (StreamIndex stream; stream.beam < std::ssize(info.beams); ++stream.beam) {
-    for (stream.channel = 0; stream.channel < std::ssize(info.center_frequency_hz);
-         ++stream.channel) {
-      for (stream.polarization = 0; stream.polarization < info.polarizations;
-           ++stream.polarization) {
-        try {
-          recording.read(stream, first, buffer);
-        } catch (const InputError& error) {
-          std::ranges::fill(buffer, missing_sample);
-          damage = error.what();
-        }
-        writer.write(stream, first, buffer);
-      }
+  for (const StreamGroup& group : layout.groups(recording.info())) {
+    bool whole = true;
+    try {
+      recording.read_frames(group, first, frames, stored.data());
+    } catch (const InputError& error) {
+      std::ranges::fill(samples, missing_sample);
+      damage = error.what();
+      whole = false;
+    }
+    for (std::int64_t index = 0; index < group.streams(); ++index) {
+      const StreamIndex stream = group.stream(index);
+      if (whole) unpack(layout.locate(stream, group, frames), stored.data(), samples);
+      writer.write(stream, first, samples);
     }
   }
   return damage;
@@ -124,20 +126,18 @@ void NativeWriter::finish() {
 
 std::vector<std::string> convert_recording(Recording& recording, const std::filesystem::path& path,
                                            bool overwrite) {
-  constexpr std::int64_t stretch_samples = 1 << 18;
+  constexpr std::int64_t most_bytes = 1 << 24;
+  const std::int64_t step =
+      std::clamp<std::int64_t>(most_bytes / recording.frame_layout().frame_bytes(), 1, 1 << 18);
   const RecordingInfo& info = recording.info();
   require_distinct(info.path, path);
   NativeWriter writer{path, info, overwrite};
-  std::vector<Sample> buffer(std::min(stretch_samples, info.samples));
   std::vector<std::string> damage;
   for (std::size_t i = 0; i < info.segments.size(); ++i) {
     const std::int64_t end =
         i + 1 < info.segments.size() ? info.segments[i + 1].sample_start : info.samples;
-    for (std::int64_t first = info.segments[i].sample_start; first < end;
-         first += stretch_samples) {
-      const std::string cause =
-          copy_stretch(recording, writer, first,
-                       std::span{buffer}.first(std::min(stretch_samples, end - first)));
+    for (std::int64_t first = info.segments[i].sample_start; first < end; first += step) {
+      const std::string cause = copy_frames(recording, writer, first, std::min(step, end - first));
       if (!cause.empty() && (damage.empty() || damage.back() != cause)) damage.push_back(cause);
     }
   }

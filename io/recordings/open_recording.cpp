@@ -2,6 +2,7 @@
 #include <stdexcept>
 
 #include "io/recordings/format.h"
+#include "io/recordings/frames.h"
 
 namespace multibeam::io {
 
@@ -44,22 +45,38 @@ class SettledRecording : public Recording {
   [[nodiscard]] const RecordingInfo& info() const override { return info_; }
 
   void read(StreamIndex stream, std::int64_t first, std::span<Sample> out) override {
-    const auto within = [](std::int64_t index, std::int64_t end) {
-      return index >= 0 && index < end;
-    };
-    if (!within(stream.beam, std::ssize(info_.beams)) ||
-        !within(stream.polarization, info_.polarizations) ||
-        !within(stream.channel, std::ssize(info_.center_frequency_hz)) ||
-        !within(first, info_.samples - std::ssize(out) + 1)) {
-      throw std::out_of_range{info_.path.string() + ": a read lies outside the recording"};
-    }
+    require_inside(stream, first, std::ssize(out));
     if (out.empty()) return;
     reader_->read(stream, first, out);
     if (!swap_iq_) return;
     for (Sample& sample : out) sample = {sample.imag(), sample.real()};
   }
 
+  [[nodiscard]] FrameLayout frame_layout() const override {
+    FrameLayout layout = reader_->frame_layout();
+    layout.encoding.swap_iq = swap_iq_;
+    return layout;
+  }
+
+  void read_frames(const StreamGroup& group, std::int64_t first, std::int64_t frames,
+                   std::byte* out) override {
+    require_inside(group.first, first, frames);
+    if (frames > 0) reader_->read_frames(group, first, frames, out);
+  }
+
  private:
+  void require_inside(StreamIndex stream, std::int64_t first, std::int64_t count) const {
+    const auto within = [](std::int64_t index, std::int64_t end) {
+      return index >= 0 && index < end;
+    };
+    if (!within(stream.beam, std::ssize(info_.beams)) ||
+        !within(stream.polarization, info_.polarizations) ||
+        !within(stream.channel, std::ssize(info_.center_frequency_hz)) ||
+        !within(first, info_.samples - count + 1)) {
+      throw std::out_of_range{info_.path.string() + ": a read lies outside the recording"};
+    }
+  }
+
   std::unique_ptr<Recording> reader_;
   RecordingInfo info_;
   bool swap_iq_;

@@ -2,26 +2,22 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <span>
 #include <vector>
-
-#include "io/recording.h"
 
 namespace multibeam::io {
 
-// Splits a read among the runs that hold it. Each run lasts from its `sample_start` to the next
-// one's, and the first starts at 0. Calls read_part(run, samples to skip in it, part of `out`).
-template <class Run, class ReadPart>
-void read_across(const std::vector<Run>& runs, std::int64_t first, std::span<Sample> out,
-                 const ReadPart& read_part) {
+// Splits `count` samples from `first` on among the runs that hold them. Each run lasts from its
+// `sample_start` to the next one's, and the first starts at 0. Calls visit(run, samples to skip in
+// it, samples before this part, samples in this part).
+template <class Run, class Visit>
+void for_each_run(const std::vector<Run>& runs, std::int64_t first, std::int64_t count,
+                  const Visit& visit) {
   auto next = std::ranges::upper_bound(runs, first, {}, &Run::sample_start);
-  for (; !out.empty(); ++next) {
-    const std::int64_t count = next == runs.end()
-                                   ? std::ssize(out)
-                                   : std::min(std::ssize(out), next->sample_start - first);
-    if (count > 0) read_part(next[-1], first - next[-1].sample_start, out.first(count));
-    first += count;
-    out = out.subspan(count);
+  for (std::int64_t done = 0; done < count; ++next) {
+    const std::int64_t end =
+        next == runs.end() ? count : std::min(count, next->sample_start - first);
+    if (end > done) visit(next[-1], first + done - next[-1].sample_start, done, end - done);
+    done = end;
     if (next == runs.end()) return;
   }
 }

@@ -5,19 +5,18 @@
 
 #include "kernels/cpu/buffer.h"
 #include "kernels/cpu/fft.h"
-#include "kernels/filter_bank.h"
+#include "kernels/device.h"
 
 namespace multibeam::kernels::cpu {
 
 // Runs a filter bank, a few output samples at a time so that they stay in the cache between the
 // filter, the FFT and their scattering to the subbands.
-class Polyphase {
+class Polyphase final : public Channeliser {
  public:
   explicit Polyphase(const FilterBank& bank);
 
-  // Writes samples 0 to output_samples - 1 of subband subbands[i] to outputs[i].
   void run(std::span<const Complex> input, std::int64_t output_samples,
-           std::span<const int> subbands, std::span<Complex* const> outputs);
+           std::span<const int> subbands, std::span<Complex* const> outputs) override;
 
  private:
   int branches_;

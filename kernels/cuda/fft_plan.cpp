@@ -2,6 +2,8 @@
 
 #include <dlfcn.h>
 
+#include <mutex>
+
 #include "kernels/cuda/runtime.h"
 
 namespace multibeam::kernels::gpu {
@@ -70,6 +72,9 @@ std::string why_no_cufft() {
 }
 
 FftPlan::FftPlan(int length, std::int64_t transforms, cufftType type) : destroy_{cufft().destroy} {
+  // Plans of one length that are made at the same time run with a bad address (seen in cuFFT 12).
+  static std::mutex planning;
+  const std::scoped_lock lock{planning};
   check_cufft(cufft().create(&handle_));
   long long size = length;
   cufftResult status = cufft().set_auto_allocation(handle_, 0);
@@ -79,6 +84,8 @@ FftPlan::FftPlan(int length, std::int64_t transforms, cufftType type) : destroy_
   }
   if (status != CUFFT_SUCCESS) destroy_(handle_);
   check_cufft(status);
+  // Our streams do not wait for tables that it may still be making on the default stream.
+  check(cudaStreamSynchronize(nullptr), "planning");
 }
 
 FftPlan::~FftPlan() { destroy_(handle_); }

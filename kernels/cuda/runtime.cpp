@@ -33,9 +33,11 @@ DeviceLimits DeviceLimits::query() {
                                    static_shared_bytes)};
 }
 
-Stream::Stream() {
+Stream::Stream(Priority priority) {
   cudaStream_t stream = nullptr;
-  check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "creating a stream");
+  check(cudaStreamCreateWithPriority(&stream, cudaStreamNonBlocking,
+                                     priority == Priority::high ? -1 : 0),
+        "creating a stream");
   handle_.reset(stream);
 }
 

@@ -39,7 +39,10 @@ struct DeviceLimits {
 
 class Stream {
  public:
-  Stream();
+  enum class Priority { usual, high };
+
+  Stream() : Stream{Priority::usual} {}
+  explicit Stream(Priority priority);
   operator cudaStream_t() const { return handle_.get(); }
   void finish() const { check(cudaStreamSynchronize(*this), "computing"); }
 

@@ -28,6 +28,12 @@ Report streams(Probe& probe, int runs, int most_streams = 64);
 // The whole search beside its bare transforms. `request` names the probe's device.
 Report whole_search(Probe& probe, int runs, search::Request request);
 
+// The whole search beside the upload alone and the engine alone. The request's one input is open.
+Report wideband(Probe& probe, int runs, const search::Request& request);
+
+// Coarse channels of noise as GUPPI RAW, in a temporary file that has no name.
+std::shared_ptr<io::Recording> green_bank_noise(int channels, double duration_s);
+
 // The places in `speeds` that are well below those around them.
 std::vector<std::size_t> find_dips(std::span<const double> speeds);
 

@@ -1,9 +1,7 @@
 #include <future>
 #include <numeric>
 
-#include "kernels/noise.h"
 #include "src/bench/benchmarks.h"
-#include "src/device/survey.h"
 
 namespace multibeam::bench {
 namespace {
@@ -17,33 +15,32 @@ constexpr int chunks_per_run = 8;
 class Worker {
  public:
   Worker(Probe& probe, const kernels::FilterBank& bank)
-      : channeliser_{probe.make_channeliser(bank)},
+      : device_{probe.make_device()},
+        channeliser_{device_->make_channeliser(bank)},
         outputs_{chunk_samples / bank.decimation()},
-        input_(bank.input_samples(outputs_)),
-        pinned_{device::pin_for_gpu(input_)},
-        subbands_(bank.branches()),
-        blocks_(bank.branches(), std::vector<Complex>(outputs_ * chunks_per_run)) {
-    kernels::fill_noise(1, 0, 1, input_);
+        subbands_(bank.branches()) {
+    device_->fill_noise(input_.hold(*device_, bank.input_samples(outputs_)), 1);
+    blocks_.hold(*device_, subbands_.size() * outputs_ * chunks_per_run);
     std::iota(subbands_.begin(), subbands_.end(), -bank.branches() / 2);
   }
 
   void run() {
-    std::vector<Complex*> places(blocks_.size());
+    std::vector<Complex*> places(subbands_.size());
     for (int chunk = 0; chunk < chunks_per_run; ++chunk) {
-      for (std::size_t subband = 0; subband < blocks_.size(); ++subband) {
-        places[subband] = blocks_[subband].data() + chunk * outputs_;
+      for (std::size_t subband = 0; subband < subbands_.size(); ++subband) {
+        places[subband] = blocks_.values().data() + (subband * chunks_per_run + chunk) * outputs_;
       }
-      channeliser_->run(input_, outputs_, subbands_, places);
+      channeliser_->run(input_.values(), outputs_, subbands_, places);
     }
+    device_->wait();
   }
 
  private:
-  std::unique_ptr<search::Channeliser> channeliser_;
+  std::unique_ptr<kernels::Device> device_;
+  std::unique_ptr<kernels::Channeliser> channeliser_;
   std::int64_t outputs_;
-  std::vector<Complex> input_;
-  std::shared_ptr<void> pinned_;
   std::vector<int> subbands_;
-  std::vector<std::vector<Complex>> blocks_;
+  kernels::Array<Complex> input_, blocks_;
 };
 
 double seconds_side_by_side(const std::vector<std::unique_ptr<Worker>>& workers) {
@@ -61,7 +58,7 @@ double seconds_side_by_side(const std::vector<std::unique_ptr<Worker>>& workers)
 
 Report channelise(Probe& probe, int runs, int most_threads) {
   Report report = start_report(
-      "channelise", "Cutting a band into subbands, from host memory to host memory", probe, runs);
+      "channelise", "Cutting a band into subbands, within the device's memory", probe, runs);
   report.columns = {{"subbands", "subbands"},
                     {"threads", "host\nthreads"},
                     {"msamples_s", "input,\nM samples/s"},

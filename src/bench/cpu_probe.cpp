@@ -153,9 +153,7 @@ class CpuProbe final : public Probe {
 
   std::optional<Timing> upload(std::size_t /*bytes*/, int /*runs*/) override { return {}; }
 
-  std::unique_ptr<search::Channeliser> make_channeliser(const kernels::FilterBank& bank) override {
-    return search::make_cpu_channeliser(bank);
-  }
+  std::unique_ptr<kernels::Device> make_device() override { return kernels::cpu::make_device(); }
 
   std::unique_ptr<engine::Engine> make_engine() override {
     return engine::make_cpu_engine({.threads = threads_});

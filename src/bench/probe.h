@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
+#include "kernels/device.h"
 #include "src/bench/timing.h"
 #include "src/engine/engine.h"
-#include "src/search/channeliser.h"
 
 namespace multibeam::bench {
 
@@ -61,8 +61,7 @@ class Probe {
   virtual std::optional<Timing> upload(std::size_t bytes, int runs) = 0;
 
   virtual std::unique_ptr<engine::Engine> make_engine() = 0;
-  virtual std::unique_ptr<search::Channeliser> make_channeliser(
-      const kernels::FilterBank& bank) = 0;
+  virtual std::unique_ptr<kernels::Device> make_device() = 0;
 };
 
 std::unique_ptr<Probe> make_cpu_probe(int threads);

@@ -9,7 +9,6 @@
 #include "src/bench/recovery_trials.h"
 #include "src/sift/sifter.h"
 #include "src/simulate/simulate.h"
-#include "src/upgrade/trials.h"
 
 namespace multibeam::bench {
 namespace {
@@ -85,7 +84,7 @@ void run_rounds(const RecoveryOptions& options, simulate::Scene scene, double du
   const search::Outcome outcome = search::run(request, observer);
   tally.device = outcome.record.device;
   tally.preset = outcome.record.preset;
-  io::RunRecord record = upgrade::with_trials(outcome.record);
+  io::RunRecord record = outcome.record;
   const std::vector<io::InputRecord> inputs = record.inputs;
   for (std::size_t round = 0; round < rounds.size(); ++round) {
     record.inputs = {inputs.at(round)};

@@ -6,7 +6,7 @@
 #include "src/cli/commands.h"
 #include "src/cli/recording_options.h"
 #include "src/cli/search_options.h"
-#include "src/search/pipeline/allotment.h"
+#include "src/run/resources.h"
 
 namespace multibeam::cli {
 namespace {
@@ -20,7 +20,7 @@ struct Options {
 
 // Turns `options.device` into the name of exactly one device.
 std::unique_ptr<bench::Probe> open_device(Options& options) {
-  const auto gpus = search::choose_gpus({.resources = {.device = options.device}});
+  const auto gpus = run::choose_gpus({.resources = {.device = options.device}});
   if (gpus.size() > 1) throw io::InputError{"a benchmark runs on one device; use --device gpu:N"};
   options.device = gpus.empty() ? "cpu" : fmt::format("gpu:{}", gpus.front().index);
   return gpus.empty() ? bench::make_cpu_probe(options.threads)
@@ -48,18 +48,15 @@ void add_benchmark(Command& bench, const std::string& name, const std::string& d
   });
 }
 
-void add_search_benchmark(Command& bench) {
-  struct SearchOptions : Options {
-    std::string path;
-    search::Request request;
-  };
-  const auto options = std::make_shared<SearchOptions>();
+struct SearchOptions : Options {
+  std::string path;
+  search::Request request;
+};
+
+std::shared_ptr<SearchOptions> add_search_options(Command& command) {
+  auto options = std::make_shared<SearchOptions>();
   options->runs = 5;
-  options->threads = search::usable_cores();
-  Command command =
-      bench.subcommand("search", "A whole search beside its bare transforms and the unfused chain",
-                       "multibeam bench search unit.sah --device cpu --threads 1 --runs 3");
-  command.required("recording", "FILE", options->path, "What to search");
+  options->threads = run::usable_cores();
   command.option(
       "--preset", "NAME", [options](const std::string& name) { options->request.preset = name; },
       "quick, full or deep (default: a work unit's own header, or else quick)");
@@ -69,6 +66,39 @@ void add_search_benchmark(Command& bench) {
       "CPU threads (default: all cores)");
   add_options(command, *options);
   add_recording_options(command, options->request.overrides);
+  return options;
+}
+
+void add_wideband_benchmark(Command& bench) {
+  constexpr int channels = 2;
+  constexpr double duration_s = 107.3741824;
+  Command command = bench.subcommand(
+      "wideband", "The search of a wide band beside the upload alone and the engine alone",
+      "multibeam bench wideband --recording node.raw");
+  const auto options = add_search_options(command);
+  command.option(
+      "--recording", "FILE", [options](const std::string& path) { options->path = path; },
+      "What to search (default: two Green Bank channels of noise, in a temporary file of 2.5 GB)");
+  command.action([options] {
+    return options->output.show([&] {
+      const std::unique_ptr<bench::Probe> probe = open_device(*options);
+      search::Request& request = options->request;
+      request.inputs = {
+          {options->path, options->path.empty()
+                              ? bench::green_bank_noise(channels, duration_s)
+                              : io::open_recording(options->path, request.overrides)}};
+      request.resources = {.device = options->device, .threads = options->threads};
+      return bench::wideband(*probe, options->runs, request);
+    });
+  });
+}
+
+void add_search_benchmark(Command& bench) {
+  Command command =
+      bench.subcommand("search", "A whole search beside its bare transforms and the unfused chain",
+                       "multibeam bench search unit.sah --device cpu --threads 1 --runs 3");
+  const auto options = add_search_options(command);
+  command.required("recording", "FILE", options->path, "What to search");
   command.action([options] {
     return options->output.show([&] {
       const std::unique_ptr<bench::Probe> probe = open_device(*options);
@@ -99,9 +129,10 @@ void add_bench(Command& program) {
                 });
   add_benchmark(command, "channelise", "Cutting a wide band into subbands",
                 [](Probe& probe, int runs) {
-                  return bench::channelise(probe, runs, std::min(search::usable_cores(), 8));
+                  return bench::channelise(probe, runs, std::min(run::usable_cores(), 8));
                 });
   add_search_benchmark(command);
+  add_wideband_benchmark(command);
   add_bench_recovery(command);
 }
 

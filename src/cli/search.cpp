@@ -13,7 +13,7 @@
 #include "src/cli/search_progress.h"
 #include "src/cli/search_signals.h"
 #include "src/cli/search_text.h"
-#include "src/search/output/destination.h"
+#include "src/run/destination.h"
 #include "src/sift/top_candidates.h"
 
 namespace multibeam::cli {
@@ -59,7 +59,7 @@ search::Outcome run_resumably(const search::Request& request, const search::Obse
   } catch (const io::InputError&) {
     throw;
   } catch (const std::runtime_error& error) {
-    if (!std::filesystem::exists(search::journal_path(request))) throw;
+    if (!std::filesystem::exists(run::journal_path(request))) throw;
     throw io::MachineError{std::string{error.what()} + "; then add --resume to carry on"};
   }
 }

@@ -2,11 +2,11 @@
 
 #include <memory>
 
-#include "src/search/ranks.h"
+#include "src/run/ranks.h"
 
 namespace multibeam::cli {
 
-class MpiRanks : public search::Ranks {
+class MpiRanks : public run::Ranks {
  public:
   // After a run that went well. A rank that exits without it makes mpirun end the others.
   virtual void leave() = 0;

@@ -6,7 +6,7 @@
 #include "io/settings/presets.h"
 #include "io/settings/settings_text.h"
 #include "io/text.h"
-#include "src/search/range_text.h"
+#include "src/run/range_text.h"
 
 namespace multibeam::cli {
 namespace {
@@ -74,13 +74,11 @@ void add_selection_options(Command& command, search::Request& request) {
   search::Selection& selection = request.selection;
   command.option(
       "--frequency", "LO:HI",
-      [&](const std::string& text) {
-        selection.frequency_hz = search::parse_frequency_range(text);
-      },
+      [&](const std::string& text) { selection.frequency_hz = run::parse_frequency_range(text); },
       "Only these sky frequencies, such as 1420.3MHz:1420.5MHz");
   command.option(
       "--time", "START:END",
-      [&](const std::string& text) { selection.time_s = search::parse_time_range(text); },
+      [&](const std::string& text) { selection.time_s = run::parse_time_range(text); },
       "Only these seconds from the start, such as 60:5min");
   command.option(
       "--beams", "LIST",
@@ -102,7 +100,7 @@ void add_resource_options(Command& command, search::Resources& resources) {
       "Cores to use (all)");
   command.option(
       "--streams", "N", [&](const std::string& text) { resources.streams = parse_count(text); },
-      "Blocks in flight on each GPU (3)");
+      "Blocks in flight on each GPU (4)");
   command.option(
       "--memory", "SIZE",
       [&](const std::string& text) { resources.memory_bytes = io::parse_size_bytes(text); },

@@ -41,10 +41,16 @@ std::string place_of(const io::Region& region, const io::RecordingInfo& info) {
 std::string forecast_text(const search::Forecast& forecast) {
   std::string text;
   for (const std::string& line : forecast.layout) text += in_flags(io::printable(line)) + "\n";
+  const auto size = [](const char* name, std::int64_t bytes) {
+    return bytes > 0 ? fmt::format("{}: {}\n", name, io::size_text(static_cast<double>(bytes)))
+                     : "";
+  };
   return text + fmt::format(
-                    "device: {}\nblocks: {}\npasses: {}\nmemory: {}\nestimated time: {:.3g} s{}\n",
+                    "device: {}\nblocks: {}\npasses: {}\n{}{}{}estimated time: {:.3g} s{}\n",
                     forecast.device, forecast.blocks, forecast.passes,
-                    io::size_text(static_cast<double>(forecast.memory_bytes)), forecast.seconds,
+                    size("memory", forecast.memory_bytes),
+                    size("GPU memory", forecast.gpu_memory_bytes),
+                    size("scratch file", forecast.scratch_bytes), forecast.seconds,
                     forecast.seconds < 100 ? "" : " (" + io::duration_text(forecast.seconds) + ")");
 }
 
@@ -70,6 +76,11 @@ std::string profile_text(const search::Outcome& outcome, double wall_s) {
   text +=
       fmt::format("search {:.3f} s ({:.2f} Msamples/s), wall {:.3f} s, on {}\n", outcome.search_s,
                   ratio(outcome.samples, outcome.search_s) / 1e6, wall_s, outcome.record.device);
+  if (outcome.profile.uploaded_bytes > 0) {
+    text += fmt::format("over the bus: {} up, {} down\n",
+                        io::size_text(static_cast<double>(outcome.profile.uploaded_bytes)),
+                        io::size_text(static_cast<double>(outcome.profile.downloaded_bytes)));
+  }
   if (outcome.transfer_hidden) {
     text += fmt::format("{:.0f}% of the transfer was hidden behind computing\n",
                         100 * *outcome.transfer_hidden);
@@ -97,6 +108,8 @@ std::string profile_json(const search::Outcome& outcome, double wall_s) {
       {"samples", outcome.samples},
       {"samples_per_s", ratio(outcome.samples, outcome.search_s)},
       {"transfer_hidden", outcome.transfer_hidden ? Json(*outcome.transfer_hidden) : Json()},
+      {"uploaded_bytes", outcome.profile.uploaded_bytes},
+      {"downloaded_bytes", outcome.profile.downloaded_bytes},
       {"stages", stages}};
   return profile.dump(2) + "\n";
 }

@@ -9,6 +9,12 @@
 
 namespace multibeam::device {
 
+using Clock = std::chrono::steady_clock;
+
+struct TimeSpan {
+  Clock::time_point begin, end;
+};
+
 struct StageTime {
   std::string name;  // a fused kernel joins its stages with '+': "chirp+fft+power+summax"
   std::int64_t calls = 0;
@@ -40,6 +46,7 @@ struct Profile {
     upload_s += other.upload_s;
     hidden_upload_s += other.hidden_upload_s;
   }
+  void add_uploads(const std::vector<TimeSpan>& uploads, std::vector<TimeSpan> computes);
   [[nodiscard]] std::optional<double> transfer_hidden() const {
     return upload_s > 0 ? std::optional{hidden_upload_s / upload_s} : std::nullopt;
   }
@@ -53,8 +60,6 @@ class TraceRange {
   TraceRange& operator=(const TraceRange&) = delete;
   ~TraceRange();  // NOLINT(performance-trivially-destructible): it is not, with CUDA
 };
-
-using Clock = std::chrono::steady_clock;
 
 inline double seconds_since(Clock::time_point start) {
   return std::chrono::duration<double>{Clock::now() - start}.count();

@@ -2,11 +2,12 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
-#include "kernels/portable.h"
+#include "kernels/device.h"
 
 // The GPUs of this machine.
 namespace multibeam::device {
@@ -29,6 +30,9 @@ GpuSurvey survey_gpus();
 Gpu select_gpu(int index);
 
 std::int64_t free_bytes(int index);
+
+// A new queue of work on that card, or on the CPU.
+std::unique_ptr<kernels::Device> open(std::optional<int> gpu);
 
 // "13.0", or empty in a build without CUDA.
 std::string cuda_version();

@@ -16,6 +16,7 @@ namespace multibeam::engine {
 
 using device::Profile;
 using device::StageTime;
+using device::TimeSpan;
 using kernels::Complex;
 
 // How an engine hands back its work. Both are called on the thread that called search(), and may
@@ -26,10 +27,6 @@ struct SearchCallbacks {
   std::function<void(std::vector<io::Detection>&&)> found;
   // The share of the block that is done, a few times a second. Optional.
   std::function<void(double)> progress;
-};
-
-struct TimeSpan {
-  std::chrono::steady_clock::time_point begin, end;
 };
 
 struct BlockOutcome {

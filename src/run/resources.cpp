@@ -54,7 +54,6 @@ std::string describe(const Limits& limits) {
 
 // Ranks take a host's cards in turn, and a card may be listed twice.
 std::int64_t gpu_memory_of(const Request& request, const std::vector<device::Gpu>& gpus) {
-  constexpr std::int64_t cuda_bytes = std::int64_t{768} << 20;  // its context, kernels and cuFFT
   const std::int64_t asked = request.resources.gpu_memory_bytes;
   const std::int64_t ranks = request.ranks ? request.ranks->on_this_host() : 1;
   const std::int64_t cards = std::ssize(device::survey_gpus().devices);

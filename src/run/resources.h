@@ -11,6 +11,8 @@
 // What one process may use of its machine.
 namespace multibeam::run {
 
+inline constexpr std::int64_t cuda_bytes = 768 << 20;  // on a GPU: its context, kernels and cuFFT
+
 // The GPUs that the request names; none for the CPU. Throws io::InputError for one that is missing.
 std::vector<device::Gpu> choose_gpus(const Request& request);
 

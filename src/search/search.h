@@ -1,118 +1,21 @@
 #pragma once
 
-#include <cstdint>
-#include <filesystem>
-#include <functional>
-#include <memory>
-#include <optional>
-#include <span>
-#include <string>
-#include <string_view>
-#include <vector>
+#include "src/run/request.h"
 
-#include "io/detection.h"
-#include "io/recording.h"
-#include "io/results/run_record.h"
-#include "io/settings/settings.h"
-#include "src/device/profile.h"
-
-// The whole search: recordings in, detections out. Bad input throws io::InputError before any long
-// work. Nothing here prints.
+// The way in for the front ends. It picks the kind of search that suits the inputs, and runs it.
 namespace multibeam::search {
 
-// A file, a folder of recordings, or a recording that is already open.
-struct Input {
-  std::filesystem::path path;
-  std::shared_ptr<io::Recording> recording;  // if set, it is read on a thread of the search's own
-};
-
-struct Range {
-  double low = 0;
-  double high = 0;
-};
-
-// A part of each recording.
-struct Selection {
-  std::optional<Range> frequency_hz;  // on the sky
-  std::optional<Range> time_s;        // since the recording's start
-  std::vector<std::string> beams;     // indices, ranges such as "2-4", or names; empty: all
-};
-
-// The reason that a result gives for what a selection left out.
-inline constexpr std::string_view not_selected = "not selected";
-
-// How to do the work. None of it changes the detections.
-struct Resources {
-  std::string device = "auto";  // or cpu, gpu, gpu:LIST, gpu:all
-  int threads = 0;              // 0: all cores
-  int streams = 0;              // on each GPU; 0: the default
-  std::int64_t memory_bytes = std::int64_t{4} << 30;
-  bool profile = false;
-  bool fused = true;  // false: the plain chain of stages, for benchmarks
-};
-
-class Ranks;
-
-struct Request {
-  std::vector<Input> inputs;
-  io::RecordingOverrides overrides;
-  // Without a preset, a work unit is searched under its own header and the rest under the default.
-  std::optional<std::string> preset;
-  // Applied on top of the preset or the header, once for each input. Optional.
-  std::function<void(io::Settings&)> change_settings;
-  Selection selection;
-  io::Shard shard;
-  Resources resources;
-  Ranks* ranks = nullptr;  // the processes that share the work, if there are several
-
-  // A file whose extension picks the format, or a folder for one .sah per work unit. If empty,
-  // detections only go to Observer::found.
-  std::filesystem::path output;
-  bool overwrite = false;
-  bool resume = false;
-  std::string command;  // for the record
-};
-
-// What a run will do.
-struct Forecast {
-  std::string device;
-  std::vector<std::string> layout;  // lines on how each input is cut up and searched
-  std::int64_t blocks = 0;          // left to search; each is one subband of one beam
-  std::int64_t passes = 0;          // over all of those blocks
-  std::int64_t memory_bytes = 0;
-  double seconds = 0;
-};
-
-struct Progress {
-  std::int64_t blocks_done = 0;
-  std::int64_t blocks = 0;
-  double share = 0;                    // of the whole search, a resumed run's earlier part too
-  std::optional<double> seconds_left;  // once the pace is known
-};
-
-// All are optional, and are called on the thread that called run(). What they throw stops the run,
-// leaves it fit to be resumed, and passes on to the caller: that is how a run is cancelled.
-struct Observer {
-  std::function<void(std::string_view)> note;
-  std::function<void(std::string_view)> warning;
-  std::function<void(const Progress&)> progress;  // about ten times a second
-  // All detections in their final order, a bounded number at a time, once the search is done.
-  std::function<void(std::span<const io::Detection>)> found;
-};
-
-struct Outcome {
-  io::RunRecord record;
-  io::BestSignals best;
-  std::int64_t detections = 0;
-  std::int64_t blocks = 0;
-  bool damaged = false;       // an input, or a part of one, could not be read
-  bool already_done = false;  // `resume` found the output finished, and nothing was searched
-
-  double samples = 0;   // of the recordings, searched in this run
-  double search_s = 0;  // from the first block read to the last detection written
-  device::Profile profile;
-  std::optional<double> transfer_hidden;  // the share of upload time in which the GPU computed
-};
+using run::Forecast;
+using run::Input;
+using run::not_selected;
+using run::Observer;
+using run::Outcome;
+using run::Progress;
+using run::Range;
+using run::Ranks;
+using run::Request;
+using run::Resources;
+using run::Selection;
 
 // Checks the request and plans it, without searching or writing.
 Forecast forecast(const Request& request, const Observer& observer = {});

@@ -21,8 +21,8 @@
 #include "io/spectra/bitshuffle.h"
 #include "io/spectra/description.h"
 #include "io/text.h"
-#include "src/search/output/block_report.h"
-#include "src/search/range_text.h"
+#include "src/run/range_text.h"
+#include "src/run/report.h"
 #include "src/simulate/scene.h"
 #include "tests/fuzz/hdf5_inputs.h"
 
@@ -134,7 +134,7 @@ void fuzz_text(Input input) {
   }
   for (const auto parse : {io::parse_integer, io::parse_size_bytes})
     tolerate_refusal([&] { parse(input); });
-  for (const auto parse : {search::parse_frequency_range, search::parse_time_range})
+  for (const auto parse : {run::parse_frequency_range, run::parse_time_range})
     tolerate_refusal([&] { parse(input); });
   tolerate_refusal([&] { io::facts_in_name(input); });
   const io::UtcTime time = io::parse_time(input);
@@ -178,7 +178,7 @@ void fuzz_result_csv(Input input) {
 // A record that its checksum did not catch. Only the machine can have damaged it.
 void fuzz_journal_record(Input input) {
   try {
-    search::decode_report(input);
+    run::decode_report(input);
   } catch (const io::MachineError& error) {
     throw io::InputError{error.what()};
   }

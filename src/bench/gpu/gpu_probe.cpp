@@ -114,8 +114,8 @@ class GpuProbe final : public Probe {
     return time_each(1, runs, [&] { gpu::copy(host.data(), bytes, memory_.data(), stream_); });
   }
 
-  std::unique_ptr<search::Channeliser> make_channeliser(const kernels::FilterBank& bank) override {
-    return search::make_gpu_channeliser(bank, device_.index);
+  std::unique_ptr<kernels::Device> make_device() override {
+    return gpu::make_device(device_.index);
   }
 
   std::unique_ptr<engine::Engine> make_engine() override {

@@ -14,6 +14,11 @@ Gpu select_gpu(int /*index*/) {
 
 std::int64_t free_bytes(int /*index*/) { return 0; }
 
+std::unique_ptr<kernels::Device> open(std::optional<int> gpu) {
+  if (gpu) select_gpu(*gpu);
+  return kernels::cpu::make_device();
+}
+
 std::string cuda_version() { return {}; }
 
 std::shared_ptr<void> pin_for_gpu(std::span<kernels::Complex> /*memory*/) { return nullptr; }

@@ -80,6 +80,10 @@ std::int64_t free_bytes(int index) {
   return static_cast<std::int64_t>(free);
 }
 
+std::unique_ptr<kernels::Device> open(std::optional<int> gpu) {
+  return gpu ? kernels::gpu::make_device(*gpu) : kernels::cpu::make_device();
+}
+
 std::string cuda_version() {
   return fmt::format("{}.{}", CUDART_VERSION / 1000, CUDART_VERSION % 1000 / 10);
 }

@@ -72,8 +72,10 @@ def test_setigen_samples_and_sky_frequency(read, tmp_path, ascending, bits):
 def test_every_depth_with_antennas_and_padding(read, tmp_path, bits, polarizations):
     shape = 2, 3, 2, 22, polarizations, 2  # block, antenna, channel, time, polarisation, part
     codes = np.random.default_rng(bits).integers(-(2**bits) // 2, 2**bits // 2, shape)
-    if bits < 8:
-        data = np.packbits(codes[..., None] >> np.arange(bits)[::-1] & 1).reshape(2, -1)
+    if bits == 2:
+        data = np.packbits(codes[..., None] >> np.arange(2) & 1, bitorder="little").reshape(2, -1)
+    elif bits == 4:
+        data = np.packbits(codes[..., None] >> np.arange(4)[::-1] & 1).reshape(2, -1)
     else:
         data = codes.astype(f"<i{bits // 8}")
     cards = {"NBITS": bits, "NPOL": polarizations, "NANTS": 3, "OBSNCHAN": 6, "DIRECTIO": 1}

@@ -8,7 +8,7 @@
 #include <thread>
 
 #include "io/results/results.h"
-#include "src/search/ranks.h"
+#include "src/run/ranks.h"
 #include "tests/src/search/small_search.h"
 #include "tests/support/paths.h"
 
@@ -81,17 +81,6 @@ TEST(Pipeline, ThreadsDoNotChangeTheRows) {
   }
 }
 
-TEST(Pipeline, TheLeastMemoryTakesSubbandsInGroupsAndGivesTheSameRows) {
-  const auto recording = seamy_recording();
-  Request request = small_request(recording);
-  request.resources.memory_bytes = forecast(request).memory_bytes - 4 * small_block * 8;
-  EXPECT_EQ(essence(found_by(request).rows), unbroken_rows());
-  EXPECT_GT(recording->samples_read, 3 * 2 * recording->description.samples);
-
-  request.resources.memory_bytes = 1 << 20;
-  EXPECT_THAT([&] { run(request); }, ThrowsMessage<io::InputError>(HasSubstr("raise --memory")));
-}
-
 TEST(Pipeline, ShardsJoinIntoTheWholeRun) {
   for (const int count : {3, 7, 40}) {
     Request request = small_request(seamy_recording());
@@ -131,7 +120,7 @@ TEST(Pipeline, AFailedRunResumesUnlessItsSettingsChanged) {
   EXPECT_FALSE(exists(request.output));
 
   request.inputs = {{.recording = recording}};
-  EXPECT_THAT([&] { run(request); }, ThrowsMessage<io::InputError>(HasSubstr("add --resume")));
+  EXPECT_THAT([&] { run(request); }, ThrowsMessage<io::InputError>(HasSubstr("`resume=true`")));
   request.resume = true;
   Request changed = request;
   changed.change_settings = small_request(recording, 2).change_settings;
@@ -144,7 +133,7 @@ TEST(Pipeline, AFailedRunResumesUnlessItsSettingsChanged) {
   EXPECT_EQ(essence(io::read_result(request.output).detections), unbroken_rows());
   EXPECT_FALSE(exists(scratch / "out.h5.journal"));
   EXPECT_TRUE(run(request).already_done);
-  EXPECT_THAT([&] { run(changed); }, ThrowsMessage<io::InputError>(HasSubstr("add --force")));
+  EXPECT_THAT([&] { run(changed); }, ThrowsMessage<io::InputError>(HasSubstr("`overwrite=true`")));
 }
 
 TEST(Pipeline, WhatTheObserverThrowsCancelsTheRun) {

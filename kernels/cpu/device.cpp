@@ -1,0 +1,158 @@
+#include "kernels/device.h"
+
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+#include <limits>
+
+#include "kernels/cpu/levels.h"
+#include "kernels/cpu/polyphase.h"
+#include "kernels/cpu/track_power.h"
+#include "kernels/cpu/waterfall.h"
+#include "kernels/median.h"
+
+namespace multibeam::kernels::cpu {
+namespace {
+
+double power_of(Complex sample) { return std::norm(std::complex<double>{sample}); }
+
+double wild_power(std::span<const Complex> samples) {
+  std::vector<double> powers;
+  for (std::size_t at = 0; at < samples.size(); at += samples.size() / wild_probes + 1) {
+    const double power = power_of(samples[at]);
+    if (power > 0 && std::isfinite(power)) powers.push_back(power);
+  }
+  if (powers.empty()) return std::numeric_limits<double>::max();
+  return wild_power_ratio * median_of(powers);
+}
+
+std::vector<Interval> constant_runs(std::span<const Complex> samples, std::int64_t shortest_run) {
+  std::vector<Interval> runs;
+  const std::int64_t size = std::ssize(samples);
+  // A long enough run must hold one of these probes and the sample after it.
+  const std::int64_t stride = std::max<std::int64_t>(shortest_run - 1, 1);
+  for (std::int64_t probe = 0; probe + 1 < size; probe += stride) {
+    if (samples[probe] != samples[probe + 1]) continue;
+    Interval run{probe, probe + 1};
+    while (run.begin > 0 && samples[run.begin - 1] == samples[probe]) --run.begin;
+    while (run.end < size && samples[run.end] == samples[probe]) ++run.end;
+    if (run.end - run.begin < shortest_run) continue;
+    runs.push_back(run);
+    probe = run.end - stride;
+  }
+  return runs;
+}
+
+class CpuDevice final : public Device {
+ public:
+  [[nodiscard]] bool is_cpu() const override { return true; }
+
+  // Unlike a vector's, these pages cost nothing until they are written, so the threads that fill a
+  // large array share the cost.
+  std::shared_ptr<std::byte> allocate(std::size_t bytes, Place /*place*/) override {
+    if (bytes == 0) return nullptr;
+    void* memory =
+        ::mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (memory == MAP_FAILED) throw std::bad_alloc{};
+    ::madvise(memory, bytes, MADV_HUGEPAGE);  // only a hint: far fewer page faults where it works
+    return {static_cast<std::byte*>(memory), [bytes](std::byte* pages) { ::munmap(pages, bytes); }};
+  }
+
+  void copy(const void* from, std::size_t bytes, void* to) override {
+    if (from != to) std::memcpy(to, from, bytes);
+  }
+
+  void wait() override {}
+
+  void fill(std::span<Complex> samples, Complex value) override {
+    std::ranges::fill(samples, value);
+  }
+
+  void unpack(const Packing& packing, const std::byte* stored, std::span<Complex> out) override {
+    with_component_bits(packing, [=]<class Bits>(Bits) {
+      for (std::int64_t at = 0; at < std::ssize(out); ++at) {
+        out[at] = sample_at<Complex, Bits::value>(packing, stored, at);
+      }
+    });
+  }
+
+  Screening screen(std::span<Complex> samples, std::int64_t shortest_run) override {
+    Screening found{.constant = constant_runs(samples, shortest_run)};
+    const double most_power = wild_power(samples);
+    if (energy_of(samples) <= most_power) return found;
+    for (std::size_t at = 0; at < samples.size(); ++at) {
+      if (power_of(samples[at]) <= most_power) continue;
+      samples[at] = 0;
+      found.wild.resize((samples.size() + 31) / 32);
+      found.wild[at / 32] |= 1U << at % 32;
+    }
+    return found;
+  }
+
+  std::unique_ptr<Channeliser> make_channeliser(const FilterBank& bank) override {
+    return std::make_unique<Polyphase>(bank);
+  }
+
+  double energy(std::span<const Complex> samples) override { return energy_of(samples); }
+
+  std::complex<double> total(std::span<const Complex> samples) override {
+    return total_of(samples);
+  }
+
+  void scale(std::span<Complex> samples, double factor) override {
+    copy_scaled(samples, factor, samples.data());
+  }
+
+  void add(std::span<Complex> samples, Complex offset) override {
+    for (Complex& sample : samples) sample += offset;
+  }
+
+  void mute(std::span<Complex> samples, float most_power) override {
+    std::ranges::replace_if(
+        samples, [=](Complex sample) { return std::norm(sample) > most_power; }, 0);
+  }
+
+  void fill_noise(std::span<Complex> samples, std::uint64_t seed) override {
+    kernels::fill_noise(seed, 0, 1, samples);
+  }
+
+  std::vector<Complex> gather(const Complex* samples, std::span<const Interval> parts) override {
+    std::vector<Complex> values;
+    for (const Interval& part : parts) {
+      values.insert(values.end(), samples + part.begin, samples + part.end);
+    }
+    return values;
+  }
+
+  void scatter(Complex* samples, std::span<const Interval> parts,
+               std::span<const Complex> values) override {
+    const Complex* next = values.data();
+    for (const Interval& part : parts) {
+      for (std::int64_t at = part.begin; at < part.end; ++at) {
+        samples[at] = values.empty() ? 0 : *next++;
+      }
+    }
+  }
+
+  std::unique_ptr<Waterfall> make_waterfall(int length, std::int64_t samples) override {
+    return cpu::make_waterfall(length, samples);
+  }
+
+  std::vector<double> track_powers(const Complex* samples, std::int64_t length,
+                                   std::span<const Track> tracks) override {
+    std::vector<double> powers;
+    for (const Track& track : tracks) {
+      powers.push_back(track_power({samples + track.first, samples + track.first + length},
+                                   {track.turns_per_sample, track.turns_per_sample_squared}));
+    }
+    return powers;
+  }
+};
+
+}  // namespace
+
+std::unique_ptr<Device> make_device() { return std::make_unique<CpuDevice>(); }
+
+}  // namespace multibeam::kernels::cpu

@@ -1,0 +1,340 @@
+#include <cfloat>
+
+#include "kernels/chirp_phase.h"
+#include "kernels/cuda/block_steps.cuh"
+#include "kernels/cuda/channelise.h"
+#include "kernels/cuda/complex.cuh"
+#include "kernels/cuda/noise.cuh"
+#include "kernels/cuda/waterfall.h"
+
+namespace multibeam::kernels::gpu {
+namespace {
+
+constexpr int threads = 256;
+constexpr int probe_threads = wild_probes + 1;
+constexpr int sum_blocks = 256;
+constexpr int track_threads = 1024;
+
+float2* pairs(Complex* samples) { return reinterpret_cast<float2*>(samples); }
+const float2* pairs(const Complex* samples) { return reinterpret_cast<const float2*>(samples); }
+
+__device__ double wide_power_of(float2 value) {
+  return double{value.x} * value.x + double{value.y} * value.y;
+}
+
+// A thread owns one sample, and `Change` gives its new value.
+template <class Change>
+__global__ void change_kernel(float2* samples, std::size_t count, Change change) {
+  const std::size_t at = thread_in_grid();
+  if (at < count) samples[at] = change(samples + at, at);
+}
+
+struct Fill {
+  float2 value;
+  __device__ float2 operator()(const float2*, std::size_t) const { return value; }
+};
+
+template <int Bits>
+struct Unpack {
+  Packing packing;
+  const std::byte* stored;
+  __device__ float2 operator()(const float2*, std::size_t at) const {
+    return sample_at<float2, Bits>(packing, stored, at);
+  }
+};
+
+// By the factor's root twice, because the factor itself may not fit a float.
+struct Scale {
+  float root;
+  __device__ float2 operator()(const float2* old, std::size_t) const {
+    return {old->x * root * root, old->y * root * root};
+  }
+};
+
+struct Add {
+  float2 offset;
+  __device__ float2 operator()(const float2* old, std::size_t) const {
+    return {old->x + offset.x, old->y + offset.y};
+  }
+};
+
+struct Mute {
+  float most_power;
+  __device__ float2 operator()(const float2* old, std::size_t) const {
+    return power_of(*old) > most_power ? float2{} : *old;
+  }
+};
+
+struct Noise {
+  std::uint64_t seed;
+  __device__ float2 operator()(const float2*, std::size_t at) const { return noise_at(seed, at); }
+};
+
+struct ScreenCounts {
+  double most_power;
+  unsigned runs;
+  unsigned any_wild;
+};
+
+// Block 0 finds the power above which a sample is wild. In the others a thread owns one probe for a
+// constant run, and follows it just far enough to meet the next probe's part.
+__global__ void probe_kernel(const float2* samples, std::int64_t count, std::int64_t shortest_run,
+                             ScreenCounts* counts, Interval* runs) {
+  if (blockIdx.x == 0) {
+    const std::int64_t at = threadIdx.x * (count / wild_probes + 1);
+    const double power = at < count ? wide_power_of(samples[at]) : 0;
+    const bool counted = power > 0 && isfinite(power);
+    const int probes = __syncthreads_count(counted);
+    if (has_rank(counted ? power : DBL_MAX, probes / 2)) {
+      counts->most_power = probes > 0 ? wild_power_ratio * power : DBL_MAX;
+    }
+    return;
+  }
+  const std::int64_t probe = (thread_in_grid() - blockDim.x) * max(shortest_run - 1, 1L);
+  if (probe + 1 >= count) return;
+  const float2 value = samples[probe];
+  const auto same = [&](std::int64_t at) {
+    return samples[at].x == value.x && samples[at].y == value.y;
+  };
+  if (!same(probe + 1)) return;
+  Interval run{probe, probe + 1};
+  while (run.begin > max(probe - shortest_run, 0L) && same(run.begin - 1)) --run.begin;
+  while (run.end < min(probe + shortest_run, count) && same(run.end)) ++run.end;
+  if (run.end - run.begin >= shortest_run) runs[atomicAdd(&counts->runs, 1)] = run;
+}
+
+// A thread owns one sample, and a warp one word of the mask.
+__global__ void wild_kernel(float2* samples, std::size_t count, ScreenCounts* counts,
+                            std::uint32_t* mask) {
+  const std::size_t at = thread_in_grid();
+  const bool is_wild = at < count && !(wide_power_of(samples[at]) <= counts->most_power);
+  if (is_wild) samples[at] = {};
+  const std::uint32_t bits = __ballot_sync(all_lanes, is_wild);
+  if (at >= count || at % warp_lanes != 0) return;
+  mask[at / warp_lanes] = bits;
+  if (bits != 0) counts->any_wild = 1;
+}
+
+struct Sums {
+  double energy, real, imag;
+};
+
+// A block owns every sum_blocks-th row of samples. A second launch adds up the blocks' sums, so
+// the order of the additions is fixed.
+__global__ void sums_kernel(const float2* samples, std::size_t count, const Sums* parts,
+                            Sums* out) {
+  Sums sums = parts != nullptr ? parts[threadIdx.x] : Sums{};
+  for (std::size_t at = thread_in_grid(); at < count; at += gridDim.x * blockDim.x) {
+    const float2 sample = samples[at];
+    sums = {sums.energy + wide_power_of(sample), sums.real + sample.x, sums.imag + sample.y};
+  }
+  sums = {sum_of_block(sums.energy), sum_of_block(sums.real), sum_of_block(sums.imag)};
+  if (threadIdx.x == 0) out[blockIdx.x] = sums;
+}
+
+struct Move {
+  std::int64_t from, to, count;
+};
+
+// A block owns one part. With nothing to take from, it writes zeros.
+__global__ void move_kernel(const float2* from, const Move* moves, float2* to) {
+  const Move move = moves[blockIdx.x];
+  for (std::int64_t at = threadIdx.x; at < move.count; at += blockDim.x) {
+    to[move.to + at] = from != nullptr ? from[move.from + at] : float2{};
+  }
+}
+
+struct Phases {
+  Turns rate, factor;
+  std::int64_t first;
+};
+
+// A block owns one track.
+__global__ void track_kernel(const float2* samples, unsigned length, const Phases* tracks,
+                             double* powers) {
+  const Phases track = tracks[blockIdx.x];
+  float2 amplitude{};
+  float energy = 0;
+  for (unsigned at = threadIdx.x; at < length; at += blockDim.x) {
+    const float2 sample = samples[track.first + at];
+    const Turns phase = track.rate * at + chirp_phase(track.factor, at);
+    const float2 turned = times(sample, phasor(radians(phase)));
+    amplitude = {amplitude.x + turned.x, amplitude.y + turned.y};
+    energy += power_of(sample);
+  }
+  const Sums sums{sum_of_block<double>(energy), sum_of_block<double>(amplitude.x),
+                  sum_of_block<double>(amplitude.y)};
+  if (threadIdx.x > 0) return;
+  const double power = sums.real * sums.real + sums.imag * sums.imag;
+  powers[blockIdx.x] = sums.energy > 0 ? power / sums.energy : 0;
+}
+
+class GpuDevice final : public Device {
+ public:
+  explicit GpuDevice(int index) : queue_{index} { clear(counts_.data(), 1, queue_); }
+
+  bool is_cpu() const override { return false; }
+
+  std::shared_ptr<std::byte> allocate(std::size_t bytes, Place place) override {
+    const auto owned = [bytes]<class Memory>(std::shared_ptr<Memory> buffer) {
+      buffer->grow_to(bytes);
+      return std::shared_ptr<std::byte>{buffer, buffer->data()};
+    };
+    queue_.select();
+    return place == Place::device ? owned(std::make_shared<DeviceBuffer<std::byte>>())
+                                  : owned(std::make_shared<PinnedBuffer<std::byte>>());
+  }
+
+  void copy(const void* from, std::size_t bytes, void* to) override {
+    check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, queue_), "copying");
+    if (!is_on_device(from)) queue_.uploaded_bytes += bytes;
+    if (!is_on_device(to)) queue_.downloaded_bytes += bytes;
+  }
+
+  void wait() override { queue_.wait(); }
+
+  void fill(std::span<Complex> samples, Complex value) override {
+    change(samples, Fill{{value.real(), value.imag()}});
+  }
+
+  void unpack(const Packing& packing, const std::byte* stored, std::span<Complex> out) override {
+    with_component_bits(packing, [&]<class Bits>(Bits) {
+      change(out, Unpack<Bits::value>{packing, stored});
+    });
+  }
+
+  Screening screen(std::span<Complex> samples, std::int64_t shortest_run) override {
+    if (samples.empty()) return {};
+    const std::size_t probes = blocks_for(samples.size(), std::max(shortest_run - 1, 1L));
+    const std::size_t words = blocks_for(samples.size(), warp_lanes);
+    launch(probe_kernel,
+           {1 + blocks_for(probes, probe_threads), probe_threads, probe_threads * sizeof(double)},
+           queue_, pairs(samples.data()), std::ssize(samples), shortest_run, counts_.data(),
+           queue_.room(runs_, probes));
+    launch(wild_kernel, {blocks_for(samples.size(), threads), threads}, queue_,
+           pairs(samples.data()), samples.size(), counts_.data(), queue_.room(mask_, words));
+    const ScreenCounts counts = queue_.receive<ScreenCounts>(counts_.data(), 1).front();
+    if (counts.runs == 0 && counts.any_wild == 0) return {};
+    clear(counts_.data(), 1, queue_);
+
+    Screening found{.wild = queue_.receive<std::uint32_t>(mask_.data(), counts.any_wild * words)};
+    std::vector<Interval> parts = queue_.receive<Interval>(runs_.data(), counts.runs);
+    std::ranges::sort(parts, {}, &Interval::begin);
+    for (const Interval& part : parts) {
+      if (found.constant.empty() || part.begin >= found.constant.back().end) {
+        found.constant.push_back(part);
+      }
+      found.constant.back().end = std::max(found.constant.back().end, part.end);
+    }
+    return found;
+  }
+
+  std::unique_ptr<Channeliser> make_channeliser(const FilterBank& bank) override {
+    return gpu::make_channeliser(bank, queue_);
+  }
+
+  double energy(std::span<const Complex> samples) override { return sums_of(samples).energy; }
+
+  std::complex<double> total(std::span<const Complex> samples) override {
+    const Sums sums = sums_of(samples);
+    return {sums.real, sums.imag};
+  }
+
+  void scale(std::span<Complex> samples, double factor) override {
+    change(samples, Scale{static_cast<float>(std::sqrt(factor))});
+  }
+
+  void add(std::span<Complex> samples, Complex offset) override {
+    change(samples, Add{{offset.real(), offset.imag()}});
+  }
+
+  void mute(std::span<Complex> samples, float most_power) override {
+    change(samples, Mute{most_power});
+  }
+
+  void fill_noise(std::span<Complex> samples, std::uint64_t seed) override {
+    change(samples, Noise{seed});
+  }
+
+  std::vector<Complex> gather(const Complex* samples, std::span<const Interval> parts) override {
+    if (parts.empty()) return {};
+    std::vector<Move> moves;
+    std::int64_t count = 0;
+    for (const Interval& part : parts) {
+      moves.push_back({part.begin, count, part.end - part.begin});
+      count += moves.back().count;
+    }
+    move(pairs(samples), moves, queue_.room(values_, count));
+    return queue_.receive<Complex>(values_.data(), count);
+  }
+
+  void scatter(Complex* samples, std::span<const Interval> parts,
+               std::span<const Complex> values) override {
+    if (parts.empty()) return;
+    std::vector<Move> moves;
+    std::int64_t count = 0;
+    for (const Interval& part : parts) {
+      moves.push_back({count, part.begin, part.end - part.begin});
+      count += moves.back().count;
+    }
+    move(queue_.send(values, values_), moves, pairs(samples));
+  }
+
+  std::unique_ptr<Waterfall> make_waterfall(int length, std::int64_t samples) override {
+    return gpu::make_waterfall(length, samples, queue_);
+  }
+
+  std::vector<double> track_powers(const Complex* samples, std::int64_t length,
+                                   std::span<const Track> sweeps) override {
+    if (sweeps.empty()) return {};
+    std::vector<Phases> tracks;
+    for (const Track& sweep : sweeps) {
+      tracks.push_back({to_turns(-sweep.turns_per_sample),
+                        to_turns(-sweep.turns_per_sample_squared / 2), sweep.first});
+    }
+    launch(track_kernel, {static_cast<unsigned>(tracks.size()), track_threads}, queue_,
+           pairs(samples), static_cast<unsigned>(length), queue_.send<Phases>(tracks, tracks_),
+           queue_.room(powers_, tracks.size()));
+    return queue_.receive<double>(powers_.data(), tracks.size());
+  }
+
+  std::int64_t uploaded_bytes() const override { return queue_.uploaded_bytes; }
+  std::int64_t downloaded_bytes() const override { return queue_.downloaded_bytes; }
+
+ private:
+  template <class Change>
+  void change(std::span<Complex> samples, const Change& how) {
+    if (samples.empty()) return;
+    launch(change_kernel<Change>, {blocks_for(samples.size(), threads), threads}, queue_,
+           pairs(samples.data()), samples.size(), how);
+  }
+
+  Sums sums_of(std::span<const Complex> samples) {
+    Sums* all = sums_.data() + sum_blocks;
+    launch(sums_kernel, {sum_blocks, threads}, queue_, pairs(samples.data()), samples.size(),
+           nullptr, sums_.data());
+    launch(sums_kernel, {1, sum_blocks}, queue_, nullptr, 0, sums_.data(), all);
+    return queue_.receive<Sums>(all, 1).front();
+  }
+
+  void move(const float2* from, const std::vector<Move>& moves, float2* to) {
+    launch(move_kernel, {static_cast<unsigned>(moves.size()), threads}, queue_, from,
+           queue_.send<Move>(moves, moves_), to);
+  }
+
+  Queue queue_;
+  DeviceBuffer<ScreenCounts> counts_{1};  // `runs` and `any_wild` are zero between calls
+  DeviceBuffer<Interval> runs_;
+  DeviceBuffer<std::uint32_t> mask_;
+  DeviceBuffer<Sums> sums_{sum_blocks + 1};
+  DeviceBuffer<Move> moves_;
+  DeviceBuffer<float2> values_;
+  DeviceBuffer<Phases> tracks_;
+  DeviceBuffer<double> powers_;
+};
+
+}  // namespace
+
+std::unique_ptr<Device> make_device(int index) { return std::make_unique<GpuDevice>(index); }
+
+}  // namespace multibeam::kernels::gpu

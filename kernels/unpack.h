@@ -1,0 +1,71 @@
+#pragma once
+
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <utility>
+
+#include "kernels/portable.h"
+
+// From samples as a file stores them to floats. They are not scaled.
+namespace multibeam::kernels {
+
+struct Packing {
+  std::int64_t first_bit = 0;
+  std::int64_t stride_bits = 0;
+  // The real part is first. 2 fill a byte from its bottom and 4 from its top.
+  int component_bits = 32;
+  bool floating = true;
+  bool is_unsigned = false;  // with its zero in mid-range
+  bool big_endian = false;
+  bool is_complex = true;
+  bool conjugate = false;
+  bool swap_iq = false;   // after that
+  float outer_level = 0;  // the four 2-bit codes mean this, 1, -1 and minus this
+};
+
+template <int Bits>
+MULTIBEAM_SHARED float component_at(const Packing& packing, const std::byte* stored,
+                                    std::int64_t bit) {
+  const auto* bytes = reinterpret_cast<const std::uint8_t*>(stored) + (bit >> 3);
+  if constexpr (Bits < 8) {
+    const int code = bytes[0] >> (Bits == 2 ? bit & 7 : 4 - (bit & 7)) & ((1 << Bits) - 1);
+    if (Bits == 4) return static_cast<float>((code ^ 8) - 8);
+    return (code % 3 == 0 ? packing.outer_level : 1) * (code < 2 ? 1.0F : -1.0F);
+  } else {
+    using Word = std::conditional_t<Bits == 64, std::uint64_t, std::uint32_t>;
+    constexpr int spare_bits = 8 * sizeof(Word) - Bits;
+    Word word = 0;
+    for (int byte = 0; byte < Bits / 8; ++byte) {
+      word |= Word{bytes[packing.big_endian ? Bits / 8 - 1 - byte : byte]} << 8 * byte;
+    }
+    if (spare_bits == 0 && packing.floating) {
+      return static_cast<float>(std::bit_cast<std::conditional_t<Bits == 64, double, float>>(word));
+    }
+    if (packing.is_unsigned) word ^= Word{1} << (Bits - 1);
+    return static_cast<float>(static_cast<std::make_signed_t<Word>>(word << spare_bits) >>
+                              spare_bits);
+  }
+}
+
+// Sample `index`, as a Complex or a float2.
+template <class Pair, int Bits>
+MULTIBEAM_SHARED Pair sample_at(const Packing& packing, const std::byte* stored,
+                                std::int64_t index) {
+  const std::int64_t bit = packing.first_bit + index * packing.stride_bits;
+  const float real = component_at<Bits>(packing, stored, bit);
+  const float second = packing.is_complex ? component_at<Bits>(packing, stored, bit + Bits) : 0;
+  const float imag = packing.conjugate ? -second : second;
+  return packing.swap_iq ? Pair{imag, real} : Pair{real, imag};
+}
+
+// Calls visit(std::integral_constant) with the packing's component_bits.
+template <class Visit>
+void with_component_bits(const Packing& packing, const Visit& visit) {
+  [&]<int... Bits>(std::integer_sequence<int, Bits...>) {
+    ((packing.component_bits == Bits ? visit(std::integral_constant<int, Bits>{}) : void()), ...);
+  }
+  (std::integer_sequence<int, 2, 4, 8, 16, 24, 32, 64>{});
+}
+
+}  // namespace multibeam::kernels

@@ -1,0 +1,103 @@
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <future>
+
+#include "io/recordings/frames.h"
+#include "io/recordings/guppi_writer.h"
+#include "src/bench/benchmarks.h"
+#include "src/engine/workload_plan.h"
+#include "src/simulate/simulate.h"
+
+namespace multibeam::bench {
+namespace {
+
+// On noise that lies on the device already. A GPU needs several streams to be kept busy.
+Timing engine_alone(Probe& probe, int runs, const io::Workload& work, std::int64_t blocks) {
+  const auto plan = std::make_shared<const engine::Plan>(engine::plan_of(work));
+  const std::unique_ptr<kernels::Device> device = probe.make_device();
+  kernels::Array<kernels::Complex> samples;
+  device->fill_noise(samples.hold(*device, work.block_samples * work.polarizations), 1);
+  device->wait();
+  std::vector<std::unique_ptr<engine::Engine>> engines(device->is_cpu() ? 1 : 4);
+  for (auto& engine : engines) (engine = probe.make_engine())->prepare(plan);
+  const std::int64_t timed_blocks = device->is_cpu() ? 2 : 128;
+  Timing timing = measure(runs, [&] {
+    std::atomic<std::int64_t> taken = 0;
+    return seconds_for([&] {
+      std::vector<std::future<void>> threads;
+      threads.reserve(engines.size());
+      for (const auto& engine : engines) {
+        threads.push_back(std::async(std::launch::async, [&] {
+          while (taken++ < timed_blocks) engine->search(samples.values(), {[](auto&&) {}});
+        }));
+      }
+      for (std::future<void>& thread : threads) thread.get();
+    });
+  });
+  timing.median_s *= static_cast<double>(blocks) / static_cast<double>(timed_blocks);
+  return timing;
+}
+
+}  // namespace
+
+std::shared_ptr<io::Recording> green_bank_noise(int channels, double duration_s) {
+  const simulate::Scene scene = simulate::parse_scene(
+      fmt::format("sample_rate_hz = 2929687.5\npolarizations = 2\nchannels = {}\nduration_s = {}\n"
+                  "start_time = 2026-01-01T00:00:00Z",
+                  channels, duration_s),
+      "the benchmark's scene");
+  const auto path =
+      std::filesystem::temp_directory_path() / fmt::format("multibeam-bench-{}.raw", ::getpid());
+  io::write_guppi([&] { return simulate::make_recording(scene); }, path, false);
+  std::shared_ptr<io::Recording> recording = io::open_recording(path, {});
+  // The first read opens the file for good, so its name can go now.
+  io::Sample first;
+  recording->read({}, 0, {&first, 1});
+  std::filesystem::remove(path);
+  return recording;
+}
+
+Report wideband(Probe& probe, int runs, const search::Request& request) {
+  constexpr std::size_t piece_bytes = 64 << 20;
+  search::Outcome outcome;
+  const Timing whole = measure(runs, [&] { return (outcome = search::run(request)).search_s; });
+  const io::Recording& recording = *request.inputs.front().recording;
+  const double stored_bytes = outcome.samples * recording.frame_layout().sample_bits / 8;
+  std::vector<std::pair<const char*, Timing>> parts{{"whole search", whole}};
+  if (const auto& workloads = outcome.record.inputs.front().workloads; !workloads.empty()) {
+    parts.emplace_back("engine alone",
+                       engine_alone(probe, runs, workloads.front(), outcome.blocks));
+  }
+  if (std::optional<Timing> upload = probe.upload(piece_bytes, runs)) {
+    upload->median_s *= stored_bytes / piece_bytes;
+    parts.emplace_back("upload alone", *upload);
+  }
+
+  Report report = start_report("wideband", "A wide band, from stored bytes to rows", probe, runs);
+  report.columns = {{"work", "work"},
+                    {"seconds", "seconds", 3},
+                    {"spread_percent", "spread\n%", 1},
+                    {"msamples_s", "M samples/s", 1},
+                    {"real_time", "times\nreal time", 2}};
+  Plot plot{.y_label = "seconds", .series = {{.name = "time", .joined = false}}};
+  for (const auto& [name, timing] : parts) {
+    report.rows.push_back({name, timing.median_s, timing.spread * 100,
+                           outcome.samples / timing.median_s / 1e6,
+                           io::time_span_s(recording.info()) / timing.median_s});
+    plot.series.front().points.emplace_back(plot.x_names.size(), timing.median_s);
+    plot.x_names.emplace_back(name);
+  }
+  const auto share = [&](std::int64_t bytes) { return static_cast<double>(bytes) / stored_bytes; };
+  report.facts = {
+      {{"blocks", "Blocks"}, static_cast<double>(outcome.blocks)},
+      {{"stored_bytes", "Stored bytes"}, stored_bytes},
+      {{"uploaded_share", "Uploads over stored bytes", 3}, share(outcome.profile.uploaded_bytes)},
+      {{"downloaded_share", "Downloads over stored bytes", 3},
+       share(outcome.profile.downloaded_bytes)}};
+  report.plots = {plot};
+  return report;
+}
+
+}  // namespace multibeam::bench

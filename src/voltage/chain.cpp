@@ -1,0 +1,159 @@
+#include "src/voltage/chain.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "src/voltage/block/condition.h"
+#include "src/voltage/block/passing_tones.h"
+#include "src/voltage/block/seams.h"
+#include "src/voltage/block/sky.h"
+
+namespace multibeam::voltage {
+namespace {
+
+using device::time_stage;
+using io::Detection;
+
+// The same for a block however the run is split, and whatever other inputs it has.
+std::uint64_t seed_of(const Block& block, int purpose) {
+  return kernels::derive_seed(purpose, block.window_index, block.beam, block.channel,
+                              block.subband);
+}
+
+}  // namespace
+
+void Chain::prepare(const Recipe& recipe, const PlanPointer& plan) {
+  if (plan == plan_) return;
+  remover_.reset();
+  merger_.reset();
+  plan_ = plan;
+  samples_.hold(*device_, recipe.shape.samples * recipe.shape.polarizations);
+  if (StrongLineRemover::has_work(recipe.settings, *plan)) {
+    remover_.emplace(*device_, recipe.settings, *plan);
+  }
+  if (recipe.settings.merge) merger_.emplace(*plan);
+}
+
+run::Report Chain::search(LoadedBlock loaded, run::Reporter& reporter) {
+  block_ = loaded.block;
+  Flaws flaws = *loaded.flaws;
+  run::Report report{.head = {.damaged = !flaws.damage.empty()}};
+  const std::span<kernels::Complex> samples = samples_.values();
+  time_stage(before_engine_, "condition", samples.size(), [&] {
+    fetch(*std::exchange(loaded.slot, nullptr));
+    report.head.empty = !condition_block(flaws);
+  });
+  report.omissions = omissions_in_block(block_, flaws);
+  if (report.head.empty) return report;
+  removed_.clear();
+  if (remover_) {
+    time_stage(before_engine_, "strong lines", samples.size(),
+               [&] { removed_ = in_own_time(remover_->remove(samples, seed_of(block_, 0))); });
+  }
+  device_->wait();
+  detect(reporter, report);
+  return report;
+}
+
+void Chain::fetch(const BlockStore::Slot& slot) {
+  const std::span<kernels::Complex> samples = samples_.values();
+  const kernels::Complex* from = slot.samples;
+  if (from == nullptr) {
+    const auto landing = device_->is_cpu() ? samples : from_scratch_.hold(*device_, samples.size());
+    store_.read(slot, landing);
+    from = landing.data();
+  }
+  device_->copy(from, samples.size_bytes(), samples.data());
+  device_->wait();
+}
+
+// False if no sample is usable.
+bool Chain::condition_block(Flaws& flaws) {
+  const engine::BlockShape& shape = plan_->shape;
+  const bool cut = block_.layout->subbands.cut();
+  const auto samples_of = [&](int polarization) {
+    return samples_.values().subspan(polarization * shape.samples, shape.samples);
+  };
+  for (int polarization = 0; !cut && polarization < shape.polarizations; ++polarization) {
+    std::ranges::copy(find_holes(*device_, samples_of(polarization), block_.window().start,
+                                 polarization, shortest_constant_run(block_)),
+                      std::back_inserter(flaws.holes));
+    flaws.join();
+  }
+  holes_ = holes_in_block(block_, flaws);
+  bool usable = false;
+  for (int polarization = 0; polarization < shape.polarizations; ++polarization) {
+    condition(*device_, samples_of(polarization), polarization, holes_,
+              seed_of(block_, 1 + polarization));
+    if (cut) mute_clicks(*device_, samples_of(polarization));
+    usable |= samples_in_holes(holes_, polarization, 0, shape.samples) < shape.samples;
+  }
+  return usable;
+}
+
+void Chain::detect(run::Reporter& reporter, run::Report& report) {
+  // Rows that are not merged come in batches, which must not decide which of them are gauged.
+  const auto hand_on = [&](std::vector<Detection>&& rows) {
+    const double least_gauged_power = merger_ ? least_power_to_gauge(rows) : HUGE_VAL;
+    for (Detection& found : rows) {
+      if (auto row = measure(std::move(found), least_gauged_power)) reporter.add(std::move(*row));
+    }
+  };
+  // Times are sorted out before merging, so that a neighbour's burst cannot absorb one of this
+  // block's. Frequencies wait until after, so that a neighbour's tone takes its copies with it.
+  const auto take = [&](std::vector<Detection>&& rows) {
+    merger_ ? merger_->add(in_own_time(std::move(rows))) : hand_on(in_own_time(std::move(rows)));
+  };
+  const engine::BlockOutcome outcome = engines_.search(
+      plan_, samples_.values(), {take, [&](double share) { reporter.progress(share); }});
+
+  report.head.overflowed = outcome.overflowed;
+  for (const std::optional<Detection>& best : outcome.best) {
+    if (!best || in_own_time({*best}).empty()) continue;
+    if (auto row = measure(*best, HUGE_VAL)) report.best.push_back(std::move(*row));
+  }
+  std::vector<Detection> rows = removed_;
+  if (merger_) {
+    time_stage(after_engine_, "merge", samples_.values().size(), [&] {
+      merger_->add_removed(std::move(rows));
+      rows = merger_->finish();
+    });
+  }
+  hand_on(std::move(rows));
+}
+
+std::vector<Detection> Chain::in_own_time(std::vector<Detection> rows) const {
+  std::erase_if(rows, [this](const Detection& row) {
+    const Detection moved{.time_s = row.time_s + block_.start_s(), .duration_s = row.duration_s};
+    return !keeps_time(block_, moved) || rests_on_holes(block_, holes_, row);
+  });
+  return rows;
+}
+
+// The row on the sky, or nothing if another block answers for it.
+std::optional<Detection> Chain::measure(Detection row, double least_gauged_power) {
+  // A strong line was traced where it really is, and is no longer in the samples.
+  const auto is_this = [&](const Detection& line) {
+    return line.frequency_hz == row.frequency_hz && line.power == row.power;
+  };
+  const bool in_samples = row.kind == io::Kind::carrier && std::ranges::none_of(removed_, is_this);
+  const TrackGauge gauge{*device_, plan_->shape, samples_.values().data()};
+  if (in_samples && may_leave_subband(block_, row)) {
+    std::optional<Detection> crossing = crossing_of(block_, std::move(row), gauge);
+    if (!crossing || in_own_time({*crossing}).empty()) return std::nullopt;
+    row = std::move(*crossing);
+  }
+  Detection sky_row = on_sky(block_, row);
+  if (!keeps_frequency(block_, sky_row)) return std::nullopt;
+  if (in_samples && row.power >= least_gauged_power) {
+    time_stage(after_engine_, "steadiness", samples_.values().size(),
+               [&] { sky_row.steadiness = gauge.steadiness_of(row); });
+  }
+  return sky_row;
+}
+
+device::Profile Chain::before_engine() const {
+  return {before_engine_.stages, device_->uploaded_bytes(), device_->downloaded_bytes()};
+}
+
+}  // namespace multibeam::voltage

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <optional>
+
+#include "src/run/search.h"
+#include "src/voltage/engine_pool.h"
+#include "src/voltage/loader.h"
+#include "src/voltage/merge.h"
+#include "src/voltage/strong_lines.h"
+
+namespace multibeam::voltage {
+
+// Takes blocks from the block store to rows, on one thread. Their samples stay on the device:
+//
+//   condition ─ excise strong lines ─ engine ─ merge ─ measure ─▶ rows
+class Chain {
+ public:
+  Chain(std::unique_ptr<kernels::Device> device, const BlockStore& store, EnginePool& engines)
+      : device_{std::move(device)}, store_{store}, engines_{engines} {}
+
+  // A stage that has nothing to do is left out here, which is how a work unit gets SETI@home's
+  // exact search.
+  void prepare(const Recipe& recipe, const PlanPointer& plan);
+  run::Report search(LoadedBlock loaded, run::Reporter& reporter);
+
+  [[nodiscard]] device::Profile before_engine() const;
+  [[nodiscard]] const device::Profile& after_engine() const { return after_engine_; }
+
+ private:
+  void fetch(const BlockStore::Slot& slot);
+  bool condition_block(Flaws& flaws);
+  void detect(run::Reporter& reporter, run::Report& report);
+  [[nodiscard]] std::vector<io::Detection> in_own_time(std::vector<io::Detection> rows) const;
+  std::optional<io::Detection> measure(io::Detection row, double least_gauged_power);
+
+  std::unique_ptr<kernels::Device> device_;
+  const BlockStore& store_;
+  EnginePool& engines_;
+  device::Profile before_engine_, after_engine_;
+
+  PlanPointer plan_;
+  kernels::Array<kernels::Complex> samples_;  // [polarization][sample]
+  kernels::Array<kernels::Complex> from_scratch_{kernels::Device::Place::host};
+  std::optional<StrongLineRemover> remover_;
+  std::optional<Merger> merger_;
+
+  // Of the block in hand.
+  Block block_;
+  std::vector<Hole> holes_;
+  std::vector<io::Detection> removed_;  // the strong lines
+};
+
+}  // namespace multibeam::voltage

@@ -1,0 +1,152 @@
+#include "src/voltage/forecast.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <limits>
+#include <set>
+
+#include "io/text.h"
+#include "kernels/cpu/fft.h"
+
+namespace multibeam::voltage {
+namespace {
+
+constexpr std::size_t most_described_inputs = 3;
+
+std::string kinds_text(const io::KindSet& kinds) {
+  std::string text;
+  for (const io::Kind kind : io::all_kinds) {
+    if (kinds.contains(kind)) text.append(text.empty() ? "" : ", ").append(io::name_of(kind));
+  }
+  return text;
+}
+
+void describe(const run::Source& source, const Layout& layout, std::vector<std::string>& lines) {
+  const Recipe& recipe = layout.recipes.front();
+  const io::Settings& settings = recipe.settings;
+  const double rate_hz = layout.subbands.sample_rate_hz();
+  lines.push_back(fmt::format("{}: {} at {}, {}", source.input.path.string(),
+                              io::duration_text(io::time_span_s(layout.info)),
+                              io::frequency_text(layout.info.sample_rate_hz),
+                              layout.subbands.cut()
+                                  ? fmt::format("cut into {} subbands sampled at {:.6g} Hz",
+                                                layout.subbands.count(), rate_hz)
+                                  : "searched as one band"));
+  lines.push_back(fmt::format(
+      "  blocks of {} samples ({}), {} passes each; flattened over {} bins of {}",
+      recipe.shape.samples, io::duration_text(static_cast<double>(recipe.shape.samples) / rate_hz),
+      recipe.effort.passes, settings.bsmooth_boxcar_length, settings.bsmooth_chunk_size));
+  if (layout.recipes.size() > 1) lines.emplace_back("  shorter blocks cover what those leave over");
+  const auto [shortest, longest] = std::ranges::minmax(settings.fft_lengths);
+  lines.push_back(fmt::format(
+      "  FFT lengths {} to {} (finest {:.3g} Hz), drift to ±{:.4g} Hz/s; {}", shortest, longest,
+      rate_hz / static_cast<double>(longest),
+      std::ranges::max(settings.drift_ranges, {}, &io::DriftRange::limit_hz_s).limit_hz_s,
+      kinds_text(settings.kinds)));
+  for (const std::string& note : layout.notes) lines.push_back("  " + note);
+}
+
+// All that a run has to do.
+struct Work {
+  Effort effort;
+  std::int64_t blocks = 0;
+  double stored_bytes = 0;
+  double channelised_samples = 0;
+};
+
+double fft_seconds_per_sample() {
+  constexpr int length = 4096;
+  constexpr int batch = 8;
+  const kernels::cpu::Fft fft{{.length = length, .batch = batch}};
+  const kernels::cpu::Buffer<kernels::Complex> in{length * batch};
+  kernels::cpu::Buffer<kernels::Complex> out{length * batch};
+  double fastest_s = std::numeric_limits<double>::infinity();
+  for (int round = 0; round < 30; ++round) {
+    const device::Clock::time_point start = device::Clock::now();
+    fft.run(in.data(), out.data());
+    fastest_s = std::min(fastest_s, device::seconds_since(start));
+  }
+  return fastest_s / (length * batch);
+}
+
+double cpu_seconds(const Work& work, const Budget& budget) {
+  // One core's time for each stage, per sample, in units of its time for an FFT of 4096 points.
+  constexpr double pass_cost = 1.5;
+  constexpr double channelise_cost = 7;  // with reading and unpacking
+  constexpr double prepare_cost = 15;    // conditioning and strong lines
+  const auto cores = [](int threads) { return std::min(threads, run::usable_cores()); };
+  return fft_seconds_per_sample() *
+         (work.channelised_samples * channelise_cost / cores(budget.readers) +
+          work.effort.samples * prepare_cost / cores(budget.workers) +
+          work.effort.weight() * pass_cost / cores(budget.workers * budget.engine_threads));
+}
+
+double gpu_seconds(const Work& work, const Budget& budget) {
+  // Measured on an H100, which has this many float32 operations a second.
+  constexpr double reference_flop_s = 67e12;
+  constexpr double pass_s = 3.2e-12;  // per sample
+  constexpr double block_s = 5e-4;
+  constexpr double read_bytes_s = 3e9;  // by one thread, from the page cache
+  std::set<int> counted;
+  double flop_s = 0;
+  for (const device::Gpu& gpu : budget.limits.gpus) {
+    if (counted.insert(gpu.index).second) flop_s += gpu.peak_flop_s;
+  }
+  return work.stored_bytes / read_bytes_s / budget.readers +
+         work.effort.weight() * pass_s * (flop_s > 0 ? reference_flop_s / flop_s : 1) +
+         static_cast<double>(work.blocks) * block_s;
+}
+
+std::string ways_to_shorten(const Work& work, const Budget& budget) {
+  constexpr std::int64_t passes_of_a_quick_search = 1000;
+  std::string ways =
+      "search a part with `frequency_hz`, `time_s` or `beams`; lower `max_drift_hz_s`";
+  if (work.effort.passes > passes_of_a_quick_search * work.blocks) ways += "; use `preset=quick`";
+  if (!budget.on_gpu()) ways += "; use a GPU";
+  if (budget.scratch_slots > 0) ways += "; raise `memory`, so that fewer samples wait on disk";
+  return ways;
+}
+
+}  // namespace
+
+run::Forecast forecast_of(const Schedule& schedule, const Budget& budget,
+                          const std::function<bool(std::int64_t)>& to_do) {
+  std::vector<std::string> lines;
+  std::size_t described = 0;
+  for (std::size_t input = 0; input < schedule.sources().size(); ++input) {
+    const run::Source& source = schedule.sources()[input];
+    if (source.failure.empty() && described++ < most_described_inputs) {
+      describe(source, schedule.layouts()[input], lines);
+    }
+  }
+  if (described > most_described_inputs) {
+    lines.push_back(fmt::format("and {} more inputs", described - most_described_inputs));
+  }
+
+  Work work;
+  for (std::int64_t first = 0, end = 0; first < schedule.size(); first = end) {
+    end = schedule.band_end(first);
+    std::int64_t blocks = 0;
+    for (std::int64_t id = first; id < end; ++id) blocks += to_do(id);
+    if (blocks == 0) continue;
+    const Block block = schedule.at(first);
+    const double read = block.recipe().effort.samples * block.layout->subbands.decimation();
+    work.effort.add(block.recipe().effort, blocks);
+    work.blocks += blocks;
+    work.stored_bytes += read * block.layout->frames.sample_bits / 8;
+    work.channelised_samples += block.layout->subbands.cut() ? read : 0;
+  }
+  const auto devices = std::max<std::int64_t>(std::ssize(budget.limits.gpus), 1);
+  return {.layout = std::move(lines),
+          .blocks = work.blocks,
+          .passes = work.effort.passes,
+          .memory_bytes = budget.memory_bytes,
+          .gpu_memory_bytes = budget.gpu_memory_bytes,
+          .scratch_bytes = devices * budget.scratch_slots * budget.slot_samples *
+                           std::int64_t{sizeof(kernels::Complex)},
+          .seconds = budget.on_gpu() ? gpu_seconds(work, budget) : cpu_seconds(work, budget),
+          .ways_to_shorten = ways_to_shorten(work, budget)};
+}
+
+}  // namespace multibeam::voltage

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "io/recordings/frames.h"
+#include "io/results/run_record.h"
+#include "src/engine/plan.h"
+#include "src/voltage/layout/effort.h"
+#include "src/voltage/layout/subbands.h"
+#include "src/voltage/layout/timeline.h"
+
+namespace multibeam::voltage {
+
+// What a plan is made from. Plans are large, so they are made only while they are needed.
+struct Recipe {
+  io::Settings settings;
+  engine::BlockShape shape;
+  Effort effort;
+  std::vector<io::LengthTrials> trials;
+};
+
+// The time that a block covers. Positions are subband samples from the start of its stretch.
+struct Window {
+  int stretch = 0;
+  int recipe = 0;
+  std::int64_t start = 0;
+  // The part that it answers for. These tile the stretch.
+  std::int64_t owned_begin = 0;
+  std::int64_t owned_end = 0;
+  bool overlaps_previous = false;
+};
+
+// How one recording is cut into blocks. It depends only on the recording and the settings, so a
+// selection, a shard and a resumed run all see the same blocks.
+struct Layout {
+  io::RecordingInfo info;
+  io::FrameLayout frames;
+  Subbands subbands;
+  std::vector<Stretch> stretches;
+  std::vector<Recipe> recipes;  // the first is that of the longest stretch
+  std::vector<Window> windows;
+  std::vector<io::Omission> omissions;  // times that no window covers
+  std::vector<std::string> notes;
+  bool header_pointing = false;  // positions follow a work unit's header, not the beam's own
+
+  [[nodiscard]] double time_s(const Window& window, std::int64_t position) const {
+    return stretches[window.stretch].time_s +
+           static_cast<double>(position) / subbands.sample_rate_hz();
+  }
+  [[nodiscard]] Range owned_s(const Window& window) const;
+  // The sky frequency that the subbands of a channel count from.
+  [[nodiscard]] double center_hz(const Window& window, int channel) const {
+    return info.center_frequency_hz[channel] + stretches[window.stretch].frequency_offset_hz;
+  }
+  // How many samples of a block are read and cut at a time. It is the same on every device.
+  [[nodiscard]] std::int64_t chunk_samples(const Recipe& recipe) const;
+  // A time in all beams and channels.
+  [[nodiscard]] io::Region whole_band(Range time_s) const;
+};
+
+// With `work_unit_rules`, the recording's own header gives the one block. Throws io::InputError.
+Layout lay_out(const io::RecordingInfo& info, const io::Settings& settings, bool work_unit_rules);
+
+}  // namespace multibeam::voltage

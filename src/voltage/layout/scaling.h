@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "io/settings/settings.h"
+
+// The presets suit 2^20 samples at about 10 kHz. This fits them to recordings that are shorter or
+// slower.
+namespace multibeam::voltage {
+
+struct Scaled {
+  io::Settings settings;
+  std::int64_t block_samples = 0;
+  std::int64_t unit_samples = 0;   // any multiple of this can be a block
+  std::vector<std::string> notes;  // what was changed, and why
+};
+
+std::int64_t fewest_searchable_samples(const io::Settings& settings);
+
+// `samples` is at least fewest_searchable_samples(). Gaussians need a block that is a power of two
+// long, so a `scanning` recording gets one.
+Scaled scale_settings(const io::Settings& settings, double sample_rate_hz, std::int64_t samples,
+                      bool scanning);
+
+}  // namespace multibeam::voltage

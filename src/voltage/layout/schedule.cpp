@@ -1,0 +1,153 @@
+#include "src/voltage/layout/schedule.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <tuple>
+#include <utility>
+
+#include "io/error.h"
+#include "src/voltage/block/seams.h"
+
+namespace multibeam::voltage {
+namespace {
+
+constexpr std::size_t most_bands = 20'000'000;
+constexpr std::int64_t most_blocks = 200'000'000;
+
+std::string extent_of(const Layout& layout) {
+  const io::Region all = layout.whole_band(
+      {layout.owned_s(layout.windows.front()).low, layout.owned_s(layout.windows.back()).high});
+  const auto [lowest, highest] =
+      std::ranges::minmax_element(layout.stretches, {}, &Stretch::frequency_offset_hz);
+  return fmt::format("{:.10g}:{:.10g} Hz and {:.6g}:{:.6g} s",
+                     all.low_hz + lowest->frequency_offset_hz,
+                     all.high_hz + highest->frequency_offset_hz, all.start_s, all.end_s);
+}
+
+// The first subband and the number of subbands that can report a selected frequency.
+std::pair<int, int> selected_subbands(const Layout& layout, const Window& window, int channel,
+                                      const std::optional<Range>& frequency_hz) {
+  const Subbands& subbands = layout.subbands;
+  if (!frequency_hz) return {0, subbands.count()};
+  const double center_hz = layout.center_hz(window, channel);
+  const Range wanted{frequency_hz->low - center_hz, frequency_hz->high - center_hz};
+  const engine::BlockShape& shape = layout.recipes[window.recipe].shape;
+  Range band = subbands.band_hz();
+  if (shape.work_unit_rules) band.high = shape.sample_rate_hz;  // it may lie all above its base
+  if (wanted.high <= band.low || wanted.low >= band.high) return {0, 0};
+  const double reach_hz = widest_seam_share * subbands.sample_rate_hz();
+  const int first = subbands.owner_of(wanted.low - reach_hz);
+  return {first, subbands.owner_of(wanted.high + reach_hz) - first + 1};
+}
+
+}  // namespace
+
+double Block::center_hz() const {
+  return layout->center_hz(window(), channel) + layout->subbands.center_hz(subband);
+}
+
+Range Block::owned_hz() const {
+  const double channel_hz = layout->center_hz(window(), channel);
+  const engine::BlockShape& shape = recipe().shape;
+  if (shape.work_unit_rules) {
+    const double low_hz =
+        channel_hz - shape.sample_rate_hz / (2 * static_cast<double>(shape.ifft_len));
+    return {low_hz, low_hz + shape.sample_rate_hz};
+  }
+  const Range owned = layout->subbands.owned_hz(subband);
+  return {channel_hz + owned.low, channel_hz + owned.high};
+}
+
+Schedule::Schedule(std::vector<run::Source> sources, std::vector<Layout> layouts,
+                   const run::Selection& selection)
+    : sources_{std::move(sources)}, layouts_{std::move(layouts)} {
+  for (int input = 0; input < std::ssize(sources_); ++input) add_bands(input, selection);
+  if (size_ > 0) return;
+  const auto first = std::ranges::find_if(sources_, &std::string::empty, &run::Source::failure);
+  throw io::InputError{fmt::format("{}: the selection lies outside it; it covers {}",
+                                   first->input.path.string(),
+                                   extent_of(layouts_[first - sources_.begin()]))};
+}
+
+void Schedule::add_bands(int input, const run::Selection& selection) {
+  const run::Source& source = sources_[input];
+  const Layout& layout = layouts_[input];
+  for (int index = 0; index < std::ssize(layout.windows); ++index) {
+    const Window& window = layout.windows[index];
+    const Range owned = layout.owned_s(window);
+    const std::optional<Range>& time_s = selection.time_s;
+    if (time_s && (time_s->high <= owned.low || time_s->low >= owned.high)) continue;
+    for (const int beam : source.beams) {
+      for (int channel = 0; channel < std::ssize(layout.info.center_frequency_hz); ++channel) {
+        const auto [first, count] =
+            selected_subbands(layout, window, channel, selection.frequency_hz);
+        if (count > 0) bands_.push_back({input, index, beam, channel, first, count, size_});
+        size_ += count;
+        if (bands_.size() > most_bands || size_ > most_blocks) {
+          throw io::InputError{source.input.path.string() +
+                               ": too many blocks for one run; search it in parts with `time_s` or "
+                               "`frequency_hz`"};
+        }
+      }
+    }
+  }
+}
+
+const Schedule::Band& Schedule::band_of(std::int64_t id) const {
+  return *std::prev(std::ranges::upper_bound(bands_, id, {}, &Band::first_id));
+}
+
+Block Schedule::at(std::int64_t id) const {
+  const Band& band = band_of(id);
+  return {.id = id,
+          .input = band.input,
+          .window_index = band.window,
+          .beam = band.beam,
+          .channel = band.channel,
+          .subband = band.first_subband + static_cast<int>(id - band.first_id),
+          .layout = &layouts_[band.input]};
+}
+
+std::int64_t Schedule::band_end(std::int64_t id) const {
+  const Band& band = band_of(id);
+  return band.first_id + band.subbands;
+}
+
+// The same subband in another window of the same stretch, which has the same subbands selected.
+std::optional<std::int64_t> Schedule::find(const Block& block, int window) const {
+  const auto key = [](const Band& band) {
+    return std::tuple{band.input, band.window, band.beam, band.channel};
+  };
+  const std::tuple wanted{block.input, window, block.beam, block.channel};
+  const auto band = std::ranges::lower_bound(bands_, wanted, {}, key);
+  if (band == bands_.end() || key(*band) != wanted) return std::nullopt;
+  return band->first_id + block.subband - band->first_subband;
+}
+
+std::vector<std::int64_t> Schedule::neighbours(const Block& block) const {
+  std::vector<std::int64_t> ids;
+  if (!block.recipe().settings.merge) return ids;
+  if (band_of(block.id).first_id < block.id) ids.push_back(block.id - 1);
+  if (!block.window().overlaps_previous) return ids;
+  if (const auto before = find(block, block.window_index - 1)) ids.push_back(*before);
+  return ids;
+}
+
+std::int64_t Schedule::batch_end(std::int64_t id, std::int64_t most_blocks) const {
+  const Band* band = &band_of(id);
+  const io::FrameLayout& frames = layouts_[band->input].frames;
+  // Bands are in order of beam first, so a frame of several beams takes in all their channels.
+  const auto reading = [&](const Band& each) {
+    return std::tuple{each.input, each.window, each.beam / frames.beams,
+                      frames.beams > 1 ? 0 : each.channel / frames.channels};
+  };
+  while (band != &bands_.back() && reading(band[1]) == reading(*band) &&
+         band[1].first_id + band[1].subbands - id <= most_blocks) {
+    ++band;
+  }
+  return band->first_id + band->subbands;
+}
+
+}  // namespace multibeam::voltage

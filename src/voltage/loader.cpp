@@ -1,0 +1,125 @@
+#include "src/voltage/loader.h"
+
+#include <algorithm>
+#include <future>
+#include <map>
+
+#include "io/error.h"
+#include "src/run/search.h"
+
+namespace multibeam::voltage {
+
+void Loader::open(const Block& block) {
+  if (std::exchange(input_, block.input) == block.input) return;
+  const Layout& layout = *block.layout;
+  if (!layout.subbands.cut()) {
+    bank_.reset();
+  } else if (!bank_ || bank_->branches() != layout.subbands.branches()) {
+    bank_ = std::make_shared<const kernels::FilterBank>(layout.subbands.branches());
+  }
+  const run::Input& input = schedule_.sources()[input_].input;
+  recording_ = input.recording;
+  if (recording_) return;
+  try {
+    recording_ = io::open_recording(input.path, overrides_);
+    const io::RecordingInfo& now = recording_->info();
+    if (now.samples < layout.info.samples || now.beams.size() != layout.info.beams.size() ||
+        now.polarizations != layout.info.polarizations ||
+        now.center_frequency_hz != layout.info.center_frequency_hz ||
+        recording_->frame_layout() != layout.frames) {
+      throw io::InputError{input.path.string() + ": changed during the run"};
+    }
+  } catch (const io::InputError& error) {
+    recording_.reset();
+    open_failure_ = error.what();
+  }
+}
+
+void Loader::read_all(const std::vector<std::pair<Chunk, const std::vector<Stream>*>>& chunks,
+                      const std::stop_token& stop) {
+  const bool any_thread = chunks.front().first.block->layout->frames.any_thread;
+  std::mutex turn, flaws_mutex;
+  std::atomic<std::size_t> next = 0;
+  const auto read_one = [&](ChunkReader& reader) {
+    // A file that one thread reads at a time is read in order, which its caches need.
+    std::unique_lock in_order =
+        any_thread ? std::unique_lock<std::mutex>{} : std::unique_lock{turn};
+    const std::size_t index = next++;
+    if (index >= chunks.size()) return false;
+    if (stop.stop_requested()) throw run::Stopped{};
+    const Chunk& chunk = chunks[index].first;
+    const std::vector<Damage> damage = reader.read(chunk, [&](auto... part) {
+      if (!recording_) throw io::InputError{open_failure_};
+      recording_->read_frames(chunk.group, part...);
+    });
+    in_order = {};
+    reader.upload();
+    for (const Stream& stream : *chunks[index].second) {
+      const std::vector<Hole> holes = reader.deliver(stream, bank_);
+      const std::scoped_lock lock{flaws_mutex};
+      std::ranges::copy(holes, std::back_inserter(stream.flaws->holes));
+      std::ranges::copy(damage, std::back_inserter(stream.flaws->damage));
+    }
+    return true;
+  };
+  const auto read_many = [&](ChunkReader& reader) {
+    try {
+      while (read_one(reader)) continue;
+      reader.wait();
+    } catch (...) {
+      next = chunks.size();
+      throw;
+    }
+  };
+  std::vector<std::future<void>> others;
+  for (std::size_t index = 1; index < std::min(readers_.size(), chunks.size()); ++index) {
+    others.push_back(std::async(std::launch::async, read_many, std::ref(readers_[index])));
+  }
+  read_many(readers_.front());
+  for (std::future<void>& other : others) other.get();
+}
+
+std::vector<LoadedBlock> Loader::load(std::span<const std::int64_t> ids,
+                                      const std::stop_token& stop) {
+  const Block first = schedule_.at(ids.front());
+  const Layout& layout = *first.layout;
+  open(first);
+
+  std::vector<LoadedBlock> loaded;
+  std::vector<Stream> streams;
+  std::vector<std::shared_ptr<Flaws>> flaws;  // by band
+  for (const std::int64_t id : ids) {
+    const Block block = schedule_.at(id);
+    if (loaded.empty() || id >= schedule_.band_end(loaded.back().block.id)) {
+      flaws.push_back(std::make_shared<Flaws>());
+      for (int polarization = 0; polarization < layout.info.polarizations; ++polarization) {
+        streams.push_back({{block.beam, polarization, block.channel}, {}, {}, flaws.back().get()});
+      }
+    }
+    loaded.push_back({block, store_.take(stop), flaws.back()});
+    for (Stream& stream : std::span{streams}.last(layout.info.polarizations)) {
+      stream.subbands.push_back(layout.subbands.bank_index(block.subband));
+      stream.slots.push_back(loaded.back().slot.get());
+    }
+  }
+
+  std::map<std::tuple<int, int, int>, std::vector<Stream>> stored_together;
+  for (Stream& stream : streams) {
+    const io::StreamIndex key = layout.frames.group_of(stream.index, layout.info).first;
+    stored_together[{key.beam, key.channel, key.polarization}].push_back(std::move(stream));
+  }
+  std::vector<std::pair<Chunk, const std::vector<Stream>*>> chunks;
+  const std::int64_t samples = first.recipe().shape.samples;
+  const std::int64_t step = layout.chunk_samples(first.recipe());
+  for (const auto& [key, members] : stored_together) {
+    const io::StreamGroup group = layout.frames.group_of(members.front().index, layout.info);
+    for (std::int64_t done = 0; done < samples; done += step) {
+      chunks.emplace_back(Chunk{&first, group, done, std::min(step, samples - done)}, &members);
+    }
+  }
+  read_all(chunks, stop);
+  for (const std::shared_ptr<Flaws>& band : flaws) band->join();
+  return loaded;
+}
+
+}  // namespace multibeam::voltage

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "io/detection.h"
+#include "src/engine/plan.h"
+
+namespace multibeam::voltage {
+
+// Turns the near-copies among one block's detections into one row each: the strongest, with the
+// group's size in `merged`. The outcome depends neither on the order nor on the batches in which
+// the detections come, and memory is bounded however many there are.
+class Merger {
+ public:
+  explicit Merger(const engine::Plan& plan);
+  Merger(Merger&&) noexcept;
+  Merger& operator=(Merger&&) noexcept;
+  ~Merger();
+
+  // Takes the engine's detections, still in its frame.
+  void add(std::vector<io::Detection>&& detections);
+
+  // Takes the strong-line remover's. They pass through as they are: the engine never saw those
+  // lines, so nothing that it found is a copy of them.
+  void add_removed(std::vector<io::Detection>&& lines);
+
+  // The survivors, by kind, frequency and time. The merger is then ready for the next block.
+  [[nodiscard]] std::vector<io::Detection> finish();
+
+ private:
+  class Cells;
+  std::unique_ptr<Cells> cells_;
+};
+
+}  // namespace multibeam::voltage

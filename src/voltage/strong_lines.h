@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "io/detection.h"
+#include "io/settings/settings.h"
+#include "src/engine/plan.h"
+#include "src/voltage/strong_lines/cleaner.h"
+
+namespace multibeam::voltage {
+
+// Takes out of a block the lines that would flood or blind the search, and reports each once.
+// docs/interference.md gives the method. One thread at a time; each worker has its own.
+class StrongLineRemover {
+ public:
+  // False with a strong_line_thresh of 0, and under a work unit's rules.
+  static bool has_work(const io::Settings& settings, const engine::Plan& plan);
+
+  // `settings` are those that `plan` was made from.
+  StrongLineRemover(kernels::Device& device, const io::Settings& settings,
+                    const engine::Plan& plan);
+
+  // `samples` is what the engine is about to get: [polarization][sample], finite, near unit scale.
+  // `seed` picks the noise that stands in for the lines. It should differ between blocks, beams
+  // and subbands, and not depend on how the work is split. The detections are in the engine's
+  // frame: times from the block's first sample, frequencies from its bin 0.
+  [[nodiscard]] std::vector<io::Detection> remove(std::span<kernels::Complex> samples,
+                                                  std::uint64_t seed);
+
+ private:
+  void report(const strong_lines::Line& line, int polarization, std::size_t earlier,
+              std::vector<io::Detection>& rows) const;
+  [[nodiscard]] io::Detection as_carrier(const strong_lines::Line& line) const;
+  [[nodiscard]] io::Detection as_spike(const strong_lines::Line& line, int polarization) const;
+
+  engine::BlockShape shape_;
+  strong_lines::Cleaner cleaner_;
+  int carrier_length_ = 0;
+  std::vector<int> spike_lengths_;
+};
+
+}  // namespace multibeam::voltage

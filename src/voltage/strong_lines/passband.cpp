@@ -1,0 +1,63 @@
+#include "src/voltage/strong_lines/passband.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <numeric>
+
+#include "kernels/median.h"
+#include "kernels/waterfall.h"
+
+namespace multibeam::voltage::strong_lines {
+
+std::vector<float> passband_of(std::span<const float> all_means) {
+  constexpr int group_bins = kernels::Waterfall::mean_bins;
+  constexpr int reach_groups = 4;
+  std::vector<double> middles;
+  std::vector<float> means;
+  for (int group = 0; group < std::ssize(all_means); ++group) {
+    if (all_means[group] < 0) continue;
+    middles.push_back(group * group_bins + (group_bins - 1) / 2.0);
+    means.push_back(all_means[group]);
+  }
+  if (means.empty()) return {};
+
+  const int groups = static_cast<int>(means.size());
+  std::vector<float> medians(groups);
+  for (int group = 0; group < groups; ++group) {
+    std::array<float, 2 * reach_groups + 1> near{};
+    const int size = std::min<int>(near.size(), groups);
+    std::copy_n(&means[std::clamp(group - reach_groups, 0, groups - size)], size, near.begin());
+    medians[group] = kernels::median_of(std::span{near}.first(size));
+  }
+
+  std::vector<float> levels(all_means.size() * group_bins);
+  int below = 0;
+  for (std::size_t bin = 0; bin < levels.size(); ++bin) {
+    const auto place = static_cast<double>(bin);
+    if (below + 1 < groups && middles[below + 1] <= place) ++below;
+    const int above = std::min(below + 1, groups - 1);
+    const double along = (place - middles[below]) / std::max(middles[above] - middles[below], 1.0);
+    levels[bin] =
+        std::lerp(medians[below], medians[above], static_cast<float>(std::clamp(along, 0.0, 1.0)));
+  }
+  return levels;
+}
+
+double worst_flattening(std::span<const float> noise, int boxcar_bins) {
+  const int bins = static_cast<int>(noise.size());
+  const int width = std::clamp(boxcar_bins, 1, bins);
+  std::vector<double> running(bins + 1);
+  std::inclusive_scan(noise.begin(), noise.end(), running.begin() + 1, std::plus{}, 0.0);
+  // What lies this far down is lost in the rounding of the running sum.
+  const double least_sum = running.back() * 1e-13;
+  double worst = 0;
+  for (int bin = 0; bin < bins; ++bin) {
+    const int first = std::clamp(bin - width / 2, 0, bins - width);
+    const double sum = std::max(running[first + width] - running[first], least_sum);
+    worst = std::max(worst, noise[bin] * width / sum);
+  }
+  return worst;
+}
+
+}  // namespace multibeam::voltage::strong_lines

@@ -1,0 +1,89 @@
+#include <gmock/gmock.h>
+
+#include <cmath>
+#include <fstream>
+
+#include "io/error.h"
+#include "src/run/journal.h"
+#include "src/run/range_text.h"
+#include "src/run/resources.h"
+#include "tests/support/paths.h"
+
+namespace multibeam::run {
+namespace {
+
+TEST(Memory, IsTheLeastLimitOnTheWayUpFromTheCgroup) {
+  const test::ScratchDir root;
+  const auto write = [&](const std::string& name, const char* text) {
+    create_directories((root / name).parent_path());
+    std::ofstream{root / name} << text << '\n';
+  };
+  const std::int64_t machine_bytes = machine_memory_bytes(root / "");
+  write("proc/self/cgroup", "0::/job/step");
+  write("sys/fs/cgroup/job/step/memory.max", "max");
+  EXPECT_EQ(machine_memory_bytes(root / ""), machine_bytes);
+  write("sys/fs/cgroup/job/memory.max", "5000000");
+  EXPECT_EQ(machine_memory_bytes(root / ""), 5000000);
+  write("proc/self/cgroup", "3:cpu:/other\n2:memory:/job");
+  write("sys/fs/cgroup/memory/job/memory.limit_in_bytes", "7000000");
+  EXPECT_EQ(machine_memory_bytes(root / ""), 7000000);
+}
+
+TEST(RangeText, TakesUnitsAndOpenEnds) {
+  EXPECT_DOUBLE_EQ(parse_frequency_range("1420.3:1420.5MHz").low, 1420.3e6);
+  EXPECT_DOUBLE_EQ(parse_frequency_range("500:2kHz").low, 500);
+  EXPECT_DOUBLE_EQ(parse_frequency_range("-5kHz:1e4").low, -5000);
+  EXPECT_DOUBLE_EQ(parse_time_range("90:5min").high, 300);
+  EXPECT_TRUE(std::isinf(parse_time_range("10:").high));
+  for (const char* text : {"5", "3:1", "1:2:3", "a:b"}) {
+    EXPECT_THROW(parse_time_range(text), io::InputError) << text;
+  }
+}
+
+TEST(Transfer, IsHiddenWhileAnyStreamComputes) {
+  const auto span = [](int begin_ms, int end_ms) {
+    using Time = std::chrono::steady_clock::time_point;
+    return device::TimeSpan{Time{std::chrono::milliseconds{begin_ms}},
+                            Time{std::chrono::milliseconds{end_ms}}};
+  };
+  device::Profile profile;
+  profile.add_uploads({span(0, 10), span(20, 30)}, {span(22, 26), span(10, 24), span(29, 40)});
+  EXPECT_NEAR(profile.transfer_hidden().value_or(0), 0.35, 1e-12);
+}
+
+TEST(Journal, CutAnywhereKeepsJustTheWholeBlocks) {
+  const test::ScratchDir scratch;
+  const std::filesystem::path whole = scratch / "whole";
+  const std::filesystem::path cut = scratch / "cut";
+  const auto report = [](int block, int part, bool last) {
+    return encode({{block, part, last}, {{.power = 10.0 * block + part, .profile = {1, 2, 3}}}});
+  };
+  std::vector<std::uintmax_t> ends;
+  {
+    Journal journal{whole, "same", 2, Journal::Start::fresh};
+    journal.append(report(1, 0, false));
+    journal.append(report(0, 0, true));
+    ends.push_back(file_size(whole));
+    journal.append(report(1, 1, true));
+    ends.push_back(file_size(whole));
+  }
+  const std::string bytes{std::istreambuf_iterator<char>{std::ifstream{whole}.rdbuf()}, {}};
+  for (std::uintmax_t size = 0; size <= ends.back();
+       size += size < 64 || size + 8 > ends.back() ? 1 : 7) {
+    std::filesystem::remove(cut);
+    std::ofstream{cut} << bytes.substr(0, size);
+    Journal journal{cut, "same", 2, Journal::Start::resume};
+    ASSERT_EQ(journal.has(0), size >= ends[0]);
+    ASSERT_EQ(journal.has(1), size >= ends[1]);
+    if (!journal.has(1)) {
+      journal.append(report(1, 0, false));
+      journal.append(report(1, 1, true));
+    }
+    std::vector<double> powers;
+    journal.read(1, [&](Report&& part) { powers.push_back(part.rows.at(0).power); });
+    ASSERT_THAT(powers, testing::ElementsAre(10, 11));
+  }
+}
+
+}  // namespace
+}  // namespace multibeam::run
