@@ -26,26 +26,22 @@ bool continues(const io::Region& earlier, const io::Region& later) {
 
 void list_unselected(io::InputRecord& record, const Source& source, const Selection& selection) {
   const io::Region& all = source.extent;
-  const auto add = [&](const io::Region& region) {
-    if (region.start_s < region.end_s && region.low_hz < region.high_hz) {
-      record.not_searched.push_back({region, std::string{not_selected}});
-    }
+  const auto add = [&](Range time, Range band, int beam = io::all_streams) {
+    if (!(time.low < time.high && band.low < band.high)) return;
+    record.not_searched.push_back(
+        {{beam, io::all_streams, io::all_streams, time.low, time.high, band.low, band.high},
+         std::string{not_selected}});
   };
-  io::Region kept = all;
-  clip(kept.start_s, kept.end_s, selection.time_s);
-  clip(kept.low_hz, kept.high_hz, selection.frequency_hz);
-  add({.start_s = all.start_s,
-       .end_s = kept.start_s,
-       .low_hz = all.low_hz,
-       .high_hz = all.high_hz});
-  add({.start_s = kept.end_s, .end_s = all.end_s, .low_hz = all.low_hz, .high_hz = all.high_hz});
-  add({.start_s = kept.start_s, .end_s = kept.end_s, .low_hz = all.low_hz, .high_hz = kept.low_hz});
-  add({.start_s = kept.start_s,
-       .end_s = kept.end_s,
-       .low_hz = kept.high_hz,
-       .high_hz = all.high_hz});
-  for (kept.beam = 0; kept.beam < std::ssize(record.info.beams); ++kept.beam) {
-    if (!std::ranges::binary_search(source.beams, kept.beam)) add(kept);
+  Range time{all.start_s, all.end_s};
+  Range band{all.low_hz, all.high_hz};
+  clip(time.low, time.high, selection.time_s);
+  add({all.start_s, time.low}, band);
+  add({time.high, all.end_s}, band);
+  clip(band.low, band.high, selection.frequency_hz);
+  add(time, {all.low_hz, band.low});
+  add(time, {band.high, all.high_hz});
+  for (int beam = 0; beam < std::ssize(record.info.beams); ++beam) {
+    if (!std::ranges::binary_search(source.beams, beam)) add(time, band, beam);
   }
 }
 

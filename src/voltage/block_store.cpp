@@ -31,11 +31,10 @@ BlockStore::BlockStore(kernels::Device& device, const Budget& budget)
   // A file without a name is gone with the process, however that ends.
   std::string path = budget.limits.scratch / "multibeam-scratch-XXXXXX";
   const int file = ::mkostemp(path.data(), O_CLOEXEC);
-  if (file < 0 && (errno == ENOSPC || errno == EDQUOT)) {
-    throw io::MachineError{trouble_in(budget.limits.scratch, "no room for a scratch file", errno)};
-  }
-  if (file < 0) {
-    throw io::InputError{trouble_in(budget.limits.scratch, "cannot make a scratch file", errno)};
+  if (const int error = errno; file < 0) {
+    const std::string why = trouble_in(budget.limits.scratch, "cannot make a scratch file", error);
+    if (error == ENOSPC || error == EDQUOT) throw io::MachineError{why};
+    throw io::InputError{why};
   }
   ::unlink(path.c_str());
   scratch_.reset(::fdopen(file, "r+"));
@@ -54,7 +53,8 @@ std::shared_ptr<const BlockStore::Slot> BlockStore::take(const std::stop_token& 
   }
   return {new Slot{slot}, [this](const Slot* used) {
             const std::scoped_lock held{mutex_};
-            free_.insert(std::unique_ptr<const Slot> { used } -> index);
+            const std::unique_ptr<const Slot> owned{used};
+            free_.insert(owned->index);
             freed_.notify_one();
           }};
 }

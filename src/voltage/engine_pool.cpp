@@ -25,8 +25,7 @@ engine::BlockOutcome EnginePool::search(const PlanPointer& plan,
   free_.pop(next);
   const auto give_back = [this](Member* used) { free_.push(used); };
   const std::unique_ptr<Member, decltype(give_back)> member{next, give_back};
-  if (member->plan != plan) member->engine->prepare(plan);
-  member->plan = plan;
+  if (std::exchange(member->plan, plan) != plan) member->engine->prepare(plan);
   engine::BlockOutcome outcome = member->engine->search(samples, callbacks);
   if (timed_) member->computes.push_back(outcome.compute);
   return outcome;

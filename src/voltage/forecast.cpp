@@ -1,10 +1,9 @@
 #include "src/voltage/forecast.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
-#include <limits>
-#include <set>
+#include <map>
 
 #include "io/text.h"
 #include "kernels/cpu/fft.h"
@@ -13,14 +12,6 @@ namespace multibeam::voltage {
 namespace {
 
 constexpr std::size_t most_described_inputs = 3;
-
-std::string kinds_text(const io::KindSet& kinds) {
-  std::string text;
-  for (const io::Kind kind : io::all_kinds) {
-    if (kinds.contains(kind)) text.append(text.empty() ? "" : ", ").append(io::name_of(kind));
-  }
-  return text;
-}
 
 void describe(const run::Source& source, const Layout& layout, std::vector<std::string>& lines) {
   const Recipe& recipe = layout.recipes.front();
@@ -38,12 +29,16 @@ void describe(const run::Source& source, const Layout& layout, std::vector<std::
       recipe.shape.samples, io::duration_text(static_cast<double>(recipe.shape.samples) / rate_hz),
       recipe.effort.passes, settings.bsmooth_boxcar_length, settings.bsmooth_chunk_size));
   if (layout.recipes.size() > 1) lines.emplace_back("  shorter blocks cover what those leave over");
+  std::vector<std::string_view> kinds;
+  for (const io::Kind kind : io::all_kinds) {
+    if (settings.kinds.contains(kind)) kinds.push_back(io::name_of(kind));
+  }
   const auto [shortest, longest] = std::ranges::minmax(settings.fft_lengths);
   lines.push_back(fmt::format(
       "  FFT lengths {} to {} (finest {:.3g} Hz), drift to ±{:.4g} Hz/s; {}", shortest, longest,
       rate_hz / static_cast<double>(longest),
       std::ranges::max(settings.drift_ranges, {}, &io::DriftRange::limit_hz_s).limit_hz_s,
-      kinds_text(settings.kinds)));
+      fmt::join(kinds, ", ")));
   for (const std::string& note : layout.notes) lines.push_back("  " + note);
 }
 
@@ -61,7 +56,7 @@ double fft_seconds_per_sample() {
   const kernels::cpu::Fft fft{{.length = length, .batch = batch}};
   const kernels::cpu::Buffer<kernels::Complex> in{length * batch};
   kernels::cpu::Buffer<kernels::Complex> out{length * batch};
-  double fastest_s = std::numeric_limits<double>::infinity();
+  double fastest_s = 1;
   for (int round = 0; round < 30; ++round) {
     const device::Clock::time_point start = device::Clock::now();
     fft.run(in.data(), out.data());
@@ -79,7 +74,7 @@ double cpu_seconds(const Work& work, const Budget& budget) {
   return fft_seconds_per_sample() *
          (work.channelised_samples * channelise_cost / cores(budget.readers) +
           work.effort.samples * prepare_cost / cores(budget.workers) +
-          work.effort.weight() * pass_cost / cores(budget.workers * budget.engine_threads));
+          work.effort.weight * pass_cost / cores(budget.workers * budget.engine_threads));
 }
 
 double gpu_seconds(const Work& work, const Budget& budget) {
@@ -88,13 +83,12 @@ double gpu_seconds(const Work& work, const Budget& budget) {
   constexpr double pass_s = 3.2e-12;  // per sample
   constexpr double block_s = 5e-4;
   constexpr double read_bytes_s = 3e9;  // by one thread, from the page cache
-  std::set<int> counted;
+  std::map<int, double> cards;          // one may be listed twice
+  for (const device::Gpu& gpu : budget.limits.gpus) cards[gpu.index] = gpu.peak_flop_s;
   double flop_s = 0;
-  for (const device::Gpu& gpu : budget.limits.gpus) {
-    if (counted.insert(gpu.index).second) flop_s += gpu.peak_flop_s;
-  }
+  for (const auto& [index, peak_flop_s] : cards) flop_s += peak_flop_s;
   return work.stored_bytes / read_bytes_s / budget.readers +
-         work.effort.weight() * pass_s * (flop_s > 0 ? reference_flop_s / flop_s : 1) +
+         work.effort.weight * pass_s * (flop_s > 0 ? reference_flop_s / flop_s : 1) +
          static_cast<double>(work.blocks) * block_s;
 }
 
@@ -131,8 +125,11 @@ run::Forecast forecast_of(const Schedule& schedule, const Budget& budget,
     for (std::int64_t id = first; id < end; ++id) blocks += to_do(id);
     if (blocks == 0) continue;
     const Block block = schedule.at(first);
-    const double read = block.recipe().effort.samples * block.layout->subbands.decimation();
-    work.effort.add(block.recipe().effort, blocks);
+    const Effort& effort = block.recipe().effort;
+    const double read = effort.samples * block.layout->subbands.decimation();
+    work.effort = {work.effort.passes + effort.passes * blocks,
+                   work.effort.samples + effort.samples * static_cast<double>(blocks),
+                   work.effort.weight + effort.weight * static_cast<double>(blocks)};
     work.blocks += blocks;
     work.stored_bytes += read * block.layout->frames.sample_bits / 8;
     work.channelised_samples += block.layout->subbands.cut() ? read : 0;

@@ -42,8 +42,7 @@ void Loader::read_all(const std::vector<std::pair<Chunk, const std::vector<Strea
   std::atomic<std::size_t> next = 0;
   const auto read_one = [&](ChunkReader& reader) {
     // A file that one thread reads at a time is read in order, which its caches need.
-    std::unique_lock in_order =
-        any_thread ? std::unique_lock<std::mutex>{} : std::unique_lock{turn};
+    auto in_order = any_thread ? std::unique_lock<std::mutex>{} : std::unique_lock{turn};
     const std::size_t index = next++;
     if (index >= chunks.size()) return false;
     if (stop.stop_requested()) throw run::Stopped{};

@@ -228,8 +228,6 @@ class Merger::Cells {
 };
 
 Merger::Merger(const engine::Plan& plan) : cells_{std::make_unique<Cells>(plan)} {}
-Merger::Merger(Merger&&) noexcept = default;
-Merger& Merger::operator=(Merger&&) noexcept = default;
 Merger::~Merger() = default;
 
 void Merger::add(std::vector<Detection>&& detections) {

@@ -14,8 +14,6 @@ namespace multibeam::voltage {
 class Merger {
  public:
   explicit Merger(const engine::Plan& plan);
-  Merger(Merger&&) noexcept;
-  Merger& operator=(Merger&&) noexcept;
   ~Merger();
 
   // Takes the engine's detections, still in its frame.

@@ -71,7 +71,7 @@ class VoltageSearch final : public run::Search {
     return {.input = block.input,
             .region = {block.beam, io::all_streams, block.channel, time_s.low, time_s.high,
                        sky_hz.low, sky_hz.high},
-            .weight = block.recipe().effort.weight(),
+            .weight = block.recipe().effort.weight,
             .samples = (time_s.high - time_s.low) * (band_hz.high - band_hz.low) *
                        info.polarizations * (info.real_valued ? 2 : 1)};
   }

@@ -20,10 +20,9 @@ class VoltageWorkers final : public run::Workers {
     const Recipe& recipe = schedule_.at(task).recipe();
     const PlanPointer plan = plan_for(recipe);
     const bool timed = gpu_ && request_.resources.profile;
-    auto engines = std::async(std::launch::async, [&] {
-      engines_.emplace(
-          budget_.engines, [this] { return make_engine(); }, plan, timed);
-    });
+    const auto make = [this] { return make_engine(); };
+    auto engines = std::async(std::launch::async,
+                              [&] { engines_.emplace(budget_.engines, make, plan, timed); });
     store_.emplace(*device::open(gpu_), budget_);
     while (std::ssize(readers_) < budget_.readers) {
       readers_.emplace_back(device::open(gpu_), *store_, gpu_.has_value(), timed);

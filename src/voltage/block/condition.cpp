@@ -50,19 +50,14 @@ std::vector<Interval> frames_between(std::vector<Interval> holes, std::int64_t s
   return some;
 }
 
-std::array<float, frame_samples> make_sine_window() {
+const std::array<float, frame_samples> sine_window = []() noexcept {
   std::array<float, frame_samples> window{};
   for (int at = 0; at < frame_samples; ++at) {
     window[at] =
         std::sin(std::numbers::pi_v<float> * (static_cast<float>(at) + 0.5F) / frame_samples);
   }
   return window;
-}
-
-const std::array<float, frame_samples>& sine_window() {
-  static const std::array window = make_sine_window();
-  return window;
-}
+}();
 
 // Medians are dear, so only at an edge in the band does every bin get its own.
 std::vector<float> sample_band(const std::function<float(int)>& level_at) {
@@ -86,13 +81,12 @@ std::vector<float> sample_band(const std::function<float(int)>& level_at) {
 std::vector<float> noise_shape(std::span<const Complex> samples) {
   static const Fft fft{{.length = frame_samples, .in_place = true}};
   const std::size_t frames = samples.size() / frame_samples;
-  const auto& window = sine_window();
   Buffer<Complex> spectra{frames * frame_samples};
   for (std::size_t frame = 0; frame < frames; ++frame) {
     Complex* spectrum = &spectra[frame * frame_samples];
     const Complex* from = &samples[frame * frame_samples];
     for (int at = 0; at < frame_samples; ++at) {
-      spectrum[at] = from[at] * (window[at] * window[at]);
+      spectrum[at] = from[at] * (sine_window[at] * sine_window[at]);
     }
     fft.run(spectrum, spectrum);
   }
@@ -118,7 +112,6 @@ void add_shaped_noise(const std::vector<float>& shape, std::span<const Interval>
   static const Fft inverse{{.length = frame_samples,
                             .direction = kernels::cpu::FftDirection::inverse,
                             .in_place = true}};
-  const auto& window = sine_window();
   Buffer<Complex> frame{frame_samples};
   std::int64_t drawn = 0;
   for (const Interval& hole : holes) {
@@ -130,7 +123,7 @@ void add_shaped_noise(const std::vector<float>& shape, std::span<const Interval>
       inverse.run(frame.data(), frame.data());
       const std::int64_t end = std::min(start + frame_samples, hole.end);
       for (std::int64_t at = std::max(start, hole.begin); at < end; ++at) {
-        out[at - hole.begin] += frame[at - start] * window[at - start];
+        out[at - hole.begin] += frame[at - start] * sine_window[at - start];
       }
     }
     out = out.subspan(hole.size());
@@ -184,8 +177,7 @@ void condition(Device& device, std::span<Complex> samples, int polarization,
 void mute_clicks(Device& device, std::span<Complex> samples) {
   constexpr std::size_t reach = 16;
   constexpr float loudest_noise = 12;
-  for (const auto end : {samples.first(reach), samples.last(reach)})
-    device.mute(end, loudest_noise);
+  for (auto end : {samples.first(reach), samples.last(reach)}) device.mute(end, loudest_noise);
 }
 
 }  // namespace multibeam::voltage

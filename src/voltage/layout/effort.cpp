@@ -1,6 +1,7 @@
 #include "src/voltage/layout/effort.h"
 
 #include <algorithm>
+#include <cmath>
 
 namespace multibeam::voltage {
 namespace {
@@ -18,35 +19,21 @@ double pass_cost(const engine::LengthPlan& length) {
 
 }  // namespace
 
-void Effort::add(const Effort& other, std::int64_t times) {
-  const auto factor = static_cast<double>(times);
-  passes += other.passes * times;
-  samples += other.samples * factor;
-  pass_samples += other.pass_samples * factor;
-  fold_adds += other.fold_adds * factor;
-}
-
-double Effort::weight() const {
-  constexpr double passes_to_prepare = 10;  // conditioning, strong lines and flattening
-  constexpr double adds_per_pass = 32;
-  return pass_samples + passes_to_prepare * samples + fold_adds / adds_per_pass;
-}
-
 Effort effort_of(const engine::Plan& plan) {
   // A window of W points is folded at about 0.4 W periods, each of which reads most of it.
   constexpr double adds_per_squared_width = 0.5;
-  Effort effort{.passes = std::ssize(plan.passes),
-                .samples = static_cast<double>(plan.shape.samples) * plan.shape.polarizations};
+  constexpr double adds_per_pass = 32;
+  double plain_passes = 10;  // for conditioning, strong lines and flattening
   for (const engine::LengthPlan& length : plan.lengths) {
-    effort.pass_samples +=
-        effort.samples * static_cast<double>(length.passes.size()) * pass_cost(length);
     const auto folded = std::ranges::count_if(
         length.passes, [&](std::uint32_t pass) { return plan.passes[pass].pulses; });
-    const double width = length.windows.width;
-    effort.fold_adds += static_cast<double>(folded) * plan.shape.polarizations * length.fft_length *
-                        length.windows.count * adds_per_squared_width * width * width;
+    const double adds = static_cast<double>(folded) * length.fft_length * length.windows.count *
+                        adds_per_squared_width * std::pow(length.windows.width, 2);
+    plain_passes += static_cast<double>(length.passes.size()) * pass_cost(length) +
+                    adds / adds_per_pass / static_cast<double>(plan.shape.samples);
   }
-  return effort;
+  const double samples = static_cast<double>(plan.shape.samples) * plan.shape.polarizations;
+  return {std::ssize(plan.passes), samples, samples * plain_passes};
 }
 
 }  // namespace multibeam::voltage

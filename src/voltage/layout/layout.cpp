@@ -19,17 +19,13 @@ constexpr std::size_t most_windows = 10'000'000;
 // A crossing that takes more of a block than this is too slow for any detector to follow.
 constexpr double slowest_crossing_share = 0.6;
 
-void note(Layout& layout, const std::vector<std::string>& lines) {
-  layout.notes.insert(layout.notes.end(), lines.begin(), lines.end());
-}
-
 int add_recipe(Layout& layout, const io::Settings& settings, const engine::BlockShape& shape) {
   const auto known = std::ranges::find_if(layout.recipes, [&](const Recipe& recipe) {
     return recipe.shape == shape && recipe.settings == settings;
   });
   if (known != layout.recipes.end()) return static_cast<int>(known - layout.recipes.begin());
   const engine::Plan plan = engine::make_plan(settings, shape);
-  if (layout.recipes.empty()) note(layout, plan.notes);
+  if (layout.recipes.empty()) std::ranges::copy(plan.notes, std::back_inserter(layout.notes));
   layout.recipes.push_back({settings, shape, effort_of(plan), engine::trials_of(plan)});
   return static_cast<int>(layout.recipes.size()) - 1;
 }
@@ -171,7 +167,7 @@ Layout lay_out(const io::RecordingInfo& info, const io::Settings& settings, bool
   require_length(info, samples, least * layout.subbands.decimation());
 
   const Scaled scaled = scale_for(layout, settings, *longest);
-  note(layout, scaled.notes);
+  layout.notes = scaled.notes;
   add_recipe(layout, scaled.settings, scaled.block_samples);
 
   double covered_s = std::numeric_limits<double>::infinity();

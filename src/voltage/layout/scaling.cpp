@@ -37,7 +37,6 @@ bool has_preset_lengths(const io::Settings& settings) {
 // Lengths that the user chose are left alone.
 std::int64_t slowness(const io::Settings& settings, double sample_rate_hz) {
   if (!has_preset_lengths(settings)) return 1;
-
   return power_of_two_below(static_cast<std::int64_t>(std::clamp(
       settings.subband_hz / sample_rate_hz, 1.0, static_cast<double>(usual_block_samples))));
 }

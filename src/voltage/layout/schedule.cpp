@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cmath>
 #include <tuple>
 #include <utility>
 
@@ -115,23 +114,19 @@ std::int64_t Schedule::band_end(std::int64_t id) const {
   return band.first_id + band.subbands;
 }
 
-// The same subband in another window of the same stretch, which has the same subbands selected.
-std::optional<std::int64_t> Schedule::find(const Block& block, int window) const {
-  const auto key = [](const Band& band) {
-    return std::tuple{band.input, band.window, band.beam, band.channel};
-  };
-  const std::tuple wanted{block.input, window, block.beam, block.channel};
-  const auto band = std::ranges::lower_bound(bands_, wanted, {}, key);
-  if (band == bands_.end() || key(*band) != wanted) return std::nullopt;
-  return band->first_id + block.subband - band->first_subband;
-}
-
 std::vector<std::int64_t> Schedule::neighbours(const Block& block) const {
   std::vector<std::int64_t> ids;
   if (!block.recipe().settings.merge) return ids;
   if (band_of(block.id).first_id < block.id) ids.push_back(block.id - 1);
   if (!block.window().overlaps_previous) return ids;
-  if (const auto before = find(block, block.window_index - 1)) ids.push_back(*before);
+  const auto key = [](const Band& band) {
+    return std::tuple{band.input, band.window, band.beam, band.channel};
+  };
+  const std::tuple before{block.input, block.window_index - 1, block.beam, block.channel};
+  // Windows of one stretch have the same subbands selected.
+  for (const Band& band : std::ranges::equal_range(bands_, before, {}, key)) {
+    ids.push_back(band.first_id + block.subband - band.first_subband);
+  }
   return ids;
 }
 

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
 #include <vector>
 
 #include "src/run/sources.h"
@@ -56,7 +55,6 @@ class Schedule {
 
   void add_bands(int input, const run::Selection& selection);
   [[nodiscard]] const Band& band_of(std::int64_t id) const;
-  [[nodiscard]] std::optional<std::int64_t> find(const Block& block, int window) const;
 
   std::vector<run::Source> sources_;
   std::vector<Layout> layouts_;

@@ -15,8 +15,6 @@ constexpr int short_frames_in_long = 16;
 constexpr int shortest_frame = 32;
 constexpr int most_seeds = 400;  // bounds the time that a block can take
 
-double short_bin_of(double long_bin) { return long_bin / short_frames_in_long; }
-
 // Each frame's patch takes in its neighbours' width, since frames overlap. Where a block's end cuts
 // a line off, it splashes across the band, and that frame is cleared as far as a spike could show.
 void add_patches(const Spectrogram& spectrogram, const std::vector<Slice>& slices, bool lasting,
@@ -200,7 +198,7 @@ bool Cleaner::is_pulsed(std::span<const Complex> samples, const Path& path) {
     if (std::isnan(bin) || bin < 0 || bin >= long_frames_.length()) continue;
     if (long_frames_.claimed(frame, static_cast<int>(bin))) continue;
     noises.push_back(long_frames_.noise(bin) / short_frames_in_long);
-    const auto short_bin = static_cast<int>(std::lround(short_bin_of(bin)));
+    const auto short_bin = static_cast<int>(std::lround(bin / short_frames_in_long));
     cells.push_back({short_frame, std::min(short_bin, short_frames.length() - 1)});
     for (int other = -reach; other < reach; ++other) {
       expected += long_frames_.level(frame, static_cast<int>(bin) + other) - 1;
@@ -225,7 +223,7 @@ void Cleaner::clean_pulsed(std::span<Complex> samples, std::uint64_t seed,
   for (const Summary& track : pulsed_) {
     Path path(spectrogram.frames());
     for (int frame = 0; frame < spectrogram.frames(); ++frame) {
-      path[frame] = short_bin_of(track.bin_at(static_cast<double>(frame) / short_frames_in_long));
+      path[frame] = track.bin_at(frame / double{short_frames_in_long}) / short_frames_in_long;
     }
     const std::vector<Slice> slices = slices_along(spectrogram, path);
     Found train{.summary = summarize(slices)};

@@ -96,9 +96,8 @@ void Spectrogram::measure_gains(int first_frame) {
 
 std::vector<Spectrogram::Peak> Spectrogram::peaks(float level) const {
   std::vector<Peak> found = waterfall_->peaks(level);
-  std::ranges::sort(found, {}, [](const Peak& peak) {
-    return std::tuple{-peak.level, peak.frame, peak.bin};
-  });
+  const auto order = [](const Peak& peak) { return std::tuple{-peak.level, peak.frame, peak.bin}; };
+  std::ranges::sort(found, {}, order);
   return found;
 }
 
