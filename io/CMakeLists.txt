@@ -4,7 +4,11 @@ add_library(multibeam_io STATIC ${sources})
 multibeam_embed(multibeam_io ${presets})
 target_link_libraries(multibeam_io PUBLIC fmt::fmt HDF5::HDF5 nlohmann_json::nlohmann_json
                       tomlplusplus::tomlplusplus PkgConfig::LibArchive PkgConfig::Nettle
-                      Threads::Threads TBB::tbb PRIVATE PkgConfig::Lz4 PkgConfig::Zstd)
+                      Threads::Threads TBB::tbb)
+target_link_libraries(multibeam_io PRIVATE date::date ICU::uc ${LIBCSV} PkgConfig::Lz4
+                      PkgConfig::Zstd)
+# GCC sees a fault in date's parser of seconds, which a failed stream guards.
+set_source_files_properties(time.cpp PROPERTIES COMPILE_OPTIONS -Wno-maybe-uninitialized)
 # At -O2, GCC leaves the conversion loops scalar.
 set_source_files_properties(recordings/guppi_writer.cpp recordings/sample_type.cpp
                             spectra/bit_planes.cpp spectra/pixels.cpp

@@ -1,5 +1,6 @@
 #include "io/csv.h"
 
+#include <csv.h>
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -13,7 +14,6 @@
 namespace multibeam::io {
 namespace {
 
-constexpr std::size_t most_decoded_bytes = 16 << 20;
 constexpr std::size_t longest_row_bytes = 1 << 20;
 constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
 
@@ -39,34 +39,51 @@ bool is_comment(std::string_view row) {
 
 }  // namespace
 
-// A table too large to decode at once comes from a program, and so is plain text already.
-CsvReader::CsvReader(const std::filesystem::path& path) : path_{path} {
-  std::error_code unknown;
-  if (std::filesystem::file_size(path, unknown) > most_decoded_bytes && !unknown) {
-    auto file = std::make_unique<std::filebuf>();
-    if (file->open(path, std::ios::in | std::ios::binary) != nullptr) bytes_ = std::move(file);
-  }
-  if (!bytes_) bytes_ = std::make_unique<std::stringbuf>(read_text_file(path, most_decoded_bytes));
+CsvReader::CsvReader(std::filesystem::path path, const std::string& text, char separator)
+    : path_{std::move(path)},
+      bytes_{std::make_unique<std::stringbuf>(text)},
+      parser_{std::make_unique<csv_parser>()},
+      separator_{separator} {
+  csv_init(parser_.get(), 0);  // not strict, so that a quotation mark within a cell is text
 }
 
-bool CsvReader::next(std::vector<std::string>& cells) {
-  while (read_row_text()) {
-    if (line_ == 1 && text_.starts_with(byte_order_mark)) text_.erase(0, byte_order_mark.size());
-    if (is_comment(trim(text_))) {
-      comment_ = text_;
-      continue;
+// A table too large to decode at once comes from a program, and so is plain text already.
+CsvReader::CsvReader(const std::filesystem::path& path) : CsvReader{path, "", '\0'} {
+  std::error_code unknown;
+  if (std::filesystem::file_size(path, unknown) > longest_typed_table_bytes && !unknown) {
+    auto file = std::make_unique<std::filebuf>();
+    if (file->open(path, std::ios::in | std::ios::binary) != nullptr) {
+      bytes_ = std::move(file);
+      return;
     }
+  }
+  bytes_ = std::make_unique<std::stringbuf>(read_text_file(path, longest_typed_table_bytes));
+}
+
+CsvReader::~CsvReader() { csv_free(parser_.get()); }
+
+bool CsvReader::next(std::vector<std::string>& cells) {
+  while (read_line()) {
+    if (line_ == 1 && text_.starts_with(byte_order_mark)) text_.erase(0, byte_order_mark.size());
+    if (is_comment(trim(text_))) comment_ = text_;
+    if (text_ == comment_ || trim(text_).empty()) continue;
     if (separator_ == '\0') separator_ = commonest_separator(text_);
-    split(text_, cells);
+    cells.clear();
+    // A quoted cell may hold line ends.
+    const std::int64_t first_line = line_;
+    for (std::size_t bytes = 0; !parse_line(cells); bytes += text_.size()) {
+      if (bytes < longest_row_bytes && read_line()) continue;
+      line_ = first_line;
+      fail("a quotation mark is never closed; close it or remove it");
+    }
     if (!std::ranges::all_of(cells, &std::string::empty)) return true;
   }
   return false;
 }
 
 std::vector<std::string> CsvReader::last_comment() const {
-  std::vector<std::string> cells;
-  split(comment_, cells);
-  return cells;
+  const std::vector<std::string_view> cells = split(comment_, separator_);
+  return {cells.begin(), cells.end()};
 }
 
 std::optional<double> CsvReader::number(std::string_view cell) const {
@@ -81,48 +98,40 @@ std::string CsvReader::message(std::string_view problem) const {
   return fmt::format("{}:{}: {}", path_.string(), line_, printable(problem));
 }
 
-// A row ends at a line end that is not within a quoted cell.
-bool CsvReader::read_row_text() {
+bool CsvReader::read_line() {
   constexpr int end = std::ifstream::traits_type::eof();
   std::streambuf& bytes = *bytes_;
   if (bytes.sgetc() == end) return false;
   ++line_;
   text_.clear();
-  bool quoted = false;
-  for (int letter = bytes.sbumpc(); letter != end; letter = bytes.sbumpc()) {
+  for (int letter = bytes.sbumpc(); letter != end && letter != '\n'; letter = bytes.sbumpc()) {
     if (letter == '\r' && bytes.sgetc() == '\n') continue;
-    const bool line_end = letter == '\n' || letter == '\r';
-    if (line_end && !quoted) return true;
+    if (letter == '\r') break;
     if (letter == '\0' || text_.size() >= longest_row_bytes) {
       fail("this is not a table of text; save it as CSV in UTF-8");
     }
-    if (letter == '"' && !text_.starts_with('#')) quoted = !quoted;
-    line_ += line_end ? 1 : 0;
     text_ += static_cast<char>(letter);
   }
-  if (quoted) fail("a quotation mark is never closed; close it or remove it");
+  text_ += '\n';
   return true;
 }
 
-void CsvReader::split(const std::string& row, std::vector<std::string>& cells) const {
-  cells.assign(1, "");
-  bool quoted = false;
-  for (std::size_t at = 0; at < row.size(); ++at) {
-    const char letter = row[at];
-    if (letter == '"' && quoted && row[at + 1] == '"') {
-      cells.back() += row[++at];
-    } else if (letter == '"') {
-      quoted = !quoted;
-    } else if (letter == separator_ && !quoted) {
-      cells.emplace_back();
-    } else {
-      cells.back() += letter;
-    }
+// Adds the cells that end on this line, and says whether the row ends there.
+bool CsvReader::parse_line(std::vector<std::string>& cells) {
+  struct Row {
+    std::vector<std::string>* cells;
+    bool ended = false;
+  } row{&cells};
+  const auto add_cell = [](void* cell, std::size_t size, void* to) {
+    static_cast<Row*>(to)->cells->emplace_back(trim({static_cast<const char*>(cell), size}));
+  };
+  const auto end_row = [](int /*mark*/, void* to) { static_cast<Row*>(to)->ended = true; };
+  csv_set_delim(parser_.get(), separator_);
+  if (csv_parse(parser_.get(), text_.data(), text_.size(), add_cell, end_row, &row) <
+      text_.size()) {
+    throw std::bad_alloc{};
   }
-  for (std::string& cell : cells) {
-    if (const std::string_view core = trim(cell); core.size() < cell.size())
-      cell = std::string{core};
-  }
+  return row.ended;
 }
 
 }  // namespace multibeam::io

@@ -9,16 +9,25 @@
 #include <string_view>
 #include <vector>
 
+struct csv_parser;
+
 namespace multibeam::io {
+
+inline constexpr std::size_t longest_typed_table_bytes = 16 << 20;
 
 // Reads a table as programs and spreadsheets save it: with commas, semicolons or tabs, quotes, a
 // byte-order mark and any line ends. Empty rows and rows that start with # are skipped.
 class CsvReader {
  public:
+  // The separator is the one that the first row with any uses most.
   explicit CsvReader(const std::filesystem::path& path);
+  // Reads text that is already decoded. Errors name `path`.
+  CsvReader(std::filesystem::path path, const std::string& text, char separator);
+  CsvReader(const CsvReader&) = delete;
+  CsvReader& operator=(const CsvReader&) = delete;
+  ~CsvReader();
 
-  // The next row's cells, trimmed. False at the end. The separator is the one that the first row
-  // with any uses most.
+  // The next row's cells, trimmed. False at the end.
   bool next(std::vector<std::string>& cells);
 
   // The cells of the last # row so far. NumPy writes a table's headings as one.
@@ -27,16 +36,17 @@ class CsvReader {
   // Takes a decimal comma too, where commas do not separate cells.
   [[nodiscard]] std::optional<double> number(std::string_view cell) const;
 
-  // Throws InputError: "FILE:LINE: `problem`".
+  // Throws InputError: "FILE:LINE: problem".
   [[noreturn]] void fail(std::string_view problem) const;
   [[nodiscard]] std::string message(std::string_view problem) const;
 
  private:
-  bool read_row_text();
-  void split(const std::string& row, std::vector<std::string>& cells) const;
+  bool read_line();
+  bool parse_line(std::vector<std::string>& cells);
 
   std::filesystem::path path_;
   std::unique_ptr<std::streambuf> bytes_;
+  std::unique_ptr<csv_parser> parser_;
   std::string text_;
   std::string comment_;
   std::int64_t line_ = 0;

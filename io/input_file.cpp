@@ -96,11 +96,14 @@ std::string read_whole_file(const fs::path& path, std::size_t most_bytes) {
   const auto close = [](std::FILE* open_file) { std::fclose(open_file); };
   const std::unique_ptr<std::FILE, decltype(close)> file{std::fopen(path.c_str(), "rbe")};
   if (!file) refuse_unreadable(path, errno);
+  struct stat status {};
+  const bool too_long =
+      ::fstat(::fileno(file.get()), &status) == 0 && std::cmp_greater(status.st_size, most_bytes);
   std::string bytes;
   std::array<char, 1 << 16> buffer;
   while (const std::size_t count = std::fread(buffer.data(), 1, buffer.size(), file.get())) {
     bytes.append(buffer.data(), count);
-    if (bytes.size() > most_bytes) {
+    if (bytes.size() > most_bytes || too_long) {
       refuse_file(path, fmt::format("is longer than the limit of {} for this kind of file; check "
                                     "that it is the right one",
                                     size_text(most_bytes)));

@@ -1,9 +1,12 @@
 #include "io/mask_file.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cctype>
 #include <optional>
 #include <string>
+#include <tuple>
 
 #include "io/csv.h"
 #include "io/error.h"
@@ -81,7 +84,9 @@ std::optional<MaskColumns> columns_named(const Cells& headings) {
 std::string without_grouping(std::string digits) {
   for (const std::string_view mark : {" ", "'", "\u00A0", "\u202F"}) {
     for (std::size_t at = 0; (at = digits.find(mark)) != std::string::npos;) {
-      if (digits.find_first_not_of("0123456789", at + mark.size()) < at + mark.size() + 3) break;
+      const std::size_t group = at + mark.size();
+      if (std::min(digits.find_first_not_of("0123456789", group), digits.size()) != group + 3)
+        break;
       digits.erase(at, mark.size());
     }
   }
@@ -98,16 +103,19 @@ std::string without_grouping(std::string digits) {
   return digits;
 }
 
-std::optional<double> frequency_in(const CsvReader& csv, const Cells& cells,
-                                   const MaskColumn& column) {
+// The cell as the parser of frequencies takes it, with its column's unit if it has none.
+std::optional<std::string> frequency_in(const CsvReader& csv, const Cells& cells,
+                                        const MaskColumn& column) {
   if (column.index >= cells.size()) return {};
   const std::string& cell = cells[column.index];
   const std::size_t digits = cell.find_last_of("0123456789.") + 1;
   const std::optional<double> number = csv.number(without_grouping(cell.substr(0, digits)));
   if (!number) return {};
-  const std::string unit{trim(std::string_view{cell}.substr(digits))};
+  const std::string_view unit = trim(std::string_view{cell}.substr(digits));
+  std::string text = fmt::format("{}{}", *number, unit.empty() ? column.unit : unit);
   try {
-    return *number * parse_frequency_hz("1" + (unit.empty() ? column.unit : unit));
+    parse_frequency_hz(text);
+    return text;
   } catch (const InputError&) {
     return {};
   }
@@ -122,23 +130,76 @@ std::vector<std::size_t> cells_with_frequencies(const CsvReader& csv, const Cell
 }
 
 FrequencyRange range_in(const CsvReader& csv, const Cells& cells, const MaskColumns& columns) {
-  const auto frequency_hz = [&](const MaskColumn& column) {
-    const std::optional<double> value = frequency_in(csv, cells, column);
-    if (value) return *value;
+  const auto frequency = [&](const MaskColumn& column) {
+    if (const std::optional<std::string> text = frequency_in(csv, cells, column)) return *text;
     const bool blank = column.index >= cells.size() || cells[column.index].empty();
     csv.fail((blank ? "a frequency is missing"
                     : in_quotes(cells[column.index]) + " is not a frequency") +
              "; " + std::string{advice});
   };
-  const double first_hz = frequency_hz(columns.first);
-  const double second_hz = frequency_hz(columns.second);
-  const FrequencyRange range =
-      columns.centred ? FrequencyRange{first_hz - second_hz / 2, first_hz + second_hz / 2}
-                      : FrequencyRange{first_hz, second_hz};
+  const std::string first = frequency(columns.first);
+  const std::string second = frequency(columns.second);
+  FrequencyRange range;
+  if (columns.centred) {
+    const double half_hz = parse_frequency_hz(second) / 2;
+    range = {parse_frequency_hz(first) - half_hz, parse_frequency_hz(first) + half_hz};
+  } else {
+    std::tie(range.low_hz, range.high_hz) = parse_ends(first, second, parse_frequency_hz);
+  }
   if (range.low_hz > range.high_hz) {
     csv.fail("the range ends below its start; " + std::string{advice});
   }
   return range;
+}
+
+// The two ends in a cell such as 1420.1:1420.2MHz. Its unit tells it from a time of day.
+std::optional<Cells> ends_in_one_cell(const CsvReader& csv, const Cells& cells) {
+  for (const std::string& cell : cells) {
+    if (std::ranges::count(cell, ':') != 1 || !lower_case(cell).ends_with("hz")) continue;
+    const std::vector<std::string_view> parts = split(cell, ':');
+    Cells ends{parts.begin(), parts.end()};
+    if (cells_with_frequencies(csv, ends).size() == 2) return ends;
+  }
+  return {};
+}
+
+// Text alone on its row. "1420.1-1420.2 MHz" is no note, and must not be passed over.
+bool is_note(const Cells& cells) {
+  if (std::ranges::count_if(cells, &std::string::size) != 1) return false;
+  const std::string text = lower_case(*std::ranges::find_if(cells, &std::string::size));
+  return std::isdigit(static_cast<unsigned char>(text[0])) == 0 ||
+         text.find_first_of("abcdfijlnpqrsuvwxy") != std::string::npos;
+}
+
+// A comma may be a decimal point or part of a title, so it is the last choice.
+char separator_of(const std::filesystem::path& path, const std::string& text) {
+  constexpr int rows_tried = 1000;
+  for (const char separator : {'\t', ';'}) {
+    if (text.find(separator) == std::string::npos) continue;
+    CsvReader csv{path, text, separator};
+    Cells cells;
+    try {
+      for (int row = 0; row < rows_tried && csv.next(cells); ++row) {
+        if (cells_with_frequencies(csv, cells).size() >= 2 || columns_named(cells) ||
+            ends_in_one_cell(csv, cells)) {
+          return separator;
+        }
+      }
+    } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): its quotes suit another one
+    }
+  }
+  return ',';
+}
+
+// Windows' code pages store a no-break space as a stray byte.
+std::string with_stray_bytes_as_spaces(std::string_view text) {
+  constexpr std::string_view stray = "\uFFFD";
+  std::string plain;
+  for (std::size_t at = 0; (at = text.find(stray)) != std::string_view::npos;) {
+    plain.append(text.substr(0, at)).append(" ");
+    text.remove_prefix(at + stray.size());
+  }
+  return plain.append(text);
 }
 
 // A row under the headings that holds only their units.
@@ -153,13 +214,19 @@ bool take_units(const Cells& cells, MaskColumns& columns) {
 }  // namespace
 
 std::vector<FrequencyRange> read_mask_file(const std::filesystem::path& path) {
-  CsvReader csv{path};
+  const std::string text =
+      with_stray_bytes_as_spaces(read_text_file(path, longest_typed_table_bytes));
+  CsvReader csv{path, text, separator_of(path, text)};
   std::vector<FrequencyRange> ranges;
   std::optional<MaskColumns> columns;
   Cells headings;
   std::string unless_titles;  // a fault, unless headings follow: a title may hold any numbers
   for (Cells cells; csv.next(cells);) {
     const std::vector<std::size_t> numbers = cells_with_frequencies(csv, cells);
+    if (const auto ends = numbers.size() < 2 ? ends_in_one_cell(csv, cells) : std::nullopt) {
+      ranges.push_back(range_in(csv, *ends, {{0, ""}, {1, ""}}));
+      continue;
+    }
     if (numbers.empty()) {
       // Files that were joined repeat their headings.
       const std::optional<MaskColumns> named = columns_named(cells);
@@ -168,8 +235,7 @@ std::vector<FrequencyRange> read_mask_file(const std::filesystem::path& path) {
         headings = cells;
         continue;
       }
-      const bool is_note = std::ranges::count_if(cells, &std::string::size) == 1;
-      if (is_note || take_units(cells, *columns)) continue;
+      if (is_note(cells) || take_units(cells, *columns)) continue;
     }
     if (!columns && headings.empty()) columns = columns_named(csv.last_comment());
     if (!columns && unless_titles.empty()) {
@@ -184,7 +250,7 @@ std::vector<FrequencyRange> read_mask_file(const std::filesystem::path& path) {
     if (columns) ranges.push_back(range_in(csv, cells, *columns));
   }
   if (!columns && !unless_titles.empty()) throw InputError{unless_titles};
-  if (!columns && !headings.empty()) {
+  if (!columns && !headings.empty() && ranges.empty()) {
     refuse_file(path, "holds no frequency ranges; " + std::string{advice});
   }
   return ranges;

@@ -1,92 +1,30 @@
 #include "io/text.h"
 
-#include <iconv.h>
+#include <unicode/ucnv.h>
+#include <unicode/unistr.h>
+#include <unicode/utf8.h>
 
 #include <algorithm>
-#include <cerrno>
 
-#include "io/error.h"
 #include "io/input_file.h"
 
 namespace multibeam::io {
-namespace {
 
-// What cannot be converted becomes '?'.
-std::string to_utf8(std::string_view bytes, const char* encoding, std::size_t unit_bytes) {
-  iconv_t converter = iconv_open("UTF-8", encoding);
-  if (reinterpret_cast<std::intptr_t>(converter) == -1) {
-    throw InputError{std::string{"this system cannot decode "} + encoding + "; save it as UTF-8"};
-  }
-  std::string text(3 * bytes.size(), '\0');
-  char* in = const_cast<char*>(bytes.data());  // iconv only reads it
-  char* out = text.data();
-  std::size_t in_left = bytes.size();
-  std::size_t out_left = text.size();
-  while (iconv(converter, &in, &in_left, &out, &out_left) == static_cast<std::size_t>(-1) &&
-         errno == EILSEQ && in_left >= unit_bytes) {
-    in += unit_bytes;
-    in_left -= unit_bytes;
-    *out++ = '?';
-    --out_left;
-  }
-  iconv_close(converter);
-  text.resize(text.size() - out_left);
-  return text;
-}
-
-// The length of the character that `text` starts with; 0 if that is not UTF-8.
-std::size_t utf8_length(std::string_view text) {
-  const auto byte = [&](std::size_t i) { return static_cast<unsigned char>(text[i]); };
-  const unsigned lead = byte(0);
-  if (lead < 0x80) return 1;
-  if (lead < 0xC2 || lead > 0xF4) return 0;
-  const std::size_t length = lead < 0xE0 ? 2 : lead < 0xF0 ? 3 : 4;
-  if (text.size() < length) return 0;
-  const unsigned lowest = lead == 0xE0 ? 0xA0 : lead == 0xF0 ? 0x90 : 0x80;
-  const unsigned highest = lead == 0xED ? 0x9F : lead == 0xF4 ? 0x8F : 0xBF;
-  if (byte(1) < lowest || byte(1) > highest) return 0;
-  for (std::size_t i = 2; i < length; ++i) {
-    if ((byte(i) & 0xC0U) != 0x80) return 0;
-  }
-  return length;
-}
-
-bool is_utf8(std::string_view text) {
-  while (!text.empty()) {
-    const std::size_t length = utf8_length(text);
-    if (length == 0) return false;
-    text.remove_prefix(length);
-  }
-  return true;
-}
-
-std::string any_to_utf8(std::string_view bytes) {
-  const bool has_two = bytes.size() >= 2;
-  if (bytes.starts_with("\xFF\xFE") || (has_two && bytes[0] != 0 && bytes[1] == 0)) {
-    return to_utf8(bytes, "UTF-16LE", 2);
-  }
-  if (bytes.starts_with("\xFE\xFF") || (has_two && bytes[0] == 0 && bytes[1] != 0)) {
-    return to_utf8(bytes, "UTF-16BE", 2);
-  }
-  return is_utf8(bytes) ? std::string{bytes} : to_utf8(bytes, "CP1252", 1);
-}
-
-}  // namespace
-
-std::string decode_text(std::string_view bytes) {
-  constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
-  const std::string utf8 = any_to_utf8(bytes);
-  std::string_view rest = utf8;
-  while (rest.starts_with(byte_order_mark)) rest.remove_prefix(byte_order_mark.size());
+std::string decode_text(std::string_view bytes, const char* encoding) {
+  const auto size = static_cast<std::int32_t>(bytes.size());
+  UErrorCode status = U_ZERO_ERROR;
+  const char* const marked = ucnv_detectUnicodeSignature(bytes.data(), size, nullptr, &status);
   std::string text;
-  text.reserve(rest.size());
+  icu::UnicodeString{bytes.data(), size, marked != nullptr ? marked : encoding}.toUTF8String(text);
+
+  constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
+  std::string_view rest = text;
+  while (rest.starts_with(byte_order_mark)) rest.remove_prefix(byte_order_mark.size());
+  std::size_t kept = 0;
   for (std::size_t i = 0; i < rest.size(); ++i) {
-    if (rest[i] != '\r') {
-      text += rest[i];
-    } else if (i + 1 == rest.size() || rest[i + 1] != '\n') {
-      text += '\n';
-    }
+    if (!rest.substr(i).starts_with("\r\n")) text[kept++] = rest[i] == '\r' ? '\n' : rest[i];
   }
+  text.resize(kept);
   return text;
 }
 
@@ -127,14 +65,13 @@ std::vector<std::string_view> split(std::string_view text, char separator) {
 
 std::string printable(std::string_view text) {
   std::string safe;
-  while (!text.empty()) {
-    const std::size_t length = utf8_length(text);
-    const auto lead = static_cast<unsigned char>(text[0]);
-    const bool control =
-        lead < 0x20 || lead == 0x7F ||
-        (length == 2 && lead == 0xC2 && static_cast<unsigned char>(text[1]) < 0xA0);
-    safe += length == 0 || control ? "?" : text.substr(0, length);
-    text.remove_prefix(std::max<std::size_t>(length, 1));
+  const auto* const bytes = reinterpret_cast<const std::uint8_t*>(text.data());
+  for (std::size_t at = 0; at < text.size();) {
+    const std::size_t start = at;
+    UChar32 letter = 0;                       // negative if it is not UTF-8
+    U8_NEXT(bytes, at, text.size(), letter);  // NOLINT(bugprone-*)
+    const bool control = letter < 0x20 || (letter >= 0x7F && letter < 0xA0);
+    safe += control ? "?" : text.substr(start, at - start);
   }
   return safe;
 }

@@ -6,13 +6,15 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 // Text as people type and save it.
 namespace multibeam::io {
 
-// UTF-8 with "\n" line ends, from UTF-8, UTF-16 or Windows-1252 with any line ends.
-std::string decode_text(std::string_view bytes);
+// UTF-8 with "\n" line ends, from `encoding` or the one that a byte-order mark names, with any line
+// ends. A stray byte becomes U+FFFD.
+std::string decode_text(std::string_view bytes, const char* encoding = "UTF-8");
 
 // The same for a file. Throws InputError if it cannot be read or is longer than `most_bytes`.
 std::string read_text_file(const std::filesystem::path& path,
@@ -40,6 +42,10 @@ double parse_duration_s(std::string_view text);        // 90, 250ms, 1.5min, 2h
 std::int64_t parse_size_bytes(std::string_view text);  // 4GiB, 4G (the same), 500MB
 double parse_angle_deg(std::string_view text);         // 0.05, 3arcmin, -12:10:58.8, 12d10m58.8s
 double parse_ra_deg(std::string_view text);            // 257.5 in degrees; 17:10:04, 17h10m04s
+
+// The two ends of a range. An empty one is endless, and a unit after the second alone serves both.
+std::pair<double, double> parse_ends(std::string_view low, std::string_view high,
+                                     double (*parse)(std::string_view));
 
 // For people to read: "1420.4 MHz", "1.5 min", "4 GiB".
 std::string frequency_text(double frequency_hz);

@@ -4,6 +4,7 @@
 #include <array>
 #include <charconv>
 #include <cmath>
+#include <limits>
 #include <span>
 
 #include "io/error.h"
@@ -201,6 +202,18 @@ double parse_ra_deg(std::string_view text) {
   if (const auto value = to_quantity(text, angle_units)) return *value;
   if (const auto value = to_sexagesimal(text, "h")) return *value * degrees_per_hour;
   refuse(text, "a right ascension", "257.5 (degrees) or 17:10:04 (hours)");
+}
+
+std::pair<double, double> parse_ends(std::string_view low, std::string_view high,
+                                     double (*parse)(std::string_view)) {
+  constexpr double endless = std::numeric_limits<double>::infinity();
+  std::pair ends{low.empty() ? -endless : parse(low), high.empty() ? endless : parse(high)};
+  if (to_number(low) && !high.empty()) {
+    const std::string_view unit = high.substr(high.find_last_of("0123456789.") + 1);
+    const double in_that_unit = parse(std::string{low}.append(unit));
+    if (in_that_unit <= ends.second) ends.first = in_that_unit;
+  }
+  return ends;
 }
 
 std::string frequency_text(double frequency_hz) {

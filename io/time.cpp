@@ -1,11 +1,13 @@
 #include "io/time.h"
 
+#include <date/date.h>
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <vector>
+#include <regex>
+#include <sstream>
 
 #include "io/error.h"
 #include "io/text.h"
@@ -16,155 +18,76 @@ namespace {
 namespace chrono = std::chrono;
 
 constexpr double mjd_of_unix_epoch = 40587;
-constexpr std::string_view digits = "0123456789";
-constexpr std::string_view letters = "abcdefghijklmnopqrstuvwxyz";
+constexpr std::size_t longest_time_text = 100;
 
-std::string_view take_run(std::string_view& text, std::string_view allowed) {
-  const std::string_view run = text.substr(0, text.find_first_not_of(allowed));
-  text.remove_prefix(run.size());
-  return run;
-}
+// In these formats a space matches any spaces or none, and _ stands for the mark between parts.
+constexpr std::array date_formats{"%Y_%m_%d", "%d_%b_%Y", "%b_%d_%Y", "%Y_%b_%d"};
+constexpr std::array clock_formats{"%H:%M:%S",    "%H:%M",    "%H %M %S", "%H %M",      "%H",
+                                   "%H-%M-%S",    "%H-%M",    "%H.%M.%S", "%H.%M",      "%I %p",
+                                   "%I:%M:%S %p", "%I:%M %p", "%I.%M %p", "%I.%M.%S %p"};
 
-bool take(std::string_view& text, std::string_view prefix) {
-  if (!text.starts_with(prefix)) return false;
-  text.remove_prefix(prefix.size());
-  return true;
-}
-
-int value_of(std::string_view run) {
-  return run.size() <= 4 ? static_cast<int>(to_integer(run).value_or(-1)) : -1;
-}
-
-// Counts from 1; 0 if `word` is not the start of one of the names.
-template <std::size_t Count>
-int number_of_name(std::string_view word, const std::array<std::string_view, Count>& names) {
-  for (std::size_t i = 0; i < Count && word.size() >= 3; ++i) {
-    if (names[i].starts_with(word)) return static_cast<int>(i) + 1;
+// Without the words and marks that say nothing: "Sat, 15th Nov 2025 at 17:34 UTC".
+std::string plain_time_text(std::string_view text) {
+  static const std::array<std::pair<std::regex, const char*>, 4> rules{
+      {{std::regex{R"((:\d\d|\d{6}),(\d+)(?![\d:]| +\w{3} +\d))"}, "$1.$2"},
+       {std::regex{R"((\.\d{9})\d+)"}, "$1"},
+       {std::regex{R"(\b(sep)t\b|\b(mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?|\b([a-z]{3})\.)"},
+        "$1$3 "},
+       {std::regex{R"((^|[^a-z])(utc?|gmt|at|st|nd|rd|th|[tz])(?![a-z]))"}, "$1 "}}};
+  std::string plain = lower_case(text);
+  for (const auto& [pattern, replacement] : rules) {
+    plain = std::regex_replace(plain, pattern, replacement);
   }
-  return 0;
+  std::ranges::replace_if(
+      plain, [](char mark) { return std::string_view{",/_'\""}.find(mark) != std::string::npos; },
+      ' ');
+  return std::string{trim(plain)};
 }
 
-// Reads the parts of a date and time in whatever order they come.
-class DateScanner {
- public:
-  explicit DateScanner(std::string_view text) : original_{text}, lowered_{lower_case(text)} {}
+std::optional<UtcTime> read_as(const std::string& text, const std::string& format) {
+  std::istringstream stream{text};
+  date::fields<chrono::nanoseconds> fields;
+  chrono::minutes zone{0};
+  date::from_stream(stream, format.c_str(), fields, static_cast<std::string*>(nullptr), &zone);
+  if (stream.fail() || stream.peek() != std::istream::traits_type::eof() || !fields.ymd.ok()) {
+    return {};
+  }
+  const auto& clock = fields.tod;
+  if (clock.hours() + clock.minutes() > chrono::hours{24} || clock.minutes().count() > 59 ||
+      clock.seconds().count() > 60 || chrono::abs(zone) >= chrono::hours{15}) {
+    return {};
+  }
+  const auto midnight = date::sys_seconds{date::sys_days{fields.ymd}}.time_since_epoch();
+  const auto day = time_from_unix(static_cast<double>(midnight.count()));
+  return day ? std::optional{*day + clock.to_duration() - zone} : std::nullopt;
+}
 
-  UtcTime scan() {
-    for (std::string_view rest = lowered_; !rest.empty();) {
-      if (digits.find(rest[0]) != std::string_view::npos) {
-        scan_number(rest);
-      } else if (letters.find(rest[0]) != std::string_view::npos) {
-        scan_word(take_run(rest, letters));
-      } else if (has_clock_ && (rest[0] == '+' || rest[0] == '-')) {
-        scan_zone(rest);
-      } else if (take_run(rest, " \t,./_'\"").empty() && !take(rest, "-")) {
-        refuse();
+// The date in this format, with a clock and a zone in any.
+std::optional<UtcTime> read_with_clock(const std::string& text, const std::string& date_format) {
+  for (const char mark : {'-', ' ', '.'}) {
+    std::string date = date_format;
+    std::ranges::replace(date, '_', mark);
+    for (const char* zone : {"", " %Ez", " %z"}) {
+      for (const char* clock : clock_formats) {
+        // The fourth is how C and the date command print: "Nov 15 17:34:32 2025".
+        for (const char* order :
+             {"{0} {1}{2}", "{0}{3}{1}{2}", "{1}{2} {0}", "%b %d {1} %Y{2}", "%d %b {1} %Y{2}"}) {
+          const std::string format = fmt::format(fmt::runtime(order), date, clock, zone, mark);
+          const bool clock_inside = !format.starts_with(date);
+          if (clock_inside && std::string_view{clock}.find(':') == std::string::npos) continue;
+          if (const auto time = read_as(text, format)) return time;
+        }
       }
     }
-    const auto [year, month, day] = date();
-    const auto time = time_from_date(year, month, day, 3600.0 * hour_ + second_of_hour_ - zone_s_);
-    if (!time) refuse();
-    return *time;
+    if (const auto time = read_as(text, date)) return time;
   }
+  return {};
+}
 
- private:
-  [[noreturn]] void refuse(std::string_view problem = "is not a date and time") const {
-    throw InputError{
-        fmt::format("{} {}; write it like 2025-11-15T17:34:32Z", in_quotes(original_), problem)};
-  }
-
-  void scan_number(std::string_view& rest) {
-    const std::string_view run = take_run(rest, digits);
-    if (date_parts_.empty() && (run.size() == 8 || run.size() == 14)) {
-      date_parts_ = {run.substr(0, 4), run.substr(4, 2), run.substr(6, 2)};
-      if (run.size() == 14) scan_clock(run.substr(8), rest);
-    } else if (rest.starts_with(':') || date_parts_.size() + (named_month_ != 0 ? 1 : 0) == 3) {
-      scan_clock(run, rest);
-    } else {
-      date_parts_.push_back(run);
-    }
-  }
-
-  // 17:34:32.232, or 173432 and 17-34-32 as in file names.
-  void scan_clock(std::string_view run, std::string_view& rest) {
-    std::array<std::string_view, 3> parts{run, "0", "0"};
-    if (run.size() == 4 || run.size() == 6) {
-      for (std::size_t i = 0; 2 * i < run.size(); ++i) parts.at(i) = run.substr(2 * i, 2);
-    } else if (rest.find_first_of(":-._") == 0) {
-      const std::string_view separator = rest.substr(0, 1);
-      for (std::size_t i = 1; i < 3 && take(rest, separator); ++i) {
-        parts.at(i) = take_run(rest, digits);
-      }
-    }
-    hour_ = value_of(parts[0]);
-    const int minute = value_of(parts[1]);
-    const int second = value_of(parts[2]);
-    if (has_clock_ || std::min({hour_, minute, second}) < 0 || minute > 59 || second > 60 ||
-        3600 * hour_ + 60 * minute > 86400) {
-      refuse();
-    }
-    has_clock_ = true;
-    second_of_hour_ = 60.0 * minute + second;
-    if (take(rest, ".") || take(rest, ",")) {
-      second_of_hour_ += parse_number("0." + std::string{take_run(rest, digits)} + "0");
-    }
-  }
-
-  void scan_zone(std::string_view& rest) {
-    const int sign = rest[0] == '-' ? -1 : 1;
-    rest.remove_prefix(1);
-    const std::string_view run = take_run(rest, digits);
-    const int hours = value_of(run.size() == 4 ? run.substr(0, 2) : run);
-    const int minutes = value_of(run.size() == 4   ? run.substr(2)
-                                 : take(rest, ":") ? take_run(rest, digits)
-                                                   : "0");
-    if (hours < 0 || hours > 14 || minutes < 0 || minutes > 59) refuse();
-    zone_s_ = sign * (3600 * hours + 60 * minutes);
-  }
-
-  void scan_word(std::string_view word) {
-    constexpr std::array<std::string_view, 12> months{
-        "january", "february", "march",     "april",   "may",      "june",
-        "july",    "august",   "september", "october", "november", "december"};
-    constexpr std::array<std::string_view, 7> weekdays{
-        "monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"};
-    constexpr std::array<std::string_view, 10> fillers{"t",  "z",  "ut", "utc", "gmt",
-                                                       "at", "st", "nd", "rd",  "th"};
-    if (const int month = number_of_name(word, months); month != 0 && named_month_ == 0) {
-      named_month_ = month;
-    } else if ((word == "am" || word == "pm") && hour_ >= 1 && hour_ <= 12) {
-      hour_ = hour_ % 12 + (word == "pm" ? 12 : 0);
-    } else if (number_of_name(word, weekdays) == 0 && std::ranges::count(fillers, word) == 0) {
-      if (has_clock_) refuse("has a time zone that is neither UTC nor an offset");
-      refuse();
-    }
-  }
-
-  // Year, month and day.
-  [[nodiscard]] std::array<int, 3> date() const {
-    if (date_parts_.size() != (named_month_ != 0 ? 2 : 3)) refuse();
-    const int first = value_of(date_parts_.front());
-    const int second = value_of(date_parts_[1]);
-    const int last = value_of(date_parts_.back());
-    if (date_parts_.front().size() == 4) {
-      return {first, named_month_ != 0 ? named_month_ : second, last};
-    }
-    if (date_parts_.back().size() != 4) refuse("has no four-digit year");
-    if (named_month_ != 0) return {last, named_month_, first};
-    if (first <= 12 && second <= 12 && first != second)
-      refuse("could start with the day or the month");
-    return {last, std::min(first, second), std::max(first, second)};
-  }
-
-  std::string_view original_;
-  std::string lowered_;
-  std::vector<std::string_view> date_parts_;
-  int named_month_ = 0;
-  bool has_clock_ = false;
-  int hour_ = 0;
-  double second_of_hour_ = 0;
-  int zone_s_ = 0;
-};
+[[noreturn]] void refuse_time(std::string_view text, std::string_view problem) {
+  throw InputError{
+      fmt::format("{} {}; write it like 2025-11-15T17:34:32Z", in_quotes(text), problem)};
+}
 
 std::optional<UtcTime> time_from_number(std::string_view text) {
   const std::string lowered = lower_case(text);
@@ -184,7 +107,29 @@ std::optional<UtcTime> time_from_number(std::string_view text) {
 UtcTime parse_time(std::string_view text) {
   text = trim(text);
   if (const auto time = time_from_number(text)) return *time;
-  return DateScanner{text}.scan();
+  // Such a run of digits could be cut in several ways, as 2025111 can.
+  static const std::regex uncut{R"((^|[^.\d])(\d{3}|\d{5}|\d{7}|\d{9,13}|\d{15,})(?!\d))"};
+  static const std::regex four_digits{R"(\d{4})"};
+  static const std::regex named_zone{R"(:\d\d[.\d]* *([ap]m )?(?![ap]m$)[a-z]+( +\d{4})?$)"};
+  const std::string plain = plain_time_text(text.substr(0, longest_time_text));
+  if (text.size() > longest_time_text || std::regex_search(plain, uncut)) {
+    refuse_time(text, "is not a date and time");
+  }
+  for (const char* format : date_formats) {
+    if (const auto time = read_with_clock(plain, format)) return *time;
+  }
+  const auto day_first = read_with_clock(plain, "%d_%m_%Y");
+  const auto month_first = read_with_clock(plain, "%m_%d_%Y");
+  if (day_first && month_first && day_first != month_first) {
+    refuse_time(text, "could start with the day or the month");
+  }
+  if (day_first) return *day_first;
+  if (month_first) return *month_first;
+  if (std::regex_search(plain, named_zone)) {
+    refuse_time(text, "has a time zone that is neither UTC nor an offset");
+  }
+  refuse_time(text, std::regex_search(plain, four_digits) ? "is not a date and time"
+                                                          : "has no four-digit year");
 }
 
 std::string iso_text(UtcTime time) {

@@ -44,7 +44,7 @@ void require_dimensions(const std::filesystem::path& path, std::int64_t beams,
 // Refuses a file of detected power, which is `what`.
 [[noreturn]] void refuse_power(const std::filesystem::path& path, std::string_view what);
 
-// Refuses a file for `problem`, and offers `choices` for --dataset.
+// Refuses a file for `problem`, and offers `choices` for the dataset.
 [[noreturn]] void refuse_choice(const std::filesystem::path& path, std::string_view problem,
                                 const std::vector<std::string>& choices);
 

@@ -30,11 +30,11 @@ class Facts {
     const auto variable = file_.find_dataset(key);
     if (!variable) return {};
     if (variable->text_attribute("MATLAB_class") != "char") return variable->texts();
-    std::string utf16 = "\xFF\xFE";
+    std::string utf16;
     for (const std::int64_t unit : variable->integers()) {
       utf16 += {static_cast<char>(unit), static_cast<char>(unit >> 8)};
     }
-    return {decode_text(utf16)};
+    return {decode_text(utf16, "UTF-16LE")};
   }
 
   template <class Value>

@@ -7,6 +7,7 @@
 
 #include "io/error.h"
 #include "io/input_file.h"
+#include "io/json_limits.h"
 #include "io/recordings/limits.h"
 #include "io/text.h"
 
@@ -80,6 +81,7 @@ class Fields {
 };
 
 json parse_json(const std::string& text, const fs::path& path) {
+  require_json_limits(text, path);
   try {
     return json::parse(text, nullptr, /*allow_exceptions=*/true, /*ignore_comments=*/true);
   } catch (const json::exception& error) {

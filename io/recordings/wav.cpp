@@ -191,7 +191,9 @@ class WavParser {
   }
 
   void parse_xml_auxiliary() {
-    const std::string xml = decode_text(auxiliary_);
+    // SDR Console writes UTF-16 with no byte-order mark.
+    const bool wide = auxiliary_.starts_with(std::string_view{"<\0", 2});
+    const std::string xml = decode_text(auxiliary_, wide ? "UTF-16LE" : "UTF-8");
     const Tag definition = find_tag(xml, "Definition").value_or(Tag{});
     const auto number = [&](std::string_view key) {
       return to_number(definition.attribute(key).value_or(""));

@@ -2,11 +2,12 @@
 
 #include <fmt/format.h>
 
-#include <fstream>
 #include <nlohmann/json.hpp>
 
 #include "io/error.h"
+#include "io/json_limits.h"
 #include "io/results/formats.h"
+#include "io/text.h"
 
 namespace multibeam::io {
 namespace {
@@ -101,10 +102,10 @@ std::string sidecar_closing(const RunRecord& record, const BestSignals& best) {
 std::optional<Sidecar> read_sidecar(const std::filesystem::path& csv) {
   const std::filesystem::path path = sidecar_path(csv);
   if (!std::filesystem::is_regular_file(path)) return std::nullopt;
-  std::ifstream file{path, std::ios::binary};
-  if (!file) throw InputError{path.string() + ": cannot be read; check its permissions"};
+  const std::string text = read_text_file(path, longest_json_bytes);
+  require_json_limits(text, path);
   try {
-    Json json = Json::parse(file);
+    Json json = Json::parse(text);
     check_format_version(path, json.at("format_version").get<double>());
     Sidecar sidecar = decode_rows(json, path);
     json.erase("profiles");

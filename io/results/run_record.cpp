@@ -8,6 +8,7 @@
 #include <tuple>
 
 #include "io/error.h"
+#include "io/json_limits.h"
 #include "io/results/formats.h"
 #include "io/settings/keys.h"
 #include "io/time.h"
@@ -306,6 +307,7 @@ std::string to_json_text(const RunRecord& record) {
 }
 
 RunRecord run_record_from_json(const std::string& text, const std::string& origin) {
+  require_json_limits(text, origin);
   try {
     RunRecord record;
     Decoder::decode(Json::parse(text), record);

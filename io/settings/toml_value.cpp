@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <numeric>
 #include <sstream>
+#include <utility>
 
 #include "io/error.h"
 #include "io/text.h"
@@ -14,6 +15,33 @@ namespace multibeam::io {
 namespace {
 
 constexpr std::size_t longest_file_bytes = 16 << 20;
+constexpr int most_depth = 32;
+constexpr int most_dots_on_a_line = 200;
+
+// The parser limits the depth of brackets, but recurses without limit on a key such as a.b.c.
+toml::table parse_toml(std::string_view text, const std::string& origin) {
+  const auto is_digit = [&](std::size_t at) {
+    return at < text.size() && text[at] >= '0' && text[at] <= '9';
+  };
+  int line = 1;
+  int dots = 0;
+  bool in_value = false;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    if (text[at] == '\n') {
+      ++line;
+      dots = 0;
+    }
+    if (text[at] == '=' || text[at] == ',') in_value = true;
+    if (text[at] != '.') continue;
+    const bool decimal_point =
+        std::exchange(in_value, false) && is_digit(at - 1) && is_digit(at + 1);
+    if (!decimal_point && ++dots > most_dots_on_a_line) {
+      throw InputError{fmt::format("{}:{}: has over {} dots; check that it is the right file",
+                                   origin, line, most_dots_on_a_line)};
+    }
+  }
+  return toml::parse(text);
+}
 
 std::string normal_key(std::string_view key) {
   std::string normal = lower_case(trim(key));
@@ -41,10 +69,13 @@ std::size_t edit_distance(std::string_view from, std::string_view to) {
 struct TomlValue::Builder {
   std::string origin;  // empty on a command line
 
-  [[nodiscard]] TomlValue build(const toml::node& node, const std::string& key) const {
+  [[nodiscard]] TomlValue build(const toml::node& node, const std::string& key,
+                                int depth = 0) const {
     TomlValue value;
     value.key_ = key;
     if (!origin.empty()) value.place_ = fmt::format("{}:{}", origin, node.source().begin.line);
+    if (depth > most_depth)
+      value.fail(fmt::format("is nested over {} deep; flatten it", most_depth));
     if (const toml::table* table = node.as_table()) {
       value.type_ = Type::table;
       // The parser sorts keys by name, and a later line must override an earlier one.
@@ -54,11 +85,11 @@ struct TomlValue::Builder {
         return a.second->source().begin < b.second->source().begin;
       });
       for (const auto& [name, entry] : entries) {
-        value.items_.push_back(build(*entry, normal_key(name->str())));
+        value.items_.push_back(build(*entry, normal_key(name->str()), depth + 1));
       }
     } else if (const toml::array* array = node.as_array()) {
       value.type_ = Type::array;
-      for (const toml::node& item : *array) value.items_.push_back(build(item, key));
+      for (const toml::node& item : *array) value.items_.push_back(build(item, key, depth + 1));
     } else {
       value.scalar_ = scalar_text(node);
     }
@@ -81,7 +112,7 @@ TomlValue TomlValue::read(const std::filesystem::path& path) {
 
 TomlValue TomlValue::parse(std::string_view text, const std::string& origin) {
   try {
-    return Builder{origin}.build(toml::parse(text), "");
+    return Builder{origin}.build(parse_toml(text, origin), "");
   } catch (const toml::parse_error& error) {
     throw InputError{fmt::format(
         "{}:{}: {}; write TOML, such as key = 1.5, key = true, key = \"word\" or key = [1, 2]",
@@ -91,7 +122,7 @@ TomlValue TomlValue::parse(std::string_view text, const std::string& origin) {
 
 TomlValue TomlValue::parse_argument(std::string_view key, std::string_view value) {
   try {
-    const toml::table table = toml::parse(fmt::format("value = {}", value));
+    const toml::table table = parse_toml(fmt::format("value = {}", value), std::string{key});
     if (table.size() == 1) return Builder{}.build(*table.get("value"), normal_key(key));
   } catch (const toml::parse_error&) {  // NOLINT(bugprone-empty-catch): bare words are not TOML
   }

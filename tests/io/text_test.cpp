@@ -17,12 +17,13 @@ TEST(Text, EveryEncodingAndLineEndGivesTheSameText) {
   for (const std::string_view saved : {"a\né\n"sv,
                                        "\xEF\xBB\xBF"
                                        "a\r\né\r"sv,
-                                       "a\n\xE9\n"sv,
                                        "\xFF\xFE"
                                        "a\0\r\0\n\0\xE9\0\n\0"sv,
-                                       "\xFE\xFF\0a\0\n\0\xE9\0\n"sv, "a\0\n\0\xE9\0\n\0"sv}) {
+                                       "\xFE\xFF\0a\0\n\0\xE9\0\n"sv}) {
     EXPECT_EQ(decode_text(saved), "a\né\n");
   }
+  EXPECT_EQ(decode_text("a\0\xE9\0"sv, "UTF-16LE"), "aé");
+  EXPECT_EQ(decode_text("é \xE9 1"), "é \uFFFD 1");
 }
 
 TEST(Text, QuotingKeepsAMessageOnOneHarmlessLine) {
@@ -69,7 +70,8 @@ TEST(Time, TakesEverySpellingWithOneMeaning) {
         "20251115T173432Z", "20251115173432", "2025/11/15 17:34:32 UTC",
         "2025-11-15T18:34:32+01:00", "2025-11-15T12:04:32-0530", "Sat, 15 Nov 2025 17:34:32 GMT",
         "Sat Nov 15 17:34:32 2025", "November 15th, 2025 5:34:32 PM", "15.11.2025 17:34:32",
-        "11/15/2025 17:34:32", "2025-11-15T17-34-32", "1763228072"}) {
+        "11/15/2025 17:34:32", "2025-11-15T17-34-32", "1763228072",
+        "Sat Nov 15 05:34:32 PM UTC 2025", "17:34:32 15-Nov-2025", "2025_11_15_17_34_32"}) {
     EXPECT_EQ(iso_text(parse_time(text)), "2025-11-15T17:34:32Z") << text;
   }
   EXPECT_EQ(iso_text(parse_time("MJD 60994.5")), "2025-11-15T12:00:00Z");
@@ -83,8 +85,8 @@ TEST(Time, RefusesWhatIsAmbiguousOrImpossible) {
               ThrowsMessage<InputError>(HasSubstr("day or the month")));
   EXPECT_THAT([] { parse_time("2024-01-02 10:00 EST"); },
               ThrowsMessage<InputError>(HasSubstr("zone")));
-  for (const char* text :
-       {"", "today", "2025-02-30", "15/11/25", "2025-11-15T25:00", "9999-01-01", "60994.5"}) {
+  for (const char* text : {"", "today", "2025-02-30", "15/11/25", "2025-11-15T25:00", "9999-01-01",
+                           "60994.5", "2025111", "1701011200000"}) {
     EXPECT_THROW(parse_time(text), InputError) << text;
   }
 }

@@ -106,6 +106,20 @@ TEST(Settings, RefusalsSayWhereAndWhatToDo) {
   EXPECT_THAT([] { TomlValue::read("no-such.toml"); }, refuses_with("no-such.toml"));
 }
 
+TEST(Settings, DepthHasALimit) {
+  const auto repeated = [](std::string_view part, int times) {
+    std::string text;
+    while (times-- > 0) text += part;
+    return text;
+  };
+  for (const char* part : {"a.", "1.", "\"=\".1.1."}) {
+    EXPECT_THAT([&] { quick_with_file(repeated(part, 100'000) + "a = 1"); }, refuses_with("dots"));
+  }
+  EXPECT_THAT([&] { quick_with_file(repeated("a.", 40) + "a = 1"); }, refuses_with("32 deep"));
+  EXPECT_THROW(quick_with("kinds=" + repeated("[", 100'000)), InputError);
+  EXPECT_EQ(quick_with("drift_ranges=[" + repeated("0.5, ", 999) + "]").drift_ranges.size(), 999U);
+}
+
 TEST(Settings, ARefusalChangesNothing) {
   Settings settings = preset("quick");
   EXPECT_THROW(apply_settings_text(settings, "spike_thresh = 9\nnonsense = 1", "text"), InputError);

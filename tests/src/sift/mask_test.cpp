@@ -28,6 +28,17 @@ TEST(Mask, ReadsTheSameRangeHoweverItIsWritten) {
            "f1_mhz,f2_mhz\n1420.5,1420.75\n",
            "# low_mhz,high_mhz\n1420.5,1420.75\n",
            "low,high\n\"1,420,500,000\",1 420 750 000\n",
+           "1420,5MHz;1420,75MHz\n",
+           "Known RFI, site A\nname;low_mhz;high_mhz\nLO;1420,5;1420,75\n",
+           "1420.5MHz,1420.75MHz,radar; airport\n",
+           "low\thigh\tnote\n1420.5MHz\t1420.75MHz\t\n",
+           "1420.5,1420.75MHz\n",
+           "name,range\nradar,1420.5:1420.75MHz\n",
+           "name,low_mhz,high_mhz\n12\" dish,1420.5,1420.75\n",
+           "name,low_mhz,high_mhz\n\"two\n\n# lines\",1420.5,1420.75\n",
+           "name;low;high\r\nM\xE9t\xE9o;1\xA0"
+           "420,5\xA0MHz;1\xA0"
+           "420,75\xA0MHz\r\n",
        }) {
     SCOPED_TRACE(text);
     const std::vector<io::FrequencyRange> ranges = read_mask(text);
@@ -38,10 +49,15 @@ TEST(Mask, ReadsTheSameRangeHoweverItIsWritten) {
   EXPECT_TRUE(read_mask("low_hz,high_hz\n").empty());
 }
 
+TEST(Mask, InchMarksSwallowNoRows) {
+  EXPECT_EQ(read_mask("12\" dish,1,2\nLO,3,4\n18\" dish,5,6\n").size(), 3U);
+}
+
 TEST(Mask, NamesTheLineThatItCannotRead) {
   for (const std::string_view text :
        {"1,2\n3,many\n", "low,high\n5,\n", "1,2\n#DIV/0!,4\n", "low,high\n9,3\n",
-        "1,2\nsome,words\n", "a,b,c\n1,2,3\n", "low,high\n\"1,420\",\"1,421\"\n"}) {
+        "1,2\nsome,words\n", "1,2\n3-4 MHz\n", "1,2\n\"open,3,4\n5,6\n", "a,b,c\n1,2,3\n",
+        "low,high\n\"1,420\",\"1,421\"\n"}) {
     EXPECT_THAT([&] { read_mask(text); },
                 testing::ThrowsMessage<io::InputError>(testing::HasSubstr("mask.csv:2: ")))
         << text;
