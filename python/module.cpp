@@ -12,6 +12,7 @@
 
 #include "io/error.h"
 #include "io/mask_file.h"
+#include "io/recordings/override_keys.h"
 #include "io/results/candidates.h"
 #include "io/settings/settings_text.h"
 #include "io/text.h"
@@ -60,22 +61,23 @@ std::optional<search::Range> range_in(const nb::dict& options, const char* key) 
   throw io::InputError{std::string{key} + " must be (low, high), with the lower first"};
 }
 
+void take(const nb::dict& options, const char* key, std::optional<io::UtcTime>& field) {
+  if (const auto text = taken<std::string>(options, key)) field = io::parse_time(*text);
+}
+
 io::RecordingOverrides overrides_in(const nb::dict& options) {
   io::RecordingOverrides overrides;
-  take(options, "sample_rate_hz", overrides.sample_rate_hz);
-  take(options, "center_frequency_hz", overrides.center_frequency_hz);
-  take(options, "datatype", overrides.datatype);
-  take(options, "dataset", overrides.dataset);
-  take(options, "beam_width_deg", overrides.beam_width_deg);
-  take(options, "slew_deg_s", overrides.slew_deg_s);
-  take(options, "ra_deg", overrides.ra_deg);
-  take(options, "dec_deg", overrides.dec_deg);
-  take(options, "swap_iq", overrides.swap_iq);
-  take(options, "allow_outside_links", overrides.allow_outside_links);
-  if (const auto time = taken<std::string>(options, "start_time")) {
-    overrides.start_time = io::parse_time(*time);
+  for (const io::OverrideKey& key : io::override_keys) {
+    const std::string name{key.name};
+    std::visit([&](auto field) { take(options, name.c_str(), overrides.*field); }, key.field);
   }
   return overrides;
+}
+
+std::vector<std::string_view> override_names() {
+  std::vector<std::string_view> names;
+  for (const io::OverrideKey& key : io::override_keys) names.push_back(key.name);
+  return names;
 }
 
 // The buffer protocol, unlike DLPack, has room for any stride. The caller keeps the array alive.
@@ -262,6 +264,7 @@ void bind(nb::module_& module) {
   add_error<io::InputError>(module, "InputError", PyExc_ValueError);
   add_error<io::MachineError>(module, "MachineError", PyExc_RuntimeError);
   module.def("version", program_version);
+  module.def("override_names", override_names);
   module.def("columns", columns_of);
   module.def("search", run_search);
   module.def("sift", run_sift);

@@ -43,6 +43,9 @@ struct SearchOptions {
   // These are called on the calling thread. What they throw stops the search.
   std::function<void(double share)> progress;
   std::function<void(std::string_view)> warning;
+
+  // Any other fact of the recording, each as KEY=VALUE, such as "ra_deg=290" or "swap_iq=true".
+  std::vector<std::string> overrides;
 };
 
 std::vector<Detection> search_file(const std::filesystem::path& recording,

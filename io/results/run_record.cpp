@@ -9,6 +9,7 @@
 
 #include "io/error.h"
 #include "io/json_limits.h"
+#include "io/recordings/override_keys.h"
 #include "io/results/formats.h"
 #include "io/settings/keys.h"
 #include "io/time.h"
@@ -47,17 +48,9 @@ void fields(Either<Segment> auto& segment, const auto& field) {
 }
 
 void fields(Either<RecordingOverrides> auto& overrides, const auto& field) {
-  field("sample_rate_hz", overrides.sample_rate_hz);
-  field("center_frequency_hz", overrides.center_frequency_hz);
-  field("start_time", overrides.start_time);
-  field("datatype", overrides.datatype);
-  field("dataset", overrides.dataset);
-  field("beam_width_deg", overrides.beam_width_deg);
-  field("slew_deg_s", overrides.slew_deg_s);
-  field("ra_deg", overrides.ra_deg);
-  field("dec_deg", overrides.dec_deg);
-  field("swap_iq", overrides.swap_iq);
-  field("allow_outside_links", overrides.allow_outside_links);
+  for (const OverrideKey& key : override_keys) {
+    std::visit([&](auto member) { field(std::string{key.name}, overrides.*member); }, key.field);
+  }
 }
 
 void fields(Either<Region> auto& region, const auto& field) {

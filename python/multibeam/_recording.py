@@ -128,12 +128,16 @@ def open(
     dec_deg: float | None = None,
     swap_iq: bool = False,
     allow_outside_links: bool = False,
+    **others: object,
 ) -> Recording:
     """Open a recording in any format that the program reads.
 
     The keywords give what the file does not say, or says wrongly. A time without a zone is UTC.
     """
+    if unknown := others.keys() - set(_core.override_names()):
+        raise TypeError(f"open() got an unexpected keyword argument {min(unknown)!r}")
     overrides: dict[str, object] = {
+        **others,
         "sample_rate_hz": sample_rate_hz,
         "center_frequency_hz": center_frequency_hz,
         "start_time": time_text(start_time),

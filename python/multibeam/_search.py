@@ -113,6 +113,7 @@ def search(
     if isinstance(beams, int | np.integer | str):
         beams = str(beams).split(",")
     given: dict[str, object] = {
+        **{name: settings.pop(name) for name in _core.override_names() if name in settings},
         "sample_rate_hz": sample_rate_hz,
         centers_key: center_frequency_hz,
         "start_time": time_text(start_time),

@@ -1,5 +1,6 @@
 #include "include/multibeam/multibeam.h"
 
+#include "io/recordings/override_keys.h"
 #include "io/results/results.h"
 #include "io/settings/settings_text.h"
 #include "io/time.h"
@@ -19,6 +20,7 @@ io::RecordingOverrides overrides_in(const SearchOptions& options) {
                                    .beam_width_deg = options.beam_width_deg,
                                    .slew_deg_s = options.slew_deg_s};
   if (options.start_time) overrides.start_time = io::parse_time(*options.start_time);
+  for (const std::string& other : options.overrides) io::apply_override(overrides, other);
   return overrides;
 }
 

@@ -35,10 +35,10 @@ Settings quick_with_file(std::string_view toml) {
 
 auto refuses_with(const std::string& words) { return ThrowsMessage<InputError>(HasSubstr(words)); }
 
-TEST(Presets, StateEverySetting) {
+TEST(Presets, GiveEverySettingAValueInItsRange) {
   for (const char* name : {"quick", "full", "deep"}) {
-    const TomlValue file = TomlValue::parse(preset_text(name), name);
-    for (const SettingKey& key : setting_keys) EXPECT_TRUE(file.find(key.name)) << key.name;
+    Settings read;
+    EXPECT_NO_THROW(apply_settings_text(read, settings_text(preset(name)), name));
     EXPECT_TRUE(preset(name).kinds.contains(Kind::carrier));
   }
   EXPECT_THAT([] { preset("ful"); }, refuses_with("did you mean full?"));
@@ -137,7 +137,7 @@ TagLookup lookup_in(const Tags& tags) {
 
 TEST(WorkUnitSettings, FollowTheHeaderAndAddNothing) {
   Tags tags{{"analysis_fft_lengths", "88"}};
-  const TomlValue deep = TomlValue::parse(preset_text("deep"), "deep");
+  const TomlValue deep = TomlValue::parse(settings_text(preset("deep")), "deep");
   for (const SettingKey& key : setting_keys) {
     if (key.in_header == InHeader::always) tags[std::string{key.name}] = deep.at(key.name).text();
   }
