@@ -5,12 +5,17 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <array>
 #include <cerrno>
+#include <charconv>
+#include <climits>
 #include <cstdio>
+#include <cstring>
 #include <utility>
 
 #include "io/error.h"
 #include "io/input_file.h"
+#include "io/recordings/recording_files.h"
 #include "io/text.h"
 
 namespace multibeam::io {
@@ -19,6 +24,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::size_t buffer_bytes = 1 << 18;
+constexpr const char* partial_ending = ".partial";
 
 bool is_out_of_space(int error) { return error == ENOSPC || error == EDQUOT || error == EFBIG; }
 
@@ -27,6 +33,13 @@ bool is_out_of_space(int error) { return error == ENOSPC || error == EDQUOT || e
   if (error == ENOENT) refuse_file(target, "its folder does not exist; create the folder first");
   refuse_file(target, fmt::format("cannot be written ({}); choose another place",
                                   lower_case(std::generic_category().message(error))));
+}
+
+void require_absent(const fs::path& target) {
+  std::error_code error;
+  if (fs::exists(fs::symlink_status(target, error))) {
+    refuse_file(target, "already exists; add `overwrite=true` to replace it");
+  }
 }
 
 // Makes a rename survive a power cut, where the file system can.
@@ -62,7 +75,7 @@ int open_locked(const fs::path& path, const fs::path& target) {
 }
 
 OutputFile::OutputFile(fs::path target, bool overwrite)
-    : target_{std::move(target)}, destination_{target_} {
+    : target_{std::move(target)}, destination_{target_}, overwrite_{overwrite} {
   std::error_code error;
   const fs::file_status status = fs::status(target_, error);
   if (fs::is_directory(status) || !target_.has_filename()) {
@@ -75,12 +88,13 @@ OutputFile::OutputFile(fs::path target, bool overwrite)
     if (descriptor_ < 0) refuse_unwritable(target_, errno);
     return;
   }
+  if (!overwrite) require_absent(target_);
   if (fs::exists(status)) {
-    if (!overwrite) refuse_file(target_, "already exists; add `overwrite=true` to replace it");
     if (::access(target_.c_str(), W_OK) != 0) refuse_unwritable(target_, errno);
     destination_ = fs::canonical(target_);
   }
-  temporary_ = destination_.parent_path() / ("." + destination_.filename().string() + ".partial");
+  temporary_ =
+      destination_.parent_path() / ("." + destination_.filename().string() + partial_ending);
   descriptor_ = open_locked(temporary_, target_);
   if (::ftruncate(descriptor_, 0) != 0) {
     const int cause = errno;
@@ -110,16 +124,36 @@ void OutputFile::commit() {
   flush();
   if (!is_stream_) {
     if (::fsync(descriptor_) != 0 && errno != EINVAL) fail_writing(target_, errno);
+    if (!overwrite_) require_absent(target_);  // another program may have made it since
     if (std::rename(temporary_.c_str(), destination_.c_str()) != 0) fail_writing(target_, errno);
     sync_folder(destination_.parent_path());
   }
   ::close(std::exchange(descriptor_, -1));
 }
 
+// The system's list of open files serves, since a handler could not lock one of ours.
+void remove_partial_outputs() noexcept {
+  constexpr int most_descriptors = 1 << 16;
+  for (int descriptor = 0; descriptor < most_descriptors; ++descriptor) {
+    const int flags = ::fcntl(descriptor, F_GETFL);
+    if (descriptor <= STDERR_FILENO || flags < 0 || (flags & O_ACCMODE) != O_RDWR) continue;
+    std::array<char, 32> link{"/proc/self/fd/"};
+    std::to_chars(link.data() + std::strlen(link.data()), &link.back(), descriptor);
+    std::array<char, PATH_MAX + 1> name{};
+    if (::readlink(link.data(), name.data(), PATH_MAX) > 0 &&
+        std::string_view{name.data()}.ends_with(partial_ending)) {
+      ::unlink(name.data());
+    }
+  }
+}
+
 void require_distinct(const fs::path& input, const fs::path& output) {
   std::error_code error;
-  if (fs::equivalent(input, output, error)) {
-    refuse_file(output, "is also an input; choose another name for the output");
+  if (!fs::is_regular_file(output, error)) return;
+  for (const fs::path& file : files_of_recording(input)) {
+    if (fs::equivalent(file, output, error)) {
+      refuse_file(output, "is also an input; choose another name for the output");
+    }
   }
 }
 
@@ -136,7 +170,8 @@ void fail_writing(const fs::path& path, int error) {
                                  lower_case(std::generic_category().message(error)),
                                  is_out_of_space(error)
                                      ? "the disk is full, so free some space or choose another"
-                                     : "check the disk")};
+                                 : error == EPIPE ? "its reader has gone"
+                                                  : "check the disk")};
 }
 
 }  // namespace multibeam::io

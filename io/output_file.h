@@ -31,6 +31,7 @@ class OutputFile {
   std::filesystem::path target_;
   std::filesystem::path destination_;  // the target, or the file that it links to
   std::filesystem::path temporary_;
+  bool overwrite_;
   bool is_stream_ = false;  // such as /dev/stdout, which is written directly
   int descriptor_ = -1;
   std::string buffer_;
@@ -40,7 +41,11 @@ class OutputFile {
 // the process dies, so a killed run leaves no stale one. Errors name `target`.
 int open_locked(const std::filesystem::path& path, const std::filesystem::path& target);
 
-// Throws InputError if writing `output` would destroy `input`.
+// Removes the hidden file of each OutputFile that this process has open. It is safe in a signal
+// handler, for a process that is about to end.
+void remove_partial_outputs() noexcept;
+
+// Throws InputError if writing `output` would destroy `input`, or another file of its recording.
 void require_distinct(const std::filesystem::path& input, const std::filesystem::path& output);
 
 // Writes all of `bytes` to an open file, or fails as below.

@@ -7,6 +7,7 @@
 
 #include "io/csv.h"
 #include "io/error.h"
+#include "io/input_file.h"
 #include "io/output_file.h"
 #include "io/results/csv_sidecar.h"
 #include "io/results/formats.h"
@@ -35,11 +36,20 @@ void append_cell(std::string& line, const Column& column, const Detection& row) 
   line.append(first, written.ptr);
 }
 
+// A sidecar belongs to its table, so one that is left from a deleted table may be replaced.
+bool has_sidecar(const std::filesystem::path& path) {
+  if (!std::filesystem::is_regular_file(sidecar_path(path))) return false;
+  const std::string start = InputFile{sidecar_path(path)}.read_up_to(0, 100);
+  return start.starts_with("{\n \"format_version\"") &&
+         start.find("\"profiles\"") != std::string::npos;
+}
+
 class CsvWriter final : public TableWriter {
  public:
-  // The sidecar belongs to the table, so one that is left from a deleted table is replaced.
   CsvWriter(const std::filesystem::path& path, const TableLayout& layout, bool overwrite)
-      : layout_{layout}, table_{path, overwrite}, sidecar_{sidecar_path(path), true} {
+      : layout_{layout},
+        table_{path, overwrite},
+        sidecar_{sidecar_path(path), overwrite || has_sidecar(path)} {
     for (const Column& column : layout.columns) line_.append(column.name) += ',';
     write_line();
     sidecar_.write(sidecar_opening(layout.name));

@@ -20,12 +20,13 @@ void BenchOutput::add_options(Command& command) {
         }
         plot_path_ = path;
       },
-      "Also draw the result, replacing any such file");
+      "Also draw the result");
+  command.flag("--force", overwrite_, "Replace the plot if it exists");
 }
 
 ExitStatus BenchOutput::show(const std::function<bench::Report()>& run) const {
   std::optional<io::OutputFile> plot;
-  if (!plot_path_.empty()) plot.emplace(plot_path_, true);
+  if (!plot_path_.empty()) plot.emplace(plot_path_, overwrite_);
   const bench::Report report = run();
   fmt::print("{}", json_ ? bench::to_json(report) : bench::to_text(report));
   if (plot) {

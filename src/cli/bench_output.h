@@ -17,6 +17,7 @@ class BenchOutput {
   [[nodiscard]] ExitStatus show(const std::function<bench::Report()>& run) const;
 
  private:
+  bool overwrite_ = false;
   bool json_ = false;
   std::string plot_path_;
 };

@@ -7,15 +7,22 @@
 
 #include "io/error.h"
 #include "src/cli/log.h"
+#include "src/cli/outputs.h"
+#include "src/cli/process.h"
 
 namespace multibeam::cli {
+
+struct Command::Invocation {
+  std::vector<Argument> arguments;
+  ExitStatus status = ExitStatus::done;
+};
 
 Command Command::subcommand(const std::string& name, const std::string& description,
                             const std::string& example) {
   app_->require_subcommand(0, 1);
   CLI::App* added = app_->add_subcommand(name, description)->footer("Example:\n  " + example);
   added->require_subcommand(0, 0);  // or it would inherit the limit that marks a group
-  return {*added, *status_};
+  return {*added, *invocation_};
 }
 
 void Command::required(const std::string& name, const std::string& value_name, std::string& value,
@@ -30,11 +37,13 @@ void Command::required(const std::string& name, const std::string& value_name,
 
 void Command::option(const std::string& name, const std::string& value_name, const Handler& handler,
                      const std::string& help) {
-  const auto named = [name, handler](const std::string& value) {
+  const auto named = [name = name.substr(name.rfind(',') + 1), handler,
+                      invocation = invocation_](const std::string& value) {
+    invocation->arguments.push_back({name, value});
     try {
       handler(value);
     } catch (const io::InputError& error) {
-      throw io::InputError{name.substr(name.rfind(',') + 1) + ": " + error.what()};
+      throw io::InputError{name + ": " + error.what()};
     }
   };
   app_->add_option_function<std::string>(name, named, help)
@@ -52,28 +61,42 @@ void Command::flag(const std::string& name, bool& value, const std::string& help
 }
 
 void Command::action(std::function<ExitStatus()> run) {
-  app_->callback([status = status_, run = std::move(run)] { *status = run(); });
+  app_->callback([app = app_, invocation = invocation_, run = std::move(run)] {
+    for (const CLI::Option* option : app->get_options()) {
+      if (option->get_trigger_on_parse()) continue;  // it keeps only its last value
+      for (const std::string& value : option->results()) {
+        invocation->arguments.push_back({option->get_name(), value});
+      }
+    }
+    require_outputs_apart(invocation->arguments);
+    invocation->status = run();
+  });
 }
 
 ExitStatus run_program(int argc, const char* const* argv, const std::string& version,
                        const std::function<void(Command&)>& add_commands) {
+  prepare_process();
   CLI::App app{"Searches radio recordings for narrow, drifting and pulsed signals.", "multibeam"};
   app.set_version_flag("--version", version);
   app.footer("Example:\n  multibeam search capture.sigmf-meta -o detections.csv");
-  ExitStatus status = ExitStatus::done;
+  Command::Invocation invocation;
   try {
-    Command program{app, status};
+    Command program{app, invocation};
     add_commands(program);
-    app.parse(argc, argv);
+    try {
+      app.parse(argc, argv);
+    } catch (const CLI::Success& request) {
+      app.exit(request);
+      finish_standard_output();
+      return ExitStatus::done;
+    }
     const CLI::App* chosen = &app;
     while (!chosen->get_subcommands().empty()) chosen = chosen->get_subcommands().front();
     if (chosen->get_require_subcommand_max() > 0) {
       throw io::InputError{"name a command; `" + chosen->get_name() + " --help` lists them"};
     }
-    return status;
-  } catch (const CLI::Success& request) {
-    app.exit(request);
-    return ExitStatus::done;
+    finish_standard_output();
+    return invocation.status;
   } catch (const CLI::ParseError& error) {
     log::error(std::string{error.what()} + "; see --help");
     return ExitStatus::bad_input;

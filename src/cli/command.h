@@ -29,7 +29,9 @@ class Command {
  public:
   using Handler = std::function<void(const std::string&)>;
 
-  Command(CLI::App& app, ExitStatus& status) : app_{&app}, status_{&status} {}
+  struct Invocation;
+
+  Command(CLI::App& app, Invocation& invocation) : app_{&app}, invocation_{&invocation} {}
 
   [[nodiscard]] Command subcommand(const std::string& name, const std::string& description,
                                    const std::string& example);
@@ -47,12 +49,13 @@ class Command {
             std::vector<std::string>& values, const std::string& help);
   void flag(const std::string& name, bool& value, const std::string& help);
 
-  // What the command does. The action also owns the variables that the options fill.
+  // What the command does. The action also owns the variables that the options fill. It does not
+  // run if an option that names an output (see outputs.cpp) also names an input.
   void action(std::function<ExitStatus()> run);
 
  private:
   CLI::App* app_;
-  ExitStatus* status_;
+  Invocation* invocation_;
 };
 
 // Parses the command line, runs the chosen command, and turns errors into an exit status.

@@ -69,9 +69,7 @@ ExitStatus search_and_report(const SearchArguments& arguments, const search::Req
   const bool leads = request.ranks == nullptr || request.ranks->rank() == 0;
   std::optional<io::OutputFile> profile_file;
   if (leads && !arguments.profile_json.empty()) {
-    for (const search::Input& input : request.inputs)
-      io::require_distinct(input.path, arguments.profile_json);
-    profile_file.emplace(arguments.profile_json, true);
+    profile_file.emplace(arguments.profile_json, request.overwrite);
   }
   sift::TopCandidates candidates;
   search::Outcome outcome;
@@ -135,7 +133,7 @@ void add_search(Command& program) {
   add_resource_options(command, request.resources);
   command.flag("--dry-run", arguments->dry_run, "Only print the blocks, passes, memory and time");
   command.flag("--resume", request.resume, "Carry on where an interrupted run stopped");
-  command.flag("--force", request.overwrite, "Replace OUT if it exists");
+  command.flag("--force", request.overwrite, "Replace outputs that exist");
   command.flag("--profile", arguments->profile, "Print the time that each stage took");
   command.option(
       "--profile-json", "FILE",

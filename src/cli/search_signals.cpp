@@ -7,6 +7,7 @@
 #include <fstream>
 #include <utility>
 
+#include "io/output_file.h"
 #include "src/cli/log.h"
 
 namespace multibeam::cli {
@@ -51,8 +52,6 @@ std::string resume_command(bool has_resume) { return command_with(has_resume ? "
 void hold_stop_signals() {
   const sigset_t signals = watched_signals();
   pthread_sigmask(SIG_BLOCK, &signals, nullptr);
-  // A file-size limit is then reported as a full disk.
-  std::signal(SIGXFSZ, SIG_IGN);
 }
 
 StopSignals::StopSignals(std::string farewell)
@@ -70,7 +69,9 @@ void StopSignals::watch(const std::stop_token& stop) {
   const timespec grace{.tv_sec = 1};
   // A second Ctrl-C cuts the wait short.
   if (!stop.stop_requested()) sigtimedwait(&signals, nullptr, &grace);
-  if (!stop.stop_requested()) ::_exit(static_cast<int>(announce()));
+  if (stop.stop_requested()) return;
+  io::remove_partial_outputs();
+  ::_exit(static_cast<int>(announce()));
 }
 
 void StopSignals::throw_if_raised() const {
