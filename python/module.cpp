@@ -61,6 +61,11 @@ std::optional<search::Range> range_in(const nb::dict& options, const char* key) 
   throw io::InputError{std::string{key} + " must be (low, high), with the lower first"};
 }
 
+std::int64_t size_in(const nb::dict& options, const char* key) {
+  const auto text = taken<std::string>(options, key);
+  return text ? io::parse_size_bytes(*text) : 0;
+}
+
 void take(const nb::dict& options, const char* key, std::optional<io::UtcTime>& field) {
   if (const auto text = taken<std::string>(options, key)) field = io::parse_time(*text);
 }
@@ -114,9 +119,9 @@ search::Request request_in(const nb::dict& options) {
   take(options, "device", request.resources.device);
   take(options, "threads", request.resources.threads);
   take(options, "streams", request.resources.streams);
-  if (const auto size = taken<std::string>(options, "memory")) {
-    request.resources.memory_bytes = io::parse_size_bytes(*size);
-  }
+  request.resources.memory_bytes = size_in(options, "memory");
+  request.resources.gpu_memory_bytes = size_in(options, "gpu_memory");
+  take(options, "scratch", request.resources.scratch);
   take(options, "output", request.output);
   take(options, "overwrite", request.overwrite);
   take(options, "resume", request.resume);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <complex>
+#include <cstdint>
 #include <filesystem>
 #include <functional>
 #include <optional>
@@ -46,6 +47,10 @@ struct SearchOptions {
 
   // Any other fact of the recording, each as KEY=VALUE, such as "ra_deg=290" or "swap_iq=true".
   std::vector<std::string> overrides;
+
+  std::int64_t memory_bytes = 0;      // 0: half of what the machine or the job has
+  std::int64_t gpu_memory_bytes = 0;  // on each GPU; 0: most of what is free
+  std::filesystem::path scratch;      // a folder where samples wait if memory is short
 };
 
 std::vector<Detection> search_file(const std::filesystem::path& recording,

@@ -73,6 +73,8 @@ def search(
     threads: int | None = None,
     streams: int | None = None,
     memory: int | str | None = None,
+    gpu_memory: int | str | None = None,
+    scratch: PathLike | None = None,
     output: PathLike | None = None,
     overwrite: bool = False,
     resume: bool = False,
@@ -92,7 +94,10 @@ def search(
         settings_file: A TOML file that changes the preset.
         frequency_hz: With `time_s` and `beams`, the part to search.
         device: "auto", "cpu", "gpu", "gpu:0,1" or "gpu:all".
-        memory: The limit on host memory, in bytes or as "8GiB".
+        memory: The limit on host memory, in bytes or as "8GiB". The default is half of what the
+            machine or the job has.
+        gpu_memory: The same for each GPU. The default is most of what is free.
+        scratch: A folder where samples wait if memory is short.
         output: A file to write as well. With it, `resume=True` carries on a search of files.
         progress: True or False for a line on standard error, or a function that is given each
             `Progress`. By default the line shows in a terminal or a notebook.
@@ -137,6 +142,8 @@ def search(
         "threads": threads,
         "streams": streams,
         "memory": None if memory is None else str(memory),
+        "gpu_memory": None if gpu_memory is None else str(gpu_memory),
+        "scratch": scratch,
         "output": None if output is None else writable(output, overwrite or resume),
         "overwrite": overwrite,
         "resume": resume,

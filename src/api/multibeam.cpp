@@ -41,7 +41,11 @@ std::vector<Detection> search_input(const search::Input& input, const SearchOpti
                .overrides = overrides,
                .preset = options.preset,
                .change_settings = change_settings,
-               .resources = {.device = options.device, .threads = options.threads},
+               .resources = {.device = options.device,
+                             .threads = options.threads,
+                             .memory_bytes = options.memory_bytes,
+                             .gpu_memory_bytes = options.gpu_memory_bytes,
+                             .scratch = options.scratch},
                .output = options.output,
                .overwrite = options.overwrite},
               observer);

@@ -104,7 +104,14 @@ void add_resource_options(Command& command, search::Resources& resources) {
   command.option(
       "--memory", "SIZE",
       [&](const std::string& text) { resources.memory_bytes = io::parse_size_bytes(text); },
-      "Host memory to stay under (4GiB)");
+      "Host memory to stay under (half of what the machine or the job has)");
+  command.option(
+      "--gpu-memory", "SIZE",
+      [&](const std::string& text) { resources.gpu_memory_bytes = io::parse_size_bytes(text); },
+      "Memory to stay under on each GPU (most of what is free)");
+  command.option(
+      "--scratch", "FOLDER", [&](const std::string& path) { resources.scratch = path; },
+      "Where samples wait if memory is short (beside the output)");
 }
 
 }  // namespace multibeam::cli
