@@ -1,12 +1,43 @@
-# Sets MULTIBEAM_HAS_CUDA, and enables the language if a toolkit of version 12 or later is there.
-set(MULTIBEAM_HAS_CUDA OFF)
+# Sets MULTIBEAM_HAS_CUDA, and enables the language if a toolkit of version 12 or later is there and
+# accepts the host's compiler.
+
+# Sets `result` to nvcc's complaint, or to nothing. enable_language() could only fail outright.
+function(multibeam_try_nvcc result)
+  set(nvcc ${CMAKE_CUDA_COMPILER} ${CUDAToolkit_NVCC_EXECUTABLE})
+  list(GET nvcc 0 nvcc)
+  separate_arguments(flags UNIX_COMMAND "${CMAKE_CUDA_FLAGS} $ENV{CUDAFLAGS}")
+  set(host $ENV{CUDAHOSTCXX} ${CMAKE_CUDA_HOST_COMPILER})
+  if(host)
+    list(GET host 0 host)
+    list(APPEND flags -ccbin ${host})
+  endif()
+  set(probe ${PROJECT_BINARY_DIR}/CMakeFiles/nvcc_probe)
+  file(WRITE ${probe}.cu "#include <cmath>\n")
+  execute_process(COMMAND ${nvcc} ${flags} -std=c++20 -c ${probe}.cu -o ${probe}.o
+                  RESULT_VARIABLE status OUTPUT_VARIABLE said ERROR_VARIABLE said)
+  set(${result} "" PARENT_SCOPE)
+  if(NOT status EQUAL 0)
+    set(${result} "nvcc cannot use the host's compiler; name one that it can in CUDAHOSTCXX:\n${said}"
+        PARENT_SCOPE)
+  endif()
+endfunction()
+
+set(no_cuda "MULTIBEAM_CUDA is OFF")
 if(NOT MULTIBEAM_CUDA STREQUAL "OFF")
   find_package(CUDAToolkit 12 QUIET)
-  if(CUDAToolkit_FOUND AND CUDAToolkit_NVCC_EXECUTABLE)
-    set(MULTIBEAM_HAS_CUDA ON)
-  elseif(NOT MULTIBEAM_CUDA STREQUAL "AUTO")
-    message(FATAL_ERROR "MULTIBEAM_CUDA is ON, but nvcc 12 or later was not found")
+  set(no_cuda "")
+  if(NOT CUDAToolkit_FOUND OR NOT CUDAToolkit_NVCC_EXECUTABLE)
+    set(no_cuda "nvcc 12 or later was not found")
+  elseif(NOT DEFINED CACHE{CMAKE_CUDA_FLAGS_RELEASE})  # which enable_language() leaves behind
+    multibeam_try_nvcc(no_cuda)
   endif()
+  if(no_cuda AND NOT MULTIBEAM_CUDA STREQUAL "AUTO")
+    message(FATAL_ERROR "MULTIBEAM_CUDA is ON, but ${no_cuda}")
+  endif()
+endif()
+set(MULTIBEAM_HAS_CUDA ON)
+if(no_cuda)
+  set(MULTIBEAM_HAS_CUDA OFF)
 endif()
 
 if(MULTIBEAM_HAS_CUDA)
@@ -28,5 +59,5 @@ if(MULTIBEAM_HAS_CUDA)
   add_compile_options("$<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr;-Xcompiler=-Wall>")
   message(STATUS "multibeam: CPU and GPU engines (CUDA ${CUDAToolkit_VERSION})")
 else()
-  message(STATUS "multibeam: CPU engine alone (the GPU engine needs nvcc 12 or later)")
+  message(STATUS "multibeam: CPU engine alone, as ${no_cuda}")
 endif()

@@ -5,7 +5,7 @@ multibeam_embed(multibeam_io ${presets})
 target_link_libraries(multibeam_io PUBLIC fmt::fmt HDF5::HDF5 nlohmann_json::nlohmann_json
                       tomlplusplus::tomlplusplus PkgConfig::LibArchive PkgConfig::Nettle
                       Threads::Threads TBB::tbb)
-target_link_libraries(multibeam_io PRIVATE date::date ICU::uc ${LIBCSV} PkgConfig::Lz4
+target_link_libraries(multibeam_io PRIVATE Boost::boost date::date ICU::uc ${LIBCSV} PkgConfig::Lz4
                       PkgConfig::Zstd)
 # GCC sees a fault in date's parser of seconds, which a failed stream guards.
 set_source_files_properties(time.cpp PROPERTIES COMPILE_OPTIONS -Wno-maybe-uninitialized)

@@ -47,6 +47,7 @@ struct RecordingInfo {
   std::string source_name;
   std::optional<WorkUnitHeader> work_unit;
   std::vector<std::string> warnings;  // e.g. that the file ends early
+  std::string site;                   // the telescope's name or place, if it is known
 };
 
 // One series of samples within a recording.
@@ -90,6 +91,10 @@ struct RecordingOverrides {
   std::optional<double> dec_deg;
   bool swap_iq = false;
   bool allow_outside_links = false;  // links and paths may lead out of the recording's folder
+  bool lower_sideband = false;       // real samples lie below the centre, mirrored
+  std::optional<std::string> site;
+  // The files in which a recorder carried on, in order, and relative to the first one's folder.
+  std::vector<std::filesystem::path> later_parts;
 };
 
 // Chooses the reader by content. Throws InputError.

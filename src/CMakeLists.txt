@@ -38,8 +38,16 @@ set_target_properties(multibeam_library PROPERTIES OUTPUT_NAME multibeam EXPORT_
                       VERSION ${PROJECT_VERSION}
                       SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 
+# What runs a command and gives its exit status, which a test links too.
+set(command_sources ${cli_sources})
+set(command_names "/(command|log|outputs|process|spelling).cpp$")
+list(FILTER command_sources INCLUDE REGEX ${command_names})
+list(FILTER cli_sources EXCLUDE REGEX ${command_names})
+add_library(multibeam_command STATIC ${command_sources})
+target_link_libraries(multibeam_command PUBLIC multibeam_core CLI11::CLI11 spdlog::spdlog)
+
 add_executable(multibeam ${cli_sources})
-target_link_libraries(multibeam PRIVATE multibeam_core CLI11::CLI11 spdlog::spdlog)
+target_link_libraries(multibeam PRIVATE multibeam_command)
 multibeam_add_mpi(multibeam)
 multibeam_add_version(multibeam_core)
 set_target_properties(multibeam PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -116,6 +116,7 @@ File File::open(const std::filesystem::path& path, bool allow_outside_links) {
   const InputFile readable{path};  // for its plainer errors
   const auto lock = lock_library();
   const auto origin = std::make_shared<const Origin>(Origin{path, false, allow_outside_links});
+  origin->sizes->emplace(path, readable.size());
   const Handle access = file_access(origin);
   return {access.own(H5Fopen(path.c_str(), H5F_ACC_RDONLY, access.id()), "it as HDF5"), "/"};
 }

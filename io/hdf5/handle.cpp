@@ -67,6 +67,16 @@ void Handle::close() {
   if (id_ >= 0) check(H5Idec_ref(std::exchange(id_, H5I_INVALID_HID)), "the file");
 }
 
+void Handle::check_read(int status, std::string_view subject) const {
+  for (const auto& [path, size] : *origin_->sizes) {
+    std::error_code gone;  // what is open can still be read
+    if (std::filesystem::file_size(path, gone) < size) {
+      refuse_file(path, "has become shorter; was it changed while in use?");
+    }
+  }
+  check(status, subject);
+}
+
 void Handle::fail(std::string_view subject) const {
   const std::string cause = last_cause();
   const std::string brief = cause.substr(0, cause.find_first_of(":\n"));

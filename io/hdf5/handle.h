@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <string_view>
@@ -19,6 +20,9 @@ struct Origin {
   std::filesystem::path path;  // as errors name it
   bool writing = false;
   bool allow_outside_links = false;
+  // Each file that is read, linked ones too, with the size that it was first seen to have.
+  using Sizes = std::map<std::filesystem::path, std::uintmax_t>;
+  std::shared_ptr<Sizes> sizes = std::make_shared<Sizes>();
 };
 
 // Owns one HDF5 identifier of any kind.
@@ -40,6 +44,8 @@ class Handle {
     if (status < 0) fail(subject);
     return status;
   }
+  // As check(), for a call that read data. The library gives zeros for what a file no longer has.
+  void check_read(int status, std::string_view subject) const;
   // Another identifier that belongs to the same file.
   [[nodiscard]] Handle own(Id id, std::string_view subject) const { return {id, origin_, subject}; }
 

@@ -33,6 +33,7 @@ fs::path checked_target(const Origin& origin, const fs::path& parent, const fs::
     refuse_file(origin.path, fmt::format("refers to {}, which is missing; put that file beside it",
                                          in_quotes(named.string())));
   }
+  origin.sizes->emplace(target, fs::file_size(target, error));
   return target;
 }
 

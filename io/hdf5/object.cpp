@@ -148,7 +148,8 @@ void Dataset::read(Id memory_type, std::span<const std::int64_t> start,
   const auto lock = lock_library();
   const Handle box = select_box(*this, start, count);
   const Handle memory = make_space(handle_, count);
-  handle_.check(H5Dread(handle_.id(), memory_type, memory.id(), box.id(), H5P_DEFAULT, out), name_);
+  handle_.check_read(H5Dread(handle_.id(), memory_type, memory.id(), box.id(), H5P_DEFAULT, out),
+                     name_);
 }
 
 void Dataset::write(Id memory_type, std::span<const std::int64_t> start,

@@ -112,6 +112,14 @@ FilePart unpack(Walk& walk, const fs::path& path) {
   return {std::move(file), 0, size, walk.failed()};
 }
 
+FilePart take(Walk& walk, const fs::path& path) {
+  const auto offset = walk.offset_in_place();
+  if (!offset) return unpack(walk, path);
+  InputFile file{path};
+  const std::int64_t size = std::clamp<std::int64_t>(file.size() - *offset, 0, walk.size());
+  return {std::move(file), *offset, size, size < walk.size()};
+}
+
 }  // namespace
 
 Archive::Archive(fs::path path, std::initializer_list<std::string_view> text_endings,
@@ -140,18 +148,26 @@ Archive::Archive(fs::path path, std::initializer_list<std::string_view> text_end
   if (walk.failed() && texts_.empty()) walk.refuse();
 }
 
-FilePart Archive::member(const std::string& name) const {
-  Walk walk{path_};
-  while (const auto found = walk.next()) {
-    if (*found != name) continue;
-    const auto offset = walk.offset_in_place();
-    if (!offset) return unpack(walk, path_);
-    InputFile file{path_};
-    const std::int64_t size = std::clamp<std::int64_t>(file.size() - *offset, 0, walk.size());
-    return {std::move(file), *offset, size, size < walk.size()};
+std::vector<FilePart> Archive::members(const std::vector<std::string>& names) const {
+  // Two recordings may describe one member, which then takes another pass.
+  std::multimap<std::string, std::size_t> wanted;
+  for (const std::string& name : names) wanted.emplace(name, wanted.size());
+  std::map<std::size_t, FilePart> found;
+  while (!wanted.empty()) {
+    const std::size_t found_before = found.size();
+    Walk walk{path_};
+    for (std::optional<std::string> name; !wanted.empty() && (name = walk.next());) {
+      if (const auto match = wanted.extract(*name))
+        found.emplace(match.mapped(), take(walk, path_));
+    }
+    if (found.size() > found_before) continue;
+    if (walk.failed()) walk.refuse();
+    refuse_file(path_, fmt::format("has no member {}; pack it again with its data",
+                                   in_quotes(wanted.begin()->first)));
   }
-  if (walk.failed()) walk.refuse();
-  refuse_file(path_, fmt::format("has no member {}; pack it again with its data", in_quotes(name)));
+  std::vector<FilePart> parts;
+  for (auto& [index, part] : found) parts.push_back(std::move(part));
+  return parts;
 }
 
 bool Archive::has_signature(std::string_view head) {

@@ -5,6 +5,7 @@
 #include <map>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "io/input_file.h"
 
@@ -27,9 +28,9 @@ class Archive {
 
   [[nodiscard]] const std::map<std::string, std::string>& texts() const { return texts_; }
 
-  // A member of a plain tar file is read in place. Any other is unpacked into a nameless file in
-  // the temporary folder.
-  [[nodiscard]] FilePart member(const std::string& name) const;
+  // In one more pass. A member of a plain tar file is read in place. Any other is unpacked into a
+  // nameless file in the temporary folder.
+  [[nodiscard]] std::vector<FilePart> members(const std::vector<std::string>& names) const;
 
   static bool has_signature(std::string_view head);
 

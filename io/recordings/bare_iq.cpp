@@ -1,7 +1,11 @@
 // Samples with no header, described by --datatype or by GQRX's file name.
+#include <fmt/core.h>
+
 #include "io/recordings/file_name.h"
+#include "io/recordings/foreign.h"
 #include "io/recordings/format.h"
 #include "io/recordings/interleaved.h"
+#include "io/recordings/type_check.h"
 
 namespace multibeam::io {
 namespace {
@@ -28,12 +32,17 @@ std::unique_ptr<Recording> open(const std::filesystem::path& path,
   }
   if (file.size() % type.bytes() != 0)
     info.warnings.push_back(ends_early_warning("inside a sample"));
+  if (const auto foreign = foreign_format_of(file)) {
+    info.warnings.push_back(fmt::format("it is {}, whose headers are being read as samples; {}",
+                                        foreign->name, foreign->advice));
+  }
+  check_sample_type(file, 0, file.size(), type, info);
   return std::make_unique<InterleavedRecording>(std::move(file), type, std::vector<Extent>(1),
                                                 std::move(info));
 }
 
 }  // namespace
 
-extern const Format bare_iq_format{recognises, open};
+extern const Format bare_iq_format{.recognises = recognises, .open = open, .rolls_over = true};
 
 }  // namespace multibeam::io

@@ -60,6 +60,15 @@ std::string segment_text(const RecordingInfo& info, std::size_t index) {
   return text;
 }
 
+// The outer edges, over all channels and tunings.
+std::pair<double, double> band_hz(const RecordingInfo& info) {
+  const auto [lowest_hz, highest_hz] = std::ranges::minmax(info.center_frequency_hz);
+  const auto [down, up] = std::ranges::minmax(info.segments, {}, &Segment::frequency_offset_hz);
+  const double half_hz = info.sample_rate_hz / 2;
+  return {lowest_hz + down.frequency_offset_hz - (info.real_valued ? 0 : half_hz),
+          highest_hz + up.frequency_offset_hz + half_hz};
+}
+
 std::string samples_text(std::span<const Sample> samples, bool real_valued) {
   std::string text;
   for (const Sample sample : samples) {
@@ -91,6 +100,8 @@ std::string describe_recording(const RecordingInfo& info, std::span<const Sample
     lines.add_list("Channels", centers_hz.size(),
                    [&](std::size_t i) { return frequency_text(centers_hz[i]); });
   }
+  const auto [low_hz, high_hz] = band_hz(info);
+  lines.add("Band", frequency_text(low_hz) + " to " + frequency_text(high_hz));
   lines.add("Start", info.start_time ? fmt::format("{} (MJD {:.8f})", iso_text(*info.start_time),
                                                    to_mjd(*info.start_time))
                                      : "unknown");
@@ -125,6 +136,7 @@ std::string recording_json(const RecordingInfo& info, std::span<const Sample> fi
   json["source_name"] = info.source_name;
   json["sample_rate_hz"] = info.sample_rate_hz;
   json["center_frequency_hz"] = info.center_frequency_hz;
+  json["band_hz"] = band_hz(info);
   json["start_time"] = info.start_time ? Json(iso_text(*info.start_time)) : Json();
   json["start_mjd"] = info.start_time ? Json(to_mjd(*info.start_time)) : Json();
   json["samples"] = info.samples;

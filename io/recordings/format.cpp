@@ -48,7 +48,14 @@ void apply_overrides(RecordingInfo& info, const RecordingOverrides& overrides) {
     if (overrides.dec_deg) beam.dec_deg = overrides.dec_deg;
   }
   if (overrides.swap_iq && info.real_valued) {
-    refuse_file(info.path, "has real samples, with no I and Q to exchange; leave out `swap_iq`");
+    refuse_file(info.path,
+                "has real samples, with no I and Q to exchange; to mirror them, give "
+                "`lower_sideband=true` in place of `swap_iq`");
+  }
+  if (overrides.lower_sideband && !info.real_valued) {
+    refuse_file(info.path,
+                "has complex samples, which hold both sidebands; to mirror them, give "
+                "`swap_iq=true` in place of `lower_sideband`");
   }
 }
 

@@ -28,6 +28,7 @@ struct Format {
   // Optional: the other files that opening `path` reads, so that they are not listed on their own.
   std::vector<std::filesystem::path> (*companions)(const std::filesystem::path& path,
                                                    const RecordingOverrides& overrides) = nullptr;
+  bool rolls_over = false;  // a recorder may carry on in another file of this format; see parts.h
 };
 
 // The format of a file or folder; null if it has none that is known. Throws InputError if it cannot

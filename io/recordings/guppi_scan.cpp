@@ -24,6 +24,20 @@ std::optional<double> angle_in(const GuppiHeader& header, std::string_view key,
   }
 }
 
+// RA_STR is in hours, with or without minutes and seconds. Some writers put degrees there.
+std::optional<double> ra_deg_in(const GuppiHeader& header, RecordingInfo& info) {
+  constexpr double hours_per_turn = 24;
+  const std::optional<double> plain = to_number(header.text("RA_STR"));
+  if (plain >= 0 && plain <= hours_per_turn) return plain.value_or(0) * 360 / hours_per_turn;
+  const std::optional<double> ra_deg = angle_in(header, "RA_STR", parse_ra_deg);
+  if (plain && ra_deg) {
+    info.warnings.emplace_back(
+        "its RA_STR is too large to be hours, so it is taken as degrees; give `ra_deg` if it is "
+        "not");
+  }
+  return ra_deg;
+}
+
 class Scanner {
  public:
   Scanner(const fs::path& path, GuppiHeader first) : first_{std::move(first)} {
@@ -56,8 +70,8 @@ class Scanner {
       info.center_frequency_hz.push_back(center_hz(first_) + from_middle * channel_hz);
     }
     info.polarizations = static_cast<int>(layout.polarizations);
-    info.beams.assign(layout.antennas, {"", angle_in(first_, "RA_STR", parse_ra_deg),
-                                        angle_in(first_, "DEC_STR", parse_angle_deg)});
+    info.beams.assign(layout.antennas,
+                      {"", ra_deg_in(first_, info), angle_in(first_, "DEC_STR", parse_angle_deg)});
     info.source_name = first_.text("SRC_NAME");
     if (const auto width = angle_in(first_, "BMAJ", parse_number); width > 0 && width < 360)
       info.beam_width_deg = width;
@@ -123,7 +137,10 @@ class Scanner {
   [[nodiscard]] std::int64_t declared_step() const {
     if (const std::int64_t step = first_.integer("PIPERBLK", 0); step > 0) return step;
     const std::int64_t packet_bytes = first_.integer("PKTSIZE", 0);
-    const std::int64_t advance_bytes = scan_.layout.advance() * scan_.layout.frame_bits() / 8;
+    // Files that were cut down to 2 bits still count the packets of 8.
+    const std::int64_t widening = scan_.layout.bits == 2 ? 4 : 1;
+    const std::int64_t advance_bytes =
+        scan_.layout.advance() * scan_.layout.frame_bits() / 8 * widening;
     return packet_bytes > 0 && advance_bytes % packet_bytes == 0 ? advance_bytes / packet_bytes : 0;
   }
 
@@ -216,9 +233,9 @@ class Scanner {
     }
     const double day = first_.number("STT_IMJD").value_or(0);
     if (day == 0) return std::nullopt;
-    return time_from_mjd(
-        day, first_.number("STT_SMJD").value_or(0) + first_.number("STT_OFFS").value_or(0) +
-                 seconds_since(counts_from_sync ? first_.integer("PKTSTART", 0) : 0));
+    return time_from_mjd(day, first_.number("STT_SMJD").value_or(0) +
+                                  first_.number("STT_OFFS").value_or(0) +
+                                  seconds_since(first_.integer("PKTSTART", 0)));
   }
 
   GuppiHeader first_;

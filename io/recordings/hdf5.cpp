@@ -205,6 +205,6 @@ std::unique_ptr<Recording> open(const fs::path& path, const RecordingOverrides& 
 
 }  // namespace
 
-extern const Format hdf5_format{recognises, open};
+extern const Format hdf5_format{.recognises = recognises, .open = open, .rolls_over = true};
 
 }  // namespace multibeam::io

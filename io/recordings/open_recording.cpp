@@ -1,8 +1,13 @@
+#include <fmt/core.h>
+
 #include <array>
 #include <stdexcept>
 
+#include "io/recordings/foreign.h"
 #include "io/recordings/format.h"
 #include "io/recordings/frames.h"
+#include "io/recordings/parts.h"
+#include "io/recordings/tuning.h"
 
 namespace multibeam::io {
 
@@ -28,6 +33,9 @@ std::unique_ptr<Recording> open_reader(const fs::path& path, const RecordingOver
   if (!is_folder && InputFile{path}.size() == 0) refuse_file(path, "is empty; check the capture");
   if (const Format* format = format_of(path, overrides)) return format->open(path, overrides);
   if (is_folder) refuse_file(path, "is a folder, and not Digital RF; name a recording in it");
+  if (const auto foreign = foreign_format_of(InputFile{path})) {
+    refuse_file(path, fmt::format("is {}, which is not read; {}", foreign->name, foreign->advice));
+  }
   refuse_file(
       path,
       "is not a recording in a known format, or is cut short; if it holds bare IQ samples, give "
@@ -82,6 +90,13 @@ class SettledRecording : public Recording {
   bool swap_iq_;
 };
 
+std::unique_ptr<Recording> settled(std::unique_ptr<Recording> reader,
+                                   const RecordingOverrides& overrides) {
+  auto recording = std::make_unique<SettledRecording>(std::move(reader), overrides);
+  if (overrides.lower_sideband) return mirror_sideband(std::move(recording));
+  return recording;
+}
+
 }  // namespace
 
 std::unique_ptr<Recording> open_recording(const fs::path& path,
@@ -92,12 +107,12 @@ std::unique_ptr<Recording> open_recording(const fs::path& path,
                 "has a header but no usable samples; the capture was cut short, so copy or record "
                 "it again");
   }
-  return std::make_unique<SettledRecording>(std::move(reader), overrides);
+  return join_parts(settled(std::move(reader), overrides), overrides);
 }
 
 std::unique_ptr<Recording> inspect_recording(const fs::path& path,
                                              const RecordingOverrides& overrides) {
-  return std::make_unique<SettledRecording>(open_reader(path, overrides), overrides);
+  return settled(open_reader(path, overrides), overrides);
 }
 
 const Format* format_of(const fs::path& path, const RecordingOverrides& overrides) {

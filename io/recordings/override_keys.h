@@ -51,6 +51,8 @@ inline constexpr std::array override_keys{
                 "Declination, in degrees or as degrees:minutes:seconds", parse_angle_deg, -90, 90},
     OverrideKey{"swap_iq", &RecordingOverrides::swap_iq, "",
                 "Exchange I and Q, which mirrors the band"},
+    OverrideKey{"lower_sideband", &RecordingOverrides::lower_sideband, "",
+                "Real samples are lower-sideband audio, which lies below the centre frequency"},
     OverrideKey{"allow_outside_links", &RecordingOverrides::allow_outside_links, "",
                 "Let HDF5 links and SigMF paths lead out of the recording's folder"},
 };

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "io/error.h"
+#include "io/hdf5/file.h"
 #include "io/recordings/format.h"
 
 namespace multibeam::io {
@@ -28,24 +29,54 @@ std::vector<fs::path> digital_rf_files(const fs::path& folder) {
   return {files.begin(), files.end()};
 }
 
-}  // namespace
+// Opening a member notes the files that it leads to. The walk is bounded, as links can form a loop.
+void add_linked_files(const fs::path& path, const RecordingOverrides& overrides,
+                      std::set<fs::path>& files) {
+  constexpr std::size_t most_visited = 2000;
+  const hdf5::File file = hdf5::File::open(path, overrides.allow_outside_links);
+  std::vector<std::string> names = file.members();
+  if (overrides.dataset) names.insert(names.begin(), *overrides.dataset);
+  for (std::size_t i = 0; i < std::min(names.size(), most_visited); ++i) {
+    try {
+      const auto group = file.find_group(names[i]);
+      if (!group || names.size() >= most_visited) continue;
+      for (const std::string& member : group->members()) names.push_back(names[i] + "/" + member);
+    } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): it cannot be read from either
+    }
+  }
+  for (const auto& [linked, size] : *file.handle().origin().sizes) files.insert(linked);
+}
 
-std::vector<fs::path> files_of_recording(const fs::path& path) {
+void add_files(const fs::path& path, const RecordingOverrides& overrides,
+               std::set<fs::path>& files) {
   std::error_code error;
-  if (fs::is_directory(path, error)) return digital_rf_files(path);
-  if (!fs::is_regular_file(path, error)) return {};
+  if (!fs::is_regular_file(path, error)) return;
   const fs::path metadata = fs::path{path}.replace_extension(".sigmf-meta");
   const bool paired = path.extension() == ".sigmf-data" && fs::exists(metadata, error);
   const fs::path& first = paired ? metadata : path;
-  std::set<fs::path> files{first};
+  files.insert(first);
   try {
     const Format* const format = format_of(first, {});
     if (format != nullptr && format->companions != nullptr) {
-      for (const fs::path& file : format->companions(first, {})) {
+      for (const fs::path& file : format->companions(first, overrides)) {
         if (fs::is_regular_file(file, error)) files.insert(file);
       }
     }
+    if (hdf5::is_hdf5(first)) add_linked_files(first, overrides, files);
   } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): opening it will say why
+  }
+}
+
+}  // namespace
+
+std::vector<fs::path> files_of_recording(const fs::path& path,
+                                         const RecordingOverrides& overrides) {
+  std::error_code error;
+  if (fs::is_directory(path, error)) return digital_rf_files(path);
+  std::set<fs::path> files;
+  add_files(path, overrides, files);
+  for (const fs::path& part : overrides.later_parts) {
+    add_files(path.parent_path() / part, overrides, files);
   }
   return {files.begin(), files.end()};
 }

@@ -78,15 +78,21 @@ std::unique_ptr<Recording> open_archive(const fs::path& path, const RecordingOve
     refuse_file(path,
                 "is an archive with no SigMF recording in it; unpack it and name the recording");
   require_dimensions(path, std::ssize(names), 1, 1);
-  std::vector<NamedRecording> parts;
-  for (const std::string& name : chosen_among(path, names, overrides)) {
+  names = chosen_among(path, names, overrides);
+  std::vector<SigmfMetadata> described;
+  std::vector<std::string> data_names;
+  for (const std::string& name : names) {
     const std::string meta_name = name + std::string{meta_ending};
-    const SigmfMetadata metadata =
-        parse_sigmf_metadata(decode_text(archive.texts().at(meta_name)), path, overrides);
-    require_data(path, metadata);
-    FilePart data = archive.member(data_path_of(meta_name, metadata).lexically_normal().string());
-    parts.push_back(
-        {fs::path{name}.filename().string(), open_sigmf_captures(path, metadata, std::move(data))});
+    described.push_back(
+        parse_sigmf_metadata(decode_text(archive.texts().at(meta_name)), path, overrides));
+    require_data(path, described.back());
+    data_names.push_back(data_path_of(meta_name, described.back()).lexically_normal().string());
+  }
+  std::vector<FilePart> data = archive.members(data_names);
+  std::vector<NamedRecording> parts;
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    parts.push_back({fs::path{names[i]}.filename().string(),
+                     open_sigmf_captures(path, described[i], std::move(data[i]))});
   }
   return combine_recordings(path, std::move(parts));
 }
@@ -152,6 +158,7 @@ std::vector<fs::path> companions(const fs::path& path, const RecordingOverrides&
 
 }  // namespace
 
-extern const Format sigmf_format{recognises, open, companions};
+extern const Format sigmf_format{
+    .recognises = recognises, .open = open, .companions = companions, .rolls_over = true};
 
 }  // namespace multibeam::io

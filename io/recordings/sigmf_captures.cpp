@@ -6,9 +6,13 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <ranges>
+#include <utility>
 
 #include "io/recordings/format.h"
 #include "io/recordings/interleaved.h"
+#include "io/recordings/type_check.h"
+#include "io/text.h"
 
 namespace multibeam::io {
 namespace {
@@ -74,7 +78,84 @@ double clock_slack_s(UtcTime time, double rate_hz) {
   return std::max(0.5 / rate_hz, whole_ms ? 0.999e-3 : 1e-6);
 }
 
-void place_captures(const std::vector<SigmfCapture>& captures, RecordingInfo& info) {
+// Some recorders state the rate in each capture.
+void settle_rate(const std::vector<SigmfCapture>& captures, RecordingInfo& info) {
+  for (const SigmfCapture& capture : captures) {
+    const double rate_hz = capture.sample_rate_hz.value_or(info.sample_rate_hz);
+    if (std::abs(rate_hz - info.sample_rate_hz) < 1) continue;  // SDRangel's is a whole number
+    if (&capture != &captures.front()) {
+      refuse_file(info.path,
+                  fmt::format("its sample rate changes from {} to {} at sample {}; split it there, "
+                              "or give `sample_rate_hz` if it has one rate throughout",
+                              frequency_text(info.sample_rate_hz), frequency_text(rate_hz),
+                              capture.sample_start));
+    }
+    if (info.sample_rate_hz > 0) {
+      info.warnings.push_back(fmt::format(
+          "its sample rate is {} in global but {} in its first capture, which is taken; give "
+          "`sample_rate_hz` if that is wrong",
+          frequency_text(info.sample_rate_hz), frequency_text(rate_hz)));
+    }
+    info.sample_rate_hz = rate_hz;
+  }
+}
+
+// Says how much time was lost before each capture: by its global_index, else by its datetime.
+class CaptureClock {
+ public:
+  CaptureClock(const SigmfMetadata& metadata, RecordingInfo& info)
+      : info_{info},
+        index_{metadata.captures.front().sample_start + metadata.offset},
+        index_s_{static_cast<double>(metadata.captures.front().sample_start) /
+                 info.sample_rate_hz} {}
+
+  // `counted_s` is the capture's time if nothing was lost.
+  double lost_s(const SigmfCapture& capture, double counted_s) {
+    const double rate_hz = info_.sample_rate_hz;
+    std::optional<double> lost;
+    if (capture.time && info_.start_time) {
+      lost = seconds_between(*info_.start_time, *capture.time) - counted_s;
+      if (std::abs(*lost) < clock_slack_s(*capture.time, rate_hz)) lost = 0;
+    }
+    const bool is_first = std::exchange(first_, false);
+    if (capture.global_index && *capture.global_index > index_ && !is_first && (stated_ || !lost)) {
+      const double by_index = std::round(static_cast<double>(*capture.global_index - index_) -
+                                         (counted_s - index_s_) * rate_hz) /
+                              rate_hz;
+      constexpr double most_jitter_s = 1;  // of a computer's clock
+      if (std::abs(lost.value_or(by_index) - by_index) > most_jitter_s) {
+        warn("its captures' datetime and global_index disagree; it is timed by global_index");
+      }
+      lost = by_index;
+    }
+    if (lost.value_or(0) < 0) {
+      warn(
+          "a capture is dated before the end of the one ahead of it; it is timed by counting "
+          "samples");
+    }
+    if (capture.global_index) {
+      index_ = *capture.global_index;
+      index_s_ = counted_s + std::max(lost.value_or(0), 0.0);
+      stated_ = true;
+    }
+    return lost.value_or(0);
+  }
+
+ private:
+  void warn(std::string_view warning) {
+    if (std::ranges::count(info_.warnings, warning) == 0) info_.warnings.emplace_back(warning);
+  }
+
+  RecordingInfo& info_;
+  // The last global_index and its time. Until one is stated, it is the first sample_start.
+  std::int64_t index_;
+  double index_s_;
+  bool stated_ = false;
+  bool first_ = true;
+};
+
+void place_captures(const SigmfMetadata& metadata, RecordingInfo& info) {
+  const std::vector<SigmfCapture>& captures = metadata.captures;
   const auto tuned = std::ranges::find_if(
       captures, [](const SigmfCapture& capture) { return capture.frequency_hz.has_value(); });
   const double center_hz = tuned == captures.end() ? 0 : tuned->frequency_hz.value_or(0);
@@ -82,23 +163,12 @@ void place_captures(const std::vector<SigmfCapture>& captures, RecordingInfo& in
   const double rate_hz = info.sample_rate_hz;
   if (!(rate_hz > 0)) return;
 
-  bool clock_went_back = false;
-  const SigmfCapture* before = nullptr;
+  CaptureClock clock{metadata, info};
   for (const SigmfCapture& capture : captures) {
     const Segment last = info.segments.back();
     const double counted_s =
         last.time_s + static_cast<double>(capture.sample_start - last.sample_start) / rate_hz;
-    double lost_s = 0;
-    if (before != nullptr && before->global_index && capture.global_index &&
-        *capture.global_index > *before->global_index) {
-      const std::int64_t stored = capture.sample_start - before->sample_start;
-      lost_s =
-          static_cast<double>(*capture.global_index - *before->global_index - stored) / rate_hz;
-    } else if (capture.time && info.start_time) {
-      lost_s = seconds_between(*info.start_time, *capture.time) - counted_s;
-      if (std::abs(lost_s) < clock_slack_s(*capture.time, rate_hz)) lost_s = 0;
-    }
-    clock_went_back = clock_went_back || lost_s < 0;
+    const double lost_s = clock.lost_s(capture, counted_s);
     const Segment segment{
         capture.sample_start, counted_s + std::max(lost_s, 0.0),
         capture.frequency_hz ? *capture.frequency_hz - center_hz : last.frequency_offset_hz};
@@ -109,12 +179,6 @@ void place_captures(const std::vector<SigmfCapture>& captures, RecordingInfo& in
     } else if (lost_s != 0 || segment.frequency_offset_hz != last.frequency_offset_hz) {
       info.segments.push_back(segment);
     }
-    before = &capture;
-  }
-  if (clock_went_back) {
-    info.warnings.emplace_back(
-        "a capture is dated before the end of the one ahead of it; it is timed by counting "
-        "samples");
   }
 }
 
@@ -128,7 +192,16 @@ std::unique_ptr<Recording> open_sigmf_captures(const std::filesystem::path& path
   info.beams.resize(metadata.channels);
   std::vector<Extent> extents =
       locate_samples(metadata, data, type.bytes() * metadata.channels, info);
-  place_captures(metadata.captures, info);
+  settle_rate(metadata.captures, info);
+  place_captures(metadata, info);
+  if (!extents.empty()) {  // the last capture has no header within it
+    const std::int64_t samples = info.samples - extents.back().sample_start;
+    const bool unbroken =
+        std::ranges::none_of(metadata.captures | std::views::drop(1), &SigmfCapture::header_bytes);
+    check_sample_type(data.file, (unbroken ? extents.front() : extents.back()).byte_offset,
+                      (unbroken ? info.samples : samples) * type.bytes() * metadata.channels, type,
+                      info);
+  }
   while (info.segments.size() > 1 && info.segments.back().sample_start >= info.samples)
     info.segments.pop_back();
   return std::make_unique<InterleavedRecording>(std::move(data.file), type, std::move(extents),

@@ -133,6 +133,10 @@ std::vector<SigmfCapture> captures_of(const Fields& top, const RecordingOverride
          .frequency_hz = get_unless(overrides.center_frequency_hz.has_value(), capture, "frequency",
                                     parse_frequency_hz),
          .time = get_unless(overrides.start_time.has_value(), capture, "datetime", parse_time)});
+    for (const std::string_view key : {"sample_rate", "sdrangel:sample_rate"}) {
+      const auto rate_hz = get_unless(true, capture, key, parse_frequency_hz);
+      if (rate_hz > 0 && !overrides.sample_rate_hz) captures.back().sample_rate_hz = rate_hz;
+    }
   }
   if (captures.empty()) captures.emplace_back();
   if (!std::ranges::is_sorted(captures, {}, &SigmfCapture::sample_start)) {
@@ -177,6 +181,7 @@ SigmfMetadata parse_sigmf_metadata(const std::string& text, const fs::path& path
   metadata.channels = global.get("num_channels", parse_count).value_or(1);
   metadata.dataset = global.get("dataset", parse_text).value_or("");
   metadata.metadata_only =
+      metadata.dataset.empty() &&
       lower_case(global.get("metadata_only", parse_text).value_or("")) == "true";
   metadata.trailing_bytes = global.get("trailing_bytes", parse_count).value_or(0);
   metadata.sha512 = lower_case(global.get("sha512", parse_text).value_or(""));
@@ -188,6 +193,7 @@ SigmfMetadata parse_sigmf_metadata(const std::string& text, const fs::path& path
   for (SigmfCapture& capture : metadata.captures) {
     capture.sample_start = std::min(capture.sample_start - offset, limits::samples);
   }
+  metadata.offset = offset;
   metadata.annotated_samples = end_of_annotations(top, offset);
   return metadata;
 }

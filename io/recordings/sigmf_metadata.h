@@ -16,6 +16,7 @@ struct SigmfCapture {
   std::optional<std::int64_t> global_index;
   std::optional<double> frequency_hz;
   std::optional<UtcTime> time;
+  std::optional<double> sample_rate_hz;  // not in the standard
 };
 
 // What a .sigmf-meta or a .sigmf-collection file says.
@@ -28,6 +29,7 @@ struct SigmfMetadata {
   std::string dataset;  // the data file, if it is not named after the metadata
   bool metadata_only = false;
   std::int64_t trailing_bytes = 0;
+  std::int64_t offset = 0;  // what was taken off each sample_start
   std::string sha512;
   std::vector<SigmfCapture> captures;  // at least one, in order
   std::int64_t annotated_samples = 0;  // where the last annotation ends

@@ -10,6 +10,7 @@
 #include "io/recordings/interleaved.h"
 #include "io/recordings/kiwi_clock.h"
 #include "io/recordings/limits.h"
+#include "io/recordings/type_check.h"
 #include "io/tags.h"
 #include "io/text.h"
 
@@ -53,6 +54,10 @@ class WavParser {
           "is a WAV file with no format chunk; it is damaged or cut short, so copy it again");
     if (info_.warnings.empty() && riff_end_ > file_.size() + chunk_header_bytes)
       warn_of_missing(riff_end_);
+    if (!align_warning_.empty()) info_.warnings.push_back(align_warning_);
+    if (extents_.size() == 1) {
+      check_sample_type(file_, extents_[0].byte_offset, info_.samples * frame_bytes_, type_, info_);
+    }
     describe();
     return std::make_unique<InterleavedRecording>(std::move(file_), type_, std::move(extents_),
                                                   std::move(info_));
@@ -97,9 +102,15 @@ class WavParser {
     const int bits = field<uint16_t>(body, 14);
     if (body.size() < 16) return;
     info_.sample_rate_hz = field<uint32_t>(body, 4);
-    // Narrow samples may lie in wider containers.
-    type_.component_bytes =
-        std::max((bits + 7) / 8, field<uint16_t>(body, 12) / std::max(channels, 1));
+    // Narrow samples may lie in wider containers, but writers also get either number wrong.
+    const int align = field<uint16_t>(body, 12);
+    type_.component_bytes = std::max((bits + 7) / 8, align / std::max(channels, 1));
+    if (align != channels * ((bits + 7) / 8) && !overrides_.datatype) {
+      align_warning_ = fmt::format(
+          "its header gives {} channels of {} bits, but a block align of {} bytes; each value is "
+          "read as {} bytes, so give `datatype` if that is wrong",
+          channels, bits, align, type_.component_bytes);
+    }
     if (tag == pcm) {
       type_.number = type_.component_bytes == 1 ? SampleType::Number::unsigned_integer
                                                 : SampleType::Number::signed_integer;
@@ -228,6 +239,7 @@ class WavParser {
   std::vector<Extent> extents_;
   std::vector<KiwiStamp> stamps_;
   std::string auxiliary_;
+  std::string align_warning_;
 };
 
 bool recognises(const Probe& probe) {
@@ -242,6 +254,6 @@ std::unique_ptr<Recording> open(const fs::path& path, const RecordingOverrides& 
 
 }  // namespace
 
-extern const Format wav_format{recognises, open};
+extern const Format wav_format{.recognises = recognises, .open = open, .rolls_over = true};
 
 }  // namespace multibeam::io

@@ -6,6 +6,7 @@
 
 #include "io/error.h"
 #include "io/results/candidates.h"
+#include "io/results/fingerprint.h"
 #include "io/results/results.h"
 #include "io/results/table.h"
 
@@ -25,6 +26,9 @@ using Run = std::map<int, Part>;
 
 // A work unit's name is in its header. Shards may have run on machines that mount a file elsewhere.
 bool same_input(const InputRecord& a, const InputRecord& b, bool sharded) {
+  if (sharded && !a.fingerprint.empty() && !b.fingerprint.empty()) {
+    return change_between_copies(a.fingerprint, b.fingerprint).empty();
+  }
   if (a.info.work_unit && b.info.work_unit && a.info.work_unit->name != b.info.work_unit->name) {
     return false;
   }
@@ -60,6 +64,26 @@ void add_part(std::vector<Run>& runs, Part part) {
                                  part.path.string(), what, earlier->second.path.string())};
   }
   run->emplace(shard.index, std::move(part));
+}
+
+// Why a shard that looks like one of the missing is not.
+std::string near_miss(const Run& run, const std::vector<Run>& runs) {
+  const RunRecord& own = run.begin()->second.record;
+  const auto name_of = [](const InputRecord& input) { return input.info.path.filename(); };
+  for (const Run& other : runs) {
+    const auto& [index, part] = *other.begin();
+    if (run.contains(index) || part.record.shard.count != own.shard.count ||
+        !std::ranges::equal(own.inputs, part.record.inputs, {}, name_of, name_of)) {
+      continue;
+    }
+    for (std::size_t input = 0; input < own.inputs.size(); ++input) {
+      const std::string change = change_between_copies(own.inputs[input].fingerprint,
+                                                       part.record.inputs[input].fingerprint);
+      if (change.empty()) continue;
+      return fmt::format("; {} is of another run, in which {}", part.path.string(), change);
+    }
+  }
+  return {};
 }
 
 std::string missing_shards(const Run& run) {
@@ -116,6 +140,7 @@ class CombinedReader final : public ResultReader {
       const auto first_input = static_cast<std::int32_t>(record_.inputs.size());
       for (const auto& [index, part] : run) add(part, first_input);
       if (std::string missing = missing_shards(run); !missing.empty()) {
+        missing += near_miss(run, runs);
         // A lone shard stays that shard, and can still be joined to the others.
         if (run.size() > 1 || runs.size() > 1) record_.notes.push_back(missing);
         warnings.push_back(std::move(missing));

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "io/output_file.h"
+#include "io/results/fingerprint.h"
 #include "io/results/formats.h"
 #include "io/time.h"
 
@@ -95,7 +96,12 @@ class DatWriter final : public TableWriter {
     for (const Column& column : layout.columns) {
       if (column.name == "merged" || column.name == "detections") count_ = &column;
     }
-    file_.write(header_text(record));
+    // Readers count the lines of the header, so the mark goes at the end of its last rule.
+    std::string header = header_text(record);
+    if (const std::string mark = fingerprint_mark(record); !mark.empty()) {
+      header.insert(header.size() - 1, " " + mark);
+    }
+    file_.write(header);
   }
 
   void add(const Detection& row) override {

@@ -12,6 +12,7 @@
 #include "io/recordings/override_keys.h"
 #include "io/results/formats.h"
 #include "io/settings/keys.h"
+#include "io/text.h"
 #include "io/time.h"
 
 // Each record lists its fields once, in fields(), and both directions go by that list. A key that a
@@ -20,6 +21,8 @@ namespace multibeam::io {
 namespace {
 
 using Json = nlohmann::ordered_json;
+
+constexpr std::string_view url_scheme = "file://";
 
 template <class Record, class Plain>
 concept Either = std::is_same_v<std::remove_const_t<Record>, Plain>;
@@ -51,6 +54,7 @@ void fields(Either<RecordingOverrides> auto& overrides, const auto& field) {
   for (const OverrideKey& key : override_keys) {
     std::visit([&](auto member) { field(std::string{key.name}, overrides.*member); }, key.field);
   }
+  field("later_parts", overrides.later_parts);
 }
 
 void fields(Either<Region> auto& region, const auto& field) {
@@ -140,6 +144,7 @@ void fields(Either<InputRecord> auto& input, const auto& field) {
   field("notes", input.notes);
   field("filterbank", input.filterbank);
   field("carrier_trials", input.carrier_trials);
+  field("fingerprint", input.fingerprint);
 }
 
 void fields(Either<Shard> auto& shard, const auto& field) {
@@ -168,7 +173,18 @@ struct Encoder {
   static Json encode(const double& value) {
     return std::isfinite(value) ? Json(value) : Json(fmt::format("{}", value));
   }
-  static Json encode(const std::filesystem::path& path) { return path.string(); }
+  // JSON holds only Unicode, so any other path is kept as a URL.
+  static Json encode(const std::filesystem::path& path) {
+    if (printable(path.native()) == path.native() && !path.native().starts_with(url_scheme)) {
+      return path.native();
+    }
+    std::string url{url_scheme};
+    for (const char byte : path.native()) {
+      const bool plain = byte > ' ' && byte <= '~' && byte != '%';
+      url += plain ? std::string{byte} : fmt::format("%{:02X}", static_cast<unsigned char>(byte));
+    }
+    return url;
+  }
   static Json encode(const UtcTime& time) { return iso_text(time); }
   static Json encode(const WorkUnitHeader& header) { return header.text; }
   static Json encode(const Kind& kind) { return name_of(kind); }
@@ -211,7 +227,19 @@ struct Decoder {
                              : json.get<double>();
   }
   static void decode(const Json& json, std::filesystem::path& path) {
-    path = json.get<std::string>();
+    const auto text = json.get<std::string>();
+    path = text;
+    if (!text.starts_with(url_scheme)) return;
+    std::string bytes;
+    for (std::size_t at = url_scheme.size(); at < text.size(); ++at) {
+      if (text[at] != '%') {
+        bytes += text[at];
+        continue;
+      }
+      bytes += static_cast<char>(std::strtol(text.substr(at + 1, 2).c_str(), nullptr, 16));
+      at += 2;
+    }
+    path = bytes;
   }
   static void decode(const Json& json, UtcTime& time) {
     time = parse_time(json.get<std::string>());
@@ -248,6 +276,12 @@ struct Decoder {
     });
   }
 };
+
+template <class Record>
+std::string departures(const Record& record) {
+  return Json::diff(Encoder::encode(Record{}), Encoder::encode(record))
+      .dump(-1, ' ', false, Json::error_handler_t::replace);
+}
 
 // A plan's trials are long, so only its first workload stores them.
 void for_each_repeated_plan(RunRecord& record, const auto& visit) {
@@ -298,6 +332,9 @@ std::string to_json_text(const RunRecord& record) {
   // Names come from files, and need not be UTF-8.
   return Encoder::encode(stored).dump(1, ' ', false, Json::error_handler_t::replace);
 }
+
+std::string departures_text(const Settings& settings) { return departures(settings); }
+std::string departures_text(const InputRecord& input) { return departures(input); }
 
 RunRecord run_record_from_json(const std::string& text, const std::string& origin) {
   require_json_limits(text, origin);

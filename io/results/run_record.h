@@ -97,6 +97,7 @@ struct InputRecord {
   // For a search that leaves no workloads: how many independent chances noise had to make a
   // carrier. The `score` of each is then -ln of the chance that one trial reaches it.
   double carrier_trials = 0;
+  std::string fingerprint;  // see fingerprint.h; empty in results from before it was recorded
 };
 
 // The record of a filterbank of which nothing has been searched yet.
@@ -122,6 +123,9 @@ struct RunRecord {
 };
 
 std::string to_json_text(const RunRecord& record);
+// Only what differs from the defaults, so that a later release with more keys gives the same text.
+std::string departures_text(const Settings& settings);
+std::string departures_text(const InputRecord& input);
 // `origin` names the text's file in errors.
 RunRecord run_record_from_json(const std::string& text, const std::string& origin);
 

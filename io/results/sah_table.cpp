@@ -7,6 +7,7 @@
 #include "io/input_file.h"
 #include "io/output_file.h"
 #include "io/recordings/work_unit.h"
+#include "io/results/fingerprint.h"
 #include "io/results/formats.h"
 #include "io/tags.h"
 #include "io/text.h"
@@ -98,9 +99,11 @@ WorkUnitHeader only_header(const std::filesystem::path& path, const TableLayout&
 
 class SahWriter final : public TableWriter {
  public:
-  SahWriter(const std::filesystem::path& path, WorkUnitHeader header, bool overwrite)
+  SahWriter(const std::filesystem::path& path, WorkUnitHeader header, const std::string& mark,
+            bool overwrite)
       : header_{std::move(header)}, file_{path, overwrite} {
     file_.write(fmt::format("<result>\n  {}\n", trim(header_.text)));
+    if (!mark.empty()) file_.write(fmt::format("<!-- {} -->\n", mark));
   }
 
   void add(const Detection& row) override { file_.write(record_text("", row, header_)); }
@@ -257,7 +260,8 @@ class SahReader final : public TableReader {
 std::unique_ptr<TableWriter> create_sah_table(const std::filesystem::path& path,
                                               const TableLayout& layout, const RunRecord& record,
                                               bool overwrite) {
-  return std::make_unique<SahWriter>(path, only_header(path, layout, record), overwrite);
+  return std::make_unique<SahWriter>(path, only_header(path, layout, record),
+                                     fingerprint_mark(record), overwrite);
 }
 
 std::unique_ptr<TableReader> open_sah_table(const std::filesystem::path& path,

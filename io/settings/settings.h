@@ -34,6 +34,7 @@ struct Settings {
 
   double spike_thresh = 0;
   double carrier_thresh = 0;  // -ln of the chance that noise passes on one track
+  double carrier_snr = 0;     // in sigmas; if not 0, it takes the place of carrier_thresh
 
   std::int64_t autocorr_fftlen = 0;
   double autocorr_thresh = 0;

@@ -54,6 +54,7 @@ void apply_overrides(FilterbankInfo& info, const RecordingOverrides& overrides) 
   refuse_if(overrides.dataset.value_or("data") != "data", "the choice of a dataset");
   refuse_if(overrides.slew_deg_s.value_or(0) != 0, "a slew");
   refuse_if(overrides.swap_iq, "exchanging I and Q");
+  refuse_if(overrides.lower_sideband, "the choice of a sideband");
   if (overrides.start_time) info.start_time = overrides.start_time;
   if (overrides.ra_deg) info.ra_deg = overrides.ra_deg;
   if (overrides.dec_deg) info.dec_deg = overrides.dec_deg;

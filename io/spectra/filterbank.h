@@ -37,6 +37,7 @@ struct FilterbankInfo {
   std::optional<int> telescope_id;  // SIGPROC's number
   std::string source_name;
   std::vector<std::string> warnings;  // e.g. that the file ends early
+  std::string site;                   // the telescope's name or place, if it is known
 
   [[nodiscard]] double frequency_hz(double channel) const {
     return first_channel_hz + channel * channel_step_hz;

@@ -225,9 +225,9 @@ void Hdf5Chunks::read_through_library(const Index& corner, const Runs& runs) con
     if (std::cmp_greater(bytes, 2 * chunk_bytes_ + 1024)) throw DamagedChunk{"it is too long"};
     stored.resize(bytes);
     if (bytes > 0) {
-      handle.check(H5Dread_chunk(handle.id(), H5P_DEFAULT, as_sizes(corner).data(),
-                                 &skipped_filters, stored.data()),
-                   dataset_.name());
+      handle.check_read(H5Dread_chunk(handle.id(), H5P_DEFAULT, as_sizes(corner).data(),
+                                      &skipped_filters, stored.data()),
+                        dataset_.name());
     }
   }
   Place place{.bytes = std::ssize(stored), .filtered = bitshuffle_ && skipped_filters == 0};

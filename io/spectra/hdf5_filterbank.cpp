@@ -89,8 +89,8 @@ class Hdf5Filterbank final : public StoredFilterbank {
     const hdf5::Handle from = box(sizes(info.rows, info.ifs, info.channels),
                                   sizes(slab.first_row, if_index, slab.first_channel));
     const hdf5::Handle to = box(sizes(slab.rows, 1, row_stride), {});
-    handle.check(H5Dread(handle.id(), H5T_NATIVE_FLOAT, to.id(), from.id(), H5P_DEFAULT, out),
-                 data_.name());
+    handle.check_read(H5Dread(handle.id(), H5T_NATIVE_FLOAT, to.id(), from.id(), H5P_DEFAULT, out),
+                      data_.name());
   }
 
  private:

@@ -28,7 +28,7 @@ def reporter(
     def show(now: Progress) -> None:
         nonlocal shown
         left = "" if now.seconds_left is None else f", {now.seconds_left:.0f} s left"
-        line = f"searching: {now.share:4.0%}, {now.blocks_done} of {now.blocks} blocks{left}"
+        line = f"searching: {now.share:4.0%}{left}"
         if line != shown:
             print("\r" + line.ljust(len(shown)), end="", file=sys.stderr, flush=True)
             shown = line

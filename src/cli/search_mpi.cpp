@@ -7,7 +7,9 @@
 
 #ifdef MULTIBEAM_HAS_MPI
 #include <mpi.h>
+#include <sched.h>
 
+#include <array>
 #include <list>
 #endif
 
@@ -21,6 +23,23 @@ int from_mpirun(const char* variable, int otherwise) {
 
 #ifdef MULTIBEAM_HAS_MPI
 
+// Ranks may be bound to CPUs of their own, or all to those of the job. Every rank must call this.
+double own_share_of_cpus() {
+  cpu_set_t allowed{};
+  ::sched_getaffinity(0, sizeof allowed, &allowed);
+  std::array<int, CPU_SETSIZE> users{};
+  for (int cpu = 0; cpu < CPU_SETSIZE; ++cpu) users.at(cpu) = CPU_ISSET(cpu, &allowed) ? 1 : 0;
+  MPI_Comm host = MPI_COMM_NULL;
+  MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &host);
+  MPI_Allreduce(MPI_IN_PLACE, users.data(), CPU_SETSIZE, MPI_INT, MPI_SUM, host);
+  MPI_Comm_free(&host);
+  double share = 0;
+  for (int cpu = 0; cpu < CPU_SETSIZE; ++cpu) {
+    if (CPU_ISSET(cpu, &allowed)) share += 1.0 / users.at(cpu);
+  }
+  return share / CPU_COUNT(&allowed);
+}
+
 // MPI's default is to end the whole job on any error, so statuses need no checks.
 class OpenMpiRanks final : public MpiRanks {
  public:
@@ -29,6 +48,7 @@ class OpenMpiRanks final : public MpiRanks {
     MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank_);
     MPI_Comm_size(MPI_COMM_WORLD, &count_);
+    share_ = own_share_of_cpus();
   }
 
   [[nodiscard]] int rank() const override { return rank_; }
@@ -39,6 +59,8 @@ class OpenMpiRanks final : public MpiRanks {
   [[nodiscard]] int place_on_host() const override {
     return from_mpirun("OMPI_COMM_WORLD_LOCAL_RANK", 0);
   }
+
+  [[nodiscard]] double share_of_cpus() const override { return share_; }
 
   void send(int to, std::string_view bytes) override {
     const auto size = static_cast<int>(bytes.size());
@@ -84,6 +106,7 @@ class OpenMpiRanks final : public MpiRanks {
 
   int rank_ = 0;
   int count_ = 1;
+  double share_ = 1;
   std::list<Sending> sending_;
 };
 

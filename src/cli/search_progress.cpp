@@ -17,8 +17,7 @@ namespace {
 constexpr const char* erase_line = "\r\033[K";
 
 std::string text_of(const search::Progress& progress) {
-  return fmt::format("{:.0f}%, {} of {} blocks{}", std::floor(100 * progress.share),
-                     progress.blocks_done, progress.blocks,
+  return fmt::format("{:.0f}%{}", std::floor(100 * progress.share),
                      progress.seconds_left
                          ? ", " + io::duration_text(std::ceil(*progress.seconds_left)) + " left"
                          : "");

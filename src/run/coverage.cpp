@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "io/settings/presets.h"
+#include "src/run/identity.h"
 #include "src/version.h"
 
 namespace multibeam::run {
@@ -74,6 +75,9 @@ io::RunRecord opening_record(const Request& request, const Search& search) {
                        .shard = request.shard};
   for (const Source& source : search.sources()) {
     io::InputRecord& input = record.inputs.emplace_back(source.record);
+    if (!request.output.empty()) {
+      input.fingerprint = fingerprint_of(source, request.selection, search.sources().size());
+    }
     if (!source.failure.empty()) continue;
     // These are listed once when the shards are joined.
     if (request.shard.index == 0) {

@@ -9,8 +9,12 @@
 #include "io/error.h"
 #include "io/input_file.h"
 #include "io/output_file.h"
+#include "io/recordings/limits.h"
+#include "io/recordings/recording_files.h"
+#include "io/results/fingerprint.h"
+#include "io/results/journal2_texts.h"
+#include "io/text.h"
 #include "src/run/coverage.h"
-#include "src/run/identity.h"
 
 namespace multibeam::run {
 namespace {
@@ -52,28 +56,40 @@ io::RunRecord record_of_unit(const io::RunRecord& record, int input) {
 
 void require_not_an_input(const fs::path& output, const Search& search) {
   if (!is_there(output)) return;
-  for (const Source& source : search.sources()) io::require_distinct(source.input.path, output);
+  for (const Source& source : search.sources()) {
+    for (const fs::path& file : io::files_of_recording(source.input.path, source.overrides)) {
+      io::require_distinct(file, output);
+    }
+  }
 }
 
-bool is_newer_than_inputs(const fs::path& output, const Search& search) {
-  const auto written = fs::last_write_time(output);
-  return std::ranges::all_of(search.sources(), [&](const Source& source) {
-    return std::ranges::all_of(files_of(source.input.path), [&](const fs::path& file) {
-      std::error_code missing;
-      return fs::last_write_time(file, missing) <= written;
-    });
-  });
+// A result from before fingerprints is known by its record.
+std::string change_between(const io::InputRecord& earlier, const io::InputRecord& now) {
+  if (!earlier.fingerprint.empty()) return io::change_between(earlier.fingerprint, now.fingerprint);
+  const bool same = io::journal2_text(earlier.info, earlier.overrides) ==
+                    io::journal2_text(now.info, now.overrides);
+  return same ? "" : "the way to read " + now.info.path.filename().string() + " changed";
 }
 
-bool is_same_search(const io::RunRecord& earlier, const io::RunRecord& now) {
-  const auto same_input = [](const io::InputRecord& first, const io::InputRecord& second) {
-    return first.info.path.filename() == second.info.path.filename() &&
-           first.info.samples == second.info.samples &&
-           first.info.sample_rate_hz == second.info.sample_rate_hz &&
-           first.info.center_frequency_hz == second.info.center_frequency_hz;
-  };
-  return earlier.settings == now.settings && earlier.shard == now.shard &&
-         earlier.notes == now.notes && std::ranges::equal(earlier.inputs, now.inputs, same_input);
+std::string change_between(const io::RunRecord& earlier, const io::RunRecord& now) {
+  if (earlier.inputs.size() != now.inputs.size()) return "the number of inputs changed";
+  for (std::size_t input = 0; input < now.inputs.size(); ++input) {
+    std::string change = change_between(earlier.inputs[input], now.inputs[input]);
+    if (!change.empty()) return change;
+  }
+  if (earlier.settings != now.settings) return "the settings changed";
+  if (earlier.shard != now.shard) return "the shard changed";
+  const bool dated = earlier.inputs.front().fingerprint.empty();
+  return dated && earlier.notes != now.notes ? "the selection changed" : "";
+}
+
+// For .sah and .dat. One from before fingerprints has no mark, and is taken on trust.
+std::string change_since_mark(const fs::path& output, const io::RunRecord& now) {
+  const std::string head =
+      io::InputFile{output}.read_up_to(0, io::limits::work_unit_header_bytes + 4096);
+  const bool same = head.find(io::mark_prefix) == std::string::npos ||
+                    head.find(io::fingerprint_mark(now)) != std::string::npos;
+  return same ? "" : "an input, an override, the selection or the settings changed";
 }
 
 }  // namespace
@@ -148,19 +164,28 @@ std::optional<Outcome> finished_outcome(const Request& request, const Search& se
                                         const ShardTasks& shard, const io::RunRecord& record) {
   if (!request.resume || request.overwrite || is_there(journal_path(request))) return std::nullopt;
   std::vector<fs::path> outputs{request.output};
-  if (names_folder(request.output)) outputs = unit_paths(request.output, search, shard);
-  std::erase(outputs, fs::path{});
-  if (outputs.empty() || !std::ranges::all_of(outputs, is_there)) return std::nullopt;
+  const bool by_unit = names_folder(request.output);
+  if (by_unit) outputs = unit_paths(request.output, search, shard);
+  const auto is_done = [](const fs::path& path) { return path.empty() || is_there(path); };
+  if (std::ranges::all_of(outputs, &fs::path::empty) || !std::ranges::all_of(outputs, is_done)) {
+    return std::nullopt;
+  }
 
   Outcome outcome{.record = record, .already_done = true};
-  const fs::path extension = outputs.front().extension();
-  const bool keeps_record = extension != ".sah" && extension != ".dat";
-  if (keeps_record) outcome.record = io::open_result(outputs.front())->record();
-  if (!is_same_search(outcome.record, record) || !is_newer_than_inputs(outputs.front(), search)) {
-    io::refuse_file(
-        outputs.front(),
-        "is finished, but the input or the settings have changed since; add `overwrite=true` to "
-        "search again");
+  for (int input = 0; input < std::ssize(outputs); ++input) {
+    const fs::path& output = outputs[input];
+    if (output.empty()) continue;
+    std::string change;
+    if (const std::string ending = io::lower_case(output.extension().string());
+        ending == ".sah" || ending == ".dat") {
+      change = change_since_mark(output, by_unit ? record_of_unit(record, input) : record);
+    } else {
+      outcome.record = io::open_result(output)->record();
+      change = change_between(outcome.record, record);
+    }
+    if (change.empty()) continue;
+    io::refuse_file(output,
+                    "is finished, but " + change + " since; add `overwrite=true` to search again");
   }
   outcome.damaged = has_damage(outcome.record);
   return outcome;

@@ -1,38 +1,15 @@
 #include "src/run/identity.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
-#include <boost/crc.hpp>
 
-#include "io/results/journal2_texts.h"
-#include "io/text.h"
-#include "src/version.h"
+#include "io/results/fingerprint.h"
 
 namespace multibeam::run {
 namespace {
 
-namespace fs = std::filesystem;
-
-// What changed, a tab, and the digest of how it stands.
-std::string line(const std::string& subject, const std::string& state) {
-  boost::crc_32_type sum;
-  sum.process_bytes(state.data(), state.size());
-  return fmt::format("{}\t{:08x}\n", io::printable(subject), sum.checksum());
-}
-
-std::string stamps_of(const Input& input) {
-  if (input.recording && input.path.empty()) return {};
-  std::string stamps;
-  for (const fs::path& file : files_of(input.path)) {
-    std::error_code missing;
-    const auto changed =
-        std::chrono::floor<std::chrono::milliseconds>(fs::last_write_time(file, missing));
-    stamps +=
-        fmt::format("{} {};", fs::file_size(file, missing), changed.time_since_epoch().count());
-  }
-  return stamps;
-}
+using io::fingerprint_line;
 
 std::string text_of(const std::optional<Range>& range) {
   return range ? fmt::format("{}:{};", range->low, range->high) : "all;";
@@ -40,57 +17,27 @@ std::string text_of(const std::optional<Range>& range) {
 
 }  // namespace
 
-std::vector<fs::path> files_of(const fs::path& recording) {
-  std::vector<fs::path> files;
-  std::error_code error;
-  if (fs::is_directory(recording, error)) {
-    // Samples lie in subfolders. The top one may also hold this run's own output.
-    for (fs::recursive_directory_iterator entry{recording, error}, end; !error && entry != end;
-         entry.increment(error)) {
-      if (entry.depth() > 0 && entry->path().filename().string().starts_with("rf@")) {
-        files.push_back(entry->path());
-      }
-    }
-    std::ranges::sort(files);
-    return files;
-  }
-  files.push_back(recording);
-  for (const char* extension : {".sigmf-meta", ".sigmf-data"}) {
-    const fs::path partner = fs::path{recording}.replace_extension(extension);
-    if (partner != recording && fs::exists(partner, error)) files.push_back(partner);
-  }
-  std::ranges::sort(files);
-  return files;
+std::string fingerprint_of(const Source& source, const Selection& selection, std::size_t inputs) {
+  // Reading this much takes a few hundredths of a second. A work unit is always read whole.
+  constexpr std::int64_t run_bytes = 32 << 20, least_input_bytes = 1 << 20;
+  if (!source.record.info.path.is_absolute()) return {};
+  const auto bytes = std::max(run_bytes / static_cast<std::int64_t>(inputs), least_input_bytes);
+  return io::fingerprint_of_files(source.record, bytes) +
+         fingerprint_line("the settings", io::departures_text(source.settings) +
+                                              (source.under_own_header ? "own" : "")) +
+         fingerprint_line("the selection",
+                          fmt::format("{}{}{}", text_of(selection.frequency_hz),
+                                      text_of(selection.time_s), fmt::join(source.beams, ",")));
 }
 
-std::string identity_of(const Search& search, const Request& request) {
-  const std::vector<Source>& sources = search.sources();
-  std::string identity = line("the program's version", program_version());
-  identity += line("the number of inputs", std::to_string(sources.size()));
-  std::string settings;
-  std::string selection =
-      text_of(request.selection.frequency_hz) + text_of(request.selection.time_s);
-  for (const Source& source : sources) {
-    const std::string name = source.record.info.path.filename().string();
-    identity += line("the input " + name, stamps_of(source.input));
-    identity +=
-        line("the way to read " + name, io::journal2_text(source.record.info, request.overrides));
-    settings += io::journal2_text(source.settings) + (source.under_own_header ? "own" : "");
-    for (const int beam : source.beams) selection += fmt::format("{},", beam);
-  }
-  identity += line("the settings", settings);
-  identity += line("the selection", selection);
-  identity += line("the shard", fmt::format("{}/{}", request.shard.index, request.shard.count));
-  return identity + line("the cut into blocks", std::to_string(search.tasks()));
-}
-
-std::string change_between(const std::string& earlier_identity, const std::string& identity) {
-  if (earlier_identity == identity) return {};
-  const std::vector<std::string_view> earlier = io::split(earlier_identity, '\n');
-  const std::vector<std::string_view> now = io::split(identity, '\n');
-  const auto changed = std::ranges::mismatch(earlier, now).in1;
-  if (changed == earlier.end()) return "the search changed";
-  return fmt::format("{} changed", changed->substr(0, changed->rfind('\t')));
+std::string identity_of(const Search& search, const io::RunRecord& record) {
+  std::string identity =
+      fingerprint_line("the number of inputs", std::to_string(record.inputs.size()));
+  for (const io::InputRecord& input : record.inputs) identity += input.fingerprint;
+  return identity +
+         fingerprint_line("the shard",
+                          fmt::format("{}/{}", record.shard.index, record.shard.count)) +
+         fingerprint_line("the cut into blocks", std::to_string(search.tasks()));
 }
 
 }  // namespace multibeam::run

@@ -1,21 +1,19 @@
 #pragma once
 
-#include <filesystem>
 #include <string>
-#include <vector>
 
 #include "src/run/search.h"
 
+// What a run is, in the lines of io/results/fingerprint.h.
 namespace multibeam::run {
 
-// The files that hold a recording, as far as their names tell.
-std::vector<std::filesystem::path> files_of(const std::filesystem::path& recording);
+// Of one of a run's `inputs`. It reads from the files. Empty for samples that are not in a file.
+std::string fingerprint_of(const Source& source, const Selection& selection, std::size_t inputs);
 
-// A digest of all that decides a run's detections, one line for each thing that may change. Files
-// count by their size and time of change.
-std::string identity_of(const Search& search, const Request& request);
+// The fingerprints in `record`, and what else gives the numbers of tasks their meaning.
+std::string identity_of(const Search& search, const io::RunRecord& record);
 
-// "the settings changed", or empty if nothing did.
-std::string change_between(const std::string& earlier_identity, const std::string& identity);
+// The identity that a journal of version 2 holds, after its first line.
+std::string journal2_identity_of(const Search& search, const Request& request);
 
 }  // namespace multibeam::run

@@ -11,13 +11,15 @@
 #include "io/error.h"
 #include "io/input_file.h"
 #include "io/output_file.h"
-#include "src/run/identity.h"
+#include "io/results/fingerprint.h"
 
 namespace multibeam::run {
 namespace {
 
 // Then come the identity and the reports, each as a Frame and its bytes.
-constexpr std::string_view signature = "multibeam journal 2\n";
+constexpr std::string_view signature = "multibeam journal 3\n";
+// It differs only in its identity.
+constexpr std::string_view signature2 = "multibeam journal 2\n";
 constexpr std::chrono::seconds sync_interval{5};
 
 struct Frame {
@@ -50,7 +52,7 @@ void write_at(int descriptor, std::int64_t offset, std::string_view bytes,
 
 }  // namespace
 
-Journal::Journal(std::filesystem::path path, const std::string& identity, std::int64_t tasks,
+Journal::Journal(std::filesystem::path path, const Identity& identity, std::int64_t tasks,
                  Start start)
     : path_{std::move(path)}, last_parts_(tasks) {
   open();
@@ -60,7 +62,7 @@ Journal::Journal(std::filesystem::path path, const std::string& identity, std::i
   if (keep_) return;
   write_at(descriptor_, 0, signature, path_);
   size_ = signature.size();
-  write_record(identity);
+  write_record(identity.text);
 }
 
 Journal::~Journal() {
@@ -79,12 +81,13 @@ void Journal::open() {
   if (!file_) io::fail_writing(path_, errno);
 }
 
-void Journal::load(const std::string& identity, Start start) {
+void Journal::load(const Identity& identity, Start start) {
   const std::int64_t file_size = size_ = ::lseek(descriptor_, 0, SEEK_END);
   std::string start_of_file(std::min<std::size_t>(signature.size(), file_size), 0);
   read_at(descriptor_, 0, start_of_file.data(), start_of_file.size());
   // A power cut can leave zeros where nothing had reached the disk.
-  if (!signature.starts_with(start_of_file) && start_of_file.front() != 0) {
+  const bool version2 = start_of_file == signature2;
+  if (!version2 && !signature.starts_with(start_of_file) && start_of_file.front() != 0) {
     io::refuse_file(
         path_, "is not a journal that this version can read; add `overwrite=true` to replace it");
   }
@@ -92,12 +95,11 @@ void Journal::load(const std::string& identity, Start start) {
   if (!earlier_identity) return;
   auto offset =
       static_cast<std::int64_t>(signature.size() + sizeof(Frame) + earlier_identity->size());
-  // The first line is the program's version, and a later release resumes an earlier one's run.
-  const auto past_version = [](const std::string& lines) {
-    return lines.substr(lines.find('\n') + 1);
-  };
+  // There the first line is the program's version, and a later release resumes the run.
   const std::string change =
-      change_between(past_version(*earlier_identity), past_version(identity));
+      version2 ? io::change_between(earlier_identity->substr(earlier_identity->find('\n') + 1),
+                                    identity.of_version2())
+               : io::change_between(*earlier_identity, identity.text);
   if (start == Start::resume && !change.empty()) {
     io::refuse_file(
         path_, "cannot be resumed, because " + change +

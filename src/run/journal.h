@@ -23,10 +23,16 @@ class Journal {
  public:
   enum class Start : std::uint8_t { fresh, replace, resume };
 
-  // `identity` is from identity_of(). With an empty path, the journal is an unnamed temporary
+  // See identity.h.
+  struct Identity {
+    std::string text;
+    std::function<std::string()> of_version2;
+  };
+
+  // With an empty path, the journal is an unnamed temporary
   // file. Throws io::InputError if another run holds it, if it is not the same search's, or if a
   // `fresh` start would lose finished tasks.
-  Journal(std::filesystem::path path, const std::string& identity, std::int64_t tasks, Start start);
+  Journal(std::filesystem::path path, const Identity& identity, std::int64_t tasks, Start start);
   Journal(const Journal&) = delete;
   Journal& operator=(const Journal&) = delete;
   ~Journal();  // removes a journal that has nothing to resume
@@ -45,7 +51,7 @@ class Journal {
   };
 
   void open();
-  void load(const std::string& identity, Start start);
+  void load(const Identity& identity, Start start);
   void write_record(std::string_view bytes);
   [[nodiscard]] std::optional<std::string> record_at(std::int64_t offset) const;
   void index(const Report::Head& head, std::int64_t offset);

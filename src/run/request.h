@@ -15,15 +15,19 @@
 #include "io/recording.h"
 #include "io/results/run_record.h"
 #include "io/settings/settings.h"
+#include "io/spectra/filterbank.h"
 #include "src/device/profile.h"
 
 // What a caller asks of any search, and what it hears back.
 namespace multibeam::run {
 
-// A file, a folder of recordings, or a recording that is already open.
+// A file, a folder of recordings, or a recording or filterbank that is already open.
 struct Input {
   std::filesystem::path path;
   std::shared_ptr<io::Recording> recording;  // if set, it is read on a thread of the search's own
+  std::shared_ptr<const io::Filterbank> filterbank;
+
+  [[nodiscard]] bool is_open() const { return recording || filterbank; }
 };
 
 struct Range {

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cmath>
 #include <fstream>
 #include <thread>
 
@@ -80,6 +81,24 @@ fs::path scratch_of(const Request& request) {
   return fs::absolute(journal_path(request)).parent_path();
 }
 
+// The folders of this process's cgroups for one controller, and of all above them.
+std::vector<fs::path> cgroups_of(std::string_view controller, const fs::path& root) {
+  std::vector<fs::path> folders;
+  std::ifstream groups{root / "proc/self/cgroup"};
+  for (std::string line; std::getline(groups, line);) {
+    // "0::PATH" in version 2 of cgroups, and "N:cpu,cpuacct:PATH" in version 1.
+    const std::vector<std::string_view> fields = io::split(line, ':');
+    if (fields.size() != 3) continue;
+    if (!fields[1].empty() && std::ranges::count(io::split(fields[1], ','), controller) == 0)
+      continue;
+    for (fs::path group = fs::path{fields[2]}.relative_path();; group = group.parent_path()) {
+      folders.push_back(root / "sys/fs/cgroup" / fields[1] / group);
+      if (group.empty()) break;
+    }
+  }
+  return folders;
+}
+
 }  // namespace
 
 std::vector<device::Gpu> choose_gpus(const Request& request) {
@@ -101,27 +120,36 @@ std::vector<device::Gpu> choose_gpus(const Request& request) {
   return {survey.devices[turn % survey.devices.size()]};
 }
 
-int usable_cores(const Ranks* ranks) {
-  int cores = std::max(static_cast<int>(std::thread::hardware_concurrency()), 1);
-  if (ranks) cores = std::max(cores / ranks->on_this_host(), 1);
-  cpu_set_t allowed;
-  if (::sched_getaffinity(0, sizeof allowed, &allowed) != 0) return cores;
-  return std::min(cores, CPU_COUNT(&allowed));
+std::string why_cpu(const Request& request) {
+  if (io::lower_case(io::trim(request.resources.device)) != "auto") return {};
+  const device::GpuSurvey survey = device::survey_gpus();
+  return survey.devices.empty() ? "using the CPU, as no GPU can be used: " + survey.why_none : "";
+}
+
+int usable_cores(const Ranks* ranks, const fs::path& root) {
+  double cores = std::thread::hardware_concurrency();
+  if (cpu_set_t allowed; ::sched_getaffinity(0, sizeof allowed, &allowed) == 0) {
+    cores = CPU_COUNT(&allowed);
+  }
+  if (ranks) cores *= ranks->share_of_cpus();
+  const int sharers = ranks ? ranks->on_this_host() : 1;
+  for (const fs::path& group : cgroups_of("cpu", root)) {
+    double quota = 0;
+    double period = 0;
+    std::ifstream{group / "cpu.max"} >> quota >> period;
+    std::ifstream{group / "cpu.cfs_quota_us"} >> quota;
+    std::ifstream{group / "cpu.cfs_period_us"} >> period;
+    if (quota > 0 && period > 0) cores = std::min(cores, std::ceil(quota / period) / sharers);
+  }
+  return std::max(static_cast<int>(cores + 1e-6), 1);
 }
 
 std::int64_t machine_memory_bytes(const fs::path& root) {
   std::int64_t bytes = ::sysconf(_SC_PHYS_PAGES) * ::sysconf(_SC_PAGESIZE);
-  std::ifstream groups{root / "proc/self/cgroup"};
-  for (std::string line; std::getline(groups, line);) {
-    // "0::PATH" in version 2 of cgroups, and "N:memory:PATH" in version 1.
-    const std::vector<std::string_view> fields = io::split(line, ':');
-    if (fields.size() != 3 || (!fields[1].empty() && fields[1] != "memory")) continue;
-    const fs::path top = root / "sys/fs/cgroup" / fields[1];
-    for (fs::path group = fs::path{fields[2]}.relative_path();; group = group.parent_path()) {
-      std::ifstream file{top / group /
-                         (fields[1].empty() ? "memory.max" : "memory.limit_in_bytes")};
-      if (std::int64_t limit = 0; file >> limit) bytes = std::min(bytes, limit);
-      if (group.empty()) break;
+  for (const fs::path& group : cgroups_of("memory", root)) {
+    for (const char* name : {"memory.max", "memory.limit_in_bytes"}) {
+      std::int64_t limit = 0;
+      if (std::ifstream{group / name} >> limit) bytes = std::min(bytes, limit);
     }
   }
   return bytes;

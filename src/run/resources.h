@@ -16,11 +16,14 @@ inline constexpr std::int64_t cuda_bytes = 768 << 20;  // on a GPU: its context,
 // The GPUs that the request names; none for the CPU. Throws io::InputError for one that is missing.
 std::vector<device::Gpu> choose_gpus(const Request& request);
 
-// Those that the process may run on, and no more than its share of a host that has several ranks.
-int usable_cores(const Ranks* ranks = nullptr);
+// Why the device "auto" means the CPU here; empty if it does not, or was not asked for.
+std::string why_cpu(const Request& request);
 
-// The machine's memory, or the least limit on the way up from this process's cgroup. `root` stands
-// for / in tests.
+// Those that the process may run on and its cgroup pays for, shared with the other ranks that may.
+// `root` stands for / in tests.
+int usable_cores(const Ranks* ranks = nullptr, const std::filesystem::path& root = "/");
+
+// The machine's memory, or the least limit on the way up from this process's cgroup.
 std::int64_t machine_memory_bytes(const std::filesystem::path& root = "/");
 
 // A request's resources, with every default filled in.

@@ -6,11 +6,14 @@
 #include <thread>
 
 #include "io/error.h"
+#include "io/results/fingerprint.h"
 #include "io/text.h"
+#include "src/device/fault.h"
 #include "src/run/collect.h"
 #include "src/run/coverage.h"
 #include "src/run/identity.h"
 #include "src/run/remote_queue.h"
+#include "src/run/resources.h"
 #include "src/run/threads.h"
 
 namespace multibeam::run {
@@ -104,6 +107,12 @@ void supervise(Threads& threads, std::optional<QueueServer>& server, const Journ
   }
 }
 
+// What all ranks must agree on.
+std::string shared_identity(const Search& search, const io::RunRecord& record) {
+  return io::fingerprint_line("the program's version", record.program_version) +
+         identity_of(search, record);
+}
+
 Outcome lead(const Search& search, const Request& request, const Observer& observer) {
   const ShardTasks shard{search, request.shard};
   Outcome outcome{.record = opening_record(request, search)};
@@ -112,14 +121,18 @@ Outcome lead(const Search& search, const Request& request, const Observer& obser
     return std::move(*finished);
   }
   Destination destination{request, search, shard, outcome.record};
-  const std::string identity = identity_of(search, request);
-  Journal journal{journal_path(request), identity, search.tasks(), start_of(request)};
+  Journal journal{
+      journal_path(request),
+      {identity_of(search, outcome.record), [&] { return journal2_identity_of(search, request); }},
+      search.tasks(),
+      start_of(request)};
   std::vector<std::unique_ptr<Workers>> workers = search.make_workers();
   const int devices = processes_of(request) * static_cast<int>(workers.size());
   JournalQueue queue{search, shard, journal, devices};
   std::optional<QueueServer> server;
-  if (request.ranks) server.emplace(*request.ranks, queue, identity);
+  if (request.ranks) server.emplace(*request.ranks, queue, shared_identity(search, outcome.record));
   warn_about_inputs(search, observer);
+  if (const std::string why = why_cpu(request); !why.empty()) observer.note(why);
   announce(
       forecast_for(request, search, [&](auto id) { return !journal.has(id) && shard.needs(id); }),
       processes_of(request), queue.resumed().tasks, observer);
@@ -151,7 +164,8 @@ void follow(const OpenSearch& open, const Request& request, const Observer& obse
   }
   const std::optional<std::string> identity = RemoteQueue::await_identity(ranks);
   if (!identity) return;
-  if (const std::string change = change_between(*identity, identity_of(*search, request));
+  if (const std::string change = io::change_between_copies(
+          *identity, shared_identity(*search, opening_record(request, *search)));
       !change.empty()) {
     throw io::InputError{fmt::format(
         "between rank 0 and rank {}, {}; give every host the same files", ranks.rank(), change)};
@@ -173,16 +187,20 @@ Forecast forecast_search(const OpenSearch& open, const Request& request, const O
   const ShardTasks shard{*search, request.shard};
   warn_about_inputs(*search, told);
   Forecast ahead = forecast_for(request, *search, [&](auto id) { return shard.needs(id); });
+  if (std::string why = why_cpu(request); !why.empty()) ahead.layout.push_back(std::move(why));
   warn_if_long(ahead, told);
   return ahead;
 }
 
-Outcome run_search(const OpenSearch& open, const Request& request, const Observer& observer) {
+Outcome run_search(const OpenSearch& open, const Request& request, const Observer& observer) try {
   const Observer told = completed(observer);
   if (!request.ranks || request.ranks->rank() == 0)
     return lead(*open(request, told), request, told);
   follow(open, request, told);
   return {};
+} catch (const std::exception& error) {
+  if (device::is_gpu_fault(error)) throw io::MachineError{error.what()};
+  throw;
 }
 
 }  // namespace multibeam::run

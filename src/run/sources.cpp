@@ -8,40 +8,49 @@
 #include <set>
 
 #include "io/error.h"
+#include "io/recordings/parts.h"
+#include "io/recordings/tuning.h"
 #include "io/results/results.h"
 #include "io/settings/presets.h"
 
 namespace multibeam::run {
 namespace {
 
-// Recordings that are already open come first.
-std::vector<Input> expand_folders(const Request& request) {
-  const std::vector<Input>& inputs = request.inputs;
-  if (inputs.empty()) throw io::InputError{"name a recording to search"};
-  std::vector<Input> expanded;
-  std::vector<std::filesystem::path> paths;
-  for (const Input& input : inputs) {
-    if (input.recording) {
-      expanded.push_back(input);
-    } else {
-      paths.push_back(input.path);
-    }
-  }
-  const std::set named(paths.begin(), paths.end());
-  for (const std::filesystem::path& path : io::list_recordings(paths, request.overrides)) {
-    if (named.contains(path) || !io::is_result(path)) expanded.push_back({path});
-  }
-  if (expanded.empty()) {
-    throw io::InputError{paths.front().string() + ": holds results, but no recordings to search"};
-  }
-  return expanded;
-}
-
 std::optional<int> whole_number(std::string_view text) {
   int number = 0;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
   if (error != std::errc{} || end != text.data() + text.size()) return std::nullopt;
   return number;
+}
+
+// Files that a recorder rolled over make one source.
+std::vector<Source> joined_sources(const std::vector<Input>& inputs,
+                                   const io::RecordingOverrides& overrides) {
+  std::vector<Source> sources;
+  std::vector<std::filesystem::path> files;
+  for (const Input& input : inputs) {
+    if (input.is_open()) {
+      sources.push_back({.input = input, .overrides = overrides});
+    } else {
+      files.push_back(input.path);
+    }
+  }
+  for (io::RecordingParts& parts : io::group_parts(files, overrides)) {
+    sources.push_back({.input = {parts.first}, .overrides = overrides});
+    sources.back().overrides.later_parts = std::move(parts.later);
+  }
+  return sources;
+}
+
+// Links stay as they were named, but for those before a "..", which only the disk can resolve.
+std::filesystem::path plain_absolute(const std::filesystem::path& path) {
+  std::filesystem::path plain;
+  for (const std::filesystem::path& part : std::filesystem::absolute(path)) {
+    std::error_code error;
+    if (part == "..") plain = weakly_canonical(plain, error);
+    if (part != ".") plain /= part;
+  }
+  return plain.lexically_normal();
 }
 
 // The first and last beam that an index, a range of indices or a name stands for.
@@ -61,6 +70,28 @@ std::pair<int, int> beams_named(const std::string& word, const std::vector<io::B
 
 }  // namespace
 
+std::vector<Input> expand_folders(const Request& request) {
+  const std::vector<Input>& inputs = request.inputs;
+  if (inputs.empty()) throw io::InputError{"name a recording to search"};
+  std::vector<Input> expanded;
+  std::vector<std::filesystem::path> paths;
+  for (const Input& input : inputs) {
+    if (input.is_open()) {
+      expanded.push_back(input);
+    } else {
+      paths.push_back(input.path);
+    }
+  }
+  const std::set named(paths.begin(), paths.end());
+  for (const std::filesystem::path& path : io::list_recordings(paths, request.overrides)) {
+    if (named.contains(path) || !io::is_result(path)) expanded.push_back({path});
+  }
+  if (expanded.empty()) {
+    throw io::InputError{paths.front().string() + ": holds results, but no recordings to search"};
+  }
+  return expanded;
+}
+
 std::vector<int> selected_beams(const Selection& selection, const std::vector<io::Beam>& beams) {
   std::vector<bool> chosen(beams.size(), selection.beams.empty());
   for (const std::string& word : selection.beams) {
@@ -74,6 +105,11 @@ std::vector<int> selected_beams(const Selection& selection, const std::vector<io
   return indices;
 }
 
+std::shared_ptr<io::Recording> open_recording(const Source& source) {
+  if (source.input.recording) return source.input.recording;
+  return io::undo_small_retunes(io::open_recording(source.input.path, source.overrides));
+}
+
 io::Settings changed(io::Settings settings, const Request& request) {
   if (request.change_settings) request.change_settings(settings);
   return settings;
@@ -83,19 +119,24 @@ std::vector<Source> open_sources(const Request& request, const Observer& observe
                                  const std::function<void(Source&, bool)>& describe) {
   const io::Settings settings =
       changed(io::preset(request.preset.value_or(std::string{io::default_preset})), request);
-  const std::vector<Input> inputs = expand_folders(request);
-  std::vector<Source> sources;
-  for (const Input& input : inputs) {
-    Source& source = sources.emplace_back(Source{.input = input, .settings = settings});
+  std::vector<Source> sources = joined_sources(expand_folders(request), request.overrides);
+  for (Source& source : sources) {
+    const Input input = source.input;
+    source.settings = settings;
     try {
-      describe(source, inputs.size() == 1);
+      describe(source, sources.size() == 1);
     } catch (const io::InputError& error) {
       source.failure = error.what();
       source.record = {.info = {.path = input.path}, .not_searched = {{{}, source.failure, true}}};
     }
-    source.record.overrides = request.overrides;
+    source.record.overrides = source.overrides;
     std::filesystem::path& path = source.record.info.path;
-    if (!input.recording) path = std::filesystem::absolute(path).lexically_normal();
+    if (!input.is_open()) path = plain_absolute(path);
+    if (const std::size_t later = source.overrides.later_parts.size(); later > 0) {
+      source.record.notes.push_back(fmt::format("it goes on in {} later file{}, searched with it",
+                                                later, later == 1 ? "" : "s"));
+      observer.note(input.path.string() + ": " + source.record.notes.back());
+    }
     observer.progress({});
   }
   if (std::ranges::none_of(sources, &std::string::empty, &Source::failure)) {

@@ -15,15 +15,22 @@ struct Source {
   io::InputRecord record;  // its description and notes, and what no task covers
   io::Region extent;       // its whole band, from time 0 to its end
   std::vector<int> beams;  // those selected, ascending
-  bool under_own_header = false;  // a work unit, searched by SETI@home's rules
-  std::string failure;            // why it cannot be searched; its record then has only the path
+  bool under_own_header = false;     // a work unit, searched by SETI@home's rules
+  io::RecordingOverrides overrides;  // the request's, and the files in which the input goes on
+  std::string failure;               // why it cannot be searched; its record then has only the path
 };
+
+// The request's inputs, with each folder's files in its place. Those already open come first.
+std::vector<Input> expand_folders(const Request& request);
 
 // Expands the request's folders, and has `describe` complete each source, which comes with its
 // input and settings. One for which it throws io::InputError is kept, with that failure, unless
 // they all fail.
 std::vector<Source> open_sources(const Request& request, const Observer& observer,
                                  const std::function<void(Source&, bool only_one)>& describe);
+
+// Its samples as a search takes them. Throws io::InputError.
+std::shared_ptr<io::Recording> open_recording(const Source& source);
 
 // Throws io::InputError for one that is not there.
 std::vector<int> selected_beams(const Selection& selection, const std::vector<io::Beam>& beams);

@@ -17,17 +17,15 @@ void Loader::open(const Block& block) {
   } else if (!bank_ || bank_->branches() != layout.subbands.branches()) {
     bank_ = std::make_shared<const kernels::FilterBank>(layout.subbands.branches());
   }
-  const run::Input& input = schedule_.sources()[input_].input;
-  recording_ = input.recording;
-  if (recording_) return;
+  const run::Source& source = schedule_.sources()[input_];
   try {
-    recording_ = io::open_recording(input.path, overrides_);
+    recording_ = run::open_recording(source);
     const io::RecordingInfo& now = recording_->info();
     if (now.samples < layout.info.samples || now.beams.size() != layout.info.beams.size() ||
         now.polarizations != layout.info.polarizations ||
         now.center_frequency_hz != layout.info.center_frequency_hz ||
         recording_->frame_layout() != layout.frames) {
-      throw io::InputError{input.path.string() + ": changed during the run"};
+      throw io::InputError{source.input.path.string() + ": changed during the run"};
     }
   } catch (const io::InputError& error) {
     recording_.reset();

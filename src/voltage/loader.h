@@ -16,9 +16,8 @@ struct LoadedBlock {
 // the block store in the order of frequency.
 class Loader {
  public:
-  Loader(const Schedule& schedule, const io::RecordingOverrides& overrides, BlockStore& store,
-         std::deque<ChunkReader>& readers)
-      : schedule_{schedule}, overrides_{overrides}, store_{store}, readers_{readers} {}
+  Loader(const Schedule& schedule, BlockStore& store, std::deque<ChunkReader>& readers)
+      : schedule_{schedule}, store_{store}, readers_{readers} {}
 
   // `ids` are ascending, and of one window. Throws run::Stopped.
   std::vector<LoadedBlock> load(std::span<const std::int64_t> ids, const std::stop_token& stop);
@@ -29,7 +28,6 @@ class Loader {
                 const std::stop_token& stop);
 
   const Schedule& schedule_;
-  const io::RecordingOverrides& overrides_;
   BlockStore& store_;
   std::deque<ChunkReader>& readers_;
 

@@ -40,9 +40,7 @@ Schedule schedule_of(const run::Request& request, const run::Observer& observer)
   std::vector<Layout> layouts;
   auto sources = run::open_sources(request, observer, [&](run::Source& source, bool only_one) {
     Layout& layout = layouts.emplace_back();
-    const run::Input& input = source.input;
-    const std::shared_ptr<io::Recording> recording =
-        input.recording ? input.recording : io::open_recording(input.path, request.overrides);
+    const std::shared_ptr<io::Recording> recording = run::open_recording(source);
     layout = lay_out_source(source, *recording, request);
     if (only_one) source.input.recording = recording;
   });

@@ -27,7 +27,7 @@ class VoltageWorkers final : public run::Workers {
     while (std::ssize(readers_) < budget_.readers) {
       readers_.emplace_back(device::open(gpu_), *store_, gpu_.has_value(), timed);
     }
-    loader_.emplace(schedule_, request_.overrides, *store_, readers_);
+    loader_.emplace(schedule_, *store_, readers_);
     engines.get();
     while (std::ssize(chains_) < budget_.workers) {
       chains_.emplace_back(device::open(gpu_), *store_, *engines_).prepare(recipe, plan);

@@ -9,6 +9,7 @@ import pytest
 
 SOURCE = Path(__file__).resolve().parents[2]
 PROGRAM = Path(os.environ.get("MULTIBEAM_PROGRAM", SOURCE / "build" / "multibeam")).resolve()
+DATA = Path(os.environ.get("MULTIBEAM_TEST_DATA", SOURCE.parent / "shared"))
 
 # The Python module of the same build, if it has one.
 sys.path.insert(0, str(PROGRAM.parent / "python"))
@@ -37,7 +38,6 @@ def run(program):
 @pytest.fixture(scope="session")
 def data_dir():
     """Real recordings. A test that needs them is skipped where they are absent."""
-    path = Path(os.environ.get("MULTIBEAM_TEST_DATA", SOURCE.parent / "shared"))
-    if not path.is_dir():
-        pytest.skip(f"no test data in {path}")
-    return path
+    if not DATA.is_dir():
+        pytest.skip(f"no reference data in {DATA}; docs/developing.md says how to get it")
+    return DATA

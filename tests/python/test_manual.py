@@ -13,9 +13,14 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 BLOCK = re.compile(r"^(?:<!-- ([^\n]*) -->\n+)?```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+PAGES = [
+    "README.md",
+    "docs/python.md",
+    *sorted(f"docs/{page.name}" for page in ROOT.glob("docs/tutorial*")),
+]
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/tutorial.md", "docs/python.md"])
+@pytest.mark.parametrize("page", PAGES)
 def test_the_examples_of_a_page_run(page, program, tmp_path, monkeypatch):
     (tmp_path / "data").symlink_to(ROOT / "data")
     (tmp_path / "build").mkdir()
@@ -52,7 +57,7 @@ def test_every_help_has_an_example_of_its_own_options(run):
 
 
 def test_every_setting_is_in_the_manual():
-    keys = re.findall(r"^(\w+) =", (ROOT / "data/presets/deep.toml").read_text(), re.MULTILINE)
+    keys = re.findall(r"^(\w+) =", (ROOT / "data/presets/quick.toml").read_text(), re.MULTILINE)
     manual = (ROOT / "docs/settings.md").read_text()
     assert keys and [key for key in keys if f"`{key}`" not in manual] == []
 

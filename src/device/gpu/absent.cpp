@@ -1,10 +1,13 @@
 // What a build without CUDA has in place of this folder.
 
 #include "io/error.h"
+#include "src/device/fault.h"
 #include "src/device/profile.h"
 #include "src/device/survey.h"
 
 namespace multibeam::device {
+
+bool is_gpu_fault(const std::exception& /*error*/) { return false; }
 
 GpuSurvey survey_gpus() { return {.why_none = "this build has no GPU engine (it needs nvcc 12)"}; }
 

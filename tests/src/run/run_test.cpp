@@ -29,6 +29,18 @@ TEST(Memory, IsTheLeastLimitOnTheWayUpFromTheCgroup) {
   EXPECT_EQ(machine_memory_bytes(root / ""), 7000000);
 }
 
+TEST(Cores, AreNoMoreThanTheCgroupPaysFor) {
+  const test::ScratchDir root;
+  create_directories(root / "proc/self");
+  create_directories(root / "sys/fs/cgroup/job");
+  const int all = usable_cores(nullptr, root / "");
+  std::ofstream{root / "proc/self/cgroup"} << "0::/job\n";
+  std::ofstream{root / "sys/fs/cgroup/job/cpu.max"} << "max 100000\n";
+  EXPECT_EQ(usable_cores(nullptr, root / ""), all);
+  std::ofstream{root / "sys/fs/cgroup/job/cpu.max"} << "50000 100000\n";
+  EXPECT_EQ(usable_cores(nullptr, root / ""), 1);
+}
+
 TEST(RangeText, TakesUnitsAndOpenEnds) {
   EXPECT_DOUBLE_EQ(parse_frequency_range("1420.3:1420.5MHz").low, 1420.3e6);
   EXPECT_DOUBLE_EQ(parse_frequency_range("500:2kHz").low, 500);
@@ -60,7 +72,7 @@ TEST(Journal, CutAnywhereKeepsJustTheWholeBlocks) {
   };
   std::vector<std::uintmax_t> ends;
   {
-    Journal journal{whole, "same", 2, Journal::Start::fresh};
+    Journal journal{whole, {"same"}, 2, Journal::Start::fresh};
     journal.append(report(1, 0, false));
     journal.append(report(0, 0, true));
     ends.push_back(file_size(whole));
@@ -72,7 +84,7 @@ TEST(Journal, CutAnywhereKeepsJustTheWholeBlocks) {
        size += size < 64 || size + 8 > ends.back() ? 1 : 7) {
     std::filesystem::remove(cut);
     std::ofstream{cut} << bytes.substr(0, size);
-    Journal journal{cut, "same", 2, Journal::Start::resume};
+    Journal journal{cut, {"same"}, 2, Journal::Start::resume};
     ASSERT_EQ(journal.has(0), size >= ends[0]);
     ASSERT_EQ(journal.has(1), size >= ends[1]);
     if (!journal.has(1)) {

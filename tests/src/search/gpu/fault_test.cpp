@@ -2,11 +2,13 @@
 
 #include <gtest/gtest.h>
 
+#include <array>
 #include <cstdlib>
-#include <iostream>
 
+#include "io/error.h"
 #include "io/results/results.h"
 #include "kernels/cuda/yardsticks.h"
+#include "src/cli/command.h"
 #include "tests/src/search/small_search.h"
 #include "tests/support/engines.h"
 #include "tests/support/paths.h"
@@ -32,14 +34,19 @@ Request on_gpu(std::shared_ptr<io::Recording> recording) {
   return request;
 }
 
+// As the program does, with the destructors that run at exit, on a GPU that is spoiled.
 [[noreturn]] void run_and_exit(const Request& request) {
-  try {
-    run(request);
-  } catch (const std::exception& error) {
-    std::cerr << error.what() << '\n';
-    std::_Exit(3);
-  }
-  std::_Exit(0);
+  const auto search = [&] {
+    try {
+      run(request);
+    } catch (const io::MachineError& error) {
+      throw io::MachineError{std::string{"MachineError: "} + error.what()};
+    }
+    return cli::ExitStatus::done;
+  };
+  const std::array arguments{"multibeam"};
+  std::exit(static_cast<int>(cli::run_program(
+      1, arguments.data(), "", [&](cli::Command& program) { program.action(search); })));
 }
 
 using GpuFault = test::OnEveryEngine;
@@ -52,7 +59,8 @@ TEST_P(GpuFault, EndsTheRunAndLeavesItFitToResume) {
   const auto recording = small_recording(1, blocks, {{.offset_hz = 100, .cn0_hz = 25}});
   Request request = on_gpu(std::make_shared<FaultingRecording>(*recording));
   request.output = std::getenv("MULTIBEAM_FAULT_OUTPUT");
-  EXPECT_EXIT(run_and_exit(request), testing::ExitedWithCode(3), "GPU failed.*illegal memory");
+  EXPECT_EXIT(run_and_exit(request), testing::ExitedWithCode(3),
+              "MachineError: .*GPU failed.*illegal memory");
   unsetenv("MULTIBEAM_FAULT_OUTPUT");
   EXPECT_FALSE(exists(request.output));
 
