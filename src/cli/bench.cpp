@@ -2,6 +2,7 @@
 
 #include "io/error.h"
 #include "src/bench/benchmarks.h"
+#include "src/bench/dedrift.h"
 #include "src/cli/bench_output.h"
 #include "src/cli/commands.h"
 #include "src/cli/recording_options.h"
@@ -93,6 +94,25 @@ void add_wideband_benchmark(Command& bench) {
   });
 }
 
+void add_dedrift_benchmark(Command& bench) {
+  Command command =
+      bench.subcommand("dedrift", "A filterbank's search beside its reading and its upload alone",
+                       "multibeam bench dedrift --recording node.h5");
+  const auto options = add_search_options(command);
+  command.option(
+      "--recording", "FILE", [options](const std::string& path) { options->path = path; },
+      "What to search (default: noise in memory, a coarse channel for each thread)");
+  command.action([options] {
+    return options->output.show([&] {
+      const std::unique_ptr<bench::Probe> probe = open_device(*options);
+      search::Request& request = options->request;
+      request.inputs = {{options->path}};
+      request.resources = {.device = options->device, .threads = options->threads};
+      return bench::dedrift(*probe, options->runs, request);
+    });
+  });
+}
+
 void add_search_benchmark(Command& bench) {
   Command command =
       bench.subcommand("search", "A whole search beside its bare transforms and the unfused chain",
@@ -133,6 +153,7 @@ void add_bench(Command& program) {
                 });
   add_search_benchmark(command);
   add_wideband_benchmark(command);
+  add_dedrift_benchmark(command);
   add_bench_recovery(command);
 }
 

@@ -1,0 +1,297 @@
+#include "src/spectra/filterbank_search.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <deque>
+#include <set>
+
+#include "io/error.h"
+#include "io/settings/keys.h"
+#include "io/settings/presets.h"
+#include "src/run/resources.h"
+#include "src/spectra/signals.h"
+#include "src/spectra/worker.h"
+
+namespace multibeam::spectra {
+namespace {
+
+void refuse_voltage_settings(const run::Request& request) {
+  const io::Settings preset = io::preset(request.preset.value_or(std::string{io::default_preset}));
+  const io::Settings asked = run::changed(preset, request);
+  if (asked.kinds != preset.kinds && asked.kinds != io::KindSet{io::Kind::carrier}) {
+    throw io::InputError{
+        "a filterbank shows only carriers, and the other kinds need voltages; leave out `kinds`"};
+  }
+  const std::set<std::string_view> used{"kinds", "drift_ranges", "block_s", "carrier_thresh",
+                                        "carrier_snr"};
+  for (const io::SettingKey& key : io::setting_keys) {
+    const auto differs = [&](auto field) { return asked.*field != preset.*field; };
+    if (!used.contains(key.name) && std::visit(differs, key.field)) {
+      throw io::InputError{fmt::format(
+          "the setting {} needs voltages, and a filterbank holds only power; leave it out",
+          key.name)};
+    }
+  }
+}
+
+// What one channel of a layout costs.
+struct Cost {
+  double slopes = 0;
+  double additions = 0;
+};
+
+Cost cost_of(const DriftGrid& grid) {
+  Cost cost;
+  for (const kernels::DriftBand& band : grid.bands) {
+    cost.slopes += static_cast<double>(band.slopes.size());
+    for (const kernels::SumStage& stage : band.stages) {
+      cost.additions += static_cast<double>(stage.terms.size()) / band.filter.cell_channels();
+    }
+  }
+  return cost;
+}
+
+class FilterbankSearch final : public run::Search {
+ public:
+  FilterbankSearch(const run::Request& request, const run::Observer& observer)
+      : overrides_{request.overrides}, limits_{run::limits_of(request)} {
+    refuse_voltage_settings(request);
+    sources_ = run::open_sources(request, observer, [&](run::Source& source, bool /*only_one*/) {
+      layouts_.emplace_back();
+      describe(source, request.selection);
+    });
+    first_tasks_.push_back(0);
+    for (const std::optional<Layout>& layout : layouts_) {
+      first_tasks_.push_back(first_tasks_.back() + (layout ? layout->parts() : 0));
+      costs_.emplace_back();
+      if (!layout) continue;
+      const DriftGrid grid{layout->most_rows(), layout->steepest_slope()};
+      costs_.back() = cost_of(grid);
+      worker_bytes_ = std::max(worker_bytes_, host_bytes(grid, layout->most_channels()));
+      worker_gpu_bytes_ =
+          std::max(worker_gpu_bytes_, gpu_screen_bytes(grid, layout->most_channels()));
+    }
+    fit_workers();
+  }
+
+  [[nodiscard]] const std::vector<run::Source>& sources() const override { return sources_; }
+  [[nodiscard]] std::int64_t tasks() const override { return first_tasks_.back(); }
+  [[nodiscard]] std::string device() const override { return limits_.device; }
+
+  [[nodiscard]] run::Task task(std::int64_t id) const override {
+    const int input = input_of(id);
+    const io::Slab own = part_of(id).own;
+    const auto channels = static_cast<double>(own.channels);
+    return {input, layouts_[input]->region_of(own), channels * costs_[input].additions,
+            channels * static_cast<double>(own.rows)};
+  }
+
+  [[nodiscard]] std::vector<std::int64_t> neighbours(std::int64_t id) const override {
+    const int input = input_of(id);
+    if (layouts_[input]->starts_span(id - first_tasks_[input])) return {};
+    return {id - 1};
+  }
+
+  [[nodiscard]] std::function<bool(const io::Detection&)> repeats(
+      std::int64_t /*id*/, std::vector<io::Detection> earlier) const override {
+    return [earlier = std::move(earlier)](const io::Detection& row) {
+      return std::ranges::any_of(earlier,
+                                 [&](const auto& other) { return is_same_track(row, other); });
+    };
+  }
+
+  void add_trials(std::int64_t id, const io::Region& kept, io::InputRecord& record) const override {
+    const int input = input_of(id);
+    const Layout& layout = *layouts_[input];
+    const double channels = (kept.high_hz - kept.low_hz) / std::abs(layout.info().channel_step_hz);
+    const Threshold threshold = removal_threshold(threshold_of(sources_[input].settings));
+    record.carrier_trials +=
+        channels * trials_per_channel(static_cast<int>(part_of(id).own.rows),
+                                      layout.steepest_slope(), threshold.least_sigmas());
+  }
+
+  [[nodiscard]] run::Forecast forecast(
+      const std::function<bool(std::int64_t)>& to_do) const override {
+    // Of one core of an AMD EPYC, and of an H100.
+    constexpr double pixels_s = 3e8;
+    constexpr double core_additions_s = 2e10;
+    constexpr double gpu_additions_s = 2e12;
+    const auto gpus = static_cast<double>(limits_.gpus.size());
+    const int workers = workers_ * devices();
+    run::Forecast ahead{.memory_bytes = program_bytes + workers * worker_bytes_,
+                        .gpu_memory_bytes = gpus > 0 ? workers_ * worker_gpu_bytes_ : 0,
+                        .ways_to_shorten = "lower `max_drift_hz_s`, or select with `frequency_hz`"};
+    for (std::int64_t id = 0; id < tasks(); ++id) {
+      if (!to_do(id)) continue;
+      const run::Task one = task(id);
+      ++ahead.blocks;
+      ahead.passes += std::llround(costs_[one.input].slopes);
+      ahead.seconds +=
+          one.samples / pixels_s / workers +
+          one.weight / (gpus > 0 ? gpus * gpu_additions_s : workers * core_additions_s);
+    }
+    for (std::size_t input = 0; input < sources_.size(); ++input) {
+      const std::optional<Layout>& layout = layouts_[input];
+      if (!layout) continue;
+      const std::string name = sources_[input].record.info.path.filename().string();
+      const std::string prefix = name.empty() ? "" : name + ": ";
+      ahead.layout.push_back(fmt::format(
+          "{}{} rows of {} channels; {} drift rates to ±{:.3g} Hz/s; noise in blocks of {} "
+          "channels",
+          prefix, layout->info().rows, layout->info().channels, costs_[input].slopes,
+          std::abs(layout->drift_hz_s(layout->steepest_slope())), layout->block_channels()));
+      for (const std::string& note : layout->notes()) ahead.layout.push_back(prefix + note);
+    }
+    return ahead;
+  }
+
+  [[nodiscard]] std::vector<std::unique_ptr<run::Workers>> make_workers() const override {
+    std::vector<std::unique_ptr<run::Workers>> workers;
+    workers.reserve(devices());
+    for (const device::Gpu& gpu : limits_.gpus) {
+      workers.push_back(std::make_unique<DeviceWorkers>(*this, gpu.index));
+    }
+    if (workers.empty()) workers.push_back(std::make_unique<DeviceWorkers>(*this, std::nullopt));
+    return workers;
+  }
+
+ private:
+  // Each worker reads its own slab, so a file is unpacked on all of their threads.
+  class DeviceWorkers final : public run::Workers {
+   public:
+    DeviceWorkers(const FilterbankSearch& search, std::optional<int> gpu_index) : search_{search} {
+      while (std::ssize(workers_) < search.workers_) workers_.emplace_back(gpu_index);
+    }
+
+    [[nodiscard]] int count() const override { return search_.workers_; }
+    void prepare(std::int64_t /*task*/) override {}
+
+    std::vector<run::Job> load(std::span<const std::int64_t> tasks,
+                               const std::stop_token& /*stop*/) override {
+      std::vector<run::Job> jobs;
+      for (const std::int64_t id : tasks) {
+        const int input = search_.input_of(id);
+        if (input != open_input_) filterbank_ = search_.open(search_.sources_[input].input);
+        open_input_ = input;
+        jobs.emplace_back(
+            [this, id, input, file = filterbank_](int worker, run::Reporter& reporter) {
+              return workers_[worker].search(
+                  {input, *file, *search_.layouts_[input], search_.part_of(id),
+                   threshold_of(search_.sources_[input].settings)},
+                  reporter);
+            });
+      }
+      return jobs;
+    }
+
+    [[nodiscard]] device::Profile profile() const override {
+      device::Profile profile;
+      for (const Worker& worker : workers_) profile.add(worker.profile());
+      return profile;
+    }
+
+   private:
+    const FilterbankSearch& search_;
+    std::deque<Worker> workers_;
+    int open_input_ = -1;
+    std::shared_ptr<const io::Filterbank> filterbank_;
+  };
+
+  static constexpr std::int64_t program_bytes = 64 << 20;
+
+  [[nodiscard]] std::shared_ptr<const io::Filterbank> open(const run::Input& input) const {
+    return input.filterbank ? input.filterbank : io::open_filterbank(input.path, overrides_);
+  }
+
+  void describe(run::Source& source, const run::Selection& selection) {
+    const io::FilterbankInfo info = open(source.input)->info();
+    source.record = io::input_record_of(info, overrides_);
+    try {
+      source.beams = run::selected_beams(selection, source.record.info.beams);
+      const Layout& layout = layouts_.back().emplace(info, source.settings, selection);
+      source.record.notes = layout.notes();
+      source.extent = layout.region_of({0, info.channels, 0, info.rows});
+    } catch (const io::InputError& error) {
+      if (info.path.empty()) throw;
+      throw io::InputError{info.path.string() + ": " + error.what()};
+    }
+    source.settings.kinds = {io::Kind::carrier};
+    if (info.channels_per_coarse > 0) {
+      source.record.notes.emplace_back("the DC channel of each coarse channel is left out");
+    }
+  }
+
+  // The slab, the tiles of the screen and of the second look, the grid's tables, and the reader.
+  static std::int64_t host_bytes(const DriftGrid& grid, int channels) {
+    constexpr std::int64_t reader_bytes = 4 << 20;
+    return std::int64_t{grid.rows} * channels * 5 + 2 * TileSums::bytes_for(grid) +
+           grid.table_bytes() + reader_bytes;
+  }
+
+  void fit_workers() {
+    constexpr std::int64_t cuda_bytes = 256 << 20;  // that the driver takes of the host
+    const std::int64_t fixed = program_bytes + (limits_.gpus.empty() ? 0 : cuda_bytes);
+    const std::int64_t in_memory = (limits_.memory_bytes - fixed) / devices() / worker_bytes_;
+    if (in_memory < 1) {
+      throw io::InputError{fmt::format("this search needs {} MiB of memory; raise `memory`",
+                                       ((fixed + devices() * worker_bytes_) >> 20) + 1)};
+    }
+    const std::int64_t on_gpu =
+        limits_.gpus.empty() ? in_memory : limits_.gpu_memory_bytes / worker_gpu_bytes_;
+    if (on_gpu < 1) {
+      throw io::InputError{fmt::format(
+          "this search needs {} MiB more on the GPU; raise `gpu_memory`, or use `device=cpu`",
+          ((worker_gpu_bytes_ - limits_.gpu_memory_bytes) >> 20) + 1)};
+    }
+    const std::int64_t threads = std::max(limits_.threads / devices(), 1);
+    workers_ = static_cast<int>(std::min({threads, in_memory, on_gpu, tasks()}));
+  }
+
+  [[nodiscard]] int devices() const { return std::max(static_cast<int>(limits_.gpus.size()), 1); }
+
+  [[nodiscard]] int input_of(std::int64_t id) const {
+    return static_cast<int>(std::ranges::upper_bound(first_tasks_, id) - first_tasks_.begin()) - 1;
+  }
+
+  [[nodiscard]] Part part_of(std::int64_t id) const {
+    const int input = input_of(id);
+    return layouts_[input]->part(id - first_tasks_[input]);
+  }
+
+  io::RecordingOverrides overrides_;
+  run::Limits limits_;
+  std::vector<run::Source> sources_;
+  std::vector<std::optional<Layout>> layouts_;  // none for an input that failed
+  std::vector<Cost> costs_;
+  std::vector<std::int64_t> first_tasks_;  // of each input, and the end of the last
+  std::int64_t worker_bytes_ = 0;
+  std::int64_t worker_gpu_bytes_ = 0;
+  int workers_ = 0;  // on each device
+};
+
+}  // namespace
+
+bool are_filterbanks(const run::Request& request) {
+  const std::vector<run::Input> inputs = run::expand_folders(request);
+  const auto is_power = [](const run::Input& input) {
+    return input.filterbank || (!input.recording && io::is_filterbank(input.path));
+  };
+  const auto is_voltages = [&](const run::Input& input) {
+    if (input.recording || is_power(input)) return input.recording != nullptr;
+    try {
+      io::inspect_recording(input.path, request.overrides);
+      return true;
+    } catch (const io::InputError&) {
+      return false;
+    }
+  };
+  return std::ranges::any_of(inputs, is_power) && std::ranges::none_of(inputs, is_voltages);
+}
+
+std::unique_ptr<run::Search> open_search(const run::Request& request,
+                                         const run::Observer& observer) {
+  return std::make_unique<FilterbankSearch>(request, observer);
+}
+
+}  // namespace multibeam::spectra
