@@ -1,6 +1,7 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 file(GLOB presets CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/data/presets/*.toml)
 add_library(multibeam_io STATIC ${sources})
+multibeam_unity(multibeam_io)
 multibeam_embed(multibeam_io ${presets})
 target_link_libraries(multibeam_io PUBLIC fmt::fmt HDF5::HDF5 nlohmann_json::nlohmann_json
                       tomlplusplus::tomlplusplus PkgConfig::LibArchive PkgConfig::Nettle

@@ -47,9 +47,10 @@ double parse_ra_deg(std::string_view text);            // 257.5 in degrees; 17:1
 std::pair<double, double> parse_ends(std::string_view low, std::string_view high,
                                      double (*parse)(std::string_view));
 
-// For people to read: "1420.4 MHz", "1.5 min", "4 GiB".
+// For people to read: "1420.4 MHz", "1.5 min", "4 GiB", "3 blocks".
 std::string frequency_text(double frequency_hz);
 std::string duration_text(double duration_s);
 std::string size_text(double bytes);
+std::string counted(std::int64_t count, std::string_view noun);
 
 }  // namespace multibeam::io

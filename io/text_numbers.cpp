@@ -227,6 +227,10 @@ std::string duration_text(double duration_s) {
   return scaled_text(duration_s, units, 4);
 }
 
+std::string counted(std::int64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
 std::string size_text(double bytes) {
   constexpr std::array<Unit, 5> units{
       {{"bytes", 1}, {"KiB", 0x1p10}, {"MiB", 0x1p20}, {"GiB", 0x1p30}, {"TiB", 0x1p40}}};

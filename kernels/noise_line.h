@@ -37,7 +37,8 @@ struct NoiseSums {
 
 inline constexpr float fewest_noise_pixels = 16;
 
-// Least squares, from sums that were taken against `line`.
+// Least squares, from sums that were taken against `line`. If the noise is lost in their rounding,
+// `pixels` is 0 and the deviation is an upper limit.
 MULTIBEAM_SHARED NoiseLine refitted(const NoiseLine& line, const NoiseSums& sums) {
   if (sums.count < fewest_noise_pixels) return {};
   const double each = 1.0 / sums.count;
@@ -47,16 +48,17 @@ MULTIBEAM_SHARED NoiseLine refitted(const NoiseLine& line, const NoiseSums& sums
   const double rise = covariance / (sums.uu * each - mean_u * mean_u);
   const double explained = mean * mean + rise * covariance;
   const double variance = (sums.rr - sums.count * explained) / (sums.count - 2);
-  // What is left of a constant or a ramp is rounding.
-  if (!(variance > 1e-5 * sums.rr * each)) return {};
-  const double sigma = std::sqrt(variance);
+  const double rounding = 1e-5 * sums.rr * each;
+  if (!(rounding > 0)) return {};
+  const bool resolved = variance > rounding;
+  const double sigma = std::sqrt(resolved ? variance : rounding);
   const double third = (sums.rrr - 3 * mean * sums.rr) * each + 2 * mean * mean * mean;
   return {.level = static_cast<float>(line.level + (mean - rise * mean_u) / line.per_sigma),
           .rise = static_cast<float>(line.rise + rise / line.per_sigma),
           .per_sigma = static_cast<float>(line.per_sigma / sigma),
           .skew = static_cast<float>(third / (variance * sigma)),
           .correlation = static_cast<float>((sums.r_next * each - explained) / variance),
-          .pixels = sums.count};
+          .pixels = resolved ? sums.count : 0};
 }
 
 // Without the pixels that are too far out to be noise. `sum_within(line, limit)` gives the block's
@@ -74,6 +76,7 @@ MULTIBEAM_SHARED NoiseLine fit_noise_line(const SumWithin& sum_within) {
   const NoiseLine units{.level = raw.r / raw.count, .per_sigma = 1 / raw.largest};
   const NoiseSums all = sum_within(units, FLT_MAX);
   NoiseLine line = refitted(units, all);
+  if (line.pixels == 0) return {};  // a constant or a ramp
   if (line.skew <= most_skew && all.largest * line.per_sigma <= farthest_sigmas * units.per_sigma) {
     return line;
   }
@@ -88,7 +91,7 @@ MULTIBEAM_SHARED NoiseLine fit_noise_line(const SumWithin& sum_within) {
     }
     line = next;
   }
-  return line;
+  return line.pixels > 0 ? line : NoiseLine{};
 }
 
 }  // namespace multibeam::kernels

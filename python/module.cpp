@@ -17,6 +17,7 @@
 #include "io/settings/settings_text.h"
 #include "io/text.h"
 #include "io/time.h"
+#include "python/cutouts.h"
 #include "python/tables.h"
 #include "src/api/array_recording.h"
 #include "src/report/report.h"
@@ -100,9 +101,29 @@ search::Input array_input(const nb::dict& options, const io::RecordingOverrides&
   return {array.name, api::open_array(array, overrides)};
 }
 
+// The caller keeps the array alive.
+search::Input power_input(const nb::dict& options, const io::RecordingOverrides& overrides) {
+  const auto power =
+      nb::cast<nb::ndarray<const float, nb::ndim<2>, nb::c_contig>>(options["power"], false);
+  io::FilterbankInfo info{.format = "array",
+                          .channels = static_cast<std::int64_t>(power.shape(1)),
+                          .rows = static_cast<std::int64_t>(power.shape(0)),
+                          .start_time = overrides.start_time,
+                          .ra_deg = overrides.ra_deg,
+                          .dec_deg = overrides.dec_deg};
+  take(options, "array_name", info.path);
+  take(options, "first_channel_hz", info.first_channel_hz);
+  take(options, "resolution_hz", info.channel_step_hz);
+  take(options, "integration_s", info.row_s);
+  take(options, "channels_per_coarse", info.channels_per_coarse);
+  if (overrides.site) io::parse_site(info.site = *overrides.site);
+  return {info.path, nullptr, io::filterbank_of(info, {power.data(), power.size()})};
+}
+
 search::Request request_in(const nb::dict& options) {
   search::Request request{.overrides = overrides_in(options)};
   if (options.contains("array")) request.inputs.push_back(array_input(options, request.overrides));
+  if (options.contains("power")) request.inputs.push_back(power_input(options, request.overrides));
   for (const fs::path& path : nb::cast<std::vector<fs::path>>(options["paths"])) {
     request.inputs.push_back({path});
   }
@@ -175,7 +196,7 @@ nb::tuple run_search(const nb::dict& options, const nb::callable& note, const nb
 
 nb::tuple run_sift(const nb::list& on_tables, const nb::list& off_tables,
                    const std::vector<fs::path>& mask_files, const std::vector<Range>& masked_hz,
-                   const nb::callable& warn) {
+                   const nb::dict& given, const nb::callable& warn) {
   Unpacker on{on_tables};
   Unpacker off{off_tables};
   io::ResultReader* const off_scans = nb::len(off_tables) > 0 ? &off : nullptr;
@@ -185,11 +206,17 @@ nb::tuple run_sift(const nb::list& on_tables, const nb::list& off_tables,
   for (const fs::path& path : mask_files) {
     for (const io::FrequencyRange& range : io::read_mask_file(path)) mask.push_back(range);
   }
+  sift::Options options{io::FrequencyMask{mask}, check_for_interrupt};
+  if (const auto site = taken<std::string>(given, "site")) options.site = io::parse_site(*site);
+  take(given, "sefd_jy", options.calibration.sefd_jy);
+  take(given, "distance_pc", options.calibration.distance_pc);
+  take(given, "recording_folders", options.recording_folders);
+  std::optional<sift::Cadence> cadence;
+  if (const auto target = taken<std::string>(given, "on")) cadence = {*target};
   std::vector<std::string> warnings;
   Packer packer{io::candidate_layout()};
   const io::RunRecord record = without_gil([&] {
-    io::CandidateList list =
-        sift::sift_results(on, off_scans, {io::FrequencyMask{mask}, check_for_interrupt}, warnings);
+    io::CandidateList list = sift::sift_results(on, off_scans, cadence, options, warnings);
     for (const io::Candidate& row : list.candidates) packer.add(row);
     return std::move(list.record);
   });
@@ -274,6 +301,7 @@ void bind(nb::module_& module) {
   module.def("search", run_search);
   module.def("sift", run_sift);
   module.def("report", run_report);
+  bind_cutouts(module);
   module.def("read_table", read_table);
   module.def("write_table", write_table);
   nb::class_<Reader>(module, "Reader")

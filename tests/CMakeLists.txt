@@ -7,6 +7,7 @@ set(CMAKE_CXX_FLAGS_RELEASE "-O0")
 
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
 add_library(multibeam_test_support STATIC ${support_sources})
+multibeam_unity(multibeam_test_support)
 target_compile_options(multibeam_test_support PRIVATE -O2)
 target_link_libraries(multibeam_test_support PUBLIC multibeam_core GTest::gtest GTest::gmock
                       Boost::boost rapidcheck)
@@ -28,6 +29,7 @@ foreach(folder IN LISTS entries)
     if(MULTIBEAM_HAS_CUDA)
       target_link_libraries(test_${name} PRIVATE CUDA::toolkit)
     endif()
+    multibeam_unity(test_${name})
     add_dependencies(multibeam_tests test_${name})
     gtest_discover_tests(test_${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
                          NO_PRETTY_VALUES)

@@ -10,12 +10,12 @@
 namespace multibeam::io {
 namespace {
 
-bool recognises(const Probe& probe) {
+bool looks_like_bare_iq(const Probe& probe) {
   return !probe.is_folder && (probe.has_datatype || facts_in_name(probe.path).is_gqrx);
 }
 
-std::unique_ptr<Recording> open(const std::filesystem::path& path,
-                                const RecordingOverrides& overrides) {
+std::unique_ptr<Recording> open_bare_iq(const std::filesystem::path& path,
+                                        const RecordingOverrides& overrides) {
   InputFile file{path};
   const SampleType type = parse_sample_type(overrides.datatype.value_or("cf32_le"), path);
   RecordingInfo info{.path = path,
@@ -43,6 +43,7 @@ std::unique_ptr<Recording> open(const std::filesystem::path& path,
 
 }  // namespace
 
-extern const Format bare_iq_format{.recognises = recognises, .open = open, .rolls_over = true};
+extern const Format bare_iq_format{
+    .recognises = looks_like_bare_iq, .open = open_bare_iq, .rolls_over = true};
 
 }  // namespace multibeam::io

@@ -91,6 +91,7 @@ std::string describe_recording(const RecordingInfo& info, std::span<const Sample
   lines.add("Recording", info.path.string());
   lines.add("Format", info.format);
   if (!info.source_name.empty()) lines.add("Source", info.source_name);
+  if (!info.site.empty()) lines.add("Site", info.site);
   lines.add("Sample rate",
             frequency_text(info.sample_rate_hz) + (info.real_valued ? ", real" : ", complex"));
   const std::vector<double>& centers_hz = info.center_frequency_hz;
@@ -134,6 +135,7 @@ std::string recording_json(const RecordingInfo& info, std::span<const Sample> fi
   json["path"] = info.path.string();
   json["format"] = info.format;
   json["source_name"] = info.source_name;
+  json["site"] = info.site;
   json["sample_rate_hz"] = info.sample_rate_hz;
   json["center_frequency_hz"] = info.center_frequency_hz;
   json["band_hz"] = band_hz(info);

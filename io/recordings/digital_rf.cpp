@@ -46,14 +46,15 @@ std::unique_ptr<Recording> open_one_file(const fs::path& path,
   return open_digital_rf_channel(path, folder, file.dataset("rf_data"), {{0, path}}, overrides);
 }
 
-bool recognises(const Probe& probe) {
+bool looks_like_digital_rf(const Probe& probe) {
   if (probe.is_folder)
     return !properties_in(probe.path).empty() || !channels_in(probe.path).empty();
   const std::string name = probe.path.filename().string();
   return name == "drf_properties.h5" || (name.starts_with("rf@") && name.ends_with(".h5"));
 }
 
-std::unique_ptr<Recording> open(const fs::path& path, const RecordingOverrides& overrides) {
+std::unique_ptr<Recording> open_digital_rf(const fs::path& path,
+                                           const RecordingOverrides& overrides) {
   if (path.filename() == "drf_properties.h5")
     return open_channel(path, fs::absolute(path).parent_path(), overrides);
   if (!fs::is_directory(path)) return open_one_file(path, overrides);
@@ -74,6 +75,6 @@ std::unique_ptr<Recording> open(const fs::path& path, const RecordingOverrides& 
 
 }  // namespace
 
-extern const Format digital_rf_format{recognises, open};
+extern const Format digital_rf_format{looks_like_digital_rf, open_digital_rf};
 
 }  // namespace multibeam::io

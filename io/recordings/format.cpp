@@ -7,6 +7,7 @@
 
 #include "io/recordings/limits.h"
 #include "io/recordings/work_unit.h"
+#include "io/site.h"
 #include "io/text.h"
 
 namespace multibeam::io {
@@ -43,6 +44,7 @@ void apply_overrides(RecordingInfo& info, const RecordingOverrides& overrides) {
   if (overrides.start_time) info.start_time = overrides.start_time;
   if (overrides.beam_width_deg) info.beam_width_deg = overrides.beam_width_deg;
   if (overrides.slew_deg_s) info.slew_deg_s = *overrides.slew_deg_s;
+  if (overrides.site) parse_site(info.site = *overrides.site);
   for (Beam& beam : info.beams) {
     if (overrides.ra_deg) beam.ra_deg = overrides.ra_deg;
     if (overrides.dec_deg) beam.dec_deg = overrides.dec_deg;

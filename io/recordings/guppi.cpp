@@ -81,20 +81,22 @@ class GuppiRecording : public FramedRecording {
 };
 
 // There is no magic number. A FITS file has the same cards, but always starts with SIMPLE.
-bool recognises(const Probe& probe) {
+bool looks_like_guppi(const Probe& probe) {
   return GuppiHeader::starts_with_card(probe.head) && !probe.head.starts_with("SIMPLE  =");
 }
 
-std::unique_ptr<Recording> open(const fs::path& path, const RecordingOverrides& /*overrides*/) {
+std::unique_ptr<Recording> open_guppi(const fs::path& path,
+                                      const RecordingOverrides& /*overrides*/) {
   return std::make_unique<GuppiRecording>(path);
 }
 
-std::vector<fs::path> companions(const fs::path& path, const RecordingOverrides& /*overrides*/) {
+std::vector<fs::path> guppi_companions(const fs::path& path,
+                                       const RecordingOverrides& /*overrides*/) {
   return guppi_sequence(path);
 }
 
 }  // namespace
 
-extern const Format guppi_format{recognises, open, companions};
+extern const Format guppi_format{looks_like_guppi, open_guppi, guppi_companions};
 
 }  // namespace multibeam::io

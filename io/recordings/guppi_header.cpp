@@ -13,7 +13,6 @@ namespace {
 
 constexpr std::size_t card_bytes = 80;
 constexpr std::size_t key_bytes = 8;
-constexpr std::int64_t direct_io_bytes = 512;
 
 std::string_view value_in(std::string_view card) {
   const std::string_view value = trim(card.substr(key_bytes + 1));

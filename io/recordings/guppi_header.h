@@ -10,6 +10,8 @@
 
 namespace multibeam::io {
 
+inline constexpr std::int64_t direct_io_bytes = 512;
+
 // How a block's samples are laid out. It must stay the same through a recording.
 struct GuppiLayout {
   std::int64_t antennas = 1;

@@ -20,7 +20,6 @@ namespace {
 constexpr std::int64_t most_block_samples = 1 << 19;  // as at Green Bank
 constexpr std::int64_t most_block_bytes = 32 << 20;
 constexpr std::int64_t piece_samples = 1 << 15;  // which stay in a core's cache
-constexpr std::int64_t direct_io_bytes = 512;
 // Rounding then adds 0.06% to the noise, and a part is clipped only past 10 standard deviations.
 constexpr double part_rms_counts = 12;
 

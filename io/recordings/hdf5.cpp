@@ -193,11 +193,11 @@ fs::path described_in(const fs::path& path) {
   return path.string().ends_with("_bf.raw") ? fs::path{path}.replace_extension(".h5") : path;
 }
 
-bool recognises(const Probe& probe) {
+bool looks_like_hdf5(const Probe& probe) {
   return probe.head.starts_with("MATLAB") || hdf5::is_hdf5(described_in(probe.path));
 }
 
-std::unique_ptr<Recording> open(const fs::path& path, const RecordingOverrides& overrides) {
+std::unique_ptr<Recording> open_hdf5(const fs::path& path, const RecordingOverrides& overrides) {
   if (!hdf5::is_hdf5(described_in(path)))
     refuse_file(path, "is a MATLAB file from before HDF5; save it again with -v7.3");
   return std::make_unique<Hdf5Recording>(described_in(path), overrides);
@@ -205,6 +205,7 @@ std::unique_ptr<Recording> open(const fs::path& path, const RecordingOverrides& 
 
 }  // namespace
 
-extern const Format hdf5_format{.recognises = recognises, .open = open, .rolls_over = true};
+extern const Format hdf5_format{
+    .recognises = looks_like_hdf5, .open = open_hdf5, .rolls_over = true};
 
 }  // namespace multibeam::io

@@ -148,6 +148,7 @@ void read_hdf5_description(const hdf5::File& file, const hdf5::Dataset& samples,
   if (!overrides.slew_deg_s) info.slew_deg_s = facts.one("slew_deg_s", parse_number).value_or(0);
   if (facts.one("real_valued", parse_number).value_or(0) != 0) info.real_valued = true;
   if (const auto names = facts.texts("source_name"); !names.empty()) info.source_name = names[0];
+  if (const auto sites = facts.texts("site"); !sites.empty()) info.site = sites[0];
   if (file.has_attribute("format_version") && file.has("warnings")) {
     info.warnings = file.dataset("warnings").texts();
   }

@@ -15,7 +15,7 @@ struct Point {
 };
 
 // Stamps with no lost samples between them.
-struct Run {
+struct StampRun {
   std::vector<Point> points;
   double mean_sample = 0;
   double mean_time_s = 0;
@@ -26,10 +26,11 @@ struct Run {
 };
 
 // Nothing if the stamps go back in time.
-std::optional<std::vector<Run>> split_at_gaps(std::span<const KiwiStamp> stamps, double rate_hz) {
+std::optional<std::vector<StampRun>> split_at_gaps(std::span<const KiwiStamp> stamps,
+                                                   double rate_hz) {
   constexpr double jitter_s = 0.005;       // a lost chunk is at least 25 ms
   constexpr double rate_tolerance = 1e-3;  // the header's rate is rounded and nominal
-  std::vector<Run> runs;
+  std::vector<StampRun> runs;
   for (const KiwiStamp& stamp : stamps) {
     if (!stamp.has_fix || stamp.second_of_week == 0) continue;
     Point point{stamp.sample, stamp.second_of_week};
@@ -51,10 +52,10 @@ std::optional<std::vector<Run>> split_at_gaps(std::span<const KiwiStamp> stamps,
 }
 
 // Least squares, with one slope for all the runs. Sets their means.
-double fit_rate_hz(std::vector<Run>& runs) {
+double fit_rate_hz(std::vector<StampRun>& runs) {
   double spread = 0;
   double covariance = 0;
-  for (Run& run : runs) {
+  for (StampRun& run : runs) {
     const auto count = static_cast<double>(run.points.size());
     for (const Point& point : run.points) {
       run.mean_sample += static_cast<double>(point.sample) / count;
@@ -92,7 +93,7 @@ void apply_kiwi_stamps(const std::vector<KiwiStamp>& stamps, RecordingInfo& info
   }
   info.sample_rate_hz = rate_hz;
   const double start_s = runs->front().time_at(0, rate_hz);
-  for (const Run& run : std::span{*runs}.subspan(1)) {
+  for (const StampRun& run : std::span{*runs}.subspan(1)) {
     const std::int64_t sample = run.points.front().sample;
     info.segments.push_back({sample, run.time_at(sample, rate_hz) - start_s});
   }

@@ -42,6 +42,7 @@ void write_attributes(hdf5::Object& samples, const RecordingInfo& info) {
   if (info.beam_width_deg) samples.set_number("beam_width_deg", *info.beam_width_deg);
   samples.set_number("slew_deg_s", info.slew_deg_s);
   if (!info.source_name.empty()) samples.set_text("source_name", info.source_name);
+  if (!info.site.empty()) samples.set_text("site", info.site);
   if (info.real_valued) samples.set_integer("real_valued", 1);
 }
 

@@ -49,6 +49,8 @@ inline constexpr std::array override_keys{
                 "Right ascension, in degrees or as hours:minutes:seconds", parse_ra_deg, 0, 360},
     OverrideKey{"dec_deg", &RecordingOverrides::dec_deg, "DEG",
                 "Declination, in degrees or as degrees:minutes:seconds", parse_angle_deg, -90, 90},
+    OverrideKey{"site", &RecordingOverrides::site, "NAME|LAT,LON,HEIGHT_M",
+                "Where the telescope is, such as GBT, for barycentric frequencies"},
     OverrideKey{"swap_iq", &RecordingOverrides::swap_iq, "",
                 "Exchange I and Q, which mirrors the band"},
     OverrideKey{"lower_sideband", &RecordingOverrides::lower_sideband, "",

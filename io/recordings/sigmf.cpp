@@ -103,7 +103,7 @@ bool is_data_of_pair(const fs::path& path) {
          fs::exists(fs::path{path}.replace_extension(meta_ending), error);
 }
 
-bool recognises(const Probe& probe) {
+bool looks_like_sigmf(const Probe& probe) {
   if (probe.is_folder) return false;
   const fs::path ending = probe.path.extension();
   if (ending == meta_ending || ending == collection_ending || is_data_of_pair(probe.path))
@@ -115,7 +115,7 @@ bool recognises(const Probe& probe) {
   return trim(text).starts_with('{') && text.find("\"core:") != std::string::npos;
 }
 
-std::unique_ptr<Recording> open(const fs::path& path, const RecordingOverrides& overrides) {
+std::unique_ptr<Recording> open_sigmf(const fs::path& path, const RecordingOverrides& overrides) {
   fs::path meta_path = path;
   if (path.extension() == data_ending) {
     if (!is_data_of_pair(path)) {
@@ -139,7 +139,7 @@ std::unique_ptr<Recording> open(const fs::path& path, const RecordingOverrides& 
   return combine_recordings(path, std::move(parts));
 }
 
-std::vector<fs::path> companions(const fs::path& path, const RecordingOverrides& overrides) {
+std::vector<fs::path> sigmf_companions(const fs::path& path, const RecordingOverrides& overrides) {
   if (path.extension() != meta_ending && path.extension() != collection_ending) return {};
   std::vector<fs::path> files{data_path_of(path, {})};
   SigmfMetadata metadata;
@@ -158,7 +158,9 @@ std::vector<fs::path> companions(const fs::path& path, const RecordingOverrides&
 
 }  // namespace
 
-extern const Format sigmf_format{
-    .recognises = recognises, .open = open, .companions = companions, .rolls_over = true};
+extern const Format sigmf_format{.recognises = looks_like_sigmf,
+                                 .open = open_sigmf,
+                                 .companions = sigmf_companions,
+                                 .rolls_over = true};
 
 }  // namespace multibeam::io

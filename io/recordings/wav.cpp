@@ -242,18 +242,18 @@ class WavParser {
   std::string align_warning_;
 };
 
-bool recognises(const Probe& probe) {
+bool looks_like_wav(const Probe& probe) {
   const std::string_view head = probe.head;
   return (head.starts_with("RIFF") || head.starts_with("RF64") || head.starts_with("BW64")) &&
          head.size() >= 12 && head.substr(8, 4) == "WAVE";
 }
 
-std::unique_ptr<Recording> open(const fs::path& path, const RecordingOverrides& overrides) {
+std::unique_ptr<Recording> open_wav(const fs::path& path, const RecordingOverrides& overrides) {
   return WavParser{path, overrides}.parse();
 }
 
 }  // namespace
 
-extern const Format wav_format{.recognises = recognises, .open = open, .rolls_over = true};
+extern const Format wav_format{.recognises = looks_like_wav, .open = open_wav, .rolls_over = true};
 
 }  // namespace multibeam::io

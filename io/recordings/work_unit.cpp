@@ -112,15 +112,18 @@ class WorkUnit : public Recording {
   std::array<Sample, 256> samples_by_code_{};
 };
 
-bool recognises(const Probe& probe) { return probe.head.find("<workunit") != std::string::npos; }
+bool looks_like_work_unit(const Probe& probe) {
+  return probe.head.find("<workunit") != std::string::npos;
+}
 
-std::unique_ptr<Recording> open(const fs::path& path, const RecordingOverrides& /*overrides*/) {
+std::unique_ptr<Recording> open_work_unit(const fs::path& path,
+                                          const RecordingOverrides& /*overrides*/) {
   return std::make_unique<WorkUnit>(path);
 }
 
 }  // namespace
 
-extern const Format work_unit_format{recognises, open};
+extern const Format work_unit_format{looks_like_work_unit, open_work_unit};
 
 RecordingInfo work_unit_info(const WorkUnitHeader& header) {
   RecordingInfo info{.format = "SETI@home work unit",

@@ -1,7 +1,11 @@
 #include "io/results/candidates.h"
 
+#include <algorithm>
+#include <cmath>
+
 #include "io/input_file.h"
 #include "io/results/results.h"
+#include "io/results/snr.h"
 #include "io/results/table.h"
 
 namespace multibeam::io {
@@ -14,7 +18,7 @@ Column flags_column() {
   const auto set = [](Detection& row, std::string_view names) {
     static_cast<Candidate&>(row).flags = Flags::from_text(names);
   };
-  return {.name = "flags", .type = Column::Type::text, .bytes = 56, .text = get, .set_text = set};
+  return {.name = "flags", .type = Column::Type::text, .bytes = 80, .text = get, .set_text = set};
 }
 
 TableLayout make_layout() {
@@ -26,11 +30,38 @@ TableLayout make_layout() {
       {number_column<Candidate, &Candidate::beams>("beams"),
        number_column<Candidate, &Candidate::detections>("detections"),
        number_column<Candidate, &Candidate::false_alarms>("false_alarms"),
-       number_column<Candidate, &Candidate::significance>("significance"), flags_column()});
+       number_column<Candidate, &Candidate::significance>("significance"), flags_column(),
+       number_column<Candidate, &Candidate::on_scans>("on_scans"),
+       number_column<Candidate, &Candidate::curvature_hz_s2>("curvature_hz_s2"),
+       number_column<Candidate, &Candidate::barycentric_frequency_hz>("barycentric_frequency_hz"),
+       number_column<Candidate, &Candidate::barycentric_drift_hz_s>("barycentric_drift_hz_s"),
+       number_column<Candidate, &Candidate::flux_w_m2>("flux_w_m2"),
+       number_column<Candidate, &Candidate::eirp_w>("eirp_w")});
   return layout;
 }
 
 }  // namespace
+
+double block_duration_s(const InputRecord& input) {
+  double longest_s = input.filterbank ? input.filterbank->duration_s() : 0;
+  for (const Workload& workload : input.workloads) {
+    longest_s =
+        std::max(longest_s, static_cast<double>(workload.block_samples) / workload.sample_rate_hz);
+  }
+  return longest_s;
+}
+
+double strongest_duration_s(const Detection& row, const InputRecord& input) {
+  const double block_s = block_duration_s(input);
+  if (block_s == 0) return row.duration_s;
+  const bool fitted = row.kind == Kind::gaussian && row.profile_bins > 0;
+  return std::min(row.duration_s, fitted ? 2 * row.sigma * block_s / row.profile_bins : block_s);
+}
+
+double snr_of(const Detection& row, const InputRecord& input) {
+  if (std::isfinite(row.snr)) return row.snr;
+  return snr_of(row, strongest_duration_s(row, input), input.info.polarizations);
+}
 
 const TableLayout& candidate_layout() {
   static const TableLayout layout = make_layout();

@@ -15,13 +15,25 @@
 namespace multibeam::io {
 
 // Why a candidate looks like interference.
-enum class Flag : std::uint8_t { multibeam, off_source, zero_drift, dc, iq_image, masked };
+enum class Flag : std::uint8_t {
+  multibeam,
+  off_source,
+  zero_drift,
+  dc,
+  iq_image,
+  masked,
+  broadband,
+  alias,
+  family
+};
 
-inline constexpr std::array<std::string_view, 6> flag_names{"multibeam", "off_source", "zero_drift",
-                                                            "dc",        "iq_image",   "masked"};
+inline constexpr std::array<std::string_view, 9> flag_names{"multibeam", "off_source", "zero_drift",
+                                                            "dc",        "iq_image",   "masked",
+                                                            "broadband", "alias",      "family"};
 
 class Flags {
  public:
+  void erase(Flag flag) { bits_ &= ~bit(flag); }
   void insert(Flag flag) { bits_ |= bit(flag); }
   void insert(Flags flags) { bits_ |= flags.bits_; }
   [[nodiscard]] bool contains(Flag flag) const { return (bits_ & bit(flag)) != 0; }
@@ -34,7 +46,7 @@ class Flags {
 
  private:
   static unsigned bit(Flag flag) { return 1U << static_cast<unsigned>(flag); }
-  std::uint8_t bits_ = 0;
+  std::uint16_t bits_ = 0;
 };
 
 inline constexpr double significant_false_alarms = 0.01;
@@ -47,12 +59,27 @@ struct Candidate : Detection {
   double false_alarms = 0;      // how many as strong noise alone would give in the whole search
   double significance = 0;      // -log10(false_alarms), which goes on where that underflows
   Flags flags;
+  std::int32_t on_scans = 1;  // how many ON scans show it
+  double curvature_hz_s2 = not_applicable;
+  double barycentric_frequency_hz = not_applicable;  // at time_s
+  double barycentric_drift_hz_s = not_applicable;
+  double flux_w_m2 = not_applicable;
+  double eirp_w = not_applicable;
 
   // Neither interference nor, most likely, noise.
   [[nodiscard]] bool stands_out() const {
     return flags.empty() && false_alarms < significant_false_alarms;
   }
 };
+
+// The longest stretch that the search took at once. 0 if the record does not say.
+double block_duration_s(const InputRecord& input);
+
+// How long a candidate's strongest detection lasted, at most.
+double strongest_duration_s(const Detection& row, const InputRecord& input);
+
+// The excess over the noise, in the noise's standard deviations, whether or not the row has an snr.
+double snr_of(const Detection& row, const InputRecord& input);
 
 // For create_table() and open_table(), whose rows are then Candidates.
 const TableLayout& candidate_layout();

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "io/output_file.h"
+#include "io/results/candidates.h"
 #include "io/results/fingerprint.h"
 #include "io/results/formats.h"
 #include "io/time.h"
@@ -71,28 +72,13 @@ std::string header_text(const RunRecord& record) {
           : "");
 }
 
-// The excess over the noise, in the noise's standard deviations. Summing n powers of mean 1 leaves
-// a deviation of 1 / √n.
-double deviations(const Detection& row, int polarizations) {
-  const double summed = row.polarization == summed_polarizations ? polarizations : 1;
-  const double root_n = std::sqrt(std::max(row.duration_s * row.bandwidth_hz, 1.0) * summed);
-  if (std::isfinite(row.snr)) return row.snr;
-  if (row.kind == Kind::gaussian) return row.power / row.mean_power * root_n;
-  return (row.power - 1) * (row.kind == Kind::carrier ? root_n : 1);
-}
-
 class DatWriter final : public TableWriter {
  public:
   DatWriter(const std::filesystem::path& path, const TableLayout& layout, const RunRecord& record,
             bool overwrite)
-      : file_{path, overwrite} {
-    const std::optional<UtcTime> start = observation(record).info.start_time;
-    for (const InputRecord& input : record.inputs) {
-      const RecordingInfo& info = input.info;
-      const auto late = start && info.start_time ? *info.start_time - *start : UtcTime::duration{};
-      inputs_.push_back({std::chrono::duration<double>{late}.count(), info.polarizations,
-                         info.sample_rate_hz, info.center_frequency_hz, input.filterbank});
-    }
+      : file_{path, overwrite},
+        inputs_{record.inputs},
+        start_{observation(record).info.start_time} {
     for (const Column& column : layout.columns) {
       if (column.name == "merged" || column.name == "detections") count_ = &column;
     }
@@ -106,14 +92,15 @@ class DatWriter final : public TableWriter {
 
   void add(const Detection& row) override {
     if (row.kind == Kind::autocorr) return;  // it has no frequency
-    static const Input unknown;
-    const Input& input =
+    static const InputRecord unknown;
+    const InputRecord& input =
         static_cast<std::size_t>(row.input) < inputs_.size() ? inputs_[row.input] : unknown;
     // For a filterbank, turboSETI gives the frequency in the middle of the first row.
     const double first_s = input.filterbank ? input.filterbank->row_s / 2 : 0;
-    const double start_hz = row.start_frequency_hz + row.drift_hz_s * (first_s - input.late_s);
+    const double start_hz =
+        row.start_frequency_hz + row.drift_hz_s * (first_s - carried_back_s(input));
     const double half_window_hz = std::abs(row.drift_hz_s) * row.duration_s + row.bandwidth_hz;
-    const double snr = deviations(row, input.polarizations);
+    const double snr = snr_of(row, input);
     const Place place = place_of(row, input);
     // turboSETI's own six decimals of MHz would round to 1 Hz, which is many of our bins.
     file_.write(fmt::format(
@@ -127,20 +114,12 @@ class DatWriter final : public TableWriter {
   void finish(const RunRecord& /*record*/, const BestSignals& /*best*/) override { file_.commit(); }
 
  private:
-  struct Input {
-    double late_s = 0;  // its start, after the header's MJD
-    int polarizations = 1;
-    double sample_rate_hz = 0;
-    std::vector<double> center_hz;
-    std::optional<FilterbankInfo> filterbank;
-  };
-
   struct Place {
     double coarse_channel = 0;
     double fine_channel = 0;
   };
 
-  static Place place_of(const Detection& row, const Input& input) {
+  static Place place_of(const Detection& row, const InputRecord& input) {
     if (const auto& filterbank = input.filterbank) {
       const double channel =
           std::max(std::round(filterbank->channel_at(row.start_frequency_hz +
@@ -151,15 +130,26 @@ class DatWriter final : public TableWriter {
       return {std::floor(channel / width), std::fmod(channel, width)};
     }
     Place place{static_cast<double>(row.channel)};
-    if (static_cast<std::size_t>(row.channel) < input.center_hz.size() && row.bandwidth_hz > 0) {
-      const double low_edge_hz = input.center_hz[row.channel] - input.sample_rate_hz / 2;
+    if (static_cast<std::size_t>(row.channel) < input.info.center_frequency_hz.size() &&
+        row.bandwidth_hz > 0) {
+      const double low_edge_hz =
+          input.info.center_frequency_hz[row.channel] - input.info.sample_rate_hz / 2;
       place.fine_channel = std::max((row.frequency_hz - low_edge_hz) / row.bandwidth_hz, 0.0);
     }
     return place;
   }
 
+  // A drift holds through a cadence, but not from one observation to the next.
+  [[nodiscard]] double carried_back_s(const InputRecord& input) const {
+    constexpr double longest_cadence_s = 3600;
+    if (!start_ || !input.info.start_time) return 0;
+    const double late_s = seconds_between(*start_, *input.info.start_time);
+    return std::abs(late_s) <= longest_cadence_s ? late_s : 0;
+  }
+
   OutputFile file_;
-  std::vector<Input> inputs_;
+  std::vector<InputRecord> inputs_;
+  std::optional<UtcTime> start_;  // the header's MJD
   const Column* count_ = nullptr;
   std::int64_t hits_ = 0;
 };

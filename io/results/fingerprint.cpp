@@ -70,7 +70,9 @@ std::string fingerprint_line(std::string_view subject, std::string_view state) {
 }
 
 std::string fingerprint_of_files(const InputRecord& input, std::int64_t most_read_bytes) {
-  const std::vector<fs::path> files = files_of_recording(input.info.path, input.overrides);
+  const std::vector<fs::path> files = input.info.path.is_absolute()
+                                          ? files_of_recording(input.info.path, input.overrides)
+                                          : std::vector<fs::path>{};  // it is in memory
   std::int64_t bytes = 0;
   std::string times;
   for (const fs::path& file : files) {

@@ -5,7 +5,7 @@
 namespace multibeam::io {
 namespace {
 
-constexpr std::size_t rows_at_once = 4096;
+constexpr std::size_t rows_in_batch = 4096;
 
 class FileWriter final : public ResultWriter {
  public:
@@ -31,8 +31,8 @@ class FileReader final : public ResultReader {
 
   std::vector<Detection> next() override {
     std::vector<Detection> rows;
-    rows.reserve(rows_at_once);
-    while (rows.size() < rows_at_once) {
+    rows.reserve(rows_in_batch);
+    while (rows.size() < rows_in_batch) {
       if (table_->read(rows.emplace_back())) continue;
       rows.pop_back();
       break;

@@ -10,7 +10,7 @@
 #include "io/detection.h"
 #include "io/results/run_record.h"
 
-// Files of detections: .h5, .csv (with .csv.json beside it), .sah, and .dat, which is only written.
+// Files of detections: .h5, .csv (with .csv.json beside it), .sah, and turboSETI's .dat.
 namespace multibeam::io {
 
 // Memory does not grow with the number of rows. The file appears, whole, in finish(); a writer that

@@ -124,6 +124,7 @@ void fields(Either<InputRecord> auto& input, const auto& field) {
   field("path", input.info.path);
   field("format", input.info.format);
   field("source_name", input.info.source_name);
+  field("site", input.info.site);
   field("sample_rate_hz", input.info.sample_rate_hz);
   field("center_frequency_hz", input.info.center_frequency_hz);
   field("samples", input.info.samples);
@@ -312,7 +313,8 @@ bool same_plan(const Workload& a, const Workload& b) {
 InputRecord input_record_of(const FilterbankInfo& filterbank, const RecordingOverrides& overrides) {
   const auto channels = static_cast<double>(filterbank.channels);
   const double band_hz = channels * std::abs(filterbank.channel_step_hz);
-  return {.info = {.path = filterbank.path.empty() ? "" : absolute(filterbank.path),
+  const bool is_file = !filterbank.path.empty() && filterbank.format != "array";
+  return {.info = {.path = is_file ? absolute(filterbank.path) : filterbank.path,
                    .format = filterbank.format,
                    .sample_rate_hz = band_hz,
                    .center_frequency_hz = {filterbank.frequency_hz((channels - 1) / 2)},
@@ -321,7 +323,8 @@ InputRecord input_record_of(const FilterbankInfo& filterbank, const RecordingOve
                    .start_time = filterbank.start_time,
                    .beam_width_deg = overrides.beam_width_deg,
                    .source_name = filterbank.source_name,
-                   .warnings = filterbank.warnings},
+                   .warnings = filterbank.warnings,
+                   .site = filterbank.site},
           .overrides = overrides,
           .filterbank = filterbank};
 }

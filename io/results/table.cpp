@@ -26,8 +26,8 @@ constexpr std::array formats{
     Format{".h5", create_hdf5_table, is_hdf5_table, open_hdf5_table},
     Format{".hdf5", create_hdf5_table},
     Format{".sah", create_sah_table, is_sah_table, open_sah_table},
+    Format{".dat", create_dat_table, is_dat_table, open_dat_table},
     Format{".csv", create_csv_table, is_csv_table, open_csv_table},
-    Format{".dat", create_dat_table},
 };
 
 std::string start_of(const std::filesystem::path& path) {
@@ -107,10 +107,8 @@ std::unique_ptr<TableReader> open_table(const std::filesystem::path& path,
   if (const Format* format = format_of(path, start)) {
     return std::make_unique<CheckedReader>(path, format->open(path, layout));
   }
-  const char* cause = "holds no detections";
-  if (start.empty()) cause = "is empty";
-  if (start.find("# File ID:") != std::string::npos) cause = "a .dat table is only written";
-  throw InputError{fmt::format("{}: {}; name a .h5, .csv or .sah file that a search wrote",
+  const char* cause = start.empty() ? "is empty" : "holds no detections";
+  throw InputError{fmt::format("{}: {}; name a .h5, .csv, .sah or .dat file that a search wrote",
                                path.string(), cause)};
 }
 

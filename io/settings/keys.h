@@ -44,6 +44,7 @@ inline constexpr std::array setting_keys{
     SettingKey{"merge", InHeader::never, &Settings::merge},
     SettingKey{"spike_thresh", InHeader::always, &Settings::spike_thresh, 1, 1e9},
     SettingKey{"carrier_thresh", InHeader::never, &Settings::carrier_thresh, 1, 700},
+    SettingKey{"carrier_snr", InHeader::never, &Settings::carrier_snr, 0, 1e9},
     SettingKey{"autocorr_fftlen", InHeader::sometimes, &Settings::autocorr_fftlen, 0,
                longest_setting_length, true},
     SettingKey{"autocorr_thresh", InHeader::always, &Settings::autocorr_thresh, 1, 1e9},

@@ -19,6 +19,7 @@ std::string describe_filterbank(const FilterbankInfo& info, std::span<const floa
   add("Format",
       fmt::format("{}, {} bit{} a pixel", info.format, info.bits, info.bits > 1 ? "s" : ""));
   add("Source", info.source_name);
+  add("Site", info.site);
   if (info.ra_deg && info.dec_deg) {
     add("Pointing",
         fmt::format("RA {:.5f} deg, declination {:.5f} deg", *info.ra_deg, *info.dec_deg));
@@ -52,6 +53,7 @@ std::string filterbank_json(const FilterbankInfo& info, std::span<const float> f
   json["path"] = info.path.string();
   json["format"] = info.format;
   json["source_name"] = info.source_name;
+  json["site"] = info.site;
   json["channels"] = info.channels;
   json["first_channel_hz"] = info.first_channel_hz;
   json["channel_step_hz"] = info.channel_step_hz;

@@ -9,6 +9,7 @@
 #include "io/error.h"
 #include "io/recording.h"
 #include "io/recordings/limits.h"
+#include "io/site.h"
 #include "io/spectra/stored.h"
 
 namespace multibeam::io {
@@ -56,6 +57,8 @@ void apply_overrides(FilterbankInfo& info, const RecordingOverrides& overrides) 
   refuse_if(overrides.swap_iq, "exchanging I and Q");
   refuse_if(overrides.lower_sideband, "the choice of a sideband");
   if (overrides.start_time) info.start_time = overrides.start_time;
+  info.site = telescope_name(info.telescope_id.value_or(0));
+  if (overrides.site) parse_site(info.site = *overrides.site);
   if (overrides.ra_deg) info.ra_deg = overrides.ra_deg;
   if (overrides.dec_deg) info.dec_deg = overrides.dec_deg;
 }

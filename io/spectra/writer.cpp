@@ -13,6 +13,7 @@
 #include "io/hdf5/values.h"
 #include "io/input_file.h"
 #include "io/output_file.h"
+#include "io/site.h"
 #include "io/spectra/bitshuffle.h"
 #include "io/spectra/sigproc_header.h"
 #include "io/text.h"
@@ -51,7 +52,8 @@ SigprocHeader header_of(const FilterbankInfo& info) {
   constexpr int no_telescope = 0;  // SIGPROC's "fake data"
   return {.numbers = {{"data_type", 1},
                       {"machine_id", 0},
-                      {"telescope_id", info.telescope_id.value_or(no_telescope)},
+                      {"telescope_id",
+                       sigproc_id_of(info.site).value_or(info.telescope_id.value_or(no_telescope))},
                       {"nchans", info.channels},
                       {"nifs", 1},
                       {"nbits", 32},

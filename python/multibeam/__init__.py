@@ -6,6 +6,7 @@ candidates = multibeam.sift(detections)
 
 from . import _core
 from ._core import InputError, MachineError
+from ._cutouts import Voltages, Waterfall, stamps, voltages, waterfall
 from ._progress import Progress
 from ._recording import Beam, Recording, Segment, open
 from ._search import search
@@ -22,9 +23,14 @@ __all__ = [
     "Recording",
     "Segment",
     "Table",
+    "Voltages",
+    "Waterfall",
     "open",
     "read_detections",
     "report",
     "search",
     "sift",
+    "stamps",
+    "voltages",
+    "waterfall",
 ]

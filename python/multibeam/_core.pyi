@@ -33,12 +33,28 @@ def sift(
     off: list[_Packed],
     mask_files: list[Path],
     masked_hz: list[tuple[float, float]],
+    options: dict[str, object],
     warn: _Listener,
     /,
 ) -> _Packed: ...
 def report(
     candidates: Path,
     output: Path,
+    overwrite: bool,
+    top: int,
+    recording_folders: list[Path],
+    warn: _Listener,
+    /,
+) -> None: ...
+def voltages(
+    row: list[_Packed], recording_folders: list[Path], /
+) -> tuple[NDArray[np.complex64], float, float, float]: ...
+def waterfall(
+    row: list[_Packed], recording_folders: list[Path], /
+) -> tuple[NDArray[np.float32], tuple[float, float], tuple[float, float]]: ...
+def stamps(
+    candidates: Path,
+    folder: Path,
     overwrite: bool,
     top: int,
     recording_folders: list[Path],

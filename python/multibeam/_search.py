@@ -42,12 +42,32 @@ def _source(recording: Any) -> dict[str, object]:
         return {"paths": [existing(each) for each in recording]}
     array = np.asarray(recording)
     if array.dtype.kind != "c":
-        raise TypeError(f"samples must be complex (I + 1j * Q), and these are {array.dtype}")
+        raise TypeError(
+            f"samples must be complex (I + 1j * Q), and these are {array.dtype}; "
+            "for an array of power, give resolution_hz and integration_s"
+        )
     if isinstance(recording, np.ma.MaskedArray):
         array = recording.filled(np.nan)  # which the search takes as missing samples
     if array.dtype not in (np.complex64, np.complex128):  # another byte order, or long double
         array = array.astype(np.complex64)
     return {"paths": [], "array": array, "array_name": f"<array {next(_array_numbers)}>"}
+
+
+def _power_source(power: Any, axes: dict[str, Any]) -> dict[str, object]:
+    array = np.asanyarray(power)
+    if array.ndim == 3 and array.shape[1] == 1:  # as blimpy gives it
+        array = array[:, 0]
+    if array.dtype.kind not in "fiu" or array.ndim != 2:
+        raise TypeError(
+            "resolution_hz and the other axes are for a real array of shape (time, frequency)"
+        )
+    if axes["resolution_hz"] is None or axes["integration_s"] is None:
+        raise TypeError("an array of power needs both resolution_hz and integration_s")
+    coarse = axes["channels_per_coarse"]
+    if coarse is not None and (coarse < 1 or array.shape[1] % coarse != 0):
+        raise _core.InputError(f"channels_per_coarse must divide the {array.shape[1]} channels")
+    array = np.ascontiguousarray(np.ma.filled(array.astype(np.float32, copy=False), np.nan))
+    return {"paths": [], "power": array, "array_name": f"<array {next(_array_numbers)}>", **axes}
 
 
 def search(
@@ -64,6 +84,10 @@ def search(
     dec_deg: float | None = None,
     swap_iq: bool | None = None,
     allow_outside_links: bool | None = None,
+    resolution_hz: float | None = None,
+    integration_s: float | None = None,
+    first_channel_hz: float | None = None,
+    channels_per_coarse: int | None = None,
     preset: str | None = None,
     settings_file: PathLike | None = None,
     frequency_hz: tuple[float, float] | None = None,
@@ -87,9 +111,14 @@ def search(
         recording: A file, a folder, a list of them, an open `Recording`, or a complex array of
             shape (time), (beam, time), (beam, polarization, time) or
             (beam, polarization, channel, time). An array is read in place.
+            Or a real array of power, of shape (time, frequency).
         sample_rate_hz: With the keywords up to `allow_outside_links`, what the recording does not
             say, or says wrongly. An array needs its sample rate.
         center_frequency_hz: The sky frequency of 0 Hz. An array of several channels needs a list.
+        resolution_hz: Of power: the step from one channel to the next, negative if they fall.
+        integration_s: Of power: the time from one row to the next.
+        first_channel_hz: Of power: the centre of channel 0. The default is 0.
+        channels_per_coarse: Of power: if given, each coarse channel's DC spike is left out.
         preset: "quick", "full" or "deep". The default is "quick", or a work unit's own header.
         settings_file: A TOML file that changes the preset.
         frequency_hz: With `time_s` and `beams`, the part to search.
@@ -107,8 +136,17 @@ def search(
         InputError: The recording or an argument is wrong. It is a ValueError.
         MachineError: The disk, the memory or the GPU failed. It is a RuntimeError.
     """
-    options = _source(recording)
-    if resume and "array" in options:
+    axes = {
+        "resolution_hz": resolution_hz,
+        "integration_s": integration_s,
+        "first_channel_hz": first_channel_hz,
+        "channels_per_coarse": channels_per_coarse,
+    }
+    of_power = any(value is not None for value in axes.values())
+    if of_power and (sample_rate_hz is not None or center_frequency_hz is not None or swap_iq):
+        raise TypeError("an array of power takes its band from first_channel_hz and resolution_hz")
+    options = _power_source(recording, axes) if of_power else _source(recording)
+    if resume and "array_name" in options:
         raise _core.InputError("an array's search cannot be resumed, since it may have changed")
     centers_key = "center_frequency_hz"
     if np.asarray(center_frequency_hz).ndim > 0:

@@ -2,15 +2,13 @@
 
 import os
 from collections.abc import Iterable
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from . import _core
 from ._calls import PathLike, existing, python_errors, warn, writable
-from ._table import Table, pack, read_detections, unpack
+from ._table import Table, as_file, pack, read_detections, unpack
 
 if TYPE_CHECKING:
     from ._core import _Packed
@@ -38,6 +36,12 @@ def sift(
     *,
     off: Results = (),
     mask: PathLike | Iterable[PathLike | tuple[float, float]] = (),
+    cadence: bool = False,
+    on: str | None = None,
+    recording_folders: Iterable[PathLike] = (),
+    site: str | tuple[float, float, float] | None = None,
+    sefd_jy: float | None = None,
+    distance_pc: float | None = None,
     output: PathLike | None = None,
     overwrite: bool = False,
 ) -> Table:
@@ -47,6 +51,12 @@ def sift(
         detections: A table from `search` or `read_detections`, a file, or a list of them.
         off: The same for OFF scans. What they also hold is flagged `off_source`.
         mask: Known interference, as CSV files or as (low_hz, high_hz) pairs.
+        cadence: The detections are of one sequence of ON and OFF scans.
+        on: The cadence's target, if that is not the earliest scan's.
+        recording_folders: Where to seek recordings that have moved, for the second look.
+        site: A telescope's name, or (latitude_deg, longitude_deg, height_m).
+        sefd_jy: The system equivalent flux density, which gives `flux_w_m2`.
+        distance_pc: With `sefd_jy`, it gives `eirp_w`.
         output: A .h5, .csv or .dat file to write as well.
     """
     masks = [mask] if isinstance(mask, str | os.PathLike) else list(mask)
@@ -60,8 +70,16 @@ def sift(
     on_tables = _packed(detections)
     if not on_tables:
         raise _core.InputError("there are no detections to sift; pass a table or a file")
+    options = {
+        "on": on or ("" if cadence else None),
+        "recording_folders": [existing(folder) for folder in recording_folders],
+        "site": site if site is None or isinstance(site, str) else ",".join(map(str, site)),
+        "sefd_jy": sefd_jy,
+        "distance_pc": distance_pc,
+    }
     with python_errors():
-        candidates = unpack(_core.sift(on_tables, _packed(off), mask_files, masked_hz, warn))
+        packed = _core.sift(on_tables, _packed(off), mask_files, masked_hz, options, warn)
+        candidates = unpack(packed)
     if target is not None:
         candidates.save(target, overwrite=overwrite)
     return candidates
@@ -81,10 +99,5 @@ def report(
     `recording_folders` says where to seek files that have moved.
     """
     folders = [existing(folder) for folder in recording_folders]
-    with python_errors(), TemporaryDirectory() as scratch:
-        if isinstance(candidates, np.ndarray):
-            source = Path(scratch, "candidates.h5")
-            _core.write_table([pack(candidates)], source, False)
-        else:
-            source = existing(candidates)
+    with python_errors(), as_file(candidates) as source:
         _core.report(source, writable(output, overwrite), overwrite, top, folders, warn)

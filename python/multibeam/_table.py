@@ -2,9 +2,12 @@
 
 import json
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -101,6 +104,17 @@ def pack(table: NDArray[Any]) -> "_Packed":
         raise _core.InputError("the table has lost some of its columns; select rows only")
     rows = np.asarray(table).ravel().astype(stored).view(np.uint8)
     return origin.layout, rows, origin.run_json, origin.best, origin.profiles
+
+
+@contextmanager
+def as_file(candidates: Table | PathLike) -> Iterator[Path]:
+    if not isinstance(candidates, np.ndarray):
+        yield existing(candidates)
+        return
+    with TemporaryDirectory() as scratch:
+        path = Path(scratch, "candidates.h5")
+        _core.write_table([pack(candidates)], path, False)
+        yield path
 
 
 def read_detections(path: PathLike | Iterable[PathLike]) -> Table:

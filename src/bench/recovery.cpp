@@ -5,9 +5,12 @@
 #include <algorithm>
 #include <cmath>
 
+#include "io/error.h"
 #include "kernels/noise.h"
 #include "src/bench/recovery_trials.h"
 #include "src/sift/sifter.h"
+#include "src/simulate/filterbank.h"
+#include "src/simulate/filterbank_scene.h"
 #include "src/simulate/simulate.h"
 
 namespace multibeam::bench {
@@ -18,12 +21,28 @@ struct Tally {
   int flagged = 0;             // of those, as interference
   int others = 0;              // clean candidates that are no tone's
   std::string device, preset;
+  io::RunRecord record;  // of one search
 };
 
 // Noise, or the real recording's description, with no signals yet.
 simulate::Scene empty_scene(const RecoveryOptions& options) {
   simulate::Scene scene{.background = options.background,
                         .background_overrides = options.request.overrides};
+  if (io::is_filterbank(options.background)) {
+    simulate::describe_power_background(scene);
+    return scene;
+  }
+  if (options.filterbank) {
+    if (!options.background.empty() || options.polarizations != 1 ||
+        options.request.overrides.sample_rate_hz) {
+      throw io::InputError{
+          "`filterbank=true` makes its own noise; leave out `recording`, `polarizations` and "
+          "`sample_rate_hz`"};
+    }
+    scene = simulate::parse_scene("[filterbank]", "noise");
+    scene.info.path = "simulated power";
+    return scene;
+  }
   if (!options.background.empty()) {
     scene.info = io::open_recording(scene.background, scene.background_overrides)->info();
     return scene;
@@ -40,9 +59,8 @@ simulate::Scene empty_scene(const RecoveryOptions& options) {
 
 // Each round is sifted as a search of its own, so that false_alarms means what it would there.
 void score_round(const Round& round, const io::RunRecord& record,
-                 const std::vector<io::Detection>& detections, double most_false_alarms,
-                 Tally& tally) {
-  const double center_hz = record.inputs.front().info.center_frequency_hz.front();
+                 const std::vector<io::Detection>& detections, double center_hz,
+                 double most_false_alarms, Tally& tally) {
   std::vector<bool> found(round.size());
   for (const io::Candidate& candidate : sift::sift_rows(record, detections)) {
     if (!(candidate.false_alarms < most_false_alarms)) continue;
@@ -75,7 +93,12 @@ void run_rounds(const RecoveryOptions& options, simulate::Scene scene, double du
     scene.seed = kernels::derive_seed(options.seed, first_round + request.inputs.size());
     scene.signals.clear();
     for (const Trial& trial : round) scene.signals.push_back(trial.tone);
-    request.inputs.push_back({scene.info.path, simulate::make_recording(scene)});
+    search::Input& input = request.inputs.emplace_back(search::Input{scene.info.path});
+    if (scene.power) {
+      input.filterbank = simulate::make_filterbank(scene);
+    } else {
+      input.recording = simulate::make_recording(scene);
+    }
   }
   std::vector<std::vector<io::Detection>> detections(rounds.size());
   observer.found = [&](std::span<const io::Detection> rows) {
@@ -84,11 +107,11 @@ void run_rounds(const RecoveryOptions& options, simulate::Scene scene, double du
   const search::Outcome outcome = search::run(request, observer);
   tally.device = outcome.record.device;
   tally.preset = outcome.record.preset;
-  io::RunRecord record = outcome.record;
-  const std::vector<io::InputRecord> inputs = record.inputs;
+  tally.record = outcome.record;
   for (std::size_t round = 0; round < rounds.size(); ++round) {
-    record.inputs = {inputs.at(round)};
-    score_round(rounds[round], record, detections[round], options.most_false_alarms, tally);
+    tally.record.inputs = {outcome.record.inputs.at(round)};
+    score_round(rounds[round], tally.record, detections[round],
+                scene.info.center_frequency_hz.front(), options.most_false_alarms, tally);
   }
 }
 
@@ -103,6 +126,10 @@ Report tabulate(const RecoveryOptions& options, const Tally& tally, std::size_t 
                             {"injected", "injected"},
                             {"recovered", "recovered"},
                             {"recovered_percent", "recovered\n%", 1}}};
+  report.columns.push_back({"limit_cn0_hz", "stated limit\nHz", 2});
+  const sift::Calibration& calibration = options.calibration;
+  if (calibration.sefd_jy > 0) report.columns.push_back({"flux_w_m2", "flux\nW/m²", -1});
+  if (calibration.distance_pc > 0) report.columns.push_back({"eirp_w", "EIRP\nW", -1});
   Plot by_strength{
       .title = "Tones recovered, by strength", .x_label = "C/N0 (Hz)", .y_label = "recovered (%)"};
   Plot by_drift{
@@ -118,7 +145,11 @@ Report tabulate(const RecoveryOptions& options, const Tally& tally, std::size_t 
       const double count = *recovered++;
       const double trials = options.trials;
       const double percent = 100 * count / trials;
-      report.rows.push_back({drift_hz_s, cn0_hz, trials, count, percent});
+      report.rows.push_back(
+          {drift_hz_s, cn0_hz, trials, count, percent,
+           sift::limit_cn0_hz(tally.record, drift_hz_s).value_or(io::not_applicable),
+           calibration.flux_w_m2(cn0_hz), calibration.eirp_w(cn0_hz)});
+      report.rows.back().resize(report.columns.size());
       by_strength.series.back().points.emplace_back(cn0_hz, percent);
       (at_strength++)->points.emplace_back(drift_hz_s, percent);
     }
@@ -135,11 +166,12 @@ Report tabulate(const RecoveryOptions& options, const Tally& tally, std::size_t 
 
 Report recovery(const RecoveryOptions& options, const search::Observer& observer) {
   constexpr std::size_t most_rounds_in_a_run = 32;  // each holds a recording open
+  options.calibration.check();
   const simulate::Scene scene = empty_scene(options);
-  const double usual_s = io::time_span_s(simulate::Scene{}.info);
+  const double usual_s = io::time_span_s(scene.power ? scene.info : simulate::Scene{}.info);
   const double duration_s =
       std::min(options.duration_s > 0 ? options.duration_s : usual_s, io::time_span_s(scene.info));
-  const std::vector<Round> rounds = deal_rounds(options, scene.info, duration_s);
+  const std::vector<Round> rounds = deal_rounds(options, scene, duration_s);
   Tally tally{std::vector<int>(options.drifts_hz_s.size() * options.strengths_cn0_hz.size())};
   for (std::size_t first = 0; first < rounds.size(); first += most_rounds_in_a_run) {
     const std::size_t count = std::min(most_rounds_in_a_run, rounds.size() - first);

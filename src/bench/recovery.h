@@ -7,21 +7,24 @@
 
 #include "src/bench/report.h"
 #include "src/search/search.h"
+#include "src/sift/limits.h"
 
 namespace multibeam::bench {
 
 struct RecoveryOptions {
   // How to search: the preset, the settings and the device. Its inputs are filled in.
   search::Request request;
-  std::filesystem::path background;  // a real recording; noise if empty
+  std::filesystem::path background;  // a real recording or filterbank; noise if empty
   std::vector<double> strengths_cn0_hz{0.3, 0.5, 0.8, 1.1, 1.5, 2, 3};
   std::vector<double> drifts_hz_s{0, 1, 4, 10};
   int trials = 50;        // tones of each strength at each drift
-  double duration_s = 0;  // of each tone; 0: 107 s, or all of a shorter recording
+  double duration_s = 0;  // of each tone; 0: all of a filterbank, and up to 107 s of voltages
   int polarizations = 1;  // of the noise
   std::uint64_t seed = 1;
   // A candidate counts only if its false_alarms is below this.
   double most_false_alarms = std::numeric_limits<double>::infinity();
+  bool filterbank = false;  // the noise is one coarse channel of Green Bank's finest product
+  sift::Calibration calibration;
 };
 
 // Injects tones, searches, sifts, and gives the share that came back by strength and drift.

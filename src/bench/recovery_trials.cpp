@@ -24,8 +24,8 @@ class Dice {
   // Not std::shuffle, whose order differs between libraries.
   template <class Item>
   void shuffle(std::vector<Item>& items) {
-    for (std::size_t left = items.size(); left > 1; --left) {
-      std::swap(items[left - 1], items[static_cast<std::size_t>(share() * left)]);
+    for (std::size_t rest = items.size(); rest > 1; --rest) {
+      std::swap(items[rest - 1], items[static_cast<std::size_t>(share() * rest)]);
     }
   }
 
@@ -51,8 +51,9 @@ void place_tones(Round& round, const io::RecordingInfo& info, double duration_s,
 
 }  // namespace
 
-std::vector<Round> deal_rounds(const RecoveryOptions& options, const io::RecordingInfo& info,
+std::vector<Round> deal_rounds(const RecoveryOptions& options, const simulate::Scene& scene,
                                double duration_s) {
+  const io::RecordingInfo& info = scene.info;
   const double band_hz = info.sample_rate_hz / (info.real_valued ? 2 : 1);
   const double fastest_hz_s = used_share_of_band * band_hz / 2 / duration_s;
   Dice dice{options.seed};
@@ -81,12 +82,16 @@ std::vector<Round> deal_rounds(const RecoveryOptions& options, const io::Recordi
   }
   dice.shuffle(trials);
 
+  // A filterbank's noise is smoother than one spectrum's, by the root of the spectra in a pixel.
+  const double depth =
+      scene.power ? std::sqrt(std::abs(scene.power->info.channel_step_hz) * scene.power->info.row_s)
+                  : 1;
   std::vector<Round> rounds;
   double added_hz = 0;
   for (Trial& trial : trials) {
     added_hz += trial.tone.cn0_hz;
     if (rounds.empty() || rounds.back().size() == most_tones_in_a_round ||
-        added_hz > most_added_noise * band_hz) {
+        added_hz > most_added_noise * band_hz / depth) {
       rounds.emplace_back();
       added_hz = trial.tone.cn0_hz;
     }

@@ -2,7 +2,6 @@
 
 #include <vector>
 
-#include "io/recording.h"
 #include "io/results/candidates.h"
 #include "src/bench/recovery.h"
 #include "src/simulate/scene.h"
@@ -20,7 +19,7 @@ using Round = std::vector<Trial>;
 
 // Deals the tones out at random frequencies in the first channel's band, so few to a round that
 // they do not raise each other's noise. Throws io::InputError if a drift would leave the band.
-std::vector<Round> deal_rounds(const RecoveryOptions& options, const io::RecordingInfo& info,
+std::vector<Round> deal_rounds(const RecoveryOptions& options, const simulate::Scene& scene,
                                double duration_s);
 
 // Whether the candidate lies on the tone's track, as finely as it was resolved.

@@ -16,7 +16,9 @@ constexpr int json_format_version = 1;
 std::string text_of(const Cell& cell, const Column& column) {
   if (const auto* text = std::get_if<std::string>(&cell)) return io::printable(*text);
   const double number = std::get<double>(cell);
-  return std::isfinite(number) ? fmt::format("{:.{}f}", number, column.decimals) : "-";
+  if (!std::isfinite(number)) return "-";
+  return column.decimals < 0 ? fmt::format("{:.2e}", number)
+                             : fmt::format("{:.{}f}", number, column.decimals);
 }
 
 nlohmann::ordered_json json_of(const Cell& cell) {

@@ -7,6 +7,7 @@
 #include "io/text.h"
 #include "src/bench/recovery.h"
 #include "src/cli/bench_output.h"
+#include "src/cli/calibration_options.h"
 #include "src/cli/commands.h"
 #include "src/cli/recording_options.h"
 #include "src/cli/search_options.h"
@@ -41,7 +42,10 @@ void add_trial_options(Command& command, bench::RecoveryOptions& options) {
   using Text = const std::string&;
   command.option(
       "--recording", "FILE", [&](Text path) { options.background = path; },
-      "Inject into this recording's first beam and channel, in place of noise");
+      "Inject into this recording's first beam and channel, or into this filterbank");
+  command.flag("--filterbank", options.filterbank,
+               "Inject into simulated power, one coarse channel of Green Bank's");
+  add_calibration_options(command, options.calibration);
   command.option(
       "--cn0", "LIST", [&](Text text) { options.strengths_cn0_hz = parse_list(text); },
       "Strengths in Hz (0.3,0.5,0.8,1.1,1.5,2,3)");
@@ -54,7 +58,7 @@ void add_trial_options(Command& command, bench::RecoveryOptions& options) {
   command.option(
       "--duration", "TIME",
       [&](Text text) { options.duration_s = within(io::parse_duration_s(text), 1e-6, 1e6); },
-      "How long each tone lasts (107 s)");
+      "How long each tone lasts (107 s, or all of a filterbank)");
   command.option(
       "--polarizations", "N", [&](Text text) { options.polarizations = parse_count(text, 1, 2); },
       "Of the noise (1)");

@@ -19,6 +19,8 @@ void add_sift(Command& program);
 
 void add_report(Command& program);
 
+void add_stamps(Command& program);
+
 void add_bench(Command& program);
 void add_bench_recovery(Command& bench);
 

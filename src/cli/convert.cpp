@@ -11,7 +11,10 @@
 #include "src/cli/commands.h"
 #include "src/cli/log.h"
 #include "src/cli/recording_options.h"
+#include "src/cli/search_options.h"
+#include "src/cutout/cut.h"
 #include "src/cutout/voltage_power.h"
+#include "src/run/sources.h"
 
 namespace multibeam::cli {
 namespace {
@@ -24,9 +27,12 @@ struct ConvertOptions {
   bool force = false;
   io::RecordingOverrides overrides;
   std::optional<double> resolution_hz, integration_s;
-  std::optional<std::string> beam;
+  search::Selection part;
 
-  [[nodiscard]] bool asks_for_power() const { return resolution_hz || integration_s || beam; }
+  [[nodiscard]] bool asks_for_power() const { return resolution_hz || integration_s; }
+  [[nodiscard]] bool asks_for_part() const {
+    return part.frequency_hz || part.time_s || !part.beams.empty();
+  }
 };
 
 double positive(double value) {
@@ -34,29 +40,41 @@ double positive(double value) {
   throw io::InputError{"it must be above 0"};
 }
 
-int chosen_beam(const io::RecordingInfo& info, const std::optional<std::string>& word) {
-  if (!word && info.beams.size() == 1) return 0;
-  const auto named = std::ranges::find(info.beams, word.value_or(""), &io::Beam::name);
-  const std::int64_t index = io::to_integer(word.value_or("")).value_or(named - info.beams.begin());
-  if (word && index >= 0 && index < std::ssize(info.beams)) return static_cast<int>(index);
-  io::refuse_file(info.path, fmt::format("a filterbank holds one beam; choose it with --beams, by "
-                                         "its name or its number from 0 to {}",
-                                         info.beams.size() - 1));
+cutout::CutRequest cut_request(const search::Selection& part) {
+  cutout::CutRequest request;
+  if (part.frequency_hz) request.frequency_hz = {part.frequency_hz->low, part.frequency_hz->high};
+  if (part.time_s) request.time_s = {part.time_s->low, part.time_s->high};
+  return request;
+}
+
+std::unique_ptr<io::Recording> part_of(io::Recording& whole, const search::Selection& part) {
+  cutout::CutRequest request = cut_request(part);
+  request.beams = search::selected_beams(part, whole.info().beams);
+  return cutout::cut(whole, request);
 }
 
 std::unique_ptr<io::Filterbank> power_in(const fs::path& input, const ConvertOptions& options) {
-  if (!options.asks_for_power()) return io::open_filterbank(input, options.overrides);
+  if (!options.asks_for_power()) {
+    if (!options.part.beams.empty()) io::refuse_file(input, "has one beam; leave out --beams");
+    return io::open_filterbank(input, options.overrides);
+  }
   std::unique_ptr<io::Recording> recording = io::open_recording(input, options.overrides);
   if (!options.resolution_hz)
     io::refuse_file(input, "to make a filterbank of it, give --resolution");
-  const int beam = chosen_beam(recording->info(), options.beam);
+  const std::vector<int> beams = search::selected_beams(options.part, recording->info().beams);
+  if (beams.size() > 1) {
+    io::refuse_file(input, fmt::format("a filterbank holds one beam; choose it with --beams, by "
+                                       "its name or its number from 0 to {}",
+                                       recording->info().beams.size() - 1));
+  }
   return cutout::power_of(std::move(recording),
-                          {*options.resolution_hz, options.integration_s.value_or(0), beam});
+                          {*options.resolution_hz, options.integration_s.value_or(0), beams[0]});
 }
 
 ExitStatus convert_to_filterbank(const fs::path& input, const fs::path& output,
                                  const ConvertOptions& options) {
-  const std::unique_ptr<io::Filterbank> power = power_in(input, options);
+  const std::unique_ptr<io::Filterbank> whole = power_in(input, options);
+  const std::unique_ptr<io::Filterbank> power = cutout::cut(*whole, cut_request(options.part));
   const io::FilterbankInfo& info = power->info();
   const std::vector<std::string> damage = io::write_filterbank(*power, output, options.force);
   log_warnings({.path = input, .warnings = info.warnings});
@@ -69,15 +87,17 @@ ExitStatus convert_to_filterbank(const fs::path& input, const fs::path& output,
 
 ExitStatus convert_recording(const fs::path& input, const fs::path& output,
                              const ConvertOptions& options) {
-  const auto recording = io::open_recording(input, options.overrides);
-  const io::RecordingInfo& info = recording->info();
+  const auto whole = io::open_recording(input, options.overrides);
+  const auto part = options.asks_for_part() ? part_of(*whole, options.part) : nullptr;
+  io::Recording& recording = part ? *part : *whole;
+  const io::RecordingInfo& info = recording.info();
   const std::string extension = io::lower_case(output.extension().string());
   if (extension != ".h5" && extension != ".hdf5") {
     io::refuse_file(output,
                     "a recording is converted to HDF5; give the output the extension .h5, or make "
                     "a filterbank with --resolution");
   }
-  const std::vector<std::string> damage = io::convert_recording(*recording, output, options.force);
+  const std::vector<std::string> damage = io::convert_recording(recording, output, options.force);
   log_warnings(info);
   for (const std::string& cause : damage) log::warning(cause + " (its samples were stored as NaN)");
   fmt::print("Wrote {}: {} samples of each stream, {}\n", io::printable(output.string()),
@@ -98,6 +118,9 @@ ExitStatus convert(const ConvertOptions& options) {
     if (options.asks_for_power()) {
       io::refuse_file(inputs.front(),
                       "is a result, and only voltages can be made into a filterbank");
+    }
+    if (options.asks_for_part()) {
+      io::refuse_file(inputs.front(), "is a result, and only a recording can be cut");
     }
     for (const std::string& warning : io::convert_results(inputs, output, options.force))
       log::warning(warning);
@@ -138,9 +161,7 @@ void add_convert(Command& program) {
       "--integration", "TIME",
       [options](Text text) { options->integration_s = positive(io::parse_duration_s(text)); },
       "About how long each of its rows lasts (one spectrum)");
-  command.option(
-      "--beams", "BEAM", [options](Text text) { options->beam = text; },
-      "The beam that it holds, by index or name");
+  add_part_options(command, options->part);
   command.flag("--force", options->force, "Replace OUT if it exists");
   add_recording_options(command, options->overrides);
   command.action([options] { return convert(*options); });

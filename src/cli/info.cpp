@@ -34,6 +34,7 @@ std::string describe_recording(const InfoOptions& options) {
     info.warnings.push_back(fmt::format("its first samples cannot be read: {}", error.what()));
   }
   log_warnings(info);
+  std::ranges::transform(info.warnings, info.warnings.begin(), in_flags);
   return (options.json ? io::recording_json : io::describe_recording)(info, first_samples);
 }
 
@@ -48,6 +49,7 @@ std::string describe_filterbank(const InfoOptions& options) {
     info.warnings.push_back(fmt::format("its first row cannot be read: {}", error.what()));
   }
   log_warnings({.path = info.path, .warnings = info.warnings});
+  std::ranges::transform(info.warnings, info.warnings.begin(), in_flags);
   return (options.json ? io::filterbank_json : io::describe_filterbank)(info, first_power);
 }
 

@@ -13,6 +13,7 @@ void add_commands(Command& program) {
   add_simulate(program);
   add_sift(program);
   add_report(program);
+  add_stamps(program);
   add_bench(program);
 }
 

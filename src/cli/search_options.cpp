@@ -61,6 +61,8 @@ void add_settings_options(Command& command, search::Request& request) {
       "quick (the default), full or deep. Without it, a work unit follows its own header");
   option("--max-drift", "HZ_S", setter("max_drift_hz_s"),
          "Try drift rates up to this, of either sign");
+  option("--snr", "N", setter("carrier_snr"),
+         "Keep carriers from this many sigmas, in place of carrier_thresh");
   option("--kinds", "LIST", setter("kinds"),
          "Any of spike, carrier, autocorr, gaussian, pulse, triplet");
   option("--settings", "FILE", io::apply_settings_file, "Settings from a TOML file");
@@ -70,8 +72,7 @@ void add_settings_options(Command& command, search::Request& request) {
       "One setting; later ones override earlier ones");
 }
 
-void add_selection_options(Command& command, search::Request& request) {
-  search::Selection& selection = request.selection;
+void add_part_options(Command& command, search::Selection& selection) {
   command.option(
       "--frequency", "LO:HI",
       [&](const std::string& text) { selection.frequency_hz = run::parse_frequency_range(text); },
@@ -86,6 +87,10 @@ void add_selection_options(Command& command, search::Request& request) {
         for (const std::string_view beam : io::split(text, ',')) selection.beams.emplace_back(beam);
       },
       "Only these beams, by index or name, such as 0,2-4");
+}
+
+void add_selection_options(Command& command, search::Request& request) {
+  add_part_options(command, request.selection);
   command.option(
       "--shard", "I/N", [&](const std::string& text) { request.shard = parse_shard(text); },
       "Only the I-th of N equal parts, counting from 0");

@@ -12,7 +12,9 @@ namespace multibeam::cli {
 
 // --preset, --max-drift, --kinds, --settings and --set.
 void add_settings_options(Command& command, search::Request& request);
-// --frequency, --time, --beams and --shard.
+// --frequency, --time and --beams.
+void add_part_options(Command& command, search::Selection& selection);
+// Those, and --shard.
 void add_selection_options(Command& command, search::Request& request);
 // --device, --threads, --streams and --memory.
 void add_resource_options(Command& command, search::Resources& resources);

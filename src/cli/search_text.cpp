@@ -11,10 +11,6 @@
 namespace multibeam::cli {
 namespace {
 
-std::string counted(std::int64_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
-
 double ratio(double part, double whole) { return whole > 0 ? part / whole : 0; }
 
 double seconds_in(const device::Profile& profile) {
@@ -56,8 +52,8 @@ std::string forecast_text(const search::Forecast& forecast) {
 
 std::string summary_text(const search::Outcome& outcome, const std::string& output) {
   return fmt::format("{} in {}, from {} searched in {}{}\n",
-                     counted(outcome.detections, "detection"), output,
-                     counted(outcome.blocks, "block"), io::duration_text(outcome.search_s),
+                     io::counted(outcome.detections, "detection"), output,
+                     io::counted(outcome.blocks, "block"), io::duration_text(outcome.search_s),
                      outcome.record.overflowed ? "; a work unit stopped at max_signals" : "");
 }
 
@@ -127,7 +123,7 @@ void warn_of_omissions(const io::RunRecord& record) {
     }
   }
   if (count > most_lines) {
-    log::warning(counted(count - most_lines, "more part") +
+    log::warning(io::counted(count - most_lines, "more part") +
                  " not searched; the output lists them all");
   }
 }

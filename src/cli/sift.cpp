@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "src/cli/calibration_options.h"
 #include "src/cli/commands.h"
 #include "src/cli/log.h"
 #include "src/sift/top_candidates.h"
@@ -11,18 +12,33 @@ namespace multibeam::cli {
 void add_sift(Command& program) {
   struct Arguments {
     std::vector<std::string> detections, off;
-    std::string output;
+    std::string output, target;
+    bool cadence = false;
     sift::Request request;
   };
   const auto arguments = std::make_shared<Arguments>();
   Command command = program.subcommand(
       "sift", "Join detections into ranked candidates, and flag interference",
-      "multibeam sift on1.h5 on2.h5 --off off1.h5 off2.h5 --mask known.csv -o candidates.h5");
+      "multibeam sift found/*.h5 --cadence --mask known.csv --sefd 10 -o candidates.h5");
   command.required("detections", "FILE", arguments->detections,
-                   "Results of `search`: runs, scans or the shards of a run");
+                   "Results of `search`: runs, scans or the shards of a run. Or turboSETI's .dat");
   command.required("-o,--output", "FILE", arguments->output, "Candidates, as .h5, .csv or .dat");
   command.list("--off", "FILE", arguments->off,
                "Results of scans that point away from the target; what is in them too is flagged");
+  command.flag("--cadence", arguments->cadence,
+               "The inputs are one sequence of ON and OFF scans, which starts ON");
+  using Text = const std::string&;
+  command.option(
+      "--on", "NAME", [arguments](Text name) { arguments->target = name; },
+      "The cadence's target, if that is not the earliest scan's");
+  sift::Options& options = arguments->request.options;
+  command.option(
+      "--recordings", "FOLDER", [&](Text path) { options.recording_folders.emplace_back(path); },
+      "Where the recordings are now, for a second look at the leading candidates");
+  command.option(
+      "--site", "NAME|LAT,LON,HEIGHT_M", [&](Text site) { options.site = io::parse_site(site); },
+      "Where the telescope is, for barycentric frequencies");
+  add_calibration_options(command, options.calibration);
   command.option(
       "--mask", "FILE.csv",
       [arguments](const std::string& path) { arguments->request.masks.emplace_back(path); },
@@ -33,6 +49,7 @@ void add_sift(Command& program) {
     request.detections.assign(arguments->detections.begin(), arguments->detections.end());
     request.off.assign(arguments->off.begin(), arguments->off.end());
     request.output = arguments->output;
+    if (arguments->cadence || !arguments->target.empty()) request.cadence = {arguments->target};
     const sift::Outcome outcome = sift::sift_files(request);
     for (const std::string& warning : outcome.warnings) log::warning(warning);
     fmt::print(
@@ -40,6 +57,9 @@ void add_sift(Command& program) {
         "0.01).\n{}",
         outcome.detections, outcome.candidates, outcome.candidates - outcome.clean, outcome.clean,
         outcome.clean_and_significant, sift::candidate_table(outcome.top));
+    if (request.options.calibration.sefd_jy > 0 && !outcome.limit.empty()) {
+      fmt::print("{}\n", outcome.limit);
+    }
     return ExitStatus::done;
   });
 }

@@ -27,10 +27,6 @@ struct SimulateOptions {
   bool force = false;
 };
 
-std::string counted(std::size_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
-
 // scan.h5 becomes scan_1_on.h5, scan_2_off.h5 and so on.
 fs::path name_of_scan(const fs::path& output, std::size_t index, std::size_t scans) {
   return output.parent_path() / fmt::format("{}_{:0{}}_{}{}", output.stem().string(), index + 1,
@@ -65,11 +61,12 @@ bool write_scan(const simulate::Scene& scene, const fs::path& output, bool overw
   for (const std::string& warning : info.warnings) log::warning(warning);
   for (const std::string& warning : unread) log::warning(warning);
   const auto channels = static_cast<double>(info.center_frequency_hz.size());
-  fmt::print(
-      "Wrote {}: {} in {}, {} of a band {} wide\n", io::printable(output.string()),
-      counted(scene.signals.size(), "signal"),
-      scene.power ? counted(scene.power->info.rows, "row") : counted(info.beams.size(), "beam"),
-      io::duration_text(io::time_span_s(info)), io::frequency_text(channels * info.sample_rate_hz));
+  fmt::print("Wrote {}: {} in {}, {} of a band {} wide\n", io::printable(output.string()),
+             io::counted(scene.signals.size(), "signal"),
+             scene.power ? io::counted(scene.power->info.rows, "row")
+                         : io::counted(info.beams.size(), "beam"),
+             io::duration_text(io::time_span_s(info)),
+             io::frequency_text(channels * info.sample_rate_hz));
   return unread.empty();
 }
 

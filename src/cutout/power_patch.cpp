@@ -10,8 +10,6 @@
 namespace multibeam::cutout {
 namespace {
 
-constexpr float no_data = std::numeric_limits<float>::quiet_NaN();
-
 // Its rows lie inside the file, and its channels anywhere.
 std::vector<float> read_padded(const io::Filterbank& filterbank, const io::Slab& slab) {
   std::vector<float> power(slab.channels * slab.rows, no_data);

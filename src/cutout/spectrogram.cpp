@@ -11,8 +11,6 @@
 namespace multibeam::cutout {
 namespace {
 
-constexpr float no_data = std::numeric_limits<float>::quiet_NaN();
-
 // Recordings come in any unit, and the squares of some would not fit a float.
 float unit_scale(const Zoom& zoom) {
   float highest = 0;
@@ -21,6 +19,15 @@ float unit_scale(const Zoom& zoom) {
 }
 
 }  // namespace
+
+ZoomRequest zoom_along(const SpectrogramRequest& request) {
+  const double middle_hz = request.track.at(request.time_s.middle());
+  const double half_hz =
+      request.half_width_hz + std::abs(request.track.drift_hz_s) * request.time_s.width() / 2;
+  const double spectrum_s = 1 / request.bin_hz;
+  return {{request.time_s.low - spectrum_s, request.time_s.high + spectrum_s},
+          {middle_hz - half_hz, middle_hz + half_hz}};
+}
 
 std::vector<float> hann_window(int length) {
   std::vector<float> window(length);

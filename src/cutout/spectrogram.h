@@ -1,11 +1,14 @@
 #pragma once
 
+#include <limits>
 #include <span>
 #include <vector>
 
 #include "src/cutout/zoom.h"
 
 namespace multibeam::cutout {
+
+inline constexpr float no_data = std::numeric_limits<float>::quiet_NaN();
 
 // Power over frequency and time, in units of the noise. NaN where there is no data.
 struct Spectrogram {
@@ -41,6 +44,9 @@ struct SpectrogramRequest {
   Interval passband_hz;  // what lies outside is left blank
   bool tapered = false;  // hides a strong line's sidelobes, at some cost in sensitivity
 };
+
+// What must be read for it.
+ZoomRequest zoom_along(const SpectrogramRequest& request);
 
 std::vector<float> hann_window(int length);
 

@@ -83,7 +83,8 @@ class VoltagePower final : public io::Filterbank {
              .ra_deg = beam.ra_deg,
              .dec_deg = beam.dec_deg,
              .source_name = voltages_.source_name,
-             .warnings = voltages_.warnings};
+             .warnings = voltages_.warnings,
+             .site = voltages_.site};
     if (info_.rows == 0) {
       io::refuse_file(voltages_.path,
                       fmt::format("lasts {}, which is less than one row of {}; ask for a shorter "

@@ -42,6 +42,22 @@ Interval passband_hz(const io::RecordingInfo& info) {
   return {-below_hz, rate_hz - below_hz};
 }
 
+double tuning_offset_hz(const io::RecordingInfo& info, double time_s) {
+  if (info.segments.empty()) return 0;
+  const auto after = std::ranges::upper_bound(info.segments, time_s, {}, &io::Segment::time_s);
+  return (after == info.segments.begin() ? after : after - 1)->frequency_offset_hz;
+}
+
+std::optional<int> channel_of(const io::RecordingInfo& info, double frequency_hz) {
+  const std::vector<double>& centers_hz = info.center_frequency_hz;
+  const Interval passband = passband_hz(info);
+  const auto nearest = std::ranges::min_element(centers_hz, {}, [&](double center_hz) {
+    return std::abs(frequency_hz - center_hz - passband.middle());
+  });
+  if (nearest == centers_hz.end() || !passband.contains(frequency_hz - *nearest)) return {};
+  return static_cast<int>(nearest - centers_hz.begin());
+}
+
 void TunedStream::read(std::int64_t first, std::span<io::Sample> out) const {
   const io::RecordingInfo& info = recording->info();
   std::ranges::fill(out, io::Sample{});

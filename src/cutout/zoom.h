@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -20,6 +21,12 @@ struct Interval {
 
 // What a channel covers, relative to its 0 Hz.
 Interval passband_hz(const io::RecordingInfo& info);
+
+// Of the segment that holds this time.
+double tuning_offset_hz(const io::RecordingInfo& info, double time_s);
+
+// The channel whose centre is nearest, if any holds this frequency at a tuning offset of 0.
+std::optional<int> channel_of(const io::RecordingInfo& info, double frequency_hz);
 
 // One stream at one tuning, by time: sample n is n / sample_rate_hz after the recording's start.
 // Gaps, other tunings and damaged parts read as zeros.

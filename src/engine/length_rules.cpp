@@ -144,12 +144,15 @@ kernels::CarrierRule LengthRules::carrier_rule(const LengthPlan& length) const {
   const double half_step_bins = length.drift_step_hz_s / 2 * block_s_ / bin_hz;
   const int steepest = std::clamp(rounded(half_step_bins - 0.25), 0, length.fft_length / 2);
   const int adds = length.spectra * shape_.polarizations;
+  const double threshold =
+      settings_.carrier_snr > 0
+          ? 1 + settings_.carrier_snr / std::sqrt(adds)
+          : statistics::noise_sum_limit(adds, -settings_.carrier_thresh) / adds;
   return {.spectra = length.spectra,
           .steepest_slope_bins = steepest,
           .noise_power = 2.0F * static_cast<float>(length.fft_length) /
                          static_cast<float>(settings_.bsmooth_chunk_size),
-          .threshold = static_cast<float>(
-              statistics::noise_sum_limit(adds, -settings_.carrier_thresh) / adds)};
+          .threshold = static_cast<float>(threshold)};
 }
 
 // A tone must stay in its bin for as long as any detector at this length watches it.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -27,13 +28,14 @@ struct Curve {
 struct Panel {
   int input = 0;
   int beam = 0;
-  bool own = false;  // where the candidate's strongest detection is
+  bool own = false;                      // where the candidate's strongest detection is
+  double track_hz = io::not_applicable;  // on the sky, at the middle time
   std::optional<Spectrogram> waterfall;
   Curve spectrum;
   std::string why_missing;
 };
 
-struct Portrait {
+struct Card {
   std::size_t candidate = 0;  // position in Contents::candidates
   // As recorded, with frequencies counted from the candidate's.
   std::optional<Spectrogram> waterfall;
@@ -58,9 +60,12 @@ struct Contents {
   std::int64_t clean = 0;
   std::int64_t significant = 0;
   std::int64_t detections = 0;
+  // How many candidates go to each flag, if one with several goes to the first.
+  std::array<std::int64_t, io::flag_names.size()> caught{};
+  double flagged_share = 0;  // of the band, under flagged candidates that noise would not give
   std::vector<io::Candidate> candidates;
   std::vector<Band> bands;
-  std::vector<Portrait> portraits;
+  std::vector<Card> cards;
   std::vector<std::string> warnings;
 };
 

@@ -16,7 +16,7 @@ namespace {
 
 constexpr std::size_t most_bands = 12;
 constexpr int columns = 720;
-constexpr int most_rows = 96;
+constexpr int overview_rows = 96;
 constexpr double samples_read_a_row = 1 << 17;
 
 struct BandPlan {
@@ -54,7 +54,7 @@ Spectrogram waterfall(io::Recording& recording, const BandPlan& plan,
   const double rate_hz = info.sample_rate_hz;
   const double samples = io::time_span_s(info) * rate_hz;
   const double row_samples =
-      std::min(samples / most_rows,
+      std::min(samples / overview_rows,
                samples_read_a_row / std::sqrt(static_cast<double>(plan.channels.size())));
   const int length = static_cast<int>(std::bit_floor(static_cast<unsigned>(
       std::clamp(row_samples / 4, std::min(std::sqrt(samples), 256.0), 16384.0) + 1)));
@@ -65,7 +65,7 @@ Spectrogram waterfall(io::Recording& recording, const BandPlan& plan,
                   .time_s = {0, io::time_span_s(info)},
                   .columns = static_cast<int>(std::clamp<double>(
                       plan.band.frequency_hz.width() / bin_hz + 0.01, 1, columns)),
-                  .rows = static_cast<int>(std::clamp<double>(samples / length, 1, most_rows))};
+                  .rows = static_cast<int>(std::clamp<double>(samples / length, 1, overview_rows))};
   out.power.resize(static_cast<std::size_t>(out.columns) * out.rows);
 
   const kernels::cpu::Fft fft{{.length = length, .in_place = true}};
@@ -108,7 +108,7 @@ Spectrogram waterfall(io::Recording& recording, const BandPlan& plan,
 
 }  // namespace
 
-std::vector<Band> survey_bands(const Contents& contents, Shelf& shelf,
+std::vector<Band> survey_bands(const Contents& contents, cutout::InputFiles& files,
                                const std::function<void()>& poll) {
   std::vector<BandPlan> plans;
   for (int input = 0; const io::InputRecord& searched : contents.record.inputs) {
@@ -131,9 +131,9 @@ std::vector<Band> survey_bands(const Contents& contents, Shelf& shelf,
   std::vector<Band> bands;
   for (const BandPlan& plan : plans) {
     bands.push_back(plan.band);
-    const auto& [recording, filterbank] = shelf.open(plan.band.input);
+    const auto& [recording, filterbank] = files.open(plan.band.input);
     if (filterbank) {
-      bands.back().waterfall = cutout::overview(*filterbank, columns, most_rows, poll);
+      bands.back().waterfall = cutout::overview(*filterbank, columns, overview_rows, poll);
     } else if (recording && recording->info().samples >= 16) {
       bands.back().waterfall = waterfall(*recording, plan, poll);
     }

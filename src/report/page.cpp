@@ -5,6 +5,7 @@
 
 #include "io/time.h"
 #include "src/report/contents.h"
+#include "src/sift/limits.h"
 
 // Contents to JSON, set into the page that page.js draws it on.
 namespace multibeam::report {
@@ -21,7 +22,7 @@ constexpr std::string_view style =
 constexpr std::array<std::string_view, 3> scripts{
 #include "embedded/src/report/plot.js.inc"
     ,
-#include "embedded/src/report/portrait.js.inc"
+#include "embedded/src/report/card.js.inc"
     ,
 #include "embedded/src/report/page.js.inc"
 };
@@ -70,21 +71,22 @@ json to_json(const Curve& curve) {
   return {{"x", to_json(curve.x)}, {"y", values}};
 }
 
-json to_json(const Portrait& portrait) {
+json to_json(const Card& card) {
   json panels = json::array();
-  for (const Panel& panel : portrait.panels) {
+  for (const Panel& panel : card.panels) {
     panels.push_back({{"input", panel.input},
                       {"beam", panel.beam},
                       {"own", panel.own},
+                      {"track_hz", panel.track_hz},
                       {"waterfall", to_json(panel.waterfall)},
                       {"spectrum", to_json(panel.spectrum)},
                       {"why_missing", panel.waterfall ? "" : panel.why_missing}});
   }
-  return {{"candidate", portrait.candidate},
-          {"waterfall", to_json(portrait.waterfall)},
+  return {{"candidate", card.candidate},
+          {"waterfall", to_json(card.waterfall)},
           {"panels", panels},
-          {"profile", to_json(portrait.profile)},
-          {"fit", to_json(portrait.fit)}};
+          {"profile", to_json(card.profile)},
+          {"fit", to_json(card.fit)}};
 }
 
 json to_json(const io::InputRecord& input) {
@@ -126,6 +128,24 @@ json table_of(const std::vector<io::Candidate>& candidates) {
   return table;
 }
 
+json survey_of(const Contents& contents) {
+  const io::FrequencyMask band = sift::searched_band(contents.record);
+  json caught = json::array();
+  for (std::size_t flag = 0; flag < io::flag_names.size(); ++flag) {
+    caught.push_back(json::array({io::flag_names.at(flag), contents.caught.at(flag)}));
+  }
+  json extent;
+  if (!band.ranges().empty()) {
+    extent = to_json(Interval{band.ranges().front().low_hz, band.ranges().back().high_hz});
+  }
+  return {{"band_hz", sift::width_hz(band)},
+          {"extent_hz", extent},
+          {"time_s", sift::searched_time_s(contents.record)},
+          {"fastest_drift_hz_s", sift::fastest_drift_hz_s(contents.record)},
+          {"flagged_share", contents.flagged_share},
+          {"caught", caught}};
+}
+
 json to_json(const Contents& contents) {
   const io::RunRecord& record = contents.record;
   json data{{"title", contents.title},
@@ -133,6 +153,7 @@ json to_json(const Contents& contents) {
             {"command", record.command},
             {"preset", record.preset},
             {"notes", record.notes},
+            {"survey", survey_of(contents)},
             {"warnings", contents.warnings},
             {"total", contents.total},
             {"clean", contents.clean},
@@ -142,10 +163,9 @@ json to_json(const Contents& contents) {
             {"candidates", table_of(contents.candidates)},
             {"inputs", json::array()},
             {"bands", json::array()},
-            {"portraits", json::array()}};
+            {"cards", json::array()}};
   for (const io::InputRecord& input : record.inputs) data["inputs"].push_back(to_json(input));
-  for (const Portrait& portrait : contents.portraits)
-    data["portraits"].push_back(to_json(portrait));
+  for (const Card& card : contents.cards) data["cards"].push_back(to_json(card));
   for (const Band& band : contents.bands) {
     data["bands"].push_back({{"input", band.input},
                              {"beam", band.beam},

@@ -2,7 +2,7 @@
 
 const byId = (id) => document.getElementById(id);
 const data = JSON.parse(byId("data").textContent);
-const pictured = new Set(data.portraits.map((portrait) => portrait.candidate));
+const pictured = new Set(data.cards.map((card) => card.candidate));
 const candidates = data.candidates.rank.map((_, i) => {
   const row = Object.fromEntries(Object.entries(data.candidates).map(([name, cells]) => [name, cells[i]]));
   return { ...row, tags: row.flags ? row.flags.split(",") : ["clean"], pictured: pictured.has(i) };
@@ -109,7 +109,7 @@ const columns = [
   { name: "Rank", key: (c) => c.rank, text: (c) => String(c.rank),
     cell: (c) => [c.pictured ? html("a", { href: `#candidate-${c.rank}` }, String(c.rank)) : String(c.rank)] },
   { name: "Kind", words: true, key: (c) => c.kind },
-  data.inputs.length > 1 && { name: "Scan", words: true, key: (c) => data.inputs[c.input]?.name ?? "" },
+  data.inputs.length > 1 && { name: "Scan", words: true, style: "name", key: (c) => data.inputs[c.input]?.name ?? "" },
   { name: "Beam", words: true, key: (c) => c.beam, text: (c) => beamName(data, c) },
   { name: `Frequency (${skyUnit(candidates[0] ?? {}).name})`, key: (c) => c.frequency_hz,
     text: (c) => skyNumber(c, skyUnit(candidates[0])) },
@@ -117,9 +117,10 @@ const columns = [
   { name: "Time (s)", key: (c) => c.time_s, text: (c) => fixed(c.time_s, 2) },
   { name: "Duration (s)", key: (c) => c.duration_s, text: (c) => rounded(c.duration_s, 3) },
   candidates.some((c) => c.period_s) && { name: "Period (s)", key: (c) => c.period_s, text: (c) => rounded(c.period_s, 5) },
-  { name: "Power (× noise)", key: (c) => c.power, text: (c) => rounded(c.power, 3) },
+  { name: "Detected power", key: (c) => c.power, text: (c) => rounded(c.power, 3) },
   candidates.some((c) => c.snr) && { name: "SNR", key: (c) => c.snr, text: (c) => rounded(c.snr, 3) },
   { name: "Beams", key: (c) => c.beams },
+  data.inputs.length > 1 && { name: "ON scans", key: (c) => c.on_scans },
   { name: "False alarms", key: (c) => -c.significance, text: falseAlarms },
   { name: "Flags", words: true, key: (c) => c.tags.join(" "), cell: tags },
 ].filter(Boolean).map((column) => ({ text: (c) => String(column.key(c)), ...column }));
@@ -142,7 +143,7 @@ function showRows() {
   });
   byId("table").tBodies[0].replaceChildren(...rows.slice(0, view.rows).map((c) =>
     html("tr", { class: c.false_alarms >= data.significant_below ? "faint" : "" }, ...columns.map((column) =>
-      html("td", { class: column.words ? "text" : "" }, ...(column.cell?.(c) ?? [column.text(c)]))))));
+      html("td", { class: column.words ? `text ${column.style ?? ""}` : "" }, ...(column.cell?.(c) ?? [column.text(c)]))))));
   for (const { heading } of columns) heading.removeAttribute("aria-sort");
   view.column.heading.setAttribute("aria-sort", view.direction > 0 ? "ascending" : "descending");
   byId("more").hidden = rows.length <= view.rows;
@@ -173,10 +174,10 @@ function showTable() {
   showRows();
 }
 
-function showPortraits() {
-  if (data.portraits.length === 0) return;
-  byId("portraits").append(html("div", { class: "bar" }, html("h2", {}, "A closer look")),
-    ...data.portraits.map((portrait) => portraitCard(data, candidates[portrait.candidate], portrait)));
+function showCards() {
+  if (data.cards.length === 0) return;
+  byId("cards").append(html("div", { class: "bar" }, html("h2", {}, "A closer look")),
+    ...data.cards.map((card) => candidateCard(data, candidates[card.candidate], card)));
 }
 
 function extentOf({ filterbank, ...input }) {
@@ -188,20 +189,39 @@ function extentOf({ filterbank, ...input }) {
     plural(input.beams.length, "beam"), plural(input.polarizations, "polarisation")];
 }
 
+function showSurvey() {
+  const { survey } = data;
+  let left = data.total;
+  const steps = survey.caught.filter(([, caught]) => caught > 0).map(([flag, caught]) =>
+    [`Left after ${flag}`, count(left -= caught)]);
+  byId("survey").append(
+    html("dl", {}, ...facts([
+      ["Band searched", survey.extent_hz && `${withUnit(survey.band_hz, hertz)}, ` +
+        `from ${survey.extent_hz.map((edge) => withUnit(edge, hertz, 9)).join(" to ")}`],
+      ["Time on source", withUnit(survey.time_s, [[3600, "h"], ...seconds])],
+      ["Drift range", `±${rounded(survey.fastest_drift_hz_s)} Hz/s`],
+      ["Band under flagged signals", survey.flagged_share !== null && `${rounded(100 * survey.flagged_share, 2)}%`],
+    ])),
+    html("dl", {}, ...facts([["Candidates", count(data.total)], ...steps,
+      [`With false alarms < ${data.significant_below}`, count(data.significant)]])),
+    ...data.notes.map((note) => html("p", {}, note)));
+}
+
 function showRun() {
   const lines = data.inputs.map((input) => html("p", {}, html("code", {}, input.path),
     html("span", { class: "quiet" }, ` ${[
       input.off && "OFF scan", input.start, ...extentOf(input),
       input.damaged_parts > 0 && `${plural(input.damaged_parts, "damaged part")} not searched`, ...new Set(input.notes),
     ].filter(Boolean).join(" · ")}`)));
-  byId("run").append(...lines, ...data.notes.map((note) => html("p", {}, note)),
+  byId("run").append(...lines,
     html("p", {}, html("code", {}, data.command)),
     html("p", { class: "quiet" }, "False alarms: how many candidates as strong noise alone would give in the " +
-      `whole search. Frequencies are topocentric. Searched by multibeam ${data.version}.`));
+      `whole search. Detected power is in units of the noise. Frequencies are topocentric unless marked. Searched by multibeam ${data.version}.`));
 }
 
 showHeading();
 showOverview();
 showTable();
-showPortraits();
+showCards();
+showSurvey();
 showRun();

@@ -51,17 +51,17 @@ function ticks({ range, size }, length, spacing) {
 }
 
 class Plot {
-  constructor(width, height, xAxis, yAxis, right = 10) {
-    const longest = Math.max(...ticks(yAxis, height - 44, 30).map((tick) => tick.text.length), 3);
+  constructor(width, height, xAxis, yAxis, right = 10, below = 36) {
+    const longest = Math.max(...ticks(yAxis, height - 8 - below, 30).map((tick) => tick.text.length), 3);
     const left = 24 + 7 * longest;
-    Object.assign(this, { xAxis, yAxis, left, top: 8, width: width - left - right, height: height - 44 });
+    Object.assign(this, { xAxis, yAxis, left, top: 8, width: width - left - right, height: height - 8 - below });
     const { top } = this;
     const bottom = top + this.height;
     this.node = svg("svg", {
       viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": `${yAxis.label} against ${xAxis.label}`,
     });
     const widest = Math.max(...ticks(xAxis, this.width, 55).map((tick) => tick.text.length), 0);
-    for (const { value, text } of ticks(xAxis, this.width, Math.max(45, 9 * widest))) {
+    for (const { value, text } of below ? ticks(xAxis, this.width, Math.max(45, 9 * widest)) : []) {
       const x = left + this.x(value);
       this.node.append(svg("path", { class: "tick", d: `M${x} ${bottom}v4` }),
         svg("text", { x, y: bottom + 15, "text-anchor": "middle" }, text));
@@ -75,7 +75,7 @@ class Plot {
     const box = { x: left, y: top, width: this.width, height: this.height };
     this.area = svg("svg", { ...box, style: "overflow: hidden" });
     this.node.append(this.area, svg("rect", { class: "frame", ...box }),
-      svg("text", { x: left + this.width / 2, y: bottom + 31, "text-anchor": "middle" }, xAxis.label),
+      svg("text", { x: left + this.width / 2, y: bottom + 31, "text-anchor": "middle" }, below ? xAxis.label : ""),
       svg("text", { transform: `translate(10 ${top + this.height / 2}) rotate(-90)`, "text-anchor": "middle" },
         yAxis.label));
   }
@@ -157,9 +157,9 @@ function addColourBar(plot, range) {
 }
 
 // Time runs down the page.
-function waterfallPlot(waterfall, width, height, xAxis, { range = colourRange(waterfall), bar = true } = {}) {
+function waterfallPlot(waterfall, width, height, xAxis, { range = colourRange(waterfall), bar = true, below } = {}) {
   const [start, end] = waterfall.time_s;
-  const plot = new Plot(width, height, xAxis, axis("Time", [end, start], seconds), bar ? 42 : 6);
+  const plot = new Plot(width, height, xAxis, axis("Time", [end, start], seconds), bar ? 42 : 6, below);
   const shares = decibels(waterfall).map((db) => (db - range[0]) / (range[1] - range[0]));
   plot.area.append(svg("image", {
     width: plot.width, height: plot.height, preserveAspectRatio: "none",

@@ -130,29 +130,29 @@ Curve mean_spectrum(const Spectrogram& followed, const std::vector<int>& rows) {
 }
 
 void draw_profile(const io::Candidate& candidate, const io::InputRecord& input,
-                  const Spectrogram& followed, const Zoom& zoom, Portrait& portrait) {
+                  const Spectrogram& followed, const Zoom& zoom, Card& card) {
   if (candidate.kind == Kind::autocorr) {
-    portrait.profile = thinned(autocorrelation(candidate, zoom));
+    card.profile = thinned(autocorrelation(candidate, zoom));
   } else if (candidate.kind == Kind::pulse) {
     Fold fold{candidate, followed};
     const std::size_t bins = fold.means.size();
     std::ranges::rotate(
         fold.means,
         fold.means.begin() + static_cast<std::ptrdiff_t>((fold.peak() + bins - bins / 2) % bins));
-    portrait.profile = thinned({{0, candidate.period_s}, fold.means});
+    card.profile = thinned({{0, candidate.period_s}, fold.means});
   } else if (candidate.kind == Kind::gaussian) {
-    portrait.profile = history(followed, 64);
-    portrait.fit.x = portrait.profile.x;
+    card.profile = history(followed, 64);
+    card.fit.x = card.profile.x;
     constexpr int points = 200;
     for (int point = 0; point < points; ++point) {
-      const double time_s = portrait.fit.x.low + (point + 0.5) * portrait.fit.x.width() / points;
+      const double time_s = card.fit.x.low + (point + 0.5) * card.fit.x.width() / points;
       const auto hundredths = static_cast<int>(
           std::lround(100 * (time_s - candidate.time_s) / sigma_s(candidate, input)));
-      portrait.fit.y.push_back(static_cast<float>(
-          1 + candidate.power / candidate.mean_power * kernels::gaussian_weight(hundredths, 100)));
+      card.fit.y.push_back(static_cast<float>(1 + candidate.power / candidate.mean_power *
+                                                      kernels::gaussian_weight(hundredths, 100)));
     }
   } else {
-    portrait.profile =
+    card.profile =
         thinned(history(followed, candidate.kind == Kind::carrier ? 128 : followed.rows));
   }
 }

@@ -12,8 +12,8 @@ std::vector<int> lit_rows(const io::Candidate& candidate, const io::InputRecord&
 // The mean of those spectra, or of all if there are none.
 Curve mean_spectrum(const Spectrogram& followed, const std::vector<int>& rows);
 
-// Fills in the portrait's profile and fit.
+// Fills in the card's profile and fit.
 void draw_profile(const io::Candidate& candidate, const io::InputRecord& input,
-                  const Spectrogram& followed, const Zoom& zoom, Portrait& portrait);
+                  const Spectrogram& followed, const Zoom& zoom, Card& card);
 
 }  // namespace multibeam::report

@@ -5,6 +5,7 @@
 #include <map>
 #include <tuple>
 
+#include "io/error.h"
 #include "io/input_file.h"
 #include "io/output_file.h"
 #include "io/text.h"
@@ -12,6 +13,7 @@
 #include "src/report/overview.h"
 #include "src/report/profiles.h"
 #include "src/report/views.h"
+#include "src/sift/limits.h"
 
 namespace multibeam::report {
 namespace {
@@ -20,9 +22,25 @@ constexpr std::size_t most_listed_clean = 4000;
 constexpr std::size_t most_listed_flagged = 2000;
 constexpr std::size_t most_pictured_flagged = 4;
 
+std::size_t first_flag(io::Flags flags) {
+  std::size_t index = 0;
+  while (!flags.contains(static_cast<io::Flag>(index))) ++index;
+  return index;
+}
+
+// What the strongest detection covers, or as much of it as the average moment does.
+io::FrequencyRange range_of(const io::Candidate& row, const io::InputRecord& input) {
+  const double duration_s = io::strongest_duration_s(row, input);
+  const double width_hz = row.bandwidth_hz + std::abs(row.drift_hz_s) * duration_s;
+  const double share = std::min(duration_s / io::block_duration_s(input), 1.0);
+  const double half_hz = width_hz * share > 0 ? width_hz * share / 2 : 0;
+  return {row.frequency_hz - half_hz, row.frequency_hz + half_hz};
+}
+
 Contents read_contents(const std::filesystem::path& path) {
   const std::unique_ptr<io::TableReader> reader = io::open_candidates(path);
   Contents contents{.title = path.filename().string(), .record = reader->facts().record};
+  std::vector<io::FrequencyRange> flagged;
   for (io::Candidate row; reader->read(row); row = {}) {
     const bool clean = row.flags.empty();
     const auto earlier =
@@ -33,7 +51,14 @@ Contents read_contents(const std::filesystem::path& path) {
     contents.clean += clean ? 1 : 0;
     contents.significant += row.stands_out() ? 1 : 0;
     contents.detections += row.detections;
+    if (clean) continue;
+    ++contents.caught.at(first_flag(row.flags));
+    if (row.significance > 0 && row.kind != io::Kind::autocorr && !contents.record.inputs.empty()) {
+      flagged.push_back(range_of(row, contents.record.inputs[row.input]));
+    }
   }
+  contents.flagged_share =
+      sift::share_in(io::FrequencyMask{std::move(flagged)}, sift::searched_band(contents.record));
   std::ranges::sort(contents.candidates, {}, &io::Candidate::rank);
   return contents;
 }
@@ -51,7 +76,7 @@ bool can_be_drawn(const io::Candidate& row, const io::RunRecord& record) {
 }
 
 // The best by rank, and the strongest interference, which shows what the flags have caught.
-void choose_portraits(Contents& contents, std::size_t top) {
+void choose_cards(Contents& contents, std::size_t top) {
   std::size_t flagged = 0;
   for (std::size_t position = 0; position < contents.candidates.size(); ++position) {
     const io::Candidate& candidate = contents.candidates[position];
@@ -59,29 +84,29 @@ void choose_portraits(Contents& contents, std::size_t top) {
     const bool example =
         !candidate.flags.empty() && flagged <= std::min(top, most_pictured_flagged);
     if ((position < top || example) && can_be_drawn(candidate, contents.record)) {
-      contents.portraits.push_back({.candidate = position});
+      contents.cards.push_back({.candidate = position});
     }
   }
 }
 
-struct Sitting {
-  Portrait* portrait;
+struct Drawing {
+  Card* card;
   std::size_t panel;
   View view;
 };
 
-void draw(const Sitting& sitting, const SpectrogramRequest& request, const Contents& contents,
+void draw(const Drawing& drawing, const SpectrogramRequest& request, const Contents& contents,
           const std::function<Spectrogram(const SpectrogramRequest&)>& cut, const Zoom& zoom,
           std::vector<int>& lit) {
-  Portrait& portrait = *sitting.portrait;
-  Panel& panel = portrait.panels[sitting.panel];
-  const io::Candidate& candidate = contents.candidates[portrait.candidate];
+  Card& card = *drawing.card;
+  Panel& panel = card.panels[drawing.panel];
+  const io::Candidate& candidate = contents.candidates[card.candidate];
   const io::InputRecord& input = contents.record.inputs[candidate.input];
   const Spectrogram followed = cut(request);
   if (panel.own) {
     lit = lit_rows(candidate, input, followed);
-    portrait.waterfall = shrunk(cut(as_recorded(request)), 160, 100);
-    draw_profile(candidate, input, followed, zoom, portrait);
+    card.waterfall = shrunk(cut(as_recorded(request)), 160, 100);
+    draw_profile(candidate, input, followed, zoom, card);
   }
   panel.waterfall = shrunk(followed, followed.columns, 100);
   panel.spectrum =
@@ -89,42 +114,42 @@ void draw(const Sitting& sitting, const SpectrogramRequest& request, const Conte
 }
 
 // All views of one stream are made from one reading of it.
-void draw_portraits(Contents& contents, Shelf& shelf, const std::function<void()>& poll) {
+void draw_cards(Contents& contents, cutout::InputFiles& files, const std::function<void()>& poll) {
   // A candidate's own view comes first, since it says which spectra the others should show.
-  std::map<std::tuple<bool, int, int, int, double>, std::vector<Sitting>> streams;
-  for (Portrait& portrait : contents.portraits) {
-    for (View& view : views_of(contents.candidates[portrait.candidate], contents.record)) {
-      portrait.panels.push_back(view.panel);
+  std::map<std::tuple<bool, int, int, int, double>, std::vector<Drawing>> streams;
+  for (Card& card : contents.cards) {
+    for (View& view : views_of(contents.candidates[card.candidate], contents.record)) {
+      card.panels.push_back(view.panel);
       if (!view.request) continue;
-      portrait.panels.back().why_missing = "recording not found";
+      card.panels.back().why_missing = "recording not found";
       streams[{!view.panel.own, view.panel.input, view.panel.beam, view.channel,
                view.tuning_offset_hz}]
-          .push_back({&portrait, portrait.panels.size() - 1, std::move(view)});
+          .push_back({&card, card.panels.size() - 1, std::move(view)});
     }
   }
-  std::map<const Portrait*, std::vector<int>> lit;
-  for (const auto& [key, sittings] : streams) {
+  std::map<const Card*, std::vector<int>> lit;
+  for (const auto& [key, drawings] : streams) {
     const auto& [other, input, beam, channel, tuning_offset_hz] = key;
-    const Shelf::Opened& opened = shelf.open(input);
+    const cutout::InputFiles::Opened& opened = files.open(input);
     if (opened.filterbank) {
       const double zero_hz = contents.record.inputs[input].info.center_frequency_hz[channel];
       const auto cut = [&](SpectrogramRequest request) {
         request.track.frequency_hz += zero_hz;
         return cutout::spectrogram(*opened.filterbank, request, poll);
       };
-      for (const Sitting& sitting : sittings) {
-        if (!sitting.view.request) continue;
-        draw(sitting, *sitting.view.request, contents, cut, {}, lit[sitting.portrait]);
+      for (const Drawing& drawing : drawings) {
+        if (!drawing.view.request) continue;
+        draw(drawing, *drawing.view.request, contents, cut, {}, lit[drawing.card]);
       }
     }
     io::Recording* recording = opened.recording.get();
     if (recording == nullptr) continue;
-    std::vector<std::vector<Zoom>> zooms(sittings.size());
+    std::vector<std::vector<Zoom>> zooms(drawings.size());
     for (int polarization = 0; polarization < recording->info().polarizations; ++polarization) {
       std::vector<std::size_t> wanted;
       std::vector<ZoomRequest> requests;
-      for (std::size_t each = 0; each < sittings.size(); ++each) {
-        const View& view = sittings[each].view;
+      for (std::size_t each = 0; each < drawings.size(); ++each) {
+        const View& view = drawings[each].view;
         if (!view.request || std::ranges::count(view.polarizations, polarization) == 0) continue;
         wanted.push_back(each);
         requests.push_back(zoom_for(*view.request, view.panel.own));
@@ -133,19 +158,30 @@ void draw_portraits(Contents& contents, Shelf& shelf, const std::function<void()
           {recording, {beam, polarization, channel}, tuning_offset_hz}, requests, poll);
       for (std::size_t i = 0; i < made.size(); ++i) zooms[wanted[i]].push_back(std::move(made[i]));
     }
-    for (std::size_t each = 0; each < sittings.size(); ++each) {
-      const Sitting& sitting = sittings[each];
-      if (!sitting.view.request) continue;
+    for (std::size_t each = 0; each < drawings.size(); ++each) {
+      const Drawing& drawing = drawings[each];
+      if (!drawing.view.request) continue;
       const auto cut = [&](const SpectrogramRequest& request) {
         return spectrogram(zooms[each], request);
       };
-      draw(sitting, *sitting.view.request, contents, cut, zooms[each].front(),
-           lit[sitting.portrait]);
+      draw(drawing, *drawing.view.request, contents, cut, zooms[each].front(), lit[drawing.card]);
     }
   }
 }
 
 }  // namespace
+
+Spectrogram waterfall_of(const io::Candidate& candidate, const io::RunRecord& record,
+                         const std::vector<std::filesystem::path>& recording_folders,
+                         const std::function<void()>& poll) {
+  if (!can_be_drawn(candidate, record)) throw io::InputError{"this row has no track to draw"};
+  Contents contents{.record = record, .candidates = {candidate}, .cards = {Card{}}};
+  cutout::InputFiles files{record, recording_folders, "pictures"};
+  draw_cards(contents, files, poll);
+  if (const auto& waterfall = contents.cards[0].waterfall) return *waterfall;
+  const std::vector<std::string> causes = files.warnings();
+  throw io::InputError{causes.empty() ? "this row lies outside its recording" : causes.front()};
+}
 
 Outcome write_report(const Request& request) {
   const std::string extension = io::lower_case(request.output.extension().string());
@@ -158,16 +194,16 @@ Outcome write_report(const Request& request) {
 
   std::vector<std::filesystem::path> folders = request.recording_folders;
   folders.push_back(request.candidates.parent_path());
-  Shelf shelf{contents.record, folders};
-  contents.bands = survey_bands(contents, shelf, request.poll);
-  choose_portraits(contents, request.top);
-  draw_portraits(contents, shelf, request.poll);
-  contents.warnings = shelf.warnings();
+  cutout::InputFiles files{contents.record, folders, "pictures"};
+  contents.bands = survey_bands(contents, files, request.poll);
+  choose_cards(contents, request.top);
+  draw_cards(contents, files, request.poll);
+  contents.warnings = files.warnings();
 
   file.write(page_text(contents));
   file.commit();
   const auto pictured = std::ranges::count_if(
-      contents.portraits, [](const Portrait& portrait) { return portrait.waterfall.has_value(); });
+      contents.cards, [](const Card& card) { return card.waterfall.has_value(); });
   return {contents.candidates.size(), static_cast<std::size_t>(pictured), contents.warnings};
 }
 

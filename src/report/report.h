@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "src/report/contents.h"
+
 // Candidates to one HTML page that needs nothing else. Bad input throws io::InputError.
 namespace multibeam::report {
 
@@ -27,5 +29,10 @@ struct Outcome {
 };
 
 Outcome write_report(const Request& request);
+
+// A candidate's waterfall as it was recorded, with frequencies counted from the candidate's.
+Spectrogram waterfall_of(const io::Candidate& candidate, const io::RunRecord& record,
+                         const std::vector<std::filesystem::path>& recording_folders,
+                         const std::function<void()>& poll);
 
 }  // namespace multibeam::report

@@ -22,9 +22,8 @@ const io::Workload* workload_of(const io::InputRecord& input) {
 }
 
 double block_duration_s(const io::Candidate& candidate, const io::InputRecord& input) {
-  const io::Workload* workload = workload_of(input);
-  if (workload == nullptr) return candidate.duration_s;
-  return static_cast<double>(workload->block_samples) / workload->sample_rate_hz;
+  const double block_s = io::block_duration_s(input);
+  return block_s > 0 ? block_s : candidate.duration_s;
 }
 
 // A candidate's duration_s spans all of its detections; this is what its strongest one needs.
@@ -97,20 +96,17 @@ View view_of(const io::RunRecord& record, int input, int beam, const Spectrogram
     view.panel.why_missing = "outside the recording";
     return view;
   }
-  const auto after =
-      std::ranges::upper_bound(info.segments, sky.time_s.middle(), {}, &io::Segment::time_s);
-  view.tuning_offset_hz = (after == info.segments.begin() ? after : after - 1)->frequency_offset_hz;
-  const Interval passband = cutout::passband_hz(info);
-  for (int channel = 0; channel < std::ssize(info.center_frequency_hz); ++channel) {
-    const double zero_hz = info.center_frequency_hz[channel] + view.tuning_offset_hz;
-    const bool holds = input == candidate.input && !record.inputs[input].filterbank
-                           ? channel == candidate.channel
-                           : passband.contains(sky.track.at(sky.time_s.middle()) - zero_hz);
-    if (!holds) continue;
-    view.channel = channel;
+  view.tuning_offset_hz = cutout::tuning_offset_hz(info, sky.time_s.middle());
+  const std::optional<int> channel =
+      input == candidate.input && !record.inputs[input].filterbank
+          ? candidate.channel
+          : cutout::channel_of(info, sky.track.at(sky.time_s.middle()) - view.tuning_offset_hz);
+  if (channel && *channel < std::ssize(info.center_frequency_hz)) {
+    view.channel = *channel;
+    view.panel.track_hz = sky.track.at(sky.time_s.middle());
     view.request = sky;
-    view.request->track.frequency_hz -= zero_hz;
-    view.request->passband_hz = passband;
+    view.request->track.frequency_hz -= info.center_frequency_hz[*channel] + view.tuning_offset_hz;
+    view.request->passband_hz = cutout::passband_hz(info);
   }
   for (int polarization = 0; polarization < info.polarizations; ++polarization) {
     const bool all = candidate.polarization < 0 || candidate.polarization >= info.polarizations;
@@ -167,11 +163,16 @@ SpectrogramRequest carried_to(const io::InputRecord& other, const io::InputRecor
                                    most_spectra / 4 * spectrum_duration_s(other, request.bin_hz)});
   const double start_s = request.track.time_s > other_s ? other_s - shown_s : 0;
   request.time_s = {start_s, start_s + shown_s};
+  // One block alone measures a curvature too roughly to follow it.
+  if (std::isfinite(candidate.curvature_hz_s2) &&
+      candidate.duration_s > 1.5 * block_duration_s(candidate, own)) {
+    const double later_s = request.time_s.middle() - request.track.time_s;
+    const double bend_hz_s = candidate.curvature_hz_s2 * later_s;
+    request.track = {request.time_s.middle(),
+                     request.track.at(request.time_s.middle()) + bend_hz_s * later_s / 2,
+                     request.track.drift_hz_s + bend_hz_s};
+  }
   return request;
-}
-
-double travel_hz(const SpectrogramRequest& request) {
-  return std::abs(request.track.drift_hz_s) * request.time_s.width();
 }
 
 }  // namespace
@@ -214,13 +215,12 @@ SpectrogramRequest as_recorded(const SpectrogramRequest& followed) {
 }
 
 ZoomRequest zoom_for(const SpectrogramRequest& followed, bool own) {
-  const double middle_hz =
-      own ? followed.track.frequency_hz : followed.track.at(followed.time_s.middle());
-  const double half_hz =
-      own ? as_recorded(followed).half_width_hz : followed.half_width_hz + travel_hz(followed) / 2;
-  const double spectrum_s = 1 / followed.bin_hz;
-  return {{followed.time_s.low - spectrum_s, followed.time_s.high + spectrum_s},
-          {middle_hz - half_hz, middle_hz + half_hz}};
+  ZoomRequest zoom = cutout::zoom_along(followed);
+  if (!own) return zoom;
+  const double half_hz = as_recorded(followed).half_width_hz;
+  zoom.frequency_hz = {followed.track.frequency_hz - half_hz,
+                       followed.track.frequency_hz + half_hz};
+  return zoom;
 }
 
 }  // namespace multibeam::report

@@ -5,22 +5,15 @@
 #include <algorithm>
 
 #include "io/results/fingerprint.h"
+#include "src/run/range_text.h"
 
 namespace multibeam::run {
-namespace {
 
 using io::fingerprint_line;
-
-std::string text_of(const std::optional<Range>& range) {
-  return range ? fmt::format("{}:{};", range->low, range->high) : "all;";
-}
-
-}  // namespace
 
 std::string fingerprint_of(const Source& source, const Selection& selection, std::size_t inputs) {
   // Reading this much takes a few hundredths of a second. A work unit is always read whole.
   constexpr std::int64_t run_bytes = 32 << 20, least_input_bytes = 1 << 20;
-  if (!source.record.info.path.is_absolute()) return {};
   const auto bytes = std::max(run_bytes / static_cast<std::int64_t>(inputs), least_input_bytes);
   return io::fingerprint_of_files(source.record, bytes) +
          fingerprint_line("the settings", io::departures_text(source.settings) +

@@ -60,9 +60,14 @@ Journal::Journal(std::filesystem::path path, const Identity& identity, std::int6
   if (!keep_) size_ = 0;
   if (::ftruncate(descriptor_, size_) != 0) io::fail_writing(path_, errno);
   if (keep_) return;
-  write_at(descriptor_, 0, signature, path_);
-  size_ = signature.size();
-  write_record(identity.text);
+  try {
+    write_at(descriptor_, 0, signature, path_);
+    size_ = signature.size();
+    write_record(identity.text);
+  } catch (const io::MachineError&) {
+    if (!path_.empty()) ::unlink(path_.c_str());
+    throw;
+  }
 }
 
 Journal::~Journal() {

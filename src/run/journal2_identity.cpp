@@ -8,6 +8,7 @@
 #include "io/results/journal2_texts.h"
 #include "io/text.h"
 #include "src/run/identity.h"
+#include "src/run/range_text.h"
 
 namespace multibeam::run {
 namespace {
@@ -55,10 +56,6 @@ std::string stamps_of(const Input& input) {
         fmt::format("{} {};", fs::file_size(file, missing), changed.time_since_epoch().count());
   }
   return stamps;
-}
-
-std::string text_of(const std::optional<Range>& range) {
-  return range ? fmt::format("{}:{};", range->low, range->high) : "all;";
 }
 
 }  // namespace

@@ -32,4 +32,8 @@ Range parse_time_range(std::string_view text) {
   return parse_range(text, io::parse_duration_s, "90:300 or 5min:1h");
 }
 
+std::string text_of(const std::optional<Range>& range) {
+  return range ? fmt::format("{}:{};", range->low, range->high) : "all;";
+}
+
 }  // namespace multibeam::run

@@ -11,4 +11,7 @@ namespace multibeam::run {
 Range parse_frequency_range(std::string_view text);  // 1420.3:1420.5MHz
 Range parse_time_range(std::string_view text);       // 90:5min
 
+// For fingerprints, which must not change.
+std::string text_of(const std::optional<Range>& range);
+
 }  // namespace multibeam::run

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "src/cutout/zoom.h"
+
 namespace multibeam::sift {
 
 std::optional<double> tuning_hz(const io::InputRecord& input, const io::Detection& row) {
@@ -16,9 +18,7 @@ std::optional<double> tuning_hz(const io::InputRecord& input, const io::Detectio
   if (info.work_unit || row.channel < 0 || row.channel >= std::ssize(info.center_frequency_hz)) {
     return {};
   }
-  const auto after = std::ranges::upper_bound(info.segments, row.time_s, {}, &io::Segment::time_s);
-  const double offset_hz = after == info.segments.begin() ? 0 : (after - 1)->frequency_offset_hz;
-  return info.center_frequency_hz[row.channel] + offset_hz;
+  return info.center_frequency_hz[row.channel] + cutout::tuning_offset_hz(info, row.time_s);
 }
 
 io::Flags band_flags(const io::Detection& row, std::optional<double> tuning_hz,

@@ -1,11 +1,14 @@
 #include "src/sift/feeds.h"
 
+#include <erfa.h>
+#include <erfam.h>
+
 #include <algorithm>
 #include <cmath>
-#include <numbers>
 #include <tuple>
 
 #include "io/time.h"
+#include "src/tracks/constants.h"
 
 namespace multibeam::sift {
 namespace {
@@ -26,16 +29,6 @@ std::vector<std::size_t> first_uses(const io::RunRecord& record) {
   return first;
 }
 
-double separation_deg(double ra_a, double dec_a, double ra_b, double dec_b) {
-  constexpr double radian = std::numbers::pi / 180;
-  const auto haversine = [](double deg) { return std::pow(std::sin(deg * radian / 2), 2); };
-  const double sum = haversine(dec_a - dec_b) +
-                     std::cos(dec_a * radian) * std::cos(dec_b * radian) * haversine(ra_a - ra_b);
-  return 2 * std::asin(std::sqrt(std::min(sum, 1.0))) / radian;
-}
-
-}  // namespace
-
 std::vector<double> start_times_s(const io::RunRecord& record) {
   std::optional<io::UtcTime> earliest;
   for (const io::InputRecord& input : record.inputs) {
@@ -53,7 +46,10 @@ std::vector<double> start_times_s(const io::RunRecord& record) {
   return times_s;
 }
 
-Feeds::Feeds(const io::RunRecord& record) : record_{record}, first_use_{first_uses(record)} {}
+}  // namespace
+
+Feeds::Feeds(const io::RunRecord& record)
+    : record_{record}, first_use_{first_uses(record)}, starts_s_{start_times_s(record)} {}
 
 std::uint32_t Feeds::add(const io::Detection& row) {
   const std::size_t input = first_use_[row.input];
@@ -70,20 +66,33 @@ std::uint32_t Feeds::add(const io::Detection& row) {
   return place->second;
 }
 
+double Feeds::band_hz(std::uint32_t feed) const {
+  const io::RecordingInfo& info = input(feed).info;
+  return info.sample_rate_hz * static_cast<double>(info.center_frequency_hz.size());
+}
+
+double Feeds::separation_deg(std::uint32_t a, std::uint32_t b) const {
+  return eraSeps(feeds_[a].ra_deg * ERFA_DD2R, feeds_[a].dec_deg * ERFA_DD2R,
+                 feeds_[b].ra_deg * ERFA_DD2R, feeds_[b].dec_deg * ERFA_DD2R) *
+         ERFA_DR2D;
+}
+
 std::optional<double> Feeds::clearance_deg(std::uint32_t a, std::uint32_t b) const {
-  const double apart_deg =
-      separation_deg(feeds_[a].ra_deg, feeds_[a].dec_deg, feeds_[b].ra_deg, feeds_[b].dec_deg);
+  const double apart_deg = separation_deg(a, b);
   const std::optional<double>& width_a = input(a).info.beam_width_deg;
   const std::optional<double>& width_b = input(b).info.beam_width_deg;
-  if (std::isnan(feeds_[a].ra_deg + feeds_[a].dec_deg + feeds_[b].ra_deg + feeds_[b].dec_deg) ||
-      !width_a || !width_b) {
-    return {};
-  }
+  if (apart_deg == 0) return 0;  // the antennas of an array, however wide their beams
+  if (std::isnan(apart_deg) || !width_a || !width_b) return {};
   return apart_deg - (*width_a + *width_b) / 2;
 }
 
+bool Feeds::point_apart(std::uint32_t a, std::uint32_t b, double within_s) const {
+  return clearance_deg(a, b).value_or(separation_deg(a, b) - tracks::usual_beam_width_deg) >
+         std::max(input(a).info.slew_deg_s, input(b).info.slew_deg_s) * within_s;
+}
+
 bool Feeds::same_target(std::uint32_t a, std::uint32_t b) const {
-  return a == b || (feeds_[a].beam == feeds_[b].beam && clearance_deg(a, b).value_or(0) <= 0);
+  return a == b || (feeds_[a].beam == feeds_[b].beam && !point_apart(a, b, 0));
 }
 
 bool Feeds::rule_out_sky(std::span<const std::uint32_t> feeds, double within_s) const {

@@ -12,9 +12,6 @@
 
 namespace multibeam::sift {
 
-// When each input starts, on one clock. An input with no start time is put far from all others.
-std::vector<double> start_times_s(const io::RunRecord& record);
-
 // Numbers the beams of all inputs, and knows which look at the same sky. A feed is one beam of one
 // recording; a recording that was searched in several runs still has each feed once.
 class Feeds {
@@ -23,12 +20,22 @@ class Feeds {
 
   // The row's input must be in the record.
   std::uint32_t add(const io::Detection& row);
+  std::uint32_t add(int input, int beam) { return add({.input = input, .beam = beam}); }
 
   [[nodiscard]] std::size_t size() const { return feeds_.size(); }
   [[nodiscard]] const io::InputRecord& input(std::uint32_t feed) const {
     return record_.inputs[feeds_[feed].input];
   }
   [[nodiscard]] std::size_t input_index(std::uint32_t feed) const { return feeds_[feed].input; }
+
+  [[nodiscard]] int beam(std::uint32_t feed) const { return feeds_[feed].beam; }
+  // On one clock. An input with no start time is put far from all others.
+  [[nodiscard]] double start_s(std::uint32_t feed) const { return starts_s_[feeds_[feed].input]; }
+  [[nodiscard]] double band_hz(std::uint32_t feed) const;
+  [[nodiscard]] double separation_deg(std::uint32_t a, std::uint32_t b) const;  // NaN if unknown
+
+  // Whether they are known to share no sky, even if the telescope moved for `within_s`.
+  [[nodiscard]] bool point_apart(std::uint32_t a, std::uint32_t b, double within_s) const;
 
   // One feed, or the same beam in two scans of one target.
   [[nodiscard]] bool same_target(std::uint32_t a, std::uint32_t b) const;
@@ -48,6 +55,7 @@ class Feeds {
 
   const io::RunRecord& record_;
   std::vector<std::size_t> first_use_;  // of each input's recording
+  std::vector<double> starts_s_;        // by input
   std::map<std::pair<std::size_t, std::int32_t>, std::uint32_t> numbers_;
   std::vector<Feed> feeds_;
 };

@@ -11,6 +11,15 @@
 #include "src/sift/relations.h"
 
 namespace multibeam::sift {
+namespace {
+
+// Two steady tones, which the tracks that cross them both do not make one.
+bool run_side_by_side(const Event& a, const Event& b) {
+  return sweeps_steadily(a) && sweeps_steadily(b) && drifts_agree(a, b) &&
+         std::abs(a.frequency_hz - b.frequency_at(a.time_s)) > 3 * main_lobe_bins * wider_hz(a, b);
+}
+
+}  // namespace
 
 Groups::Groups(const EventIndex& events, const Feeds& feeds, const Workers& workers)
     : events_{events},
@@ -129,7 +138,10 @@ void Groups::join_borrowers(const Workers& workers) {
       pairs.emplace_back(position, owner);
     }
   });
-  for (const auto& [carrier, lender] : pairs) unite(carrier, lender);
+  std::ranges::sort(pairs);
+  for (const auto& [carrier, lender] : pairs) {
+    if (!run_side_by_side(events_[find(carrier)], events_[find(lender)])) unite(carrier, lender);
+  }
 }
 
 // A wandering or pulsed line that is too faint for many spikes shows as a tangle of straight
@@ -155,7 +167,10 @@ void Groups::join_tangles(const Workers& workers) {
       strongest[position] = best;
   });
   for (std::uint32_t event = 0; event < events_.size(); ++event) {
-    if (strongest[event] != no_event) unite(event, strongest[event]);
+    if (strongest[event] != no_event &&
+        !run_side_by_side(events_[find(event)], events_[find(strongest[event])])) {
+      unite(event, strongest[event]);
+    }
   }
 }
 

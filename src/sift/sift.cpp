@@ -1,5 +1,7 @@
 #include "src/sift/sift.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <utility>
 
@@ -9,6 +11,7 @@
 #include "io/output_file.h"
 #include "io/results/table.h"
 #include "io/text.h"
+#include "src/sift/cadence.h"
 #include "src/upgrade/trials.h"
 
 namespace multibeam::sift {
@@ -16,8 +19,13 @@ namespace {
 
 namespace fs = std::filesystem;
 
-io::RunRecord joint_record(const io::ResultReader& on, const io::ResultReader* off) {
+io::RunRecord joint_record(const io::ResultReader& on, const io::ResultReader* off,
+                           const std::optional<Cadence>& cadence) {
   io::RunRecord record = on.record();
+  if (cadence && off != nullptr) {
+    throw io::InputError{"`cadence=true` finds the OFF scans itself; leave out `off`"};
+  }
+  if (cadence) mark_off_scans(record, cadence->target);
   if (off == nullptr) return upgrade::with_trials(std::move(record));
   for (io::InputRecord input : off->record().inputs) {
     const auto same_scan = [&](const io::InputRecord& other) {
@@ -35,24 +43,41 @@ io::RunRecord joint_record(const io::ResultReader& on, const io::ResultReader* o
   return upgrade::with_trials(std::move(record));
 }
 
-// Returns the number of rows.
-std::int64_t feed(Sifter& sifter, io::ResultReader& reader, std::size_t first_input,
-                  const std::function<void()>& poll) {
-  std::int64_t count = 0;
-  for (std::vector<io::Detection> rows; !(rows = reader.next()).empty();) {
-    for (io::Detection& row : rows) row.input += static_cast<std::int32_t>(first_input);
-    sifter.add(rows);
-    count += std::ssize(rows);
-    if (poll) poll();
+// For the report. Returns the one on the limit.
+std::string add_notes(io::RunRecord& record, const Options& options) {
+  if (!options.mask.ranges().empty()) {
+    record.notes.push_back(fmt::format("Masks cover {:.3g}% of the band.",
+                                       100 * share_in(options.mask, searched_band(record))));
   }
-  return count;
+  options.calibration.check();
+  std::string limit = limit_text(record, options.calibration);
+  if (!limit.empty()) record.notes.push_back(limit);
+  return limit;
 }
 
-std::int64_t feed_all(Sifter& sifter, io::ResultReader& on, io::ResultReader* off,
-                      const std::function<void()>& poll, std::vector<std::string>& warnings) {
-  const std::int64_t count = feed(sifter, on, 0, poll);
-  if (off != nullptr) feed(sifter, *off, on.record().inputs.size(), poll);
-  for (std::string& warning : sifter.warnings()) warnings.push_back(std::move(warning));
+// Returns the number of rows in ON scans.
+std::int64_t sift_all(const io::RunRecord& record, io::ResultReader& on, io::ResultReader* off,
+                      Options options, std::vector<std::string>& warnings,
+                      const std::function<void(std::span<const io::Candidate>)>& take) {
+  const std::function<void()> poll = options.poll;
+  // An array in memory is gone by now, which needs no warning.
+  options.look_again = std::ranges::any_of(
+      record.inputs, [](const io::InputRecord& input) { return input.info.format != "array"; });
+  Sifter sifter{record, std::move(options)};
+  std::int64_t count = 0;
+  for (io::ResultReader* reader : {&on, off}) {
+    for (std::vector<io::Detection> rows; reader != nullptr && !(rows = reader->next()).empty();) {
+      for (io::Detection& row : rows) {
+        if (reader == off) row.input += static_cast<std::int32_t>(on.record().inputs.size());
+      }
+      sifter.add(rows);
+      count += std::ranges::count_if(
+          rows, [&](const io::Detection& row) { return !record.inputs[row.input].off_source; });
+      if (poll) poll();
+    }
+  }
+  sifter.finish(take);
+  std::ranges::move(sifter.warnings(), std::back_inserter(warnings));
   return count;
 }
 
@@ -100,13 +125,12 @@ io::FrequencyMask read_masks(const Request& request, const io::RunRecord& record
 
 }  // namespace
 
-io::CandidateList sift_results(io::ResultReader& on, io::ResultReader* off, Options options,
+io::CandidateList sift_results(io::ResultReader& on, io::ResultReader* off,
+                               const std::optional<Cadence>& cadence, Options options,
                                std::vector<std::string>& warnings) {
-  io::CandidateList list{.record = joint_record(on, off)};
-  const std::function<void()> poll = options.poll;
-  Sifter sifter{list.record, std::move(options)};
-  feed_all(sifter, on, off, poll, warnings);
-  sifter.finish([&](std::span<const io::Candidate> some) {
+  io::CandidateList list{.record = joint_record(on, off, cadence)};
+  add_notes(list.record, options);
+  sift_all(list.record, on, off, std::move(options), warnings, [&](auto some) {
     list.candidates.insert(list.candidates.end(), some.begin(), some.end());
   });
   return list;
@@ -123,17 +147,18 @@ Outcome sift_files(const Request& request) {
   const auto off = request.off.empty()
                        ? nullptr
                        : open_detections(request.off, request.output, outcome.warnings);
-  io::RunRecord record = joint_record(*on, off.get());
-  Options options{read_masks(request, record, outcome.warnings), request.poll};
+  io::RunRecord record = joint_record(*on, off.get(), request.cadence);
+  Options options = request.options;
+  options.mask = read_masks(request, record, outcome.warnings);
+  options.recording_folders.push_back(request.detections.front().parent_path());
+  outcome.limit = add_notes(record, options);
   for (const fs::path& mask : request.masks) {
     record.notes.push_back("sifted with the mask " + fs::absolute(mask).string());
   }
   const auto writer =
       io::create_table(request.output, io::candidate_layout(), record, request.overwrite);
 
-  Sifter sifter{record, std::move(options)};
-  outcome.detections = feed_all(sifter, *on, off.get(), request.poll, outcome.warnings);
-  sifter.finish([&](std::span<const io::Candidate> some) {
+  const auto take = [&](std::span<const io::Candidate> some) {
     for (const io::Candidate& candidate : some) {
       writer->add(candidate);
       ++outcome.candidates;
@@ -142,7 +167,8 @@ Outcome sift_files(const Request& request) {
       ++outcome.clean;
       if (candidate.stands_out()) ++outcome.clean_and_significant;
     }
-  });
+  };
+  outcome.detections = sift_all(record, *on, off.get(), std::move(options), outcome.warnings, take);
   writer->finish(record, on->best());
   return outcome;
 }

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
-#include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -12,8 +12,14 @@
 // Whole results in, candidates out. Bad input throws io::InputError. Nothing here prints.
 namespace multibeam::sift {
 
+// Tells ON from OFF among the scans themselves.
+struct Cadence {
+  std::string target;  // a source's name; if empty, that of the earliest scan
+};
+
 // `off` holds the OFF scans, if there are any; they are added to the record's inputs.
-io::CandidateList sift_results(io::ResultReader& on, io::ResultReader* off, Options options,
+io::CandidateList sift_results(io::ResultReader& on, io::ResultReader* off,
+                               const std::optional<Cadence>& cadence, Options options,
                                std::vector<std::string>& warnings);
 
 struct Request {
@@ -22,7 +28,8 @@ struct Request {
   std::vector<std::filesystem::path> masks;
   std::filesystem::path output;  // .h5, .csv or .dat
   bool overwrite = false;
-  std::function<void()> poll;  // as in Options
+  std::optional<Cadence> cadence;
+  Options options;  // its mask is read from `masks`
 };
 
 struct Outcome {
@@ -31,6 +38,7 @@ struct Outcome {
   std::int64_t clean = 0;
   std::int64_t clean_and_significant = 0;  // with false_alarms under 0.01
   std::vector<io::Candidate> top;          // the first ten
+  std::string limit;                       // a sentence; empty if it is not known
   std::vector<std::string> warnings;
 };
 

@@ -1,13 +1,17 @@
 #pragma once
 
+#include <filesystem>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "io/frequency_mask.h"
 #include "io/results/candidates.h"
+#include "io/site.h"
+#include "src/sift/limits.h"
 
 namespace multibeam::sift {
 
@@ -15,6 +19,10 @@ struct Options {
   io::FrequencyMask mask;
   // Called often, on the calling thread. What it throws stops the work. Optional.
   std::function<void()> poll;
+  std::optional<io::Site> site;  // in place of what the inputs say
+  Calibration calibration;
+  bool look_again = false;  // at the recordings, which are also sought in these folders
+  std::vector<std::filesystem::path> recording_folders;
 };
 
 // Turns detections into ranked, flagged candidates. The outcome does not depend on the order of the
@@ -33,7 +41,7 @@ class Sifter {
   // Hands over the candidates by rank, a bounded number at a time. Call it once.
   void finish(const std::function<void(std::span<const io::Candidate>)>& take);
 
-  // What limits the outcome, for the user to know.
+  // What limits the outcome, for the user to know. It is complete after finish().
   [[nodiscard]] std::vector<std::string> warnings() const;
 
  private:

@@ -13,8 +13,6 @@
 namespace multibeam::simulate {
 namespace {
 
-enum class Purpose : std::uint8_t { noise, signal };
-
 // In the middle of the signal's track.
 cutout::PixelNoise noise_around(const Signal& signal, const io::Filterbank& background) {
   const io::FilterbankInfo& info = background.info();

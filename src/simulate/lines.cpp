@@ -18,7 +18,6 @@ namespace {
 
 namespace cpu = kernels::cpu;
 
-constexpr double turn = 2 * std::numbers::pi;
 constexpr double variance_bins = 1.2;
 constexpr int reach_bins = 6;
 

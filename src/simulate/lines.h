@@ -1,10 +1,13 @@
 #pragma once
 
 #include <cstdint>
+#include <numbers>
 
 #include "src/simulate/waveform.h"
 
 namespace multibeam::simulate {
+
+inline constexpr double turn = 2 * std::numbers::pi;
 
 struct Line {
   double offset_hz = 0;  // from the first channel's centre, at time 0

@@ -10,7 +10,7 @@
 namespace multibeam::simulate {
 namespace {
 
-constexpr double pi = std::numbers::pi;
+using std::numbers::pi;
 constexpr float unit_normals = std::numbers::sqrt2_v<float>;  // as the rms of a complex pair
 
 // Marsaglia and Tsang's method for the gamma distribution.

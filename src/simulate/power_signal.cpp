@@ -12,7 +12,7 @@
 namespace multibeam::simulate {
 namespace {
 
-constexpr double pi = std::numbers::pi;
+using std::numbers::pi;
 
 // How long a train has been on by `time_s`, counted from the start of its pulse at signal.time_s.
 double pulsed_time_s(const Signal& signal, double time_s) {

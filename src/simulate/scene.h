@@ -84,4 +84,7 @@ struct Scene {
 Scene read_scene(const std::filesystem::path& path);
 Scene parse_scene(std::string_view toml, const std::filesystem::path& origin);
 
+// What each seed is derived for.
+enum class Purpose : std::uint8_t { noise, signal };
+
 }  // namespace multibeam::simulate

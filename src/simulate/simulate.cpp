@@ -13,9 +13,6 @@
 namespace multibeam::simulate {
 namespace {
 
-// What each seed is derived for.
-enum class Purpose : std::uint8_t { noise, signal };
-
 class NoiseRecording final : public io::Recording {
  public:
   NoiseRecording(io::RecordingInfo info, std::uint64_t seed)

@@ -13,8 +13,6 @@
 namespace multibeam::simulate {
 namespace {
 
-constexpr double turn = 2 * std::numbers::pi;
-
 struct Motion {
   double turns, frequency_hz, drift_hz_s;
 };

@@ -10,8 +10,6 @@
 namespace multibeam::spectra {
 namespace {
 
-constexpr float missing = std::numeric_limits<float>::quiet_NaN();
-
 void mark_missing(const Pixels& pixels, int row, Channels channels) {
   channels = pixels.clipped(channels);
   std::ranges::fill(pixels.row(row).subspan(channels.first, channels.count()), missing);

@@ -1,6 +1,7 @@
 #include "src/spectra/pixels.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "kernels/cpu/dedrift.h"
 
@@ -88,6 +89,25 @@ void Pixels::load_sigmas(int row, int first, std::span<float> sigmas) {
 void Pixels::forget_noise(Channels channels) {
   for (int block = block_of(channels.first); block <= block_of(channels.end - 1); ++block) {
     blocks_[block].measured = false;
+  }
+}
+
+void Pixels::measure_noise_without(std::span<const Channels> of_rows) {
+  const auto pixels_of = [&](int index) {
+    const Channels inside = clipped(of_rows[index]);
+    return row(index).subspan(inside.first, inside.count());
+  };
+  std::vector<float> hidden;
+  for (int index = 0; index < rows_; ++index) {
+    for (float& pixel : pixels_of(index)) hidden.push_back(std::exchange(pixel, missing));
+  }
+  const Channels all{std::ranges::min(of_rows, {}, &Channels::first).first,
+                     std::ranges::max(of_rows, {}, &Channels::end).end};
+  forget_noise(all);
+  for (int block = block_of(all.first); block <= block_of(all.end - 1); ++block) measured(block);
+  auto next = hidden.begin();
+  for (int index = 0; index < rows_; ++index) {
+    for (float& pixel : pixels_of(index)) pixel = *next++;
   }
 }
 

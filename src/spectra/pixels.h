@@ -1,11 +1,14 @@
 #pragma once
 
+#include <limits>
 #include <span>
 #include <vector>
 
 #include "kernels/noise_line.h"
 
 namespace multibeam::spectra {
+
+inline constexpr float missing = std::numeric_limits<float>::quiet_NaN();
 
 // The channels from `first` up to `end`.
 struct Channels {
@@ -53,6 +56,8 @@ class Pixels {
 
   // After these channels were changed.
   void forget_noise(Channels channels);
+  // Measures the noise around these channels of each row, as if they were missing.
+  void measure_noise_without(std::span<const Channels> of_rows);
   // For noise that no straight line fits: these channels' blocks are measured in shorter parts
   // from now on. False if they are as short as can be.
   bool shorten_parts(Channels channels);

@@ -22,6 +22,9 @@ constexpr double fine_fit_share = 0.97;
 // A device's screen passes on what comes this close, so that its rounding decides nothing.
 constexpr double device_share = 0.98;
 
+// What noise seldom adds to a fit with one more freedom, in squared sigmas.
+constexpr double chance_gain = 9;
+
 // A wider line is raised noise, unless its drift smears it as far.
 constexpr double widest_line_channels = 32;
 
@@ -119,7 +122,6 @@ class Cleaner {
 
   // For as long as a wider filter is clearly better.
   FittedTrack widened(FittedTrack best) {
-    constexpr double chance_gain = 9;  // in squared sigmas
     while (!is_raised_noise(best.track)) {
       Track track = best.track;
       track.width = std::sqrt(std::pow(1.5 * track.smear() + 1, 2) - track.slope * track.slope);
@@ -143,10 +145,28 @@ class Cleaner {
     return true;
   }
 
+  [[nodiscard]] bool swells_noise(const FittedTrack& fit) const {
+    return std::pow(fit.strength.sigmas, 2) > 0.01 * grid_.rows * pixels_.block_channels();
+  }
+
+  // A signal's own pixels skew the noise, which would favour too wide a filter.
+  FittedTrack refit_in_clean_noise(const Track& track) {
+    const auto doubt = static_cast<int>(track.smear() / 2) + 1;
+    std::vector<Channels> own;
+    for (int row = 0; row < grid_.rows; ++row) {
+      const Channels taken = track.channels_in(row, grid_.rows);
+      own.push_back({taken.first - doubt, taken.end + doubt});
+    }
+    pixels_.measure_noise_without(own);
+    return climb(pixels_, measure(pixels_, track), first_step(track), first_step(track));
+  }
+
   void follow(const Track& seed) {
     const double step = first_step(seed);
     FittedTrack fit = climb(pixels_, measure(pixels_, seed), step, step);
     if (!threshold_.times(coarse_fit_share).reached_by(fit.strength)) return;
+    const bool swelled = swells_noise(fit);
+    if (swelled) fit = refit_in_clean_noise(fit.track);
     fit = climb(pixels_, fit, step / 2, step / 8);
     const Threshold bar = threshold_.times(fine_fit_share);
     if (!bar.reached_by(fit.strength)) return;
@@ -160,10 +180,7 @@ class Cleaner {
     constexpr double finest_step_channels = 0.01;
     fit = climb(pixels_, fit, first_step(fit.track) / 4, finest_step_channels);
     const Channels changed = pieces_.emplace_back(take_out(pixels_, steadied(fit))).span;
-    // A strong signal had a share in the noise of its blocks.
-    const bool swelled_noise =
-        std::pow(fit.strength.sigmas, 2) > 0.01 * grid_.rows * pixels_.block_channels();
-    screen_again(swelled_noise ? pixels_.whole_blocks(changed) : changed);
+    screen_again(swelled ? pixels_.whole_blocks(changed) : changed);
   }
 
   // A track that noise alone could have tilted gets a slope of exactly 0, which marks interference.
@@ -172,7 +189,7 @@ class Cleaner {
     Track steady = fit.track;
     steady.slope = 0;
     const double share = measure(pixels_, steady).strength.sigmas / fit.strength.sigmas;
-    return share > 0.995 - 0.5 / std::pow(fit.strength.sigmas, 2) ? steady : fit.track;
+    return share > 0.995 - chance_gain / 2 / std::pow(fit.strength.sigmas, 2) ? steady : fit.track;
   }
 
   Pixels& pixels_;

@@ -9,8 +9,6 @@
 namespace multibeam::spectra {
 namespace {
 
-constexpr float missing = std::numeric_limits<float>::quiet_NaN();
-
 // Whatever can be read of a damaged slab. Damage in a margin is the neighbour's to report.
 void salvage(const Assignment& assignment, std::span<float> power, run::Report& report) {
   const auto& [own, read] = assignment.part;

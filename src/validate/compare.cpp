@@ -64,7 +64,10 @@ void check_values(const Detection& ours, const Detection& theirs, const Toleranc
     relative("mean_power", &Detection::mean_power);
   relative("max_power", &Detection::max_power);
   relative("delay_s", &Detection::delay_s);
-  relative("snr", &Detection::snr);
+  // Older results have none for carriers and spikes.
+  if (ours.kind == io::Kind::pulse || !std::isnan(ours.snr + theirs.snr)) {
+    relative("snr", &Detection::snr);
+  }
   relative("thresh", &Detection::thresh);
   relative("sigma", &Detection::sigma);
   relative("chisqr", &Detection::chisqr);

@@ -48,6 +48,8 @@ bool outranks(const Detection& a, const Detection& b) {
   return key(a) < key(b);
 }
 
+}  // namespace
+
 struct Cell {
   std::int64_t polarization, fft_length;
   std::array<std::uint64_t, 3> place;
@@ -62,7 +64,7 @@ struct CellHash {
 };
 
 // One bin by one spectrum by the drift that moves a track one bin, each doubled `coarseness` times.
-Cell cell_of(const Detection& row, double band_hz, int coarseness) {
+static Cell cell_of(const Detection& row, double band_hz, int coarseness) {
   const auto index = [coarseness](double cells) {
     constexpr double origin = 0x1p40;  // keeps indices positive, so that halving ends at one cell
     return static_cast<std::uint64_t>(std::clamp(std::round(cells), -origin, origin) + origin) >>
@@ -111,6 +113,8 @@ class Grid {
   std::unordered_map<Cell, Detection, CellHash> cells_;
   int coarseness_ = 0;
 };
+
+namespace {
 
 // `rows` are of one kind and polarisation, strongest first, and so are the survivors.
 std::vector<Detection> absorb_copies(std::vector<Detection> rows, const MergeRules& rules) {

@@ -4,8 +4,8 @@ target_link_libraries(multibeam_fuzz_targets PUBLIC multibeam_io)
 
 if(MULTIBEAM_FUZZ)
   # The few parsers outside io/ are named here, which spares building the engines.
-  set(parsers simulate/scene.cpp simulate/scene_signals.cpp search/range_text.cpp
-              search/output/block_report.cpp)
+  set(parsers simulate/scene.cpp simulate/scene_signals.cpp simulate/filterbank_scene.cpp
+              run/range_text.cpp run/report.cpp)
   list(TRANSFORM parsers PREPEND ${PROJECT_SOURCE_DIR}/src/)
   add_executable(multibeam_fuzzer ${parsers})
   target_link_libraries(multibeam_fuzzer PRIVATE multibeam_fuzz_targets)

@@ -62,7 +62,8 @@ def test_agrees_with_the_command_line(run, recording, detections, tmp_path):
     run("sift", tmp_path / "hits.csv", "-o", tmp_path / "ranked.h5")
     assert_same(multibeam.read_detections(tmp_path / "hits.csv"), detections)
     assert_same(multibeam.search(recording, **BRIEF), detections)
-    assert_same(multibeam.read_detections(tmp_path / "ranked.h5"), multibeam.sift(detections))
+    ranked = multibeam.sift(multibeam.search(recording, **BRIEF))
+    assert_same(multibeam.read_detections(tmp_path / "ranked.h5"), ranked)
 
 
 @pytest.mark.parametrize(

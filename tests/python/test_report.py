@@ -71,10 +71,10 @@ def peak_of(curve):
     return low + (np.argmax(curve["y"]) + 0.5) * (high - low) / len(curve["y"]), max(curve["y"])
 
 
-def portrait_near(data, offset_hz):
+def card_near(data, offset_hz):
     frequencies_hz = np.array(data["candidates"]["frequency_hz"]) - scenes.CENTER_HZ
     position = np.argmin(np.abs(frequencies_hz - offset_hz))
-    return next(each for each in data["portraits"] if each["candidate"] == position)
+    return next(each for each in data["cards"] if each["candidate"] == position)
 
 
 def test_the_page_names_nothing_outside_itself(page):
@@ -83,13 +83,13 @@ def test_the_page_names_nothing_outside_itself(page):
 
 def test_pictures_show_each_signal_where_it_is(page):
     data = data_of(page)
-    own, other = portrait_near(data, 1000)["panels"]
+    own, other = card_near(data, 1000)["panels"]
     offset_hz, power = peak_of(own["spectrum"])
     assert abs(offset_hz) < 0.7 and power > 5
     assert peak_of(other["spectrum"])[1] < 2.5
-    assert peak_of(portrait_near(data, -3052)["profile"])[1] > 4
+    assert peak_of(card_near(data, -3052)["profile"])[1] > 4
 
-    waterfall = portrait_near(data, -500)["waterfall"]
+    waterfall = card_near(data, -500)["waterfall"]
     levels = np.frombuffer(base64.b64decode(waterfall["levels"]), np.uint8)
     columns = levels.reshape(waterfall["rows"], -1).argmax(axis=1)
     column_hz = np.ptp(waterfall["frequency_hz"]) / waterfall["columns"]
@@ -132,9 +132,9 @@ def test_a_moved_recording_is_named_and_can_be_found_again(program, tmp_path):
     page = make_report(shop, SCENE, *SEARCH)
     (tmp_path / "archive").mkdir()
     (tmp_path / "sky.h5").rename(tmp_path / "archive" / "sky.h5")
-    pictures = data_of(page)["portraits"]
+    pictures = data_of(page)["cards"]
     shop.run("report", "candidates.h5", "-o", "found.html", "--recordings", "archive")
-    assert data_of(tmp_path / "found.html")["portraits"] == pictures
+    assert data_of(tmp_path / "found.html")["cards"] == pictures
 
     assert "sky.h5" in shop.run("report", "candidates.h5", "-o", page, "--force").stderr
     warnings, rows = in_browser(page, 'return [texts("#warnings p"), all("tbody tr").length];')
@@ -146,7 +146,7 @@ def test_a_tone_in_a_wide_band_is_pictured(program, tmp_path):
     scene += "offset_hz = -81234\ndrift_hz_s = 0.5\ncn0_hz = 25"
     options = ["--max-drift", "1", "--frequency", "1419.918MHz:1419.919MHz"]
     page = make_report(scenes.Workshop(program, tmp_path), scene, *options)
-    offset_hz, power = peak_of(portrait_near(data_of(page), -81234)["panels"][0]["spectrum"])
+    offset_hz, power = peak_of(card_near(data_of(page), -81234)["panels"][0]["spectrum"])
     assert abs(offset_hz) < 1 and power > 5
 
 

@@ -70,7 +70,7 @@ def test_validate_tells_agreement_from_a_difference(run, folder):
     run("validate", folder / "edited.csv", folder / "hits.h5")
     strict = run("validate", folder / "edited.csv", folder / "hits.h5", "--strict", status=1)
     assert "power is" in strict.stdout and "1 off" in strict.stdout
-    run("validate", folder / "hits.dat", folder / "hits.h5", status=2)
+    run("validate", folder / "missing.csv", folder / "hits.h5", status=2)
 
 
 @pytest.mark.filterwarnings("ignore")

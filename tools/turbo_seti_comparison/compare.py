@@ -119,7 +119,7 @@ def searchers_for(search: str, drift_hz_s: float, options: argparse.Namespace) -
     return [Multibeam(options.program, search, options.device)]
 
 
-def plot(curves: list[Curve], path: Path) -> None:
+def plot(curves: list[Curve], labels: dict[str, str], formats: list[str], path: Path) -> None:
     import matplotlib.pyplot as plt
 
     plt.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "multibeam"})
@@ -128,13 +128,13 @@ def plot(curves: list[Curve], path: Path) -> None:
     figure, axes = plt.subplots(
         len(drifts), sharex=True, squeeze=False, figsize=size, layout="constrained"
     )
-    styles = dict(zip(LABELS, ["C0-o", "C9-s", "C1--^", "C3--v"], strict=True))
+    styles = dict(zip(labels, formats, strict=True))
     for panel, drift_hz_s in zip(axes[:, 0], drifts, strict=True):
         for curve in curves:
             if curve["drift_hz_s"] == drift_hz_s:
                 percent = [100 * share for share in curve["recovered"]]
                 search = curve["search"]
-                panel.semilogx(curve["cn0_hz"], percent, styles[search], label=LABELS[search])
+                panel.semilogx(curve["cn0_hz"], percent, styles[search], label=labels[search])
         panel.set_title(f"drift ±{drift_hz_s:g} Hz/s", loc="left")
         panel.set_ylabel("recovered (%)")
         panel.grid(alpha=0.3, which="both")
@@ -181,7 +181,7 @@ def main() -> None:
             f"{LABELS[curve['search']]}  {curve['detail']}"
         )
     if options.plot:
-        plot(ordered, options.plot)
+        plot(ordered, LABELS, ["C0-o", "C9-s", "C1--^", "C3--v"], options.plot)
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 #include "src/voltage/block/sky.h"
 
+#include "io/results/snr.h"
 #include "io/time.h"
 
 namespace multibeam::voltage {
@@ -13,6 +14,9 @@ io::Detection on_sky(const Block& block, io::Detection row) {
   row.channel = block.channel;
   row.time_s += block.start_s();
   if (info.start_time) row.mjd = io::to_mjd(*info.start_time, row.time_s);
+  if (row.kind == io::Kind::carrier || row.kind == io::Kind::spike) {
+    row.snr = io::snr_of(row, row.duration_s, info.polarizations);
+  }
 
   const double center_hz = block.center_hz();
   if (row.kind == io::Kind::autocorr) {

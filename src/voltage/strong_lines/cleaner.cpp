@@ -7,6 +7,7 @@
 
 #include "kernels/median.h"
 #include "kernels/noise.h"
+#include "src/voltage/strong_lines/broadband.h"
 
 namespace multibeam::voltage::strong_lines {
 namespace {
@@ -14,6 +15,14 @@ namespace {
 constexpr int short_frames_in_long = 16;
 constexpr int shortest_frame = 32;
 constexpr int most_seeds = 400;  // bounds the time that a block can take
+
+bool has_loud_frames(const Spectrogram& spectrogram) {
+  constexpr float loudest_noise = 2;  // once in a billion frames
+  for (int frame = 0; frame < spectrogram.frames(); ++frame) {
+    if (!spectrogram.is_end(frame) && spectrogram.loudness(frame) > loudest_noise) return true;
+  }
+  return false;
+}
 
 // Each frame's patch takes in its neighbours' width, since frames overlap. Where a block's end cuts
 // a line off, it splashes across the band, and that frame is cleared as far as a spike could show.
@@ -59,6 +68,10 @@ std::vector<Line> Cleaner::clean(std::span<Complex> samples, std::uint64_t seed)
   pulsed_.clear();
   patches_.clear();
   long_frames_.survey(samples);
+  if ((has_loud_frames(long_frames_) || is_bursty(device_, samples)) &&
+      remove_broadband(device_, samples, kernels::derive_seed(seed, 2))) {
+    long_frames_.survey(samples);
+  }
   bool has_peaks = !long_frames_.peaks(strong_level).empty();
   if (const std::optional<Line> offset = has_peaks ? subtract_offset(samples) : std::nullopt) {
     lines.push_back(*offset);

@@ -143,6 +143,18 @@ bool is_bright(const Slice& slice, const Summary& line) {
   return slice.power > line.strongest.power / 8;
 }
 
+// Some straight line runs through any two, so they show no drift.
+bool is_two_bursts(std::span<const Slice> slices, const Summary& line) {
+  constexpr int longest_brief_frames = 5;
+  int bursts = 0;
+  for (bool was_on = false; const Slice& slice : slices) {
+    const bool is_on = is_seen(slice) && slice.power > line.strongest.power / 20;
+    bursts += is_on && !was_on ? 1 : 0;
+    was_on = is_on;
+  }
+  return bursts == 2 && line.longest_burst_frames <= longest_brief_frames;
+}
+
 // Passes over the faint slices at one end: noise along a long path would stretch a short burst.
 template <class Iterator>
 Iterator first_of_line(Iterator slice, const Summary& line, double all_power) {
@@ -194,9 +206,11 @@ Path find_path(const Spectrogram& spectrogram, const Peak& seed) {
   Path straight =
       straight_path(spectrogram, seed.frame, seed.bin,
                     best_slope(spectrogram, seed, spectrogram.frames(), steepest_straight));
-  const Summary fit = summarize(slices_along(spectrogram, straight));
+  const std::vector<Slice> slices = slices_along(spectrogram, straight);
+  const Summary fit = summarize(slices);
   Path fitted = straight_path(spectrogram, fit.frame, fit.bin, fit.bins_per_frame);
   if (std::abs(fitted[seed.frame] - seed.bin) <= 2) straight = std::move(fitted);
+  if (is_two_bursts(slices, fit)) straight = straight_path(spectrogram, seed.frame, seed.bin, 0);
 
   Path ridge(spectrogram.frames(), unknown);
   ridge[seed.frame] = seed.bin;

@@ -163,8 +163,8 @@ TEST(Results, RefusalsNameTheCause) {
   const Result result = small_result();
   EXPECT_THAT([&] { write_result(scratch / "a.txt", result, false); }, refuses_with(".h5, .csv"));
   EXPECT_THAT([&] { write_result(scratch / "a.sah", result, false); }, refuses_with("work unit"));
-  write_result(scratch / "a.dat", result, false);
-  EXPECT_THAT([&] { read_result(scratch / "a.dat"); }, refuses_with("only written"));
+  write_text(scratch / "a.dat", "# File ID: a.h5\n000001 -0.4 25\n");
+  EXPECT_THAT([&] { read_result(scratch / "a.dat"); }, refuses_with("line 2"));
   write_text(scratch / "empty.h5", "");
   EXPECT_THAT([&] { read_result(scratch / "empty.h5"); }, refuses_with("is empty"));
   EXPECT_FALSE(is_result(scratch / "empty.h5"));
@@ -225,6 +225,26 @@ TEST(DatResults, CarryEveryHitToTheHeadersStart) {
   EXPECT_THAT(lines[4], HasSubstr("RA: 17h10m00.000s\tDEC: -12d15m00.000s"));
   EXPECT_THAT(lines[9], HasSubstr("0.500000\t 29.000000\t   1420.000000000"));
   EXPECT_THAT(lines[10], HasSubstr("1419.999950000"));
+}
+
+TEST(DatResults, ListAHitOfAnotherDayWhereItWasSeen) {
+  const test::ScratchDir scratch;
+  Result result = small_result();
+  result.record.inputs.push_back(result.record.inputs[0]);
+  result.record.inputs[1].info.start_time = parse_time("2025-01-02");
+  result.detections = {tone(1420e6)};
+  result.detections[0].input = 1;
+  write_result(scratch / "a.dat", result, false);
+  EXPECT_THAT(read_text_file(scratch / "a.dat"), HasSubstr("29.000000\t   1420.000000000"));
+}
+
+TEST(DatResults, GiveACandidateTheSnrOfOneBlock) {
+  const test::ScratchDir scratch;
+  Result result = small_result();
+  result.record.inputs[0].workloads = {{.block_samples = 3200, .sample_rate_hz = 100}};
+  result.detections = {{.kind = Kind::carrier, .bandwidth_hz = 2, .power = 4, .duration_s = 900}};
+  write_result(scratch / "a.dat", result, false);
+  EXPECT_THAT(read_text_file(scratch / "a.dat"), HasSubstr("\t 24.000000\t"));
 }
 
 TEST(SahResults, OfficialOnesAreWrittenBackLineForLine) {

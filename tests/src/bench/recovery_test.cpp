@@ -15,7 +15,7 @@ TEST(Recovery, EveryToneIsDealtOnceAndStaysInTheBand) {
   const io::RecordingInfo info = simulate::Scene{}.info;
   const RecoveryOptions options{.strengths_cn0_hz = {1, 30}, .drifts_hz_s = {0, 10}, .trials = 20};
   std::vector<int> counts(4);
-  for (const Round& round : deal_rounds(options, info, 100)) {
+  for (const Round& round : deal_rounds(options, {}, 100)) {
     double added_hz = 0;
     for (const auto& [tone, cell] : round) {
       ++counts.at(cell);
@@ -28,7 +28,7 @@ TEST(Recovery, EveryToneIsDealtOnceAndStaysInTheBand) {
     EXPECT_LE(added_hz, 0.01 * info.sample_rate_hz);
   }
   EXPECT_EQ(counts, std::vector<int>(4, 20));
-  EXPECT_THROW(deal_rounds(options, info, 1000), io::InputError);
+  EXPECT_THROW(deal_rounds(options, {}, 1000), io::InputError);
 }
 
 TEST(Recovery, FindsTonesOverTheThresholdAndNoneFarUnderIt) {

@@ -1,10 +1,10 @@
-#include "src/report/shelf.h"
+#include "src/cutout/input_files.h"
 
 #include <utility>
 
 #include "io/error.h"
 
-namespace multibeam::report {
+namespace multibeam::cutout {
 namespace {
 
 bool same_recording(const io::RecordingInfo& now, const io::RecordingInfo& then) {
@@ -16,21 +16,22 @@ bool same_recording(const io::RecordingInfo& now, const io::RecordingInfo& then)
 
 }  // namespace
 
-Shelf::Shelf(const io::RunRecord& record, std::vector<std::filesystem::path> folders)
-    : record_{record}, folders_{std::move(folders)} {}
+InputFiles::InputFiles(const io::RunRecord& record, std::vector<std::filesystem::path> folders,
+                       std::string product)
+    : record_{record}, folders_{std::move(folders)}, product_{std::move(product)} {}
 
-const Shelf::Opened& Shelf::open(int input) {
+const InputFiles::Opened& InputFiles::open(int input) {
   if (input == current_) return opened_;
   current_ = input;
   opened_ = {};
   if (failures_.contains(input)) return opened_;
   const io::InputRecord& searched = record_.inputs[input];
   const std::filesystem::path& path = searched.info.path;
-  std::string failure = path.empty()
-                            ? "the result names no recording file, so there are no pictures"
-                            : path.string() +
-                                  ": the recording was not found, so it has no pictures; if it has "
-                                  "moved, name its folder with `recording_folders`";
+  std::string failure =
+      path.empty() ? "the result names no recording file, so there are no " + product_
+                   : path.string() + ": the recording was not found, so it has no " + product_ +
+                         "; if it has "
+                         "moved, name its folder with `recording_folders`";
   std::vector<std::filesystem::path> places{path};
   for (const std::filesystem::path& folder : folders_) places.push_back(folder / path.filename());
   for (const std::filesystem::path& place : places) {
@@ -46,9 +47,9 @@ const Shelf::Opened& Shelf::open(int input) {
                                         ? io::input_record_of(opened_.filterbank->info(), {}).info
                                         : opened_.recording->info();
       if (same_recording(now, searched.info)) return opened_;
-      failure = place.string() + ": not the recording that was searched, so it has no pictures";
+      failure = place.string() + ": not the recording that was searched, so it has no " + product_;
     } catch (const io::InputError& error) {
-      failure = std::string{"no pictures from "} + error.what();
+      failure = "no " + product_ + " from " + error.what();
     }
   }
   opened_ = {};
@@ -56,11 +57,11 @@ const Shelf::Opened& Shelf::open(int input) {
   return opened_;
 }
 
-std::vector<std::string> Shelf::warnings() const {
+std::vector<std::string> InputFiles::warnings() const {
   std::vector<std::string> lines;
   lines.reserve(failures_.size());
   for (const auto& [input, failure] : failures_) lines.push_back(failure);
   return lines;
 }
 
-}  // namespace multibeam::report
+}  // namespace multibeam::cutout

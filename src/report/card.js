@@ -3,11 +3,14 @@
 const flagMeanings = {
   clean: "No test for interference caught it",
   multibeam: "Seen at once in beams that do not overlap on the sky",
-  off_source: "Also in an OFF scan",
+  off_source: "Also in an OFF scan, or at another pointing",
   zero_drift: "Does not drift",
   dc: "At the receiver's 0 Hz",
   iq_image: "The mirror image of a stronger line",
   masked: "In a masked range of frequencies",
+  broadband: "Part of an event across the band",
+  alias: "A stronger line, seen through the next coarse channel's filter",
+  family: "Drifts in step with flagged interference",
 };
 
 function tags(candidate) {
@@ -21,6 +24,10 @@ function rounded(value, digits = 4) {
 
 function fixed(value, decimals) {
   return value === null ? "" : minus(value.toFixed(decimals));
+}
+
+function scientific(value, decimals) {
+  return value === 0 ? "0" : value.toExponential(decimals).replaceAll("-", "−").replace("+", "");
 }
 
 function withUnit(value, units, digits = 4) {
@@ -65,10 +72,16 @@ function facts(entries) {
 function candidateFacts(data, c) {
   return facts([
     ["False alarms", falseAlarms(c)],
-    ["Power", `${rounded(c.power)} × noise`],
+    ["Detected power", `${rounded(c.power)} × noise`],
     ["SNR", c.snr && rounded(c.snr, 3)],
     ["Peak over baseline", c.kind === "gaussian" && rounded(c.power / c.mean_power, 3)],
     ["Drift", `${drift(c)} Hz/s`],
+    ["Curvature", c.curvature_hz_s2 !== null && `${scientific(c.curvature_hz_s2, 1)} Hz/s²`],
+    ["Barycentric", c.barycentric_frequency_hz !== null &&
+      `${skyFrequency({ ...c, frequency_hz: c.barycentric_frequency_hz })}, ${drift({ drift_hz_s: c.barycentric_drift_hz_s })} Hz/s`],
+    ["Flux", c.flux_w_m2 && `${scientific(c.flux_w_m2, 2)} W/m²`],
+    ["EIRP", c.eirp_w && `${scientific(c.eirp_w, 2)} W`],
+    ["ON scans", data.inputs.length > 1 && String(c.on_scans)],
     ["Steadiness", Number.isFinite(c.steadiness) && fixed(c.steadiness, 2)],
     ["Period", c.period_s && withUnit(c.period_s, seconds, 6)],
     ["Delay", c.delay_s && withUnit(c.delay_s, seconds, 6)],
@@ -98,8 +111,8 @@ function recordedFigure(c, { waterfall }, size) {
 function powerPlot(size, xAxis, curves) {
   const highest = Math.max(1.5, ...curves.flatMap((curve) => curve.y));
   const scale = highest > 300 ? (power) => 10 * Math.log10(Math.max(power, 0.1)) : (power) => power;
-  const yAxis = highest > 300 ? axis("Power over noise", [-10, 1.08 * scale(highest)], [[1, "dB"]])
-    : axis("Power", [0, 1.08 * highest], [[1, "× noise"]]);
+  const yAxis = highest > 300 ? axis("Power as recorded", [-10, 1.08 * scale(highest)], [[1, "dB"]])
+    : axis("Power as recorded", [0, 1.08 * highest], [[1, "× noise"]]);
   return [new Plot(...size, xAxis, yAxis), scale];
 }
 
@@ -132,48 +145,71 @@ function followedPlot({ waterfall }, width, height, options) {
   return waterfallPlot(waterfall, width, height, axis("Offset", waterfall.frequency_hz, hertz), options).node;
 }
 
-function panelStrip(data, { panels }) {
-  const range = colourRange(panels.find((panel) => panel.own).waterfall, { nearTrack: true });
-  const scans = new Set(panels.map((panel) => panel.input)).size > 1;
+// The scans of a cadence, one above another, with the track between the dashes.
+function scanColumn(data, c, panels, range) {
   const anyOff = data.inputs.some((input) => input.off);
+  const lastDrawn = panels.findLast((panel) => panel.waterfall);
+  const rows = panels.flatMap((panel) => {
+    const input = data.inputs[panel.input];
+    const title = html("p", { class: panel.own ? "own" : "quiet" },
+      html("b", {}, anyOff ? (input.off ? "OFF" : "ON") : ""), input.name, html("br"),
+      panel.track_hz === null ? "" : skyFrequency({ ...c, frequency_hz: panel.track_hz }));
+    if (!panel.waterfall) return [title, html("p", { class: "missing" }, panel.why_missing)];
+    const { frequency_hz: offsets, time_s: times } = panel.waterfall;
+    const below = panel === lastDrawn ? 36 : 0;
+    const plot = waterfallPlot(panel.waterfall, 760, 84 + below, axis("Offset from the track", offsets, hertz),
+      { range, bar: false, below });
+    for (const end of offsets) plot.line(times.map((time) => [end / 7, time]), "track");
+    return [title, plot.node];
+  });
+  return [
+    html("p", { class: "strip" }, "Scan by scan, with the drift removed",
+      html("small", {}, "on one colour scale; the track is between the dashes, at the frequency on the left")),
+    html("div", { class: "column" }, ...rows),
+  ];
+}
+
+function otherViews(data, c, { panels }) {
+  const range = colourRange(panels.find((panel) => panel.own).waterfall, { nearTrack: true });
+  const beams = panels.filter((panel) => panel.input === c.input);
+  const scans = panels.filter((panel) => panel.own || panel.input !== c.input);
+  return [...(beams.length > 1 ? beamStrip(data, beams, range) : []),
+    ...(scans.length > 1 ? scanColumn(data, c, scans, range) : [])];
+}
+
+function beamStrip(data, panels, range) {
   const columns = Math.min(panels.length, 7);
   const width = Math.floor(1160 / Math.max(columns, 3)) - 8;
   const figures = panels.map((panel) => {
-    const input = data.inputs[panel.input];
-    const title = [
-      anyOff && (input.off ? "OFF" : "ON"),
-      scans && input.name,
-      (!scans || input.beams.length > 1) && `Beam ${beamName(data, panel)}`,
-    ].filter(Boolean).join(" · ");
     const content = panel.waterfall ? followedPlot(panel, width, 170, { range, bar: false })
       : html("p", { class: "missing" }, panel.why_missing);
-    return figure(title, "", content, { class: panel.own ? "own" : "" });
+    return figure(`Beam ${beamName(data, panel)}`, "", content, { class: panel.own ? "own" : "" });
   });
   return [
-    html("p", { class: "strip" }, "With the drift removed",
+    html("p", { class: "strip" }, "Beam by beam, with the drift removed",
       html("small", {}, "on one colour scale; the strongest detection's is named in blue")),
     html("div", { class: "panels", style: `--panel: ${width - 4}px` }, ...figures),
   ];
 }
 
-function portraitCard(data, c, portrait) {
+function candidateCard(data, c, card) {
   const where = c.kind === "autocorr" ? `echo after ${withUnit(c.delay_s, seconds, 6)}`
     : `${c.kind} at ${skyFrequency(c)}`;
-  const card = html("article", { class: "card", id: `candidate-${c.rank}` },
+  const node = html("article", { class: "card", id: `candidate-${c.rank}` },
     html("h3", {}, html("span", { class: "rank" }, String(c.rank)), where, html("span", {}, ...tags(c))),
     html("dl", {}, ...candidateFacts(data, c)));
-  if (portrait.waterfall) {
-    const alone = portrait.panels.length === 1;
+  if (card.waterfall) {
+    const alone = card.panels.length === 1;
     const size = alone ? [290, 220] : [372, 220];
-    card.append(html("div", { class: alone ? "plots four" : "plots" },
-      recordedFigure(c, portrait, size),
-      alone ? figure("With the drift removed", "", followedPlot(portrait.panels[0], ...size,
-        { range: colourRange(portrait.panels[0].waterfall, { nearTrack: true }) })) : null,
-      spectrumFigure(portrait, size), profileFigure(c, portrait, size)));
-    if (!alone) card.append(...panelStrip(data, portrait));
+    node.append(html("div", { class: alone ? "plots four" : "plots" },
+      recordedFigure(c, card, size),
+      alone ? figure("With the drift removed", "", followedPlot(card.panels[0], ...size,
+        { range: colourRange(card.panels[0].waterfall, { nearTrack: true }) })) : null,
+      spectrumFigure(card, size), profileFigure(c, card, size)));
+    if (!alone) node.append(...otherViews(data, c, card));
   } else {
-    const why = portrait.panels.find((panel) => panel.own)?.why_missing ?? "outside the recording";
-    card.append(html("p", { class: "missing" }, `No pictures: ${why}.`));
+    const why = card.panels.find((panel) => panel.own)?.why_missing ?? "outside the recording";
+    node.append(html("p", { class: "missing" }, `No pictures: ${why}.`));
   }
-  return card;
+  return node;
 }

@@ -8,13 +8,15 @@
 
 #include "io/results/run_record.h"
 
-namespace multibeam::report {
+namespace multibeam::cutout {
 
 // Opens the recordings that a run searched, one at a time, as they were opened then.
-class Shelf {
+class InputFiles {
  public:
-  // A recording that is no longer at its path is sought in each of `folders`.
-  Shelf(const io::RunRecord& record, std::vector<std::filesystem::path> folders);
+  // A recording that is no longer at its path is sought in each of `folders`. `product` is what
+  // a warning says that it goes without, such as "pictures".
+  InputFiles(const io::RunRecord& record, std::vector<std::filesystem::path> folders,
+             std::string product);
 
   // One of the two, or neither if the input cannot be had.
   struct Opened {
@@ -31,9 +33,10 @@ class Shelf {
  private:
   const io::RunRecord& record_;
   std::vector<std::filesystem::path> folders_;
+  std::string product_;
   int current_ = -1;
   Opened opened_;
   std::map<int, std::string> failures_;
 };
 
-}  // namespace multibeam::report
+}  // namespace multibeam::cutout

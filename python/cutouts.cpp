@@ -1,0 +1,105 @@
+#include "python/cutouts.h"
+
+#include <nanobind/ndarray.h>
+#include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include "io/error.h"
+#include "io/text.h"
+#include "python/tables.h"
+#include "src/cutout/input_files.h"
+#include "src/cutout/stamps.h"
+#include "src/report/report.h"
+
+namespace multibeam::python {
+namespace {
+
+namespace nb = nanobind;
+namespace fs = std::filesystem;
+using Folders = std::vector<fs::path>;
+
+template <class Value>
+nb::object array_of(std::vector<Value> values, std::initializer_list<std::size_t> shape) {
+  auto* const owned = new std::vector<Value>(std::move(values));
+  const nb::capsule owner{owned,
+                          [](void* all) noexcept { delete static_cast<std::vector<Value>*>(all); }};
+  return nb::ndarray<nb::numpy, Value>{owned->data(), shape, owner}.cast();
+}
+
+io::Candidate first_row(Unpacker& rows) {
+  io::Candidate row;
+  if (!rows.read(row) || row.input < 0 || row.input >= std::ssize(rows.record().inputs)) {
+    throw io::InputError{"the row is from no input of its run"};
+  }
+  return row;
+}
+
+nb::tuple voltages(const nb::list& table, const Folders& folders) {
+  Unpacker rows{table};
+  const io::Candidate row = first_row(rows);
+  const io::InputRecord& input = rows.record().inputs[row.input];
+  if (input.filterbank) throw io::InputError{"a filterbank holds no voltages; use waterfall()"};
+  cutout::CutRequest request = cutout::surroundings(row, input);
+  request.channel = row.channel;
+  std::vector<io::Sample> samples;
+  io::RecordingInfo info;
+  {
+    const nb::gil_scoped_release released;
+    cutout::InputFiles files{rows.record(), folders, "voltages"};
+    io::Recording* const whole = files.open(row.input).recording.get();
+    if (whole == nullptr) throw io::InputError{files.warnings().front()};
+    const std::unique_ptr<io::Recording> part = cutout::cut(*whole, request);
+    info = part->info();
+    const auto count = std::llround(io::time_span_s(info) * info.sample_rate_hz);
+    info.samples = count;
+    for (int beam = 0; beam < std::ssize(info.beams); ++beam) {
+      for (int polarization = 0; polarization < info.polarizations; ++polarization) {
+        samples.resize(samples.size() + count);
+        cutout::TunedStream{part.get(), {beam, polarization, 0}}.read(
+            0, std::span{samples}.last(count));
+        check_for_interrupt();
+      }
+    }
+  }
+  return nb::make_tuple(
+      array_of(std::move(samples), {info.beams.size(), static_cast<std::size_t>(info.polarizations),
+                                    static_cast<std::size_t>(info.samples)}),
+      info.sample_rate_hz, info.center_frequency_hz[0],
+      request.time_s.value_or(cutout::Interval{}).low);
+}
+
+nb::tuple waterfall(const nb::list& table, const Folders& folders) {
+  Unpacker rows{table};
+  const io::Candidate row = first_row(rows);
+  cutout::Spectrogram power;
+  {
+    const nb::gil_scoped_release released;
+    power = report::waterfall_of(row, rows.record(), folders, check_for_interrupt);
+  }
+  return nb::make_tuple(array_of(std::move(power.power), {static_cast<std::size_t>(power.rows),
+                                                          static_cast<std::size_t>(power.columns)}),
+                        nb::make_tuple(power.time_s.low, power.time_s.high),
+                        nb::make_tuple(row.frequency_hz + power.frequency_hz.low,
+                                       row.frequency_hz + power.frequency_hz.high));
+}
+
+void stamps(const fs::path& candidates, const fs::path& folder, bool overwrite, std::size_t top,
+            const Folders& folders, const nb::callable& warn) {
+  cutout::StampsOutcome outcome;
+  {
+    const nb::gil_scoped_release released;
+    outcome = cutout::write_stamps({candidates, folder, overwrite, top, folders});
+  }
+  for (const std::string& warning : outcome.warnings) warn(io::printable(warning));
+}
+
+}  // namespace
+
+void bind_cutouts(nb::module_& module) {
+  module.def("voltages", voltages);
+  module.def("waterfall", waterfall);
+  module.def("stamps", stamps);
+}
+
+}  // namespace multibeam::python

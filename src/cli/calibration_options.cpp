@@ -1,0 +1,18 @@
+#include "src/cli/calibration_options.h"
+
+#include "io/text.h"
+
+namespace multibeam::cli {
+
+void add_calibration_options(Command& command, sift::Calibration& calibration) {
+  command.option(
+      "--sefd", "JY",
+      [&](const std::string& text) { calibration.sefd_jy = io::parse_number(text); },
+      "The telescope's system equivalent flux density, which gives fluxes");
+  command.option(
+      "--distance", "PC",
+      [&](const std::string& text) { calibration.distance_pc = io::parse_number(text); },
+      "The target's distance, which with --sefd gives transmitter powers");
+}
+
+}  // namespace multibeam::cli

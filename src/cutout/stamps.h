@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "io/detection.h"
+#include "io/results/run_record.h"
+#include "src/cutout/cut.h"
+
+// A stamp is a small recording around a candidate, with every beam, that can be searched again.
+namespace multibeam::cutout {
+
+// The block around a row, and the frequencies that its track passes then, with room for the noise.
+// Throws InputError if the row lacks its time or its track.
+CutRequest surroundings(const io::Detection& row, const io::InputRecord& input);
+
+struct StampsRequest {
+  std::filesystem::path candidates;
+  std::filesystem::path folder;  // made if it is not there
+  bool overwrite = false;
+  std::size_t top = 20;
+  // Where to seek recordings that have moved, besides the folder of `candidates`.
+  std::vector<std::filesystem::path> recording_folders;
+};
+
+struct StampsOutcome {
+  std::size_t written = 0;
+  std::vector<std::string> warnings;  // for each recording that is missing, and each damaged part
+};
+
+// Throws InputError.
+StampsOutcome write_stamps(const StampsRequest& request);
+
+}  // namespace multibeam::cutout

@@ -1,0 +1,99 @@
+#include "src/cutout/track_patches.h"
+
+#include <cmath>
+#include <map>
+#include <tuple>
+
+#include "src/cutout/power_patch.h"
+
+namespace multibeam::cutout {
+namespace {
+
+constexpr int most_rows = 128;
+
+Spectrogram interleaved(SpectrogramRequest request,
+                        const std::function<Spectrogram(const SpectrogramRequest&)>& cut) {
+  std::vector<Spectrogram> layers;
+  for (int layer = 0; layer < columns_per_bin; ++layer) {
+    const Spectrogram full = cut(request);
+    layers.push_back(shrunk(full, full.columns, most_rows));
+    request.track.frequency_hz += full.frequency_hz.width() / full.columns / columns_per_bin;
+  }
+  const Spectrogram& first = layers.front();
+  Spectrogram patch{.time_s = first.time_s,
+                    .columns = (first.columns - 1) * columns_per_bin + 1,
+                    .rows = first.rows};
+  const double half_hz = first.frequency_hz.high / first.columns / columns_per_bin * patch.columns;
+  patch.frequency_hz = {-half_hz, half_hz};
+  for (int row = 0; row < patch.rows; ++row) {
+    for (int column = 0; column < patch.columns; ++column) {
+      patch.power.push_back(layers[column % columns_per_bin].at(row, column / columns_per_bin));
+    }
+  }
+  return patch;
+}
+
+// `requests` count their frequencies from the stream's 0 Hz.
+std::vector<Spectrogram> cut_voltages(TunedStream stream,
+                                      std::span<const SpectrogramRequest> requests,
+                                      const std::function<void()>& poll) {
+  std::vector<ZoomRequest> slices;
+  std::ranges::transform(requests, std::back_inserter(slices), zoom_along);
+  std::vector<std::vector<Zoom>> zooms(requests.size());
+  for (int& each = stream.index.polarization; each < stream.recording->info().polarizations;
+       ++each) {
+    for (auto zoom = zooms.begin(); Zoom & made : zoom_in(stream, slices, poll)) {
+      (zoom++)->push_back(std::move(made));
+    }
+  }
+  std::vector<Spectrogram> patches;
+  for (auto zoom = zooms.begin(); const SpectrogramRequest& request : requests) {
+    patches.push_back(
+        interleaved(request, [&](const auto& layer) { return spectrogram(*zoom, layer); }));
+    ++zoom;
+  }
+  return patches;
+}
+
+}  // namespace
+
+std::vector<std::optional<Spectrogram>> cut_patches(std::span<const PatchRequest> requests,
+                                                    const io::RunRecord& record, InputFiles& files,
+                                                    const std::function<void()>& poll) {
+  std::map<std::tuple<int, int, int, double>, std::vector<std::size_t>> streams;
+  for (std::size_t index = 0; index < requests.size(); ++index) {
+    const auto& [input, beam, sky] = requests[index];
+    const io::RecordingInfo& info = record.inputs[input].info;
+    if (beam < 0 || beam >= std::ssize(info.beams) || !(sky.time_s.width() > 0)) continue;
+    const double offset_hz = tuning_offset_hz(info, sky.time_s.middle());
+    if (const auto channel = channel_of(info, sky.track.at(sky.time_s.middle()) - offset_hz)) {
+      streams[{input, beam, *channel, offset_hz}].push_back(index);
+    }
+  }
+  std::vector<std::optional<Spectrogram>> patches(requests.size());
+  for (const auto& [stream, indices] : streams) {
+    const auto [input, beam, channel, offset_hz] = stream;
+    const InputFiles::Opened& opened = files.open(input);
+    const io::RecordingInfo& info = record.inputs[input].info;
+    std::vector<SpectrogramRequest> tuned;
+    for (const std::size_t index : indices) {
+      if (opened.filterbank) {
+        patches[index] = interleaved(requests[index].sky, [&](const auto& layer) {
+          return spectrogram(*opened.filterbank, layer, poll);
+        });
+      }
+      SpectrogramRequest& request = tuned.emplace_back(requests[index].sky);
+      request.track.frequency_hz -= info.center_frequency_hz[channel] + offset_hz;
+      request.passband_hz = passband_hz(info);
+    }
+    if (!opened.recording) continue;
+    auto index = indices.begin();
+    for (Spectrogram& patch :
+         cut_voltages({opened.recording.get(), {beam, 0, channel}, offset_hz}, tuned, poll)) {
+      patches[*index++] = std::move(patch);
+    }
+  }
+  return patches;
+}
+
+}  // namespace multibeam::cutout

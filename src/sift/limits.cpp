@@ -1,0 +1,182 @@
+#include "src/sift/limits.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+
+#include "io/error.h"
+#include "src/sift/feeds.h"
+#include "src/statistics/gamma.h"
+
+namespace multibeam::sift {
+namespace {
+
+// The mean share of a tone's power that is in its nearest bin, with no window.
+constexpr double share_in_a_bin = 0.774;
+
+// The excess over a mean of 1 that `adds` powers reach with this chance.
+double threshold_excess(double adds, double log_chance) {
+  return statistics::noise_sum_limit(adds, log_chance) / adds - 1;
+}
+
+std::optional<double> voltage_limit_hz(const io::InputRecord& input) {
+  if (input.workloads.empty()) return {};
+  const io::Workload& most = *std::ranges::max_element(input.workloads, {}, &io::Workload::blocks);
+  std::optional<double> least;
+  for (const io::LengthTrials& length : most.lengths) {
+    for (const io::Trials& trials : length.trials) {
+      if (trials.kind != io::Kind::carrier || length.fft_length < 1) continue;
+      const std::int64_t adds = most.block_samples / length.fft_length * most.polarizations;
+      if (adds < 1 || !(trials.log_chance < 0)) continue;
+      const double bin_hz = most.sample_rate_hz / static_cast<double>(length.fft_length);
+      least = std::min(
+          least.value_or(HUGE_VAL),
+          threshold_excess(static_cast<double>(adds), trials.log_chance) * bin_hz / share_in_a_bin);
+    }
+  }
+  return least;
+}
+
+// For two polarisations, since a filterbank does not say.
+double filterbank_limit_hz(const io::FilterbankInfo& info, const io::Settings& settings,
+                           double drift_hz_s) {
+  const double channel_hz = std::abs(info.channel_step_hz);
+  const double span_s =
+      settings.block_s > 0 ? std::min(settings.block_s, info.duration_s()) : info.duration_s();
+  // One over the sum of the squared shares of a tone in its channels.
+  const double channels = std::hypot(1.5, drift_hz_s * info.row_s / channel_hz);
+  const double adds = std::max(2 * channel_hz * span_s * channels, 1.0);
+  const double excess = settings.carrier_snr > 0 ? settings.carrier_snr / std::sqrt(adds)
+                                                 : threshold_excess(adds, -settings.carrier_thresh);
+  return excess * channel_hz * channels;
+}
+
+}  // namespace
+
+std::vector<io::FrequencyRange> bands_of(const io::InputRecord& input) {
+  std::vector<io::FrequencyRange> bands;
+  bands.reserve(input.searched.size());
+  for (const io::Region& region : input.searched) bands.push_back({region.low_hz, region.high_hz});
+  if (!bands.empty()) return bands;
+  for (const double center_hz : input.info.center_frequency_hz) {
+    const double half_hz = input.info.sample_rate_hz / 2;
+    bands.push_back({center_hz - half_hz, center_hz + half_hz});
+  }
+  return bands;
+}
+
+io::FrequencyMask searched_band(const io::RunRecord& record) {
+  std::vector<io::FrequencyRange> bands;
+  for (const io::InputRecord& input : record.inputs) {
+    if (!input.off_source) std::ranges::copy(bands_of(input), std::back_inserter(bands));
+  }
+  return io::FrequencyMask{std::move(bands)};
+}
+
+double searched_time_s(const io::RunRecord& record) {
+  Feeds feeds{record};
+  std::vector<io::FrequencyRange> spans;  // in seconds, which join as frequencies do
+  for (int scan = 0; scan < std::ssize(record.inputs); ++scan) {
+    const io::InputRecord& input = record.inputs[scan];
+    if (input.off_source || !(input.info.sample_rate_hz > 0)) continue;
+    const double start_s = feeds.start_s(feeds.add(scan, 0));
+    for (const io::Region& region : input.searched) {
+      spans.push_back({start_s + region.start_s, start_s + region.end_s});
+    }
+    if (input.searched.empty()) spans.push_back({start_s, start_s + io::time_span_s(input.info)});
+  }
+  return width_hz(io::FrequencyMask{std::move(spans)});
+}
+
+double width_hz(const io::FrequencyMask& band) {
+  double width = 0;
+  for (const auto& [low_hz, high_hz] : band.ranges()) width += high_hz - low_hz;
+  return width;
+}
+
+double share_in(const io::FrequencyMask& part, const io::FrequencyMask& whole) {
+  std::vector<io::FrequencyRange> both = part.ranges();
+  both.insert(both.end(), whole.ranges().begin(), whole.ranges().end());
+  // Cut to the whole's extent, so that a boundless mask cannot swamp it in the sum.
+  for (auto& [low_hz, high_hz] : both) {
+    if (whole.ranges().empty()) return io::not_applicable;
+    low_hz = std::clamp(low_hz, whole.ranges().front().low_hz, whole.ranges().back().high_hz);
+    high_hz = std::clamp(high_hz, low_hz, whole.ranges().back().high_hz);
+  }
+  const io::FrequencyMask cut{{both.begin(), both.begin() + std::ssize(part.ranges())}};
+  return (width_hz(cut) + width_hz(whole) - width_hz(io::FrequencyMask{both})) / width_hz(whole);
+}
+
+double fastest_drift_hz_s(const io::RunRecord& record) {
+  double fastest = 0;
+  for (const io::DriftRange& range : record.settings.drift_ranges) {
+    fastest = std::max(fastest, range.limit_hz_s);
+  }
+  return fastest;
+}
+
+std::optional<double> limit_cn0_hz(const io::RunRecord& record, double drift_hz_s) {
+  std::optional<double> highest;
+  for (const io::InputRecord& input : record.inputs) {
+    const bool of_power = input.filterbank && input.carrier_trials > 0;
+    const std::optional<double> limit =
+        of_power ? filterbank_limit_hz(*input.filterbank, record.settings, drift_hz_s)
+                 : voltage_limit_hz(input);
+    if (!input.off_source) highest = std::max(highest, limit);
+  }
+  return highest;
+}
+
+double cn0_hz_of(const io::Detection& row, const io::InputRecord& input) {
+  if (row.kind != io::Kind::carrier && row.kind != io::Kind::spike) return io::not_applicable;
+  // A filterbank's rows hold all of a tone, and so do traced lines, which have no steadiness.
+  const bool in_one_bin = !input.filterbank && std::isfinite(row.steadiness);
+  return (row.power - 1) * row.bandwidth_hz / (in_one_bin ? share_in_a_bin : 1);
+}
+
+double Calibration::flux_w_m2(double cn0_hz) const {
+  constexpr double jansky_w_m2_hz = 1e-26;
+  return cn0_hz * sefd_jy * jansky_w_m2_hz;
+}
+
+double Calibration::eirp_w(double cn0_hz) const {
+  constexpr double parsec_m = 3.0856775814913673e16;
+  return 4 * std::numbers::pi * std::pow(distance_pc * parsec_m, 2) * flux_w_m2(cn0_hz);
+}
+
+void Calibration::check() const {
+  if (sefd_jy <= 0 || std::isinf(sefd_jy)) throw io::InputError{"`sefd_jy` must be above 0"};
+  if (distance_pc <= 0 || std::isinf(distance_pc)) {
+    throw io::InputError{"`distance_pc` must be above 0"};
+  }
+  if (std::isnan(sefd_jy) && !std::isnan(distance_pc)) {
+    throw io::InputError{"a transmitter's power needs its flux; give `sefd_jy` too"};
+  }
+}
+
+std::string limit_text(const io::RunRecord& record, const Calibration& calibration) {
+  const double fastest_hz_s = fastest_drift_hz_s(record);
+  const std::optional<double> slow_hz = limit_cn0_hz(record, 0);
+  const std::optional<double> fast_hz = limit_cn0_hz(record, fastest_hz_s);
+  if (!slow_hz || !fast_hz) return "";
+  const auto strength = [&](double cn0_hz) {
+    std::string text = fmt::format("a C/N0 of {:.3g} Hz", cn0_hz);
+    if (calibration.sefd_jy > 0) {
+      text += fmt::format(", a flux of {:.3g} W/m² (SEFD {:g} Jy)", calibration.flux_w_m2(cn0_hz),
+                          calibration.sefd_jy);
+    }
+    if (calibration.distance_pc > 0) {
+      text += fmt::format(", an EIRP of {:.3g} W (at {:g} pc)", calibration.eirp_w(cn0_hz),
+                          calibration.distance_pc);
+    }
+    return text;
+  };
+  const std::string text = "Limit: half of all steady tones are found at " + strength(*slow_hz);
+  if (*slow_hz == *fast_hz) return text + ".";
+  return fmt::format("{} with no drift; at ±{:g} Hz/s it takes {}.", text, fastest_hz_s,
+                     strength(*fast_hz));
+}
+
+}  // namespace multibeam::sift

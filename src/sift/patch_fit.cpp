@@ -1,0 +1,135 @@
+#include "src/sift/patch_fit.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "kernels/median.h"
+#include "src/cutout/power_patch.h"
+#include "src/cutout/track_patches.h"
+#include "src/statistics/gamma.h"
+
+namespace multibeam::sift {
+namespace {
+
+using cutout::columns_per_bin;
+using cutout::Spectrogram;
+
+constexpr int parts = 3;  // of the time; a line that lasts is in each
+constexpr int fewest_rows = 2 * parts;
+
+// In columns from the middle one, over a time that runs from -1 to 1.
+struct Shape {
+  double offset = 0;
+  double slope = 0;
+  double sag = 0;
+};
+
+struct Sum {
+  double mean = 0;  // NaN if a part has no data
+  double least_part = 0;
+};
+
+Sum sum_along(const Spectrogram& patch, const Shape& shape, float highest) {
+  std::array<double, parts> sums{}, counts{};
+  for (int row = 0; row < patch.rows; ++row) {
+    const double time = (2.0 * row + 1) / patch.rows - 1;
+    const auto column =
+        static_cast<int>(patch.columns / 2 + std::lround(shape.offset + shape.slope * time +
+                                                         shape.sag * (time * time - 1.0 / 3)));
+    if (column < 0 || column >= patch.columns || std::isnan(patch.at(row, column))) continue;
+    sums[row * parts / patch.rows] += std::min(patch.at(row, column), highest);
+    ++counts[row * parts / patch.rows];
+  }
+  Sum sum{.least_part = HUGE_VAL};
+  for (int part = 0; part < parts; ++part) {
+    sum.mean += sums[part] / counts[part] / parts;
+    sum.least_part = std::min(sum.least_part, sums[part] / counts[part]);
+  }
+  return sum;
+}
+
+// Of the sums along parallel tracks, which cross whatever the middle one crosses.
+cutout::PixelNoise noise_of_sums(const Spectrogram& patch, float highest) {
+  constexpr double deviations_per_spread = 1.4826;
+  std::vector<double> means;
+  for (int offset = -patch.columns / 2; offset <= patch.columns / 2; ++offset) {
+    const double mean = sum_along(patch, {.offset = static_cast<double>(offset)}, highest).mean;
+    if (!std::isnan(mean)) means.push_back(mean);
+  }
+  if (means.empty()) return {};
+  const double median = kernels::median_of(means);
+  for (double& mean : means) mean = std::abs(mean - median);
+  return {median, deviations_per_spread * kernels::median_of(means)};
+}
+
+double column_hz(const Spectrogram& patch) { return patch.frequency_hz.width() / patch.columns; }
+
+}  // namespace
+
+std::optional<Parabola> fit_parabola(const Spectrogram& patch) {
+  constexpr int reach = 3 * columns_per_bin / 2;
+  constexpr int most_sag = 4 * columns_per_bin;
+  constexpr float unlimited = HUGE_VALF;
+  const double noise = noise_of_sums(patch, unlimited).mean;
+  if (patch.rows < fewest_rows || !(noise > 0)) return {};
+  double highest = 0;
+  // A filterbank's whole channels let several shapes tie.
+  double sags = 0, ties = 0;
+  for (int half_sag = -2 * most_sag; half_sag <= 2 * most_sag; ++half_sag) {
+    for (int slope = -reach; slope <= reach; ++slope) {
+      for (int offset = -reach; offset <= reach; ++offset) {
+        const Shape shape{static_cast<double>(offset), static_cast<double>(slope), half_sag / 2.0};
+        const double mean = sum_along(patch, shape, unlimited).mean;
+        if (!(mean >= highest)) continue;
+        if (mean > highest) sags = ties = 0;
+        highest = mean;
+        sags += shape.sag;
+        ++ties;
+      }
+    }
+  }
+  if (ties == 0) return {};
+  return Parabola{highest / noise - 1,
+                  8 * sags / ties * column_hz(patch) / std::pow(patch.time_s.width(), 2)};
+}
+
+std::optional<Presence> seek_line(const Spectrogram& patch, double frequency_error_hz,
+                                  double drift_error_hz_s) {
+  constexpr double highest_deviations = 6;  // so that a strong line that crosses adds little
+  const cutout::PixelNoise pixel = cutout::noise_among(patch.power);
+  const auto highest = static_cast<float>(pixel.mean + highest_deviations * pixel.deviation);
+  const cutout::PixelNoise noise = noise_of_sums(patch, highest);
+  const double deviation = std::max(noise.deviation, pixel.deviation / std::sqrt(patch.rows));
+  if (patch.rows < fewest_rows || !(noise.mean > 0) || !(deviation > 0)) return {};
+
+  const auto reach = [&](double error_hz) {
+    return static_cast<int>(
+        std::min(std::ceil(3 * error_hz / column_hz(patch)), patch.columns / 2.0));
+  };
+  const int offsets = reach(frequency_error_hz);
+  const int slopes = reach(drift_error_hz_s * patch.time_s.width() / 2);
+  std::optional<Presence> best;
+  double best_lasting = 0;
+  for (int slope = -slopes; slope <= slopes; ++slope) {
+    for (int offset = -offsets; offset <= offsets; ++offset) {
+      const Shape shape{static_cast<double>(offset), static_cast<double>(slope)};
+      const Sum sum = sum_along(patch, shape, highest);
+      const double lasting = std::min(sum.mean - noise.mean, parts * (sum.least_part - noise.mean));
+      if (std::isnan(sum.mean) || (best && lasting <= best_lasting)) continue;
+      best = {.excess = sum_along(patch, shape, HUGE_VALF).mean / noise.mean - 1};
+      best_lasting = lasting;
+    }
+  }
+  if (!best || !(best_lasting > 0)) return best;
+  // Tracks half a bin apart are nearly separate trials, this far out in the tail.
+  const auto trials = [](int steps) { return 1 + 4.0 * steps / columns_per_bin; };
+  const double adds = std::pow(noise.mean / deviation, 2);
+  best->log_chance =
+      std::min(statistics::log_chance_of_sum(adds, adds * (1 + best_lasting / noise.mean)) +
+                   std::log(trials(offsets) * trials(slopes)),
+               0.0);
+  return best;
+}
+
+}  // namespace multibeam::sift

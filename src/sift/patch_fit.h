@@ -1,0 +1,27 @@
+#pragma once
+
+#include <optional>
+
+#include "src/cutout/spectrogram.h"
+
+// What a patch from cutout::cut_patches holds along its middle. Powers are in units of the noise.
+namespace multibeam::sift {
+
+struct Parabola {
+  double excess = 0;
+  double curvature_hz_s2 = 0;
+};
+
+// The strongest within a few bins of the track. Unset if the patch is too short to show one.
+std::optional<Parabola> fit_parabola(const cutout::Spectrogram& patch);
+
+struct Presence {
+  double excess = 0;
+  double log_chance = 0;  // that noise, or lines that only cross the track, give as much
+};
+
+// Of a line that lasts through the patch, within three times these errors of the track.
+std::optional<Presence> seek_line(const cutout::Spectrogram& patch, double frequency_error_hz,
+                                  double drift_error_hz_s);
+
+}  // namespace multibeam::sift
