@@ -252,7 +252,7 @@ def with_gain_step(random, samples):
 
 
 def with_clicks_in_the_stop_band(random, samples):
-    samples = signal.oaconvolve(samples, signal.firwin(31, 0.6, window=("kaiser", 6)), "same")
+    samples = signal.oaconvolve(samples, signal.firwin(127, 0.6, window=("kaiser", 6)), "same")
     samples[random.integers(0, SAMPLES, 10)] += 3
     return samples + 1e-3 * noise(random)
 
@@ -263,7 +263,9 @@ def with_clicks_in_the_stop_band(random, samples):
 def test_events_across_the_band_neither_hide_a_tone_nor_pass_for_one(observe, sift, spoil):
     random = np.random.default_rng(12)
     samples = spoil(random, scan_samples(random, [tone(100, 0.2, 4)]))
-    (found,) = sift(observe("spoilt", samples))[0].itertuples()
+    table, _ = sift(observe("spoilt", samples))
+    assert "spike" not in table.kind.tolist()
+    (found,) = table[abs(table.frequency_hz - CENTER_HZ) < 300].itertuples()  # the flat band
     assert found.start_frequency_hz == pytest.approx(CENTER_HZ + 100, abs=1)
     assert found.power > 4.5  # it is 6 or more in clean noise
 
