@@ -2,12 +2,16 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 file(GLOB presets CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/data/presets/*.toml)
 add_library(multibeam_io STATIC ${sources})
 multibeam_unity(multibeam_io)
+set(CAPNPC_SRC_PREFIX ${CMAKE_CURRENT_SOURCE_DIR}/results)
+set(CAPNPC_OUTPUT_DIR ${PROJECT_BINARY_DIR}/generated)
+capnp_generate_cpp(hit_sources hit_headers results/hits.capnp)
+target_sources(multibeam_io PRIVATE ${hit_sources})
 multibeam_embed(multibeam_io ${presets})
 target_link_libraries(multibeam_io PUBLIC fmt::fmt HDF5::HDF5 nlohmann_json::nlohmann_json
                       tomlplusplus::tomlplusplus PkgConfig::LibArchive PkgConfig::Nettle
                       Threads::Threads TBB::tbb)
 target_link_libraries(multibeam_io PRIVATE Boost::boost date::date ICU::uc ${LIBCSV} PkgConfig::Lz4
-                      PkgConfig::Zstd)
+                      PkgConfig::Zstd PkgConfig::Erfa CapnProto::capnp)
 # GCC sees a fault in date's parser of seconds, which a failed stream guards.
 set_source_files_properties(time.cpp PROPERTIES COMPILE_OPTIONS -Wno-maybe-uninitialized)
 # At -O2, GCC leaves the conversion loops scalar.

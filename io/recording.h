@@ -48,6 +48,10 @@ struct RecordingInfo {
   std::optional<WorkUnitHeader> work_unit;
   std::vector<std::string> warnings;  // e.g. that the file ends early
   std::string site;                   // the telescope's name or place, if it is known
+  std::optional<int> first_channel;   // its number in the telescope's whole band
+  int antennas = 0;                   // that its beams were formed from, if they were
+  bool narrowed = false;              // cut from a wider band, by a filter that is flat
+  bool lower_sideband = false;        // from a reader: as in RecordingOverrides
 };
 
 // One series of samples within a recording.
@@ -93,6 +97,9 @@ struct RecordingOverrides {
   bool allow_outside_links = false;  // links and paths may lead out of the recording's folder
   bool lower_sideband = false;       // real samples lie below the centre, mirrored
   std::optional<std::string> site;
+  // The recording holds antennas, and its beams are to be formed; see src/beams.
+  std::optional<std::filesystem::path> beam_recipe;
+  std::optional<std::string> beam_convention;
   // The files in which a recorder carried on, in order, and relative to the first one's folder.
   std::vector<std::filesystem::path> later_parts;
 };

@@ -13,9 +13,10 @@ namespace multibeam::io {
 std::string decode_text(std::string_view bytes, const char* encoding) {
   const auto size = static_cast<std::int32_t>(bytes.size());
   UErrorCode status = U_ZERO_ERROR;
-  const char* const marked = ucnv_detectUnicodeSignature(bytes.data(), size, nullptr, &status);
+  const char* const start = bytes.data();
+  const char* const marked = ucnv_detectUnicodeSignature(start, size, nullptr, &status);
   std::string text;
-  icu::UnicodeString{bytes.data(), size, marked != nullptr ? marked : encoding}.toUTF8String(text);
+  icu::UnicodeString{start, size, marked != nullptr ? marked : encoding}.toUTF8String(text);
 
   constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
   std::string_view rest = text;

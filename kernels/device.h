@@ -6,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include "kernels/beam_sum.h"
 #include "kernels/filter_bank.h"
 #include "kernels/unpack.h"
 #include "kernels/waterfall.h"
@@ -61,8 +62,7 @@ class Device {
   [[nodiscard]] virtual std::shared_ptr<std::byte> allocate(std::size_t bytes, Place place) = 0;
   template <class T>
   [[nodiscard]] std::shared_ptr<T> allocate(std::size_t count, Place place = Place::device) {
-    const std::shared_ptr<std::byte> memory = allocate(count * sizeof(T), place);
-    return {memory, reinterpret_cast<T*>(memory.get())};
+    return std::reinterpret_pointer_cast<T>(allocate(count * sizeof(T), place));
   }
   virtual void copy(const void* from, std::size_t bytes, void* to) = 0;  // in any direction
   virtual void wait() = 0;
@@ -73,10 +73,12 @@ class Device {
   // finite.
   virtual Screening screen(std::span<Complex> samples, std::int64_t shortest_run) = 0;
   [[nodiscard]] virtual std::unique_ptr<Channeliser> make_channeliser(const FilterBank& bank) = 0;
+  virtual void form_beams(const BeamSum& sum) = 0;
 
   // The sum of squared magnitudes, at any scale. It is finite if all the samples are.
   virtual double energy(std::span<const Complex> samples) = 0;
   virtual std::complex<double> total(std::span<const Complex> samples) = 0;  // near unit scale
+  virtual double mean_magnitude(std::span<const Complex> samples) = 0;       // likewise
   virtual void scale(std::span<Complex> samples, double factor) = 0;
   virtual void add(std::span<Complex> samples, Complex offset) = 0;
   virtual void mute(std::span<Complex> samples, float most_power) = 0;  // zeroes what is louder

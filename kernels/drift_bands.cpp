@@ -81,6 +81,7 @@ std::vector<Sum> split(const std::vector<Sum>& sums, const Groups& groups, const
 
 void add_stages(DriftBand& band, const std::vector<Groups>& nest) {
   std::vector<Sum> sums;
+  sums.reserve(band.slopes.size());
   for (const double slope : band.slopes) {
     sums.push_back({0, slope / band.filter.cell_channels(), 0, 0});
   }

@@ -20,6 +20,7 @@
 #include "python/cutouts.h"
 #include "python/tables.h"
 #include "src/api/array_recording.h"
+#include "src/beams/formed_beams.h"
 #include "src/report/report.h"
 #include "src/search/search.h"
 #include "src/sift/sift.h"
@@ -82,6 +83,7 @@ io::RecordingOverrides overrides_in(const nb::dict& options) {
 
 std::vector<std::string_view> override_names() {
   std::vector<std::string_view> names;
+  names.reserve(std::size(io::override_keys));
   for (const io::OverrideKey& key : io::override_keys) names.push_back(key.name);
   return names;
 }
@@ -143,6 +145,7 @@ search::Request request_in(const nb::dict& options) {
   request.resources.memory_bytes = size_in(options, "memory");
   request.resources.gpu_memory_bytes = size_in(options, "gpu_memory");
   take(options, "scratch", request.resources.scratch);
+  take(options, "keep", request.keep);
   take(options, "output", request.output);
   take(options, "overwrite", request.overwrite);
   take(options, "resume", request.resume);
@@ -257,7 +260,7 @@ class Reader {
  public:
   Reader(const fs::path& path, const nb::dict& options) {
     const io::RecordingOverrides overrides = overrides_in(options);
-    recording_ = without_gil([&] { return io::open_recording(path, overrides); });
+    recording_ = without_gil([&] { return beams::open_recording(path, overrides); });
   }
 
   [[nodiscard]] std::string facts_json() const {

@@ -44,6 +44,7 @@ Handle select_box(const Dataset& dataset, std::span<const std::int64_t> start,
   if (H5Sget_simple_extent_ndims(space.id()) != std::ssize(start)) {
     refuse_file(space.origin().path, dataset.name() + " has the wrong number of dimensions");
   }
+  if (start.empty()) return space;  // a scalar
   const std::vector<hsize_t> corner(start.begin(), start.end());
   const std::vector<hsize_t> sizes(count.begin(), count.end());
   space.check(H5Sselect_hyperslab(space.id(), H5S_SELECT_SET, corner.data(), nullptr, sizes.data(),

@@ -119,6 +119,14 @@ Handle text_type(const Handle& owner) {
   return type;
 }
 
+Handle complex_type(const Handle& owner) {
+  const auto lock = lock_library();
+  Handle type = owner.own(H5Tcreate(H5T_COMPOUND, 2 * sizeof(float)), "the complex type");
+  type.check(H5Tinsert(type.id(), "r", 0, H5T_NATIVE_FLOAT), "the complex type");
+  type.check(H5Tinsert(type.id(), "i", sizeof(float), H5T_NATIVE_FLOAT), "the complex type");
+  return type;
+}
+
 Handle make_space(const Handle& owner, std::span<const std::int64_t> shape, bool can_grow) {
   if (shape.empty()) return owner.own(H5Screate(H5S_SCALAR), "a shape");
   const std::vector<hsize_t> sizes(shape.begin(), shape.end());

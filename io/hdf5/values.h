@@ -22,6 +22,9 @@ std::vector<std::string> read_texts(const Handle& source, const std::string& sub
 // UTF-8 of any length.
 Handle text_type(const Handle& owner);
 
+// Two floats, as h5py stores complex64.
+Handle complex_type(const Handle& owner);
+
 // An empty shape is a scalar.
 Handle make_space(const Handle& owner, std::span<const std::int64_t> shape, bool can_grow = false);
 

@@ -166,6 +166,7 @@ std::vector<FilePart> Archive::members(const std::vector<std::string>& names) co
                                    in_quotes(wanted.begin()->first)));
   }
   std::vector<FilePart> parts;
+  parts.reserve(found.size());
   for (auto& [index, part] : found) parts.push_back(std::move(part));
   return parts;
 }

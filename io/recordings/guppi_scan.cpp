@@ -73,6 +73,9 @@ class Scanner {
     info.beams.assign(layout.antennas,
                       {"", ra_deg_in(first_, info), angle_in(first_, "DEC_STR", parse_angle_deg)});
     info.source_name = first_.text("SRC_NAME");
+    if (const std::int64_t channel = first_.integer("SCHAN", -1); channel >= 0) {
+      info.first_channel = static_cast<int>(std::min<std::int64_t>(channel, 1 << 30));
+    }
     info.site = first_.text("TELESCOP");
     if (const auto width = angle_in(first_, "BMAJ", parse_number); width > 0 && width < 360)
       info.beam_width_deg = width;

@@ -85,6 +85,8 @@ std::string header_of(const RecordingInfo& info, const GuppiLayout& layout, std:
   number("OBSBW", layout.bandwidth_hz / 1e6);
   number("CHAN_BW", std::copysign(info.sample_rate_hz, layout.bandwidth_hz) / 1e6);
   number("TBIN", layout.sample_s);
+  if (!info.site.empty()) text("TELESCOP", info.site);
+  if (info.first_channel) number("SCHAN", *info.first_channel);
   number("NANTS", layout.antennas);
   number("OBSNCHAN", layout.antennas * layout.channels);
   number("NPOL", layout.polarizations == 2 ? 4 : 1);  // GUPPI counts the two parts of each

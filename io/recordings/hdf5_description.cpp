@@ -149,6 +149,14 @@ void read_hdf5_description(const hdf5::File& file, const hdf5::Dataset& samples,
   if (facts.one("real_valued", parse_number).value_or(0) != 0) info.real_valued = true;
   if (const auto names = facts.texts("source_name"); !names.empty()) info.source_name = names[0];
   if (const auto sites = facts.texts("site"); !sites.empty()) info.site = sites[0];
+  const auto count = [&](const std::string& key) -> std::optional<int> {
+    const std::optional<std::int64_t> value = facts.one(key, parse_integer);
+    if (value && (*value < 0 || *value > 1 << 30)) facts.refuse(key + " is out of range");
+    return value;
+  };
+  info.first_channel = count("first_channel");
+  info.narrowed = count("narrowed").value_or(0) != 0;
+  info.antennas = count("antennas").value_or(0);
   if (file.has_attribute("format_version") && file.has("warnings")) {
     info.warnings = file.dataset("warnings").texts();
   }

@@ -22,8 +22,9 @@ const Format* format_if_readable(const fs::path& path, const RecordingOverrides&
 // So that a damaged recording is reported, not passed over.
 bool is_named_like_recording(const fs::path& path) {
   constexpr auto endings = std::to_array<std::string_view>(
-      {".h5",  ".hdf5",  ".mat",  ".sah",  ".wu",   ".wav",  ".raw",  ".fil", ".sigmf", ".iq",
-       ".bin", ".cfile", ".cf32", ".fc32", ".cs16", ".ci16", ".sc16", ".cs8", ".ci8",   ".cu8"});
+      {".h5",    ".hdf5", ".mat", ".sah",   ".wu",   ".wav",  ".raw",  ".fil",
+       ".sigmf", ".iq",   ".bin", ".cfile", ".cf32", ".fc32", ".cs16", ".ci16",
+       ".sc16",  ".cs8",  ".ci8", ".cu8",   ".vdif", ".dada", ".sdriq"});
   return std::ranges::count(endings, lower_case(path.extension().string())) > 0;
 }
 
@@ -46,7 +47,9 @@ std::vector<fs::path> recordings_in(const fs::path& folder, const RecordingOverr
 
   std::vector<fs::path> found;
   for (const fs::path& entry : std::set<fs::path>{begin(entries), end(entries)}) {
-    if (entry.filename().string().starts_with('.') || entry.extension() == ".journal") continue;
+    if (entry.filename().string().starts_with('.') || entry.extension() == ".journal" ||
+        entry.extension() == ".bfr5")
+      continue;
     if (!fs::is_directory(entry, error)) {
       if (is_named_like_recording(entry) || format_if_readable(entry, {}) != nullptr)
         found.push_back(entry);

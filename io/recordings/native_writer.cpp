@@ -1,26 +1,17 @@
 #include "io/recordings/native_writer.h"
 
 #include <fmt/core.h>
-#include <hdf5.h>
 
 #include <algorithm>
 #include <cmath>
 
 #include "io/error.h"
+#include "io/hdf5/values.h"
 #include "io/recordings/frames.h"
 #include "io/recordings/native_layout.h"
 
 namespace multibeam::io {
 namespace {
-
-// As h5py stores complex64.
-hdf5::Handle complex_type(const hdf5::Handle& owner) {
-  const auto lock = hdf5::lock_library();
-  hdf5::Handle type = owner.own(H5Tcreate(H5T_COMPOUND, sizeof(Sample)), "the sample type");
-  type.check(H5Tinsert(type.id(), "r", 0, H5T_NATIVE_FLOAT), "the sample type");
-  type.check(H5Tinsert(type.id(), "i", sizeof(float), H5T_NATIVE_FLOAT), "the sample type");
-  return type;
-}
 
 // The shortest of the four layouts that holds the streams.
 std::vector<std::int64_t> shape_of(const RecordingInfo& info) {
@@ -43,6 +34,9 @@ void write_attributes(hdf5::Object& samples, const RecordingInfo& info) {
   samples.set_number("slew_deg_s", info.slew_deg_s);
   if (!info.source_name.empty()) samples.set_text("source_name", info.source_name);
   if (!info.site.empty()) samples.set_text("site", info.site);
+  if (info.first_channel) samples.set_integer("first_channel", *info.first_channel);
+  if (info.antennas > 0) samples.set_integer("antennas", info.antennas);
+  if (info.narrowed) samples.set_integer("narrowed", 1);
   if (info.real_valued) samples.set_integer("real_valued", 1);
 }
 
@@ -94,7 +88,7 @@ NativeWriter::NativeWriter(const std::filesystem::path& path, const RecordingInf
                            bool overwrite)
     : output_{path, overwrite},
       file_{hdf5::File::create(output_)},
-      sample_type_{complex_type(file_.handle())},
+      sample_type_{hdf5::complex_type(file_.handle())},
       samples_{file_.create_dataset("samples", sample_type_.id(), shape_of(info))},
       rank_{shape_of(info).size()} {
   file_.set_integer("format_version", native_format_version);

@@ -12,8 +12,8 @@
 namespace multibeam::io {
 
 // Each is defined in the file named after it.
-extern const Format bare_iq_format, digital_rf_format, filterbank_format, guppi_format, hdf5_format,
-    sigmf_format, wav_format, work_unit_format;
+extern const Format bare_iq_format, dada_format, digital_rf_format, filterbank_format, guppi_format,
+    hdf5_format, sdriq_format, sigmf_format, vdif_format, wav_format, work_unit_format;
 
 namespace {
 
@@ -22,8 +22,8 @@ namespace fs = std::filesystem;
 // The first that recognises a recording reads it.
 constexpr std::array formats{
     &digital_rf_format,  // before HDF5, which its files are
-    &sigmf_format,      &hdf5_format,      &wav_format,
-    &guppi_format,      &work_unit_format, &filterbank_format,
+    &sigmf_format,      &hdf5_format, &wav_format,   &guppi_format, &work_unit_format,
+    &filterbank_format, &dada_format, &sdriq_format, &vdif_format,
     &bare_iq_format,  // last, since with a datatype it takes anything
 };
 
@@ -93,7 +93,8 @@ class SettledRecording : public Recording {
 std::unique_ptr<Recording> settled(std::unique_ptr<Recording> reader,
                                    const RecordingOverrides& overrides) {
   auto recording = std::make_unique<SettledRecording>(std::move(reader), overrides);
-  if (overrides.lower_sideband) return mirror_sideband(std::move(recording));
+  if (overrides.lower_sideband || recording->info().lower_sideband)
+    return mirror_sideband(std::move(recording));
   return recording;
 }
 

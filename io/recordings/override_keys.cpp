@@ -29,6 +29,11 @@ void read_override(const OverrideKey& /*key*/, std::string_view text,
   field = text;
 }
 
+void read_override(const OverrideKey& /*key*/, std::string_view text,
+                   std::optional<std::filesystem::path>& field) {
+  field = text;
+}
+
 void read_override(const OverrideKey& key, std::string_view text, bool& field) {
   field = TomlValue::parse_argument(key.name, text).boolean();
 }
@@ -47,6 +52,7 @@ void apply_override(RecordingOverrides& overrides, std::string_view assignment) 
     return apply_override(overrides, *key, trim(assignment.substr(equals + 1)));
   }
   std::vector<std::string_view> known;
+  known.reserve(std::size(override_keys));
   for (const OverrideKey& each : override_keys) known.push_back(each.name);
   throw InputError{fmt::format("{} is not KEY=VALUE with a known key; {}", in_quotes(assignment),
                                suggestion_for(name, known))};

@@ -15,7 +15,8 @@ struct OverrideKey {
 
   std::string_view name;
   std::variant<std::optional<double> Of::*, std::optional<UtcTime> Of::*,
-               std::optional<std::string> Of::*, bool Of::*>
+               std::optional<std::string> Of::*, std::optional<std::filesystem::path> Of::*,
+               bool Of::*>
       field;
   std::string_view value_name;  // empty for a switch
   std::string_view help;
@@ -51,10 +52,14 @@ inline constexpr std::array override_keys{
                 "Declination, in degrees or as degrees:minutes:seconds", parse_angle_deg, -90, 90},
     OverrideKey{"site", &RecordingOverrides::site, "NAME|LAT,LON,HEIGHT_M",
                 "Where the telescope is, such as GBT, for barycentric frequencies"},
+    OverrideKey{"beam_recipe", &RecordingOverrides::beam_recipe, "FILE.bfr5",
+                "Form this recipe's beams from the recording's antennas"},
+    OverrideKey{"beam_convention", &RecordingOverrides::beam_convention, "seticore|blade",
+                "Whose calibration the recipe holds, if the telescope's name does not tell"},
     OverrideKey{"swap_iq", &RecordingOverrides::swap_iq, "",
                 "Exchange I and Q, which mirrors the band"},
     OverrideKey{"lower_sideband", &RecordingOverrides::lower_sideband, "",
-                "Real samples are lower-sideband audio, which lies below the centre frequency"},
+                "Real samples are a lower sideband, which lies below the centre frequency"},
     OverrideKey{"allow_outside_links", &RecordingOverrides::allow_outside_links, "",
                 "Let HDF5 links and SigMF paths lead out of the recording's folder"},
 };

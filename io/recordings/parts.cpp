@@ -129,6 +129,7 @@ std::map<std::string, std::vector<Dated>> dated_by_likeness(const std::vector<fs
 std::vector<RecordingParts> group_parts(const std::vector<fs::path>& paths,
                                         const RecordingOverrides& overrides) {
   std::vector<RecordingParts> groups;
+  groups.reserve(paths.size());
   for (const fs::path& path : paths) groups.push_back({path});
   if (paths.size() < 2) return groups;
   for (auto& [likeness, files] : dated_by_likeness(paths, overrides)) {

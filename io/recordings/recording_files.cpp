@@ -78,7 +78,9 @@ std::vector<fs::path> files_of_recording(const fs::path& path,
   for (const fs::path& part : overrides.later_parts) {
     add_files(path.parent_path() / part, overrides, files);
   }
-  return {files.begin(), files.end()};
+  std::vector<fs::path> all{files.begin(), files.end()};
+  if (overrides.beam_recipe) all.push_back(*overrides.beam_recipe);
+  return all;
 }
 
 }  // namespace multibeam::io

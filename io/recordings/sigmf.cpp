@@ -90,6 +90,7 @@ std::unique_ptr<Recording> open_archive(const fs::path& path, const RecordingOve
   }
   std::vector<FilePart> data = archive.members(data_names);
   std::vector<NamedRecording> parts;
+  parts.reserve(names.size());
   for (std::size_t i = 0; i < names.size(); ++i) {
     parts.push_back({fs::path{names[i]}.filename().string(),
                      open_sigmf_captures(path, described[i], std::move(data[i]))});

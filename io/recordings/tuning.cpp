@@ -19,6 +19,7 @@ class MirroredRecording final : public Recording {
   explicit MirroredRecording(std::unique_ptr<Recording> stored)
       : stored_{std::move(stored)}, info_{stored_->info()} {
     for (double& center_hz : info_.center_frequency_hz) center_hz -= info_.sample_rate_hz / 2;
+    info_.lower_sideband = false;
   }
 
   [[nodiscard]] const RecordingInfo& info() const override { return info_; }

@@ -18,7 +18,7 @@ Column flags_column() {
   const auto set = [](Detection& row, std::string_view names) {
     static_cast<Candidate&>(row).flags = Flags::from_text(names);
   };
-  return {.name = "flags", .type = Column::Type::text, .bytes = 80, .text = get, .set_text = set};
+  return {.name = "flags", .type = Column::Type::text, .bytes = 96, .text = get, .set_text = set};
 }
 
 TableLayout make_layout() {
@@ -36,7 +36,8 @@ TableLayout make_layout() {
        number_column<Candidate, &Candidate::barycentric_frequency_hz>("barycentric_frequency_hz"),
        number_column<Candidate, &Candidate::barycentric_drift_hz_s>("barycentric_drift_hz_s"),
        number_column<Candidate, &Candidate::flux_w_m2>("flux_w_m2"),
-       number_column<Candidate, &Candidate::eirp_w>("eirp_w")});
+       number_column<Candidate, &Candidate::eirp_w>("eirp_w"),
+       number_column<Candidate, &Candidate::coherent_ratio>("coherent_ratio")});
   return layout;
 }
 
@@ -61,6 +62,22 @@ double strongest_duration_s(const Detection& row, const InputRecord& input) {
 double snr_of(const Detection& row, const InputRecord& input) {
   if (std::isfinite(row.snr)) return row.snr;
   return snr_of(row, strongest_duration_s(row, input), input.info.polarizations);
+}
+
+ChannelPlace place_of(double frequency_hz, const Detection& row, const InputRecord& input) {
+  if (const auto& filterbank = input.filterbank) {
+    const double channel = std::max(std::round(filterbank->channel_at(frequency_hz)), 0.0);
+    const auto width = static_cast<double>(filterbank->channels_per_coarse);
+    if (width < 1) return {0, channel};
+    return {std::floor(channel / width), std::fmod(channel, width)};
+  }
+  ChannelPlace place{static_cast<double>(row.channel)};
+  if (row.channel < std::ssize(input.info.center_frequency_hz) && row.bandwidth_hz > 0) {
+    const double low_edge_hz =
+        input.info.center_frequency_hz[row.channel] - input.info.sample_rate_hz / 2;
+    place.fine = std::max((frequency_hz - low_edge_hz) / row.bandwidth_hz, 0.0);
+  }
+  return place;
 }
 
 const TableLayout& candidate_layout() {

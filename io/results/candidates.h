@@ -24,12 +24,13 @@ enum class Flag : std::uint8_t {
   masked,
   broadband,
   alias,
-  family
+  family,
+  incoherent
 };
 
-inline constexpr std::array<std::string_view, 9> flag_names{"multibeam", "off_source", "zero_drift",
-                                                            "dc",        "iq_image",   "masked",
-                                                            "broadband", "alias",      "family"};
+inline constexpr std::array<std::string_view, 10> flag_names{
+    "multibeam", "off_source", "zero_drift", "dc",     "iq_image",
+    "masked",    "broadband",  "alias",      "family", "incoherent"};
 
 class Flags {
  public:
@@ -65,6 +66,7 @@ struct Candidate : Detection {
   double barycentric_drift_hz_s = not_applicable;
   double flux_w_m2 = not_applicable;
   double eirp_w = not_applicable;
+  double coherent_ratio = not_applicable;  // the beam's excess power over the incoherent sum's
 
   // Neither interference nor, most likely, noise.
   [[nodiscard]] bool stands_out() const {
@@ -80,6 +82,13 @@ double strongest_duration_s(const Detection& row, const InputRecord& input);
 
 // The excess over the noise, in the noise's standard deviations, whether or not the row has an snr.
 double snr_of(const Detection& row, const InputRecord& input);
+
+// Where a frequency of the row lies, in the terms of turboSETI and seticore.
+struct ChannelPlace {
+  double coarse = 0;
+  double fine = 0;  // within that
+};
+ChannelPlace place_of(double frequency_hz, const Detection& row, const InputRecord& input);
 
 // For create_table() and open_table(), whose rows are then Candidates.
 const TableLayout& candidate_layout();

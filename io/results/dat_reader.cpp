@@ -102,7 +102,7 @@ FilterbankInfo described_by(const Table& table, const fs::path& path) {
 // The filterbank's own description is better, if it lies beside the table.
 FilterbankInfo searched_filterbank(const Table& table, const fs::path& path) {
   const fs::path name = fs::path{table.text("File ID")}.filename();
-  const FilterbankInfo said = described_by(table, name.empty() ? path : path.parent_path() / name);
+  FilterbankInfo said = described_by(table, name.empty() ? path : path.parent_path() / name);
   if (!is_filterbank(said.path)) return said;
   const FilterbankInfo real = open_filterbank(said.path)->info();
   const bool same = real.start_time && said.start_time &&

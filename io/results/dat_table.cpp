@@ -101,44 +101,21 @@ class DatWriter final : public TableWriter {
         row.start_frequency_hz + row.drift_hz_s * (first_s - carried_back_s(input));
     const double half_window_hz = std::abs(row.drift_hz_s) * row.duration_s + row.bandwidth_hz;
     const double snr = snr_of(row, input);
-    const Place place = place_of(row, input);
+    const ChannelPlace place = place_of(
+        input.filterbank ? row.start_frequency_hz + row.drift_hz_s * first_s : row.frequency_hz,
+        row, input);
     // turboSETI's own six decimals of MHz would round to 1 Hz, which is many of our bins.
     file_.write(fmt::format(
         "{:06}\t{:10.6f}\t{:10.6f}\t{:17.9f}\t{:17.9f}\t{:.0f}\t{:17.9f}\t{:17.9f}\t0.0\t"
         "      0.000000\t{:.0f}\t{:.0f}\t\n",
         ++hits_, row.drift_hz_s, std::isfinite(snr) ? snr : row.power, start_hz / 1e6,
-        start_hz / 1e6, place.fine_channel, (start_hz - half_window_hz) / 1e6,
-        (start_hz + half_window_hz) / 1e6, place.coarse_channel, count_->number(row)));
+        start_hz / 1e6, place.fine, (start_hz - half_window_hz) / 1e6,
+        (start_hz + half_window_hz) / 1e6, place.coarse, count_->number(row)));
   }
 
   void finish(const RunRecord& /*record*/, const BestSignals& /*best*/) override { file_.commit(); }
 
  private:
-  struct Place {
-    double coarse_channel = 0;
-    double fine_channel = 0;
-  };
-
-  static Place place_of(const Detection& row, const InputRecord& input) {
-    if (const auto& filterbank = input.filterbank) {
-      const double channel =
-          std::max(std::round(filterbank->channel_at(row.start_frequency_hz +
-                                                     row.drift_hz_s * filterbank->row_s / 2)),
-                   0.0);
-      const auto width = static_cast<double>(filterbank->channels_per_coarse);
-      if (width < 1) return {0, channel};
-      return {std::floor(channel / width), std::fmod(channel, width)};
-    }
-    Place place{static_cast<double>(row.channel)};
-    if (static_cast<std::size_t>(row.channel) < input.info.center_frequency_hz.size() &&
-        row.bandwidth_hz > 0) {
-      const double low_edge_hz =
-          input.info.center_frequency_hz[row.channel] - input.info.sample_rate_hz / 2;
-      place.fine_channel = std::max((row.frequency_hz - low_edge_hz) / row.bandwidth_hz, 0.0);
-    }
-    return place;
-  }
-
   // A drift holds through a cadence, but not from one observation to the next.
   [[nodiscard]] double carried_back_s(const InputRecord& input) const {
     constexpr double longest_cadence_s = 3600;

@@ -88,6 +88,7 @@ std::string fingerprint_of_files(const InputRecord& input, std::int64_t most_rea
       .info = input.info, .overrides = input.overrides, .filterbank = input.filterbank};
   reading.info.path.clear();
   reading.info.warnings.clear();
+  reading.overrides.beam_recipe.reset();
   const std::string name = input.info.path.filename().string();
   return fingerprint_line("the input " + name, digest_of(files, stride)) +
          (whole ? "" : fingerprint_line(std::string{time_subject} + name, times)) +

@@ -131,6 +131,7 @@ void fields(Either<InputRecord> auto& input, const auto& field) {
   field("real_valued", input.info.real_valued);
   field("polarizations", input.info.polarizations);
   field("beams", input.info.beams);
+  field("antennas", input.info.antennas);
   field("segments", input.info.segments);
   field("start_time", input.info.start_time);
   field("beam_width_deg", input.info.beam_width_deg);

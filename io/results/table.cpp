@@ -27,6 +27,7 @@ constexpr std::array formats{
     Format{".hdf5", create_hdf5_table},
     Format{".sah", create_sah_table, is_sah_table, open_sah_table},
     Format{".dat", create_dat_table, is_dat_table, open_dat_table},
+    Format{".hits", create_hits_table},
     Format{".csv", create_csv_table, is_csv_table, open_csv_table},
 };
 
@@ -95,8 +96,8 @@ std::unique_ptr<TableWriter> create_table(const std::filesystem::path& path,
   if (format == formats.end()) {
     throw InputError{fmt::format("{}: the extension names no format; end it in {}", path.string(),
                                  &layout == &detection_layout()
-                                     ? ".h5, .csv, .dat or, for a work unit, .sah"
-                                     : ".h5, .csv or .dat")};
+                                     ? ".h5, .csv, .dat, .hits or, for a work unit, .sah"
+                                     : ".h5, .csv, .dat or .hits")};
   }
   return format->create(path, layout, record, overwrite);
 }

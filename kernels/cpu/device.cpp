@@ -7,6 +7,7 @@
 #include <cstring>
 #include <limits>
 
+#include "kernels/cpu/beam_sum.h"
 #include "kernels/cpu/levels.h"
 #include "kernels/cpu/polyphase.h"
 #include "kernels/cpu/track_power.h"
@@ -95,10 +96,16 @@ class CpuDevice final : public Device {
     return std::make_unique<Polyphase>(bank);
   }
 
+  void form_beams(const BeamSum& sum) override { cpu::form_beams(sum); }
+
   double energy(std::span<const Complex> samples) override { return energy_of(samples); }
 
   std::complex<double> total(std::span<const Complex> samples) override {
     return total_of(samples);
+  }
+
+  double mean_magnitude(std::span<const Complex> samples) override {
+    return mean_magnitude_of(samples);
   }
 
   void scale(std::span<Complex> samples, double factor) override {

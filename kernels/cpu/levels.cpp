@@ -42,6 +42,20 @@ Complex sum_run(const Complex* samples, int count) {
   return sum;
 }
 
+float sum_magnitudes(const Complex* samples, int count) {
+  Floats sums = hn::Zero(wide);
+  int at = 0;
+  for (; at + lanes <= count; at += lanes) {
+    Floats re;
+    Floats im;
+    hn::LoadInterleaved2(wide, reinterpret_cast<const float*>(samples + at), re, im);
+    sums = hn::Add(sums, hn::Sqrt(hn::MulAdd(re, re, hn::Mul(im, im))));
+  }
+  float sum = sum_of(sums);
+  for (; at < count; ++at) sum += std::abs(samples[at]);
+  return sum;
+}
+
 void scale_twice(const float* from, int count, float factor, float* to) {
   for_each_vector(0, count, [&](auto tag, int at) HWY_ATTR {
     const auto factors = hn::Set(tag, factor);
@@ -58,6 +72,7 @@ namespace {
 
 HWY_EXPORT(sum_squares);
 HWY_EXPORT(sum_run);
+HWY_EXPORT(sum_magnitudes);
 HWY_EXPORT(scale_twice);
 
 constexpr std::size_t run_samples = 1024;
@@ -87,6 +102,15 @@ std::complex<double> total_of(std::span<const Complex> samples) {
     total += HWY_DYNAMIC_DISPATCH(sum_run)(&samples[first], count);
   }
   return total;
+}
+
+double mean_magnitude_of(std::span<const Complex> samples) {
+  double sum = 0;
+  for (std::size_t first = 0; first < samples.size(); first += run_samples) {
+    const auto count = static_cast<int>(std::min(run_samples, samples.size() - first));
+    sum += HWY_DYNAMIC_DISPATCH(sum_magnitudes)(&samples[first], count);
+  }
+  return sum / static_cast<double>(samples.size());
 }
 
 // By the scale's root twice, because the scale itself may not fit a float.

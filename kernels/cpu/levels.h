@@ -13,6 +13,7 @@ double energy_of(std::span<const Complex> samples);
 
 // For samples near unit scale.
 std::complex<double> total_of(std::span<const Complex> samples);
+double mean_magnitude_of(std::span<const Complex> samples);
 
 void copy_scaled(std::span<const Complex> from, double scale, Complex* to);
 

@@ -1,6 +1,7 @@
 #include <cfloat>
 
 #include "kernels/chirp_phase.h"
+#include "kernels/cuda/beam_sum.h"
 #include "kernels/cuda/block_steps.cuh"
 #include "kernels/cuda/channelise.h"
 #include "kernels/cuda/complex.cuh"
@@ -116,7 +117,7 @@ __global__ void wild_kernel(float2* samples, std::size_t count, ScreenCounts* co
 }
 
 struct Sums {
-  double energy, real, imag;
+  double energy, real, imag, magnitude;
 };
 
 // A block owns every sum_blocks-th row of samples. A second launch adds up the blocks' sums, so
@@ -126,9 +127,11 @@ __global__ void sums_kernel(const float2* samples, std::size_t count, const Sums
   Sums sums = parts != nullptr ? parts[threadIdx.x] : Sums{};
   for (std::size_t at = thread_in_grid(); at < count; at += gridDim.x * blockDim.x) {
     const float2 sample = samples[at];
-    sums = {sums.energy + wide_power_of(sample), sums.real + sample.x, sums.imag + sample.y};
+    sums = {sums.energy + wide_power_of(sample), sums.real + sample.x, sums.imag + sample.y,
+            sums.magnitude + sqrtf(power_of(sample))};
   }
-  sums = {sum_of_block(sums.energy), sum_of_block(sums.real), sum_of_block(sums.imag)};
+  sums = {sum_of_block(sums.energy), sum_of_block(sums.real), sum_of_block(sums.imag),
+          sum_of_block(sums.magnitude)};
   if (threadIdx.x == 0) out[blockIdx.x] = sums;
 }
 
@@ -233,11 +236,17 @@ class GpuDevice final : public Device {
     return gpu::make_channeliser(bank, queue_);
   }
 
+  void form_beams(const BeamSum& sum) override { beamformer_.run(sum, queue_); }
+
   double energy(std::span<const Complex> samples) override { return sums_of(samples).energy; }
 
   std::complex<double> total(std::span<const Complex> samples) override {
     const Sums sums = sums_of(samples);
     return {sums.real, sums.imag};
+  }
+
+  double mean_magnitude(std::span<const Complex> samples) override {
+    return sums_of(samples).magnitude / static_cast<double>(samples.size());
   }
 
   void scale(std::span<Complex> samples, double factor) override {
@@ -323,6 +332,7 @@ class GpuDevice final : public Device {
   }
 
   Queue queue_;
+  Beamformer beamformer_;
   DeviceBuffer<ScreenCounts> counts_{1};  // `runs` and `any_wild` are zero between calls
   DeviceBuffer<Interval> runs_;
   DeviceBuffer<std::uint32_t> mask_;

@@ -84,6 +84,8 @@ def search(
     dec_deg: float | None = None,
     swap_iq: bool | None = None,
     allow_outside_links: bool | None = None,
+    beam_recipe: PathLike | None = None,
+    beam_convention: str | None = None,
     resolution_hz: float | None = None,
     integration_s: float | None = None,
     first_channel_hz: float | None = None,
@@ -99,6 +101,7 @@ def search(
     memory: int | str | None = None,
     gpu_memory: int | str | None = None,
     scratch: PathLike | None = None,
+    keep: PathLike | None = None,
     output: PathLike | None = None,
     overwrite: bool = False,
     resume: bool = False,
@@ -115,6 +118,8 @@ def search(
         sample_rate_hz: With the keywords up to `allow_outside_links`, what the recording does not
             say, or says wrongly. An array needs its sample rate.
         center_frequency_hz: The sky frequency of 0 Hz. An array of several channels needs a list.
+        beam_recipe: A .bfr5 file, whose beams are formed from the recording's antennas.
+        beam_convention: "seticore" or "blade", if the recipe's telescope does not tell.
         resolution_hz: Of power: the step from one channel to the next, negative if they fall.
         integration_s: Of power: the time from one row to the next.
         first_channel_hz: Of power: the centre of channel 0. The default is 0.
@@ -127,6 +132,7 @@ def search(
             machine or the job has.
         gpu_memory: The same for each GPU. The default is most of what is free.
         scratch: A folder where samples wait if memory is short.
+        keep: A folder for a cut-out of each significant detection.
         output: A file to write as well. With it, `resume=True` carries on a search of files.
         progress: True or False for a line on standard error, or a function that is given each
             `Progress`. By default the line shows in a terminal or a notebook.
@@ -168,6 +174,9 @@ def search(
         "dec_deg": dec_deg,
         "swap_iq": None if swap_iq is None else bool(swap_iq),
         "allow_outside_links": allow_outside_links,
+        "beam_recipe": None if beam_recipe is None else existing(beam_recipe),
+        "beam_convention": beam_convention,
+        "keep": keep,
         "preset": preset,
         "settings_file": None if settings_file is None else existing(settings_file),
         "settings": [

@@ -70,7 +70,7 @@ def sift(
     on_tables = _packed(detections)
     if not on_tables:
         raise _core.InputError("there are no detections to sift; pass a table or a file")
-    options = {
+    options: dict[str, object] = {
         "on": on or ("" if cadence else None),
         "recording_folders": [existing(folder) for folder in recording_folders],
         "site": site if site is None or isinstance(site, str) else ",".join(map(str, site)),

@@ -22,6 +22,9 @@ Report stride(Probe& probe, int runs);
 // The channeliser on 1, 2, 4 … host threads.
 Report channelise(Probe& probe, int runs, int most_threads);
 
+// The beamformer in MeerKAT's shape, beside the upload of its input.
+Report beamform(Probe& probe, int runs);
+
 // Throws io::InputError for a device that nothing is uploaded to.
 Report streams(Probe& probe, int runs, int most_streams = 64);
 

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "io/error.h"
+#include "src/beams/formed_beams.h"
 #include "src/bench/benchmarks.h"
 #include "src/bench/dedrift.h"
 #include "src/cli/bench_output.h"
@@ -87,7 +88,7 @@ void add_wideband_benchmark(Command& bench) {
       request.inputs = {
           {options->path, options->path.empty()
                               ? bench::green_bank_noise(channels, duration_s)
-                              : io::open_recording(options->path, request.overrides)}};
+                              : beams::open_recording(options->path, request.overrides)}};
       request.resources = {.device = options->device, .threads = options->threads};
       return bench::wideband(*probe, options->runs, request);
     });
@@ -151,6 +152,8 @@ void add_bench(Command& program) {
                 [](Probe& probe, int runs) {
                   return bench::channelise(probe, runs, std::min(run::usable_cores(), 8));
                 });
+  add_benchmark(command, "beamform", "Forming an array's beams, beside the upload of its antennas",
+                bench::beamform);
   add_search_benchmark(command);
   add_wideband_benchmark(command);
   add_dedrift_benchmark(command);

@@ -8,6 +8,7 @@
 #include "io/results/results.h"
 #include "io/spectra/writer.h"
 #include "io/text.h"
+#include "src/beams/formed_beams.h"
 #include "src/cli/commands.h"
 #include "src/cli/log.h"
 #include "src/cli/recording_options.h"
@@ -58,7 +59,7 @@ std::unique_ptr<io::Filterbank> power_in(const fs::path& input, const ConvertOpt
     if (!options.part.beams.empty()) io::refuse_file(input, "has one beam; leave out --beams");
     return io::open_filterbank(input, options.overrides);
   }
-  std::unique_ptr<io::Recording> recording = io::open_recording(input, options.overrides);
+  std::unique_ptr<io::Recording> recording = beams::open_recording(input, options.overrides);
   if (!options.resolution_hz)
     io::refuse_file(input, "to make a filterbank of it, give --resolution");
   const std::vector<int> beams = search::selected_beams(options.part, recording->info().beams);
@@ -87,7 +88,7 @@ ExitStatus convert_to_filterbank(const fs::path& input, const fs::path& output,
 
 ExitStatus convert_recording(const fs::path& input, const fs::path& output,
                              const ConvertOptions& options) {
-  const auto whole = io::open_recording(input, options.overrides);
+  const auto whole = beams::open_recording(input, options.overrides);
   const auto part = options.asks_for_part() ? part_of(*whole, options.part) : nullptr;
   io::Recording& recording = part ? *part : *whole;
   const io::RecordingInfo& info = recording.info();

@@ -14,6 +14,7 @@
 #include "src/cli/search_signals.h"
 #include "src/cli/search_text.h"
 #include "src/run/destination.h"
+#include "src/search/pipe_search.h"
 #include "src/sift/top_candidates.h"
 
 namespace multibeam::cli {
@@ -74,16 +75,23 @@ ExitStatus search_and_report(const SearchArguments& arguments, const search::Req
   sift::TopCandidates candidates;
   search::Outcome outcome;
   {
-    StopSignals signals{leads ? "stopped; to carry on, run: " + resume_command(request.resume)
-                              : ""};
+    // A signal only ends a pipe, whose search then finishes.
+    const bool live = search::reads_a_pipe(request);
+    StopSignals signals{
+        leads && !live ? "stopped; to carry on, run: " + resume_command(request.resume) : "", live};
     ProgressDisplay display;
     const auto progress = [&](const search::Progress& now) {
+      if (live) return;
       signals.throw_if_raised();
       display.show(now);
     };
     try {
       outcome = run_resumably(
-          request, {log::info, log::warning, progress, [&](auto rows) { candidates.add(rows); }});
+          request, {log::info, log::warning, progress, [&](auto rows) { candidates.add(rows); },
+                    [&] { return signals.is_raised(); },
+                    [](auto rows) {
+                      log::info("a block gave " + io::counted(std::ssize(rows), "detection"));
+                    }});
     } catch (const StopSignals::Raised&) {
       display.clear();
       return signals.announce();
@@ -123,14 +131,19 @@ void add_search(Command& program) {
   search::Request& request = arguments->request;
   Command command = program.subcommand("search", "Search recordings and write the detections",
                                        "multibeam search capture.sigmf-meta -o detections.csv");
-  command.required("recordings", "RECORDING", arguments->inputs, "Files, or folders of them");
+  command.required(
+      "recordings", "RECORDING", arguments->inputs,
+      "Files, or folders of them; or - or a named pipe, for bare samples as they arrive");
   command.option(
       "-o,--output", "OUT", [&](const std::string& path) { request.output = path; },
-      "A .h5, .csv or .dat file; for work units also a .sah file, or a folder for one each");
+      "A .h5, .csv, .dat or .hits file; for work units also a .sah file, or a folder for one each");
   add_settings_options(command, request);
   add_selection_options(command, request);
   add_recording_options(command, request.overrides);
   add_resource_options(command, request.resources);
+  command.option(
+      "--keep", "FOLDER", [&](const std::string& path) { request.keep = path; },
+      "Save a cut-out of each significant detection there");
   command.flag("--dry-run", arguments->dry_run, "Only print the blocks, passes, memory and time");
   command.flag("--resume", request.resume, "Carry on where an interrupted run stopped");
   command.flag("--force", request.overwrite, "Replace outputs that exist");

@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <unistd.h>
 
+#include <climits>
 #include <csignal>
 #include <fstream>
 #include <utility>
@@ -54,10 +55,10 @@ void hold_stop_signals() {
   pthread_sigmask(SIG_BLOCK, &signals, nullptr);
 }
 
-StopSignals::StopSignals(std::string farewell)
-    : farewell_{std::move(farewell)}, watcher_{[this](const std::stop_token& stop) {
-        watch(stop);
-      }} {}
+StopSignals::StopSignals(std::string farewell, bool patient)
+    : farewell_{std::move(farewell)},
+      patient_{patient},
+      watcher_{[this](const std::stop_token& stop) { watch(stop); }} {}
 
 void StopSignals::watch(const std::stop_token& stop) {
   const std::stop_callback wake{stop, [self = pthread_self()] { pthread_kill(self, wake_signal); }};
@@ -66,7 +67,7 @@ void StopSignals::watch(const std::stop_token& stop) {
     const int signal = sigwaitinfo(&signals, nullptr);
     if (signal == SIGINT || signal == SIGTERM) signal_ = signal;
   }
-  const timespec grace{.tv_sec = 1};
+  const timespec grace{.tv_sec = patient_ ? INT_MAX : 1};
   // A second Ctrl-C cuts the wait short.
   if (!stop.stop_requested()) sigtimedwait(&signals, nullptr, &grace);
   if (stop.stop_requested()) return;

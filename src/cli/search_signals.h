@@ -25,8 +25,10 @@ class StopSignals {
   struct Raised : std::exception {};
 
   // `farewell` is logged when a signal stops the run, unless it is empty.
-  explicit StopSignals(std::string farewell);
+  // With `patient`, only a second signal ends the process.
+  StopSignals(std::string farewell, bool patient);
 
+  [[nodiscard]] bool is_raised() const { return signal_ != 0; }
   void throw_if_raised() const;
   // Logs the farewell, once, and gives the exit status.
   ExitStatus announce();
@@ -35,6 +37,7 @@ class StopSignals {
   void watch(const std::stop_token& stop);
 
   std::string farewell_;
+  bool patient_;
   std::atomic<int> signal_ = 0;
   std::atomic_flag announced_;
   std::jthread watcher_;

@@ -13,6 +13,7 @@
 #include "io/text.h"
 #include "src/cli/commands.h"
 #include "src/cli/log.h"
+#include "src/simulate/array.h"
 #include "src/simulate/cadence.h"
 #include "src/simulate/filterbank.h"
 
@@ -64,7 +65,7 @@ bool write_scan(const simulate::Scene& scene, const fs::path& output, bool overw
   fmt::print("Wrote {}: {} in {}, {} of a band {} wide\n", io::printable(output.string()),
              io::counted(scene.signals.size(), "signal"),
              scene.power ? io::counted(scene.power->info.rows, "row")
-                         : io::counted(info.beams.size(), "beam"),
+                         : io::counted(info.beams.size(), scene.array ? "antenna" : "beam"),
              io::duration_text(io::time_span_s(info)),
              io::frequency_text(channels * info.sample_rate_hz));
   return unread.empty();
@@ -85,9 +86,19 @@ ExitStatus run_simulate(const SimulateOptions& options) {
     // So that no cadence is left half old and half new.
     if (scene.cadence) const io::OutputFile writable{output, options.force};
   }
+  const fs::path recipe = fs::path{options.output}.replace_extension(".bfr5");
+  if (scene.array) {
+    io::require_distinct(options.scene, recipe);
+    const io::OutputFile writable{recipe, options.force};
+  }
   bool whole = true;
   for (std::size_t index = 0; index < scans.size(); ++index) {
     whole &= write_scan(scans[index], outputs[index], options.force);
+  }
+  if (scene.array) {
+    io::write_beam_recipe(simulate::recipe_of(scene), recipe, options.force);
+    fmt::print("Wrote {}: the recipe for {}\n", io::printable(recipe.string()),
+               io::counted(std::ssize(scene.array->beams), "beam"));
   }
   return whole ? ExitStatus::done : ExitStatus::partly_searched;
 }

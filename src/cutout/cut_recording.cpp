@@ -132,10 +132,14 @@ class RecordingPart final : public io::Recording {
     };
     info_.sample_rate_hz /= factor_;
     info_.real_valued &= factor_ == 1;
+    info_.narrowed |= factor_ > 1;
     info_.work_unit = std::nullopt;
     if (info_.start_time) info_.start_time = io::time_after(*info_.start_time, start_s(pieces_[0]));
     info_.beams.clear();
     for (const int beam : beams_) info_.beams.push_back(original_.beams.at(beam));
+    if (info_.first_channel || original_.center_frequency_hz.size() > 1) {
+      info_.first_channel = info_.first_channel.value_or(0) + channels_.front();
+    }
     info_.center_frequency_hz.clear();
     for (const int channel : channels_) {
       info_.center_frequency_hz.push_back(original_.center_frequency_hz[channel] +

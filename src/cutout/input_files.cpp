@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "io/error.h"
+#include "src/beams/formed_beams.h"
 
 namespace multibeam::cutout {
 namespace {
@@ -34,6 +35,13 @@ const InputFiles::Opened& InputFiles::open(int input) {
                          "moved, name its folder with `recording_folders`";
   std::vector<std::filesystem::path> places{path};
   for (const std::filesystem::path& folder : folders_) places.push_back(folder / path.filename());
+  io::RecordingOverrides overrides = searched.overrides;
+  for (const std::filesystem::path& folder : folders_) {
+    std::error_code ignored;
+    if (!searched.overrides.beam_recipe || exists(*searched.overrides.beam_recipe, ignored)) break;
+    const std::filesystem::path moved = folder / searched.overrides.beam_recipe->filename();
+    if (exists(moved, ignored)) overrides.beam_recipe = moved;
+  }
   for (const std::filesystem::path& place : places) {
     std::error_code ignored;
     if (path.empty() || !std::filesystem::exists(place, ignored)) continue;
@@ -41,7 +49,7 @@ const InputFiles::Opened& InputFiles::open(int input) {
       if (searched.filterbank) {
         opened_.filterbank = io::open_filterbank(place, searched.overrides);
       } else {
-        opened_.recording = io::open_recording(place, searched.overrides);
+        opened_.recording = beams::open_recording(place, overrides);
       }
       const io::RecordingInfo now = searched.filterbank
                                         ? io::input_record_of(opened_.filterbank->info(), {}).info

@@ -10,6 +10,7 @@
 #include "io/recordings/native_writer.h"
 #include "io/results/candidates.h"
 #include "io/spectra/writer.h"
+#include "src/beams/formed_beams.h"
 #include "src/cutout/input_files.h"
 
 namespace multibeam::cutout {
@@ -47,6 +48,15 @@ CutRequest surroundings(const io::Detection& row, const io::InputRecord& input) 
           Interval{start_s, start_s + duration_s}};
 }
 
+std::vector<std::string> write_stamp(io::Recording& recording, const io::Detection& row,
+                                     const io::InputRecord& input, const fs::path& path,
+                                     bool overwrite) {
+  const beams::FormedBeams* formed = beams::as_formed(&recording);
+  return io::convert_recording(
+      *cut(formed != nullptr ? formed->antennas() : recording, surroundings(row, input)), path,
+      overwrite);
+}
+
 StampsOutcome write_stamps(const StampsRequest& request) {
   const std::unique_ptr<io::TableReader> reader = io::open_candidates(request.candidates);
   const io::RunRecord& record = reader->facts().record;
@@ -75,12 +85,13 @@ StampsOutcome write_stamps(const StampsRequest& request) {
   for (const io::Candidate& candidate : top) {
     const auto& [recording, filterbank] = files.open(candidate.input);
     if (!recording && !filterbank) continue;
-    const CutRequest part = surroundings(candidate, record.inputs[candidate.input]);
+    const io::InputRecord& input = record.inputs[candidate.input];
     const fs::path path = stamp_path(request.folder, candidate);
     io::require_distinct(filterbank ? filterbank->info().path : recording->info().path, path);
     std::ranges::move(filterbank
-                          ? io::write_filterbank(*cut(*filterbank, part), path, request.overwrite)
-                          : io::convert_recording(*cut(*recording, part), path, request.overwrite),
+                          ? io::write_filterbank(*cut(*filterbank, surroundings(candidate, input)),
+                                                 path, request.overwrite)
+                          : write_stamp(*recording, candidate, input, path, request.overwrite),
                       std::back_inserter(outcome.warnings));
     ++outcome.written;
   }

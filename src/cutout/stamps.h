@@ -16,6 +16,12 @@ namespace multibeam::cutout {
 // Throws InputError if the row lacks its time or its track.
 CutRequest surroundings(const io::Detection& row, const io::InputRecord& input);
 
+// Writes the surroundings of a row, with an array's antennas in place of its beams. Returns why
+// any part could not be read.
+std::vector<std::string> write_stamp(io::Recording& recording, const io::Detection& row,
+                                     const io::InputRecord& input,
+                                     const std::filesystem::path& path, bool overwrite);
+
 struct StampsRequest {
   std::filesystem::path candidates;
   std::filesystem::path folder;  // made if it is not there

@@ -34,11 +34,12 @@ Spectrogram interleaved(SpectrogramRequest request,
 }
 
 // `requests` count their frequencies from the stream's 0 Hz.
-std::vector<Spectrogram> cut_voltages(TunedStream stream,
-                                      std::span<const SpectrogramRequest> requests,
+std::vector<Spectrogram> cut_voltages(TunedStream stream, std::span<const PatchRequest> requests,
                                       const std::function<void()>& poll) {
   std::vector<ZoomRequest> slices;
-  std::ranges::transform(requests, std::back_inserter(slices), zoom_along);
+  for (const PatchRequest& request : requests) {
+    slices.emplace_back(zoom_along(request.sky)).formed_beam = request.beam;
+  }
   std::vector<std::vector<Zoom>> zooms(requests.size());
   for (int& each = stream.index.polarization; each < stream.recording->info().polarizations;
        ++each) {
@@ -47,9 +48,9 @@ std::vector<Spectrogram> cut_voltages(TunedStream stream,
     }
   }
   std::vector<Spectrogram> patches;
-  for (auto zoom = zooms.begin(); const SpectrogramRequest& request : requests) {
+  for (auto zoom = zooms.begin(); const PatchRequest& request : requests) {
     patches.push_back(
-        interleaved(request, [&](const auto& layer) { return spectrogram(*zoom, layer); }));
+        interleaved(request.sky, [&](const auto& layer) { return spectrogram(*zoom, layer); }));
     ++zoom;
   }
   return patches;
@@ -57,39 +58,51 @@ std::vector<Spectrogram> cut_voltages(TunedStream stream,
 
 }  // namespace
 
-std::vector<std::optional<Spectrogram>> cut_patches(std::span<const PatchRequest> requests,
-                                                    const io::RunRecord& record, InputFiles& files,
-                                                    const std::function<void()>& poll) {
-  std::map<std::tuple<int, int, int, double>, std::vector<std::size_t>> streams;
+std::vector<StreamRequests> group_by_stream(std::span<const PatchRequest> requests,
+                                            const io::RunRecord& record) {
+  std::map<std::tuple<int, int, int, double>, StreamRequests> streams;
   for (std::size_t index = 0; index < requests.size(); ++index) {
     const auto& [input, beam, sky] = requests[index];
     const io::RecordingInfo& info = record.inputs[input].info;
-    if (beam < 0 || beam >= std::ssize(info.beams) || !(sky.time_s.width() > 0)) continue;
-    const double offset_hz = tuning_offset_hz(info, sky.time_s.middle());
-    if (const auto channel = channel_of(info, sky.track.at(sky.time_s.middle()) - offset_hz)) {
-      streams[{input, beam, *channel, offset_hz}].push_back(index);
+    // A table may have been edited by hand, and the bins limit the size of a patch.
+    if (beam < 0 || beam >= std::ssize(info.beams) || !(sky.time_s.width() > 0) ||
+        !(sky.bin_hz <= info.sample_rate_hz && sky.bin_hz >= info.sample_rate_hz * 0x1p-37)) {
+      continue;
     }
+    const double offset_hz = tuning_offset_hz(info, sky.time_s.middle());
+    const auto channel = channel_of(info, sky.track.at(sky.time_s.middle()) - offset_hz);
+    if (!channel) continue;
+    const int stored = record.inputs[input].overrides.beam_recipe ? 0 : beam;
+    const StreamRequests empty{input, {stored, 0, *channel}, offset_hz};
+    StreamRequests& group =
+        streams.try_emplace({input, stored, *channel, offset_hz}, empty).first->second;
+    group.indices.push_back(index);
+    SpectrogramRequest& tuned = group.tuned.emplace_back(requests[index]).sky;
+    tuned.track.frequency_hz -= info.center_frequency_hz[*channel] + offset_hz;
+    tuned.passband_hz = passband_hz(info);
   }
+  std::vector<StreamRequests> groups;
+  groups.reserve(streams.size());
+  for (auto& [key, group] : streams) groups.push_back(std::move(group));
+  return groups;
+}
+
+std::vector<std::optional<Spectrogram>> cut_patches(std::span<const PatchRequest> requests,
+                                                    const io::RunRecord& record, InputFiles& files,
+                                                    const std::function<void()>& poll) {
   std::vector<std::optional<Spectrogram>> patches(requests.size());
-  for (const auto& [stream, indices] : streams) {
-    const auto [input, beam, channel, offset_hz] = stream;
-    const InputFiles::Opened& opened = files.open(input);
-    const io::RecordingInfo& info = record.inputs[input].info;
-    std::vector<SpectrogramRequest> tuned;
-    for (const std::size_t index : indices) {
-      if (opened.filterbank) {
-        patches[index] = interleaved(requests[index].sky, [&](const auto& layer) {
-          return spectrogram(*opened.filterbank, layer, poll);
-        });
-      }
-      SpectrogramRequest& request = tuned.emplace_back(requests[index].sky);
-      request.track.frequency_hz -= info.center_frequency_hz[channel] + offset_hz;
-      request.passband_hz = passband_hz(info);
+  for (const StreamRequests& group : group_by_stream(requests, record)) {
+    const InputFiles::Opened& opened = files.open(group.input);
+    for (const std::size_t index : group.indices) {
+      if (!opened.filterbank) break;
+      patches[index] = interleaved(requests[index].sky, [&](const auto& layer) {
+        return spectrogram(*opened.filterbank, layer, poll);
+      });
     }
     if (!opened.recording) continue;
-    auto index = indices.begin();
-    for (Spectrogram& patch :
-         cut_voltages({opened.recording.get(), {beam, 0, channel}, offset_hz}, tuned, poll)) {
+    auto index = group.indices.begin();
+    for (Spectrogram& patch : cut_voltages(
+             {opened.recording.get(), group.stream, group.tuning_offset_hz}, group.tuned, poll)) {
       patches[*index++] = std::move(patch);
     }
   }

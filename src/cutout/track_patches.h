@@ -20,6 +20,19 @@ struct PatchRequest {
   SpectrogramRequest sky;  // with a sky frequency, and the times of that input
 };
 
+// Requests that one reading serves.
+struct StreamRequests {
+  int input = 0;
+  io::StreamIndex stream;
+  double tuning_offset_hz = 0;
+  std::vector<std::size_t> indices;
+  std::vector<PatchRequest> tuned;  // with frequencies from the stream's 0 Hz
+};
+
+// By input. What lies outside its recording is left out.
+std::vector<StreamRequests> group_by_stream(std::span<const PatchRequest> requests,
+                                            const io::RunRecord& record);
+
 // The mean over polarisations, with the track in the middle column. Unset where the track is
 // outside the band, or the input cannot be had. Each stream is read once.
 std::vector<std::optional<Spectrogram>> cut_patches(std::span<const PatchRequest> requests,

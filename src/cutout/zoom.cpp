@@ -8,6 +8,8 @@
 
 #include "io/error.h"
 #include "kernels/cpu/fft.h"
+#include "src/beams/formed_beams.h"
+#include "src/cutout/antennas.h"
 #include "src/cutout/spectrogram.h"
 
 namespace multibeam::cutout {
@@ -88,6 +90,7 @@ void TunedStream::read(std::int64_t first, std::span<io::Sample> out) const {
 // transformed back and added, give a slice of its band at the cost of one shared FFT.
 std::vector<Zoom> zoom_in(const TunedStream& stream, std::span<const ZoomRequest> requests,
                           const std::function<void()>& poll) {
+  if (beams::as_formed(stream.recording) != nullptr) return zoom_in_beams(stream, requests, poll);
   constexpr int fewest_bins = 32;
   const double rate_hz = stream.recording->info().sample_rate_hz;
   const int length = std::max(power_of_two_from(rate_hz / 16), 4096);

@@ -41,6 +41,7 @@ struct TunedStream {
 struct ZoomRequest {
   Interval time_s;
   Interval frequency_hz;  // relative to the stream's 0 Hz
+  int formed_beam = 0;    // of an array, in place of the stream's: one reading serves them all
 };
 
 struct Zoom {

@@ -11,6 +11,7 @@ const flagMeanings = {
   broadband: "Part of an event across the band",
   alias: "A stronger line, seen through the next coarse channel's filter",
   family: "Drifts in step with flagged interference",
+  incoherent: "Its beam gains too little over the antennas, or one antenna holds most of it",
 };
 
 function tags(candidate) {
@@ -82,6 +83,7 @@ function candidateFacts(data, c) {
     ["Flux", c.flux_w_m2 && `${scientific(c.flux_w_m2, 2)} W/m²`],
     ["EIRP", c.eirp_w && `${scientific(c.eirp_w, 2)} W`],
     ["ON scans", data.inputs.length > 1 && String(c.on_scans)],
+    ["Coherent ratio", c.coherent_ratio !== null && rounded(c.coherent_ratio, 3)],
     ["Steadiness", Number.isFinite(c.steadiness) && fixed(c.steadiness, 2)],
     ["Period", c.period_s && withUnit(c.period_s, seconds, 6)],
     ["Delay", c.delay_s && withUnit(c.delay_s, seconds, 6)],
@@ -206,6 +208,7 @@ function candidateCard(data, c, card) {
       alone ? figure("With the drift removed", "", followedPlot(card.panels[0], ...size,
         { range: colourRange(card.panels[0].waterfall, { nearTrack: true }) })) : null,
       spectrumFigure(card, size), profileFigure(c, card, size)));
+    if (card.in_beams.length > 0) node.append(arrayFigures(data, c, card));
     if (!alone) node.append(...otherViews(data, c, card));
   } else {
     const why = card.panels.find((panel) => panel.own)?.why_missing ?? "outside the recording";

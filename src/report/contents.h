@@ -43,6 +43,8 @@ struct Card {
   // Power against phase for a pulse, delay for an autocorrelation, and time for the other kinds.
   Curve profile;
   Curve fit;  // of a Gaussian
+  // Of an array: the excess power along the track, over the noise of each.
+  std::vector<double> in_beams, in_antennas;
 };
 
 // Channels that join up, at one tuning.

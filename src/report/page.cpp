@@ -19,8 +19,10 @@ constexpr std::string_view markup =
 constexpr std::string_view style =
 #include "embedded/src/report/page.css.inc"
     ;
-constexpr std::array<std::string_view, 3> scripts{
+constexpr std::array<std::string_view, 4> scripts{
 #include "embedded/src/report/plot.js.inc"
+    ,
+#include "embedded/src/report/array.js.inc"
     ,
 #include "embedded/src/report/card.js.inc"
     ,
@@ -86,13 +88,20 @@ json to_json(const Card& card) {
           {"waterfall", to_json(card.waterfall)},
           {"panels", panels},
           {"profile", to_json(card.profile)},
-          {"fit", to_json(card.fit)}};
+          {"fit", to_json(card.fit)},
+          {"in_beams", card.in_beams},
+          {"in_antennas", card.in_antennas}};
 }
 
 json to_json(const io::InputRecord& input) {
   const io::RecordingInfo& info = input.info;
   json beams = json::array();
-  for (const io::Beam& beam : info.beams) beams.push_back(beam.name);
+  json positions_deg = json::array();
+  for (const io::Beam& beam : info.beams) {
+    beams.push_back(beam.name);
+    if (info.antennas > 0)
+      positions_deg.push_back({beam.ra_deg.value_or(0), beam.dec_deg.value_or(0)});
+  }
   json notes = input.notes;
   for (const std::string& warning : info.warnings) notes.push_back(warning);
   const auto damaged = std::ranges::count_if(input.not_searched, &io::Omission::damaged);
@@ -110,6 +119,8 @@ json to_json(const io::InputRecord& input) {
           {"length_s", io::time_span_s(info)},
           {"sample_rate_hz", info.sample_rate_hz},
           {"beams", beams},
+          {"positions_deg", positions_deg},
+          {"beam_width_deg", info.beam_width_deg.value_or(0)},
           {"polarizations", info.polarizations},
           {"filterbank", filterbank},
           {"off", input.off_source},

@@ -3,12 +3,14 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <numeric>
 #include <tuple>
 
 #include "io/error.h"
 #include "io/input_file.h"
 #include "io/output_file.h"
 #include "io/text.h"
+#include "src/cutout/antennas.h"
 #include "src/cutout/power_patch.h"
 #include "src/report/overview.h"
 #include "src/report/profiles.h"
@@ -122,7 +124,10 @@ void draw_cards(Contents& contents, cutout::InputFiles& files, const std::functi
       card.panels.push_back(view.panel);
       if (!view.request) continue;
       card.panels.back().why_missing = "recording not found";
-      streams[{!view.panel.own, view.panel.input, view.panel.beam, view.channel,
+      // One reading of an array's antennas serves all of its beams.
+      const bool formed =
+          contents.record.inputs[view.panel.input].overrides.beam_recipe.has_value();
+      streams[{!view.panel.own, view.panel.input, formed ? 0 : view.panel.beam, view.channel,
                view.tuning_offset_hz}]
           .push_back({&card, card.panels.size() - 1, std::move(view)});
     }
@@ -152,7 +157,8 @@ void draw_cards(Contents& contents, cutout::InputFiles& files, const std::functi
         const View& view = drawings[each].view;
         if (!view.request || std::ranges::count(view.polarizations, polarization) == 0) continue;
         wanted.push_back(each);
-        requests.push_back(zoom_for(*view.request, view.panel.own));
+        requests.emplace_back(zoom_for(*view.request, view.panel.own)).formed_beam =
+            view.panel.beam;
       }
       std::vector<Zoom> made = cutout::zoom_in(
           {recording, {beam, polarization, channel}, tuning_offset_hz}, requests, poll);
@@ -166,6 +172,25 @@ void draw_cards(Contents& contents, cutout::InputFiles& files, const std::functi
       };
       draw(drawing, *drawing.view.request, contents, cut, zooms[each].front(), lit[drawing.card]);
     }
+  }
+}
+
+void measure_arrays(Contents& contents, cutout::InputFiles& files,
+                    const std::function<void()>& poll) {
+  std::vector<cutout::PatchRequest> requests;
+  for (const Card& card : contents.cards) {
+    const io::Candidate& row = contents.candidates[card.candidate];
+    requests.push_back(cutout::track_of(row, contents.record.inputs[row.input]));
+  }
+  auto next = contents.cards.begin();
+  for (const auto& power : cutout::measure_in_array(requests, contents.record, files, poll)) {
+    Card& card = *next++;
+    if (!power) continue;
+    const std::vector<double>& noises = power.value().antenna_noises;
+    const double noise = std::reduce(noises.begin(), noises.end());
+    for (const double excess : power.value().beams) card.in_beams.push_back(excess / noise);
+    std::ranges::transform(power.value().antennas, noises, std::back_inserter(card.in_antennas),
+                           std::divides{});
   }
 }
 
@@ -198,6 +223,7 @@ Outcome write_report(const Request& request) {
   contents.bands = survey_bands(contents, files, request.poll);
   choose_cards(contents, request.top);
   draw_cards(contents, files, request.poll);
+  measure_arrays(contents, files, request.poll);
   contents.warnings = files.warnings();
 
   file.write(page_text(contents));

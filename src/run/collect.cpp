@@ -34,11 +34,21 @@ std::vector<io::Detection> rows_of(const std::vector<std::int64_t>& tasks, const
 
 }  // namespace
 
+void read_task(const Search& search, std::int64_t id, const Selection& selection,
+               const Journal& journal, const std::function<void(Report&&)>& take) {
+  const auto unselected = [&](const io::Detection& row) { return !is_selected(selection, row); };
+  const auto repeats = search.repeats(id, rows_of(search.neighbours(id), journal));
+  journal.read(id, [&](Report&& report) {
+    std::erase_if(report.best, unselected);
+    std::erase_if(report.rows, [&](const auto& row) { return unselected(row) || repeats(row); });
+    take(std::move(report));
+  });
+}
+
 void collect(const Search& search, const ShardTasks& shard, const Selection& selection,
              const Journal& journal, Destination& destination, const Observer& observer,
              Outcome& outcome) {
   constexpr std::int64_t tasks_between_progress = 1024;
-  const auto unselected = [&](const io::Detection& row) { return !is_selected(selection, row); };
   outcome.blocks = shard.end() - shard.begin();
   for (std::int64_t id = shard.begin(); id < shard.end();) {
     const int input = search.task(id).input;
@@ -50,11 +60,7 @@ void collect(const Search& search, const ShardTasks& shard, const Selection& sel
       if (id % tasks_between_progress == 0) {
         observer.progress({outcome.blocks, outcome.blocks, 1, 0});
       }
-      const auto repeats = search.repeats(id, rows_of(search.neighbours(id), journal));
-      journal.read(id, [&](Report&& report) {
-        std::erase_if(report.best, unselected);
-        std::erase_if(report.rows,
-                      [&](const auto& row) { return unselected(row) || repeats(row); });
+      read_task(search, id, selection, journal, [&](Report&& report) {
         for (const io::Detection& row : report.best) offer(best, row);
         // A task's own best may lie in a part that it does not keep, and misses strong lines.
         if (!search.sources()[input].under_own_header) {

@@ -179,6 +179,8 @@ std::optional<Outcome> finished_outcome(const Request& request, const Search& se
     if (const std::string ending = io::lower_case(output.extension().string());
         ending == ".sah" || ending == ".dat") {
       change = change_since_mark(output, by_unit ? record_of_unit(record, input) : record);
+    } else if (ending == ".hits") {
+      change = "a .hits file cannot show that nothing changed";
     } else {
       outcome.record = io::open_result(output)->record();
       change = change_between(outcome.record, record);

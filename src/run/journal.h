@@ -38,6 +38,7 @@ class Journal {
   ~Journal();  // removes a journal that has nothing to resume
 
   [[nodiscard]] bool has(std::int64_t task) const { return last_parts_[task] != 0; }
+  void grow_to(std::int64_t tasks) { last_parts_.resize(tasks); }
   void append(std::string_view report);
   // Makes what was appended survive a power cut, every few seconds. It may run beside append().
   void sync_if_due();

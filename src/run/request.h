@@ -90,7 +90,8 @@ struct Request {
   std::filesystem::path output;
   bool overwrite = false;
   bool resume = false;
-  std::string command;  // for the record
+  std::filesystem::path keep;  // a folder for a cut-out of each significant detection
+  std::string command;         // for the record
 };
 
 // What a run will do.
@@ -121,6 +122,9 @@ struct Observer {
   std::function<void(const Progress&)> progress;  // about ten times a second
   // All detections in their final order, a bounded number at a time, once the search is done.
   std::function<void(std::span<const io::Detection>)> found;
+  // Of a pipe. Once this is true, what has arrived is searched and the run ends.
+  std::function<bool()> has_enough;
+  std::function<void(std::span<const io::Detection>)> block_done;  // its rows
 };
 
 struct Outcome {

@@ -27,15 +27,6 @@ constexpr auto progress_interval = 100ms;
 // Ranks wait this long for one another's messages, without taking a core from the search.
 constexpr auto message_interval = 2ms;
 
-Observer completed(Observer observer) {
-  const auto ignore = [](const auto& /*news*/) {};
-  if (!observer.note) observer.note = ignore;
-  if (!observer.warning) observer.warning = ignore;
-  if (!observer.progress) observer.progress = ignore;
-  if (!observer.found) observer.found = ignore;
-  return observer;
-}
-
 int processes_of(const Request& request) { return request.ranks ? request.ranks->count() : 1; }
 
 void warn_about_inputs(const Search& search, const Observer& observer) {
@@ -180,6 +171,17 @@ void follow(const OpenSearch& open, const Request& request, const Observer& obse
 }
 
 }  // namespace
+
+Observer completed(Observer observer) {
+  const auto ignore = [](const auto& /*news*/) {};
+  if (!observer.note) observer.note = ignore;
+  if (!observer.warning) observer.warning = ignore;
+  if (!observer.progress) observer.progress = ignore;
+  if (!observer.found) observer.found = ignore;
+  if (!observer.block_done) observer.block_done = ignore;
+  if (!observer.has_enough) observer.has_enough = [] { return false; };
+  return observer;
+}
 
 Forecast forecast_search(const OpenSearch& open, const Request& request, const Observer& observer) {
   const Observer told = completed(observer);

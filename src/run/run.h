@@ -11,4 +11,7 @@ using OpenSearch = std::function<std::unique_ptr<Search>(const Request&, const O
 Forecast forecast_search(const OpenSearch& open, const Request& request, const Observer& observer);
 Outcome run_search(const OpenSearch& open, const Request& request, const Observer& observer);
 
+// With something harmless for each function that it lacks.
+Observer completed(Observer observer);
+
 }  // namespace multibeam::run

@@ -71,7 +71,7 @@ class Search {
   }
   // A test for the rows of a task that repeat one of `earlier`, its neighbours' rows.
   [[nodiscard]] virtual std::function<bool(const io::Detection&)> repeats(
-      std::int64_t /*id*/, std::vector<io::Detection> /*earlier*/) const {
+      std::int64_t /*id*/, std::vector<io::Detection>&& /*earlier*/) const {
     return [](const io::Detection& /*row*/) { return false; };
   }
   // Adds to the record the chances that noise had in the `kept` part of a task's region.

@@ -12,6 +12,7 @@ class ShardTasks {
  public:
   // Throws io::InputError for a shard that does not exist.
   ShardTasks(const Search& search, io::Shard shard);
+  explicit ShardTasks(std::int64_t end) : end_{end} {}  // all up to there
 
   // The tasks whose rows it writes.
   [[nodiscard]] std::int64_t begin() const { return begin_; }

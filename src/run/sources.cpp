@@ -129,6 +129,7 @@ std::vector<Source> open_sources(const Request& request, const Observer& observe
       source.failure = error.what();
       source.record = {.info = {.path = input.path}, .not_searched = {{{}, source.failure, true}}};
     }
+    if (auto& recipe = source.overrides.beam_recipe) recipe = plain_absolute(*recipe);
     source.record.overrides = source.overrides;
     std::filesystem::path& path = source.record.info.path;
     if (!input.is_open()) path = plain_absolute(path);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "src/sift/relations.h"
+#include "src/tracks/constants.h"
 
 namespace multibeam::sift {
 namespace {
@@ -24,7 +25,7 @@ std::vector<BeamSightings> compare_beams(const EventIndex& events, const Groups&
     if (!groups.speaks_for_group(position)) return;
     const Event& event = events[position];
     BeamSightings& seen = sightings[position];
-    std::vector<std::uint32_t> lit;
+    std::vector<std::uint32_t> lit, bright;  // brighter than a formed beam's sidelobe
     double within_s = 0;
     std::uint32_t best_rank = events[groups.leader(position)].rank;
     events.search(surroundings(event), no_event, EventIndex::effort(groups.roots(), event.rank),
@@ -34,6 +35,11 @@ std::vector<BeamSightings> compare_beams(const EventIndex& events, const Groups&
                     // A train's copies at wrong drifts have periods enough to match any by chance.
                     if (other.periodic() && !groups.heads_its_kind(position_of_other)) return;
                     if (std::ranges::count(lit, other.feed) == 0) lit.push_back(other.feed);
+                    if ((feeds.input(other.feed).info.antennas == 0 ||
+                         other.excess >= tracks::beam_edge_share * event.excess) &&
+                        std::ranges::count(bright, other.feed) == 0) {
+                      bright.push_back(other.feed);
+                    }
                     within_s = std::max(within_s, time_window_s(event, other));
                     const std::uint32_t leader = groups.leader(position_of_other);
                     if (events[leader].rank < best_rank) {
@@ -42,9 +48,9 @@ std::vector<BeamSightings> compare_beams(const EventIndex& events, const Groups&
                     }
                   });
     if (lit.empty()) return;
-    lit.push_back(event.feed);
-    seen.beams = static_cast<std::uint16_t>(std::min<std::size_t>(lit.size(), UINT16_MAX));
-    seen.rules_out_sky = feeds.rule_out_sky(lit, within_s);
+    bright.push_back(event.feed);
+    seen.beams = static_cast<std::uint16_t>(std::min<std::size_t>(lit.size() + 1, UINT16_MAX));
+    seen.rules_out_sky = feeds.rule_out_sky(bright, within_s);
   });
   for (std::uint32_t event = 0; event < events.size(); ++event) {
     BeamSightings& group = sightings[groups.leader(event)];

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "io/detection.h"
 #include "io/frequency_mask.h"
 #include "io/results/run_record.h"
 

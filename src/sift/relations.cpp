@@ -24,8 +24,9 @@ std::optional<Contact> contact(const Event& a, const Event& b) {
   const double start_s = std::max(a.start_s(), b.start_s());
   const double end_s = std::min(a.end_s(), b.end_s());
   if (start_s - end_s > std::min(slack_s(a), slack_s(b)) || is_echo(a) != is_echo(b)) return {};
-  // Successive blocks are no copies of each other, and an overlap that short says little.
-  if (is_carrier(a) && is_carrier(b) &&
+  // Successive blocks are no copies of each other, and an overlap that short says little, unless
+  // a track owes all its power to a moment.
+  if (is_carrier(a) && is_carrier(b) && !is_fleeting(a) && !is_fleeting(b) &&
       end_s - start_s < std::min(a.duration_s, b.duration_s) / 8) {
     return {};
   }

@@ -39,7 +39,7 @@ class Plan {
     if (!lead.path) return;
     const Event& head = lead.head;
     add({&lead, Place::own, head.feed, sighting_of(head)}, head.duration_s);
-    add_beams(lead);
+    if (feeds_.input(head.feed).info.antennas == 0) add_beams(lead);
     const tracks::Path path = lead.lasting.size() > 1
                                   ? *lead.path
                                   : tracks::Path{sighting_of(head), tracks::sky_curvature_hz_s2};
@@ -66,8 +66,6 @@ class Plan {
     const double time_s = look.expected.time_s - feeds_.start_s(look.feed);
     const double spectrum_s = input.filterbank ? input.filterbank->row_s : 1 / bin_hz;
     const double half_s = std::min(duration_s, most_spectra * spectrum_s) / 2;
-    // A table may have been edited by hand, and these limit the size of the patch.
-    if (bin_hz > input.info.sample_rate_hz || bin_hz < input.info.sample_rate_hz * 0x1p-37) return;
     looks.push_back(look);
     requests.push_back(
         {static_cast<int>(feeds_.input_index(look.feed)),

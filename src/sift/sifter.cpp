@@ -13,6 +13,7 @@
 #include "src/sift/band_flags.h"
 #include "src/sift/barycentre.h"
 #include "src/sift/cadence.h"
+#include "src/sift/coherence.h"
 #include "src/sift/coincidence.h"
 #include "src/sift/kin.h"
 #include "src/sift/noise_model.h"
@@ -292,7 +293,10 @@ class Sifter::Work {
     flag_returning(leads, off_lines_, feeds_);
     flag_aliases(leads, feeds_);
     flag_broadband(leads, feeds_);
-    if (options_.look_again) look_again(leads, record_, feeds_, files_, options_.poll);
+    if (options_.look_again) {
+      judge_coherence(leads, record_, files_, options_.poll);
+      look_again(leads, record_, feeds_, files_, options_.poll);
+    }
     flag_families(leads);
   }
 

@@ -10,6 +10,7 @@
 #include "io/recordings/format.h"
 #include "io/recordings/limits.h"
 #include "io/time.h"
+#include "src/simulate/array.h"
 #include "src/simulate/filterbank_scene.h"
 #include "src/simulate/scene_signals.h"
 
@@ -107,6 +108,12 @@ void describe_noise(const TomlValue& root, const std::filesystem::path& origin, 
     info.polarizations = static_cast<int>(count->integer_in(1, limits::polarizations));
   }
   if (const auto name = root.find("source_name")) info.source_name = name->text();
+  if (const auto array = root.find("array")) {
+    if (root.find("filterbank") || root.find("cadence")) {
+      array->fail("is one scan of voltages; leave out [filterbank] and [cadence]");
+    }
+    describe_array(*array, scene);
+  }
   io::require_dimensions(origin, std::ssize(info.beams), info.polarizations,
                          std::ssize(info.center_frequency_hz));
   info.samples = read_length(root, info);
@@ -115,7 +122,7 @@ void describe_noise(const TomlValue& root, const std::filesystem::path& origin, 
 
 void describe_background(const TomlValue& root, const std::filesystem::path& origin, Scene& scene) {
   for (const std::string_view key : {"samples", "duration_s", "beams", "beam", "polarizations",
-                                     "channels", "source_name", "filterbank", "cadence"}) {
+                                     "channels", "source_name", "filterbank", "cadence", "array"}) {
     if (const auto value = root.find(key)) value->fail("is set by the background; leave it out");
   }
   scene.background = origin.parent_path() / root.at("background").text();
@@ -147,6 +154,12 @@ void require_fit(const TomlValue& table, const Signal& signal, const Scene& scen
   if (const auto scans = table.find("scans"); scans && !scene.cadence) {
     scans->fail("needs a [cadence] table");
   }
+  for (const std::string_view key : {"ra_deg", "dec_deg", "antennas"}) {
+    if (table.find(key) && !scene.array) table.at(key).fail("needs an [array] table");
+  }
+  if (const auto beams = table.find("beams"); beams && scene.array) {
+    beams->fail("cannot be chosen in an array; give ra_deg and dec_deg, or antennas");
+  }
   if (signal.shape == Shape::lines && scene.cadence) {
     table.at("kind").fail("cannot be lines in a cadence; give each tone a table");
   }
@@ -160,10 +173,13 @@ void require_fit(const TomlValue& table, const Signal& signal, const Scene& scen
 }
 
 Scene scene_from(const TomlValue& root, const std::filesystem::path& origin) {
-  root.allow_only({"seed", "sample_rate_hz", "center_frequency_hz", "samples", "duration_s",
-                   "polarizations", "channels", "beams", "beam", "start_time", "beam_width_deg",
-                   "slew_deg_s", "source_name", "background", "datatype", "dataset", "signal",
-                   "filterbank", "cadence"});
+  root.allow_only({"seed",        "sample_rate_hz", "center_frequency_hz",
+                   "samples",     "duration_s",     "polarizations",
+                   "channels",    "beams",          "beam",
+                   "start_time",  "beam_width_deg", "slew_deg_s",
+                   "source_name", "background",     "datatype",
+                   "dataset",     "signal",         "filterbank",
+                   "cadence",     "array"});
   if (root.entries().empty()) {
     throw io::InputError{
         fmt::format("{}: the scene is empty; for noise alone, write `seed = 1`", origin.string())};

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cmath>
 #include <cstdint>
 #include <filesystem>
@@ -27,6 +28,11 @@ enum class Shape : std::uint8_t {
 
 enum class Scans : std::uint8_t { all, on, off };
 
+struct Direction {
+  double ra_deg = 0;
+  double dec_deg = 0;
+};
+
 struct Signal {
   Shape shape = Shape::tone;
   double offset_hz = 0;  // from the first channel's centre, at time 0
@@ -46,6 +52,7 @@ struct Signal {
   std::int64_t count = 0;
   double span_hz = 0;
   Scans scans = Scans::all;
+  std::optional<Direction> direction;  // in an array; without one, it is interference
 };
 
 struct PowerScene {
@@ -59,6 +66,14 @@ struct PowerScene {
 inline double middle_channel_hz(const io::FilterbankInfo& info) {
   return info.frequency_hz(std::floor(static_cast<double>(info.channels) / 2));
 }
+
+// `info` then has antennas for its beams.
+struct ArrayScene {
+  // From the array's middle, in the Earth's frame: towards longitude 0, longitude 90° and north.
+  std::vector<std::array<double, 3>> positions_m;
+  Direction center;  // which the antennas track
+  std::vector<io::Beam> beams;
+};
 
 struct Cadence {
   int scans = 6;
@@ -77,7 +92,8 @@ struct Scene {
   std::uint64_t seed = 1;
   std::vector<Signal> signals;
   std::optional<PowerScene> power;  // makes it a filterbank, whose band and span `info` mirrors
-  std::optional<Cadence> cadence;   // `info` is then of one scan, and times count from the first
+  std::optional<ArrayScene> array;
+  std::optional<Cadence> cadence;  // `info` is then of one scan, and times count from the first
 };
 
 // Both throw io::InputError. A relative background is sought beside the scene's file.
@@ -85,6 +101,6 @@ Scene read_scene(const std::filesystem::path& path);
 Scene parse_scene(std::string_view toml, const std::filesystem::path& origin);
 
 // What each seed is derived for.
-enum class Purpose : std::uint8_t { noise, signal };
+enum class Purpose : std::uint8_t { noise, signal, antenna };
 
 }  // namespace multibeam::simulate

@@ -45,7 +45,7 @@ Shape read_shape(const TomlValue& value) {
 }
 
 Keys keys_of(Shape shape) {
-  Keys keys{"kind", "name", "beams", "polarizations", "scans", "start_s", "end_s"};
+  Keys keys{"kind", "name", "beams", "polarizations", "scans", "start_s", "end_s", "antennas"};
   const auto add = [&](const Keys& more) { keys.insert(keys.end(), more.begin(), more.end()); };
   if (shape == Shape::dc) {
     add({"amplitude"});
@@ -55,6 +55,7 @@ Keys keys_of(Shape shape) {
     add({"cn0_hz", "count", "drift_hz_s"});
   } else {
     add({"cn0_hz", "frequency_hz", "offset_hz", "drift_hz_s", "wander_hz", "wander_s"});
+    add({"ra_deg", "dec_deg"});
     if (shape != Shape::tone) add({"time_s", "width_s"});
     if (shape == Shape::pulses || shape == Shape::triplet) add({"period_s"});
   }
@@ -171,6 +172,11 @@ Signal read_signal(const TomlValue& table, const io::RecordingInfo& info) {
   table.allow_only(keys_of(signal.shape));
   if (const auto scans = table.find("scans")) signal.scans = read_scans(*scans);
   if (const auto beams = table.find("beams")) signal.beams = read_beam_list(*beams, info.beams);
+  if (const auto list = table.find("antennas")) signal.beams = read_beam_list(*list, info.beams);
+  if (table.find("ra_deg") || table.find("dec_deg")) {
+    signal.direction = {table.at("ra_deg").number_in(0, 360),
+                        table.at("dec_deg").number_in(-90, 90)};
+  }
   if (const auto polarizations = table.find("polarizations")) {
     signal.polarizations = read_polarizations(*polarizations, info.polarizations);
   }

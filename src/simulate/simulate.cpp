@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "kernels/noise.h"
+#include "src/simulate/array.h"
 #include "src/simulate/noise_spectrum.h"
 #include "src/simulate/waveform.h"
 
@@ -40,11 +41,11 @@ bool chosen(const std::vector<int>& list, int index) {
 class InjectedRecording final : public io::Recording {
  public:
   InjectedRecording(std::unique_ptr<io::Recording> background, std::vector<Signal> signals,
-                    std::uint64_t seed, bool unit_noise)
+                    std::uint64_t seed, std::optional<Scene> scene)
       : background_{std::move(background)},
         signals_{std::move(signals)},
         seed_{seed},
-        unit_noise_{unit_noise} {}
+        scene_{std::move(scene)} {}
 
   [[nodiscard]] const io::RecordingInfo& info() const override { return background_->info(); }
 
@@ -80,8 +81,12 @@ class InjectedRecording final : public io::Recording {
       canvas.signal_seed = kernels::derive_seed(seed_, Purpose::signal, index);
       canvas.stream_seed = kernels::derive_seed(canvas.signal_seed, stream.beam,
                                                 stream.polarization, stream.channel);
-      canvas.noise_power = unit_noise_ ? 1 : noise_around(signal, stream, canvas.center_offset_hz);
-      draw(signal, canvas);
+      canvas.noise_power = scene_ ? 1 : noise_around(signal, stream, canvas.center_offset_hz);
+      if (scene_ && scene_->array) {
+        draw_in_antenna(signal, *scene_, stream, canvas);
+      } else {
+        draw(signal, canvas);
+      }
     }
   }
 
@@ -104,7 +109,7 @@ class InjectedRecording final : public io::Recording {
   std::unique_ptr<io::Recording> background_;
   std::vector<Signal> signals_;
   std::uint64_t seed_;
-  bool unit_noise_;
+  std::optional<Scene> scene_;  // if the background is its noise
   std::map<std::tuple<int, int, int>, NoiseSpectrum> noise_;
 };
 
@@ -116,13 +121,13 @@ std::unique_ptr<io::Recording> make_recording(const Scene& scene) {
                   scene.seed);
   }
   return std::make_unique<InjectedRecording>(
-      std::make_unique<NoiseRecording>(scene.info, scene.seed), scene.signals, scene.seed, true);
+      std::make_unique<NoiseRecording>(scene.info, scene.seed), scene.signals, scene.seed, scene);
 }
 
 std::unique_ptr<io::Recording> inject(std::unique_ptr<io::Recording> background,
                                       std::vector<Signal> signals, std::uint64_t seed) {
   return std::make_unique<InjectedRecording>(std::move(background), std::move(signals), seed,
-                                             false);
+                                             std::nullopt);
 }
 
 std::vector<io::Sample> beam_samples(const Scene& scene, int beam) {

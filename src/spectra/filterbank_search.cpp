@@ -17,6 +17,9 @@ namespace multibeam::spectra {
 namespace {
 
 void refuse_voltage_settings(const run::Request& request) {
+  if (request.overrides.beam_recipe || !request.keep.empty()) {
+    throw io::InputError{"`beam_recipe` and `keep` need voltages; leave them out for a filterbank"};
+  }
   const io::Settings preset = io::preset(request.preset.value_or(std::string{io::default_preset}));
   const io::Settings asked = run::changed(preset, request);
   if (asked.kinds != preset.kinds && asked.kinds != io::KindSet{io::Kind::carrier}) {
@@ -83,18 +86,18 @@ class FilterbankSearch final : public run::Search {
     const int input = input_of(id);
     const io::Slab own = part_of(id).own;
     const auto channels = static_cast<double>(own.channels);
-    return {input, layouts_[input]->region_of(own), channels * costs_[input].additions,
+    return {input, layouts_[input].value().region_of(own), channels * costs_[input].additions,
             channels * static_cast<double>(own.rows)};
   }
 
   [[nodiscard]] std::vector<std::int64_t> neighbours(std::int64_t id) const override {
     const int input = input_of(id);
-    if (layouts_[input]->starts_span(id - first_tasks_[input])) return {};
+    if (layouts_[input].value().starts_span(id - first_tasks_[input])) return {};
     return {id - 1};
   }
 
   [[nodiscard]] std::function<bool(const io::Detection&)> repeats(
-      std::int64_t /*id*/, std::vector<io::Detection> earlier) const override {
+      std::int64_t /*id*/, std::vector<io::Detection>&& earlier) const override {
     return [earlier = std::move(earlier)](const io::Detection& row) {
       return std::ranges::any_of(earlier,
                                  [&](const auto& other) { return is_same_track(row, other); });
@@ -103,7 +106,7 @@ class FilterbankSearch final : public run::Search {
 
   void add_trials(std::int64_t id, const io::Region& kept, io::InputRecord& record) const override {
     const int input = input_of(id);
-    const Layout& layout = *layouts_[input];
+    const Layout& layout = layouts_[input].value();
     const double channels = (kept.high_hz - kept.low_hz) / std::abs(layout.info().channel_step_hz);
     const Threshold threshold = removal_threshold(threshold_of(sources_[input].settings));
     record.carrier_trials +=
@@ -177,7 +180,7 @@ class FilterbankSearch final : public run::Search {
         jobs.emplace_back(
             [this, id, input, file = filterbank_](int worker, run::Reporter& reporter) {
               return workers_[worker].search(
-                  {input, *file, *search_.layouts_[input], search_.part_of(id),
+                  {input, *file, search_.layouts_[input].value(), search_.part_of(id),
                    threshold_of(search_.sources_[input].settings)},
                   reporter);
             });
@@ -256,7 +259,7 @@ class FilterbankSearch final : public run::Search {
 
   [[nodiscard]] Part part_of(std::int64_t id) const {
     const int input = input_of(id);
-    return layouts_[input]->part(id - first_tasks_[input]);
+    return layouts_[input].value().part(id - first_tasks_[input]);
   }
 
   io::RecordingOverrides overrides_;

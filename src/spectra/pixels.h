@@ -73,7 +73,7 @@ class Pixels {
     [[nodiscard]] int part_of(int channel) const;
   };
 
-  const Block& measured(int block);
+  const Block& measured(int index);
 
   std::span<float> power_;
   int rows_;

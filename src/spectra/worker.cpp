@@ -113,7 +113,7 @@ run::Report Worker::search(const Assignment& assignment, run::Reporter& reporter
   const io::Slab& slab = assignment.part.read;
   const auto rows = static_cast<int>(slab.rows);
   const double steepest_slope = assignment.layout.steepest_slope();
-  if (!screen_ || grid_->rows != rows || grid_->steepest_slope != steepest_slope) {
+  if (!screen_ || !grid_ || grid_->rows != rows || grid_->steepest_slope != steepest_slope) {
     screen_.reset();
     const DriftGrid& grid = grid_.emplace(rows, steepest_slope);
     screen_ = gpu_index_ ? make_gpu_screen(grid, *gpu_index_) : make_cpu_screen(grid);
@@ -131,8 +131,8 @@ run::Report Worker::search(const Assignment& assignment, run::Reporter& reporter
         {{.start_s = all.start_s, .end_s = all.end_s}, "constant or missing power"}};
     return report;
   }
-  for (const Signal& signal : find_signals(pixels, *grid_, assignment.threshold, *screen_, profile_,
-                                           [&] { reporter.progress(0); })) {
+  for (const Signal& signal : find_signals(pixels, grid_.value(), assignment.threshold, *screen_,
+                                           profile_, [&] { reporter.progress(0); })) {
     if (is_own(signal.track, assignment)) report.rows.push_back(row_of(signal, assignment));
   }
   std::ranges::stable_sort(report.rows, {}, [&](const io::Detection& row) {

@@ -23,8 +23,13 @@ inline constexpr double longest_parabola_s = 3600;
 
 // Between two measurements of one signal: noise, a bin's edge and scintillation together.
 inline constexpr double most_fading = 5;
-// A sidelobe of a dish or a tied array passes less than this of a source to another pointing.
+// A sidelobe of a dish passes less than this of a source to another pointing.
 inline constexpr double strongest_sidelobe = 0.05;
+// A beam ends where it keeps this share of a source's power. A small array's sidelobes come near
+// it.
+inline constexpr double beam_edge_share = 0.5;
+// Noise alone makes one faint source in a thousand look this incoherent.
+inline constexpr double least_incoherent_sigmas = 3;
 // Where a file gives no width. Most telescopes' beams are narrower.
 inline constexpr double usual_beam_width_deg = 1;
 

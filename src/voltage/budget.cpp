@@ -27,6 +27,9 @@ struct Sizes {
   std::int64_t passes = 0;
   std::int64_t band = 1;   // blocks that are cut from one stream
   std::int64_t batch = 1;  // blocks that are cut from one reading
+  // Those that may wait in slower memory. An array's antennas are smaller than its beams, so they
+  // are read again instead.
+  std::int64_t read_once = 1;
 };
 
 Sizes sizes_of(const Schedule& schedule) {
@@ -42,8 +45,11 @@ Sizes sizes_of(const Schedule& schedule) {
       const std::int64_t taps = layout.subbands.branches() * kernels::FilterBank::taps_per_branch;
       const std::int64_t frames =
           layout.chunk_samples(recipe) * layout.subbands.decimation() + taps;
-      raise(sizes.stored_bytes, frames * layout.frames.frame_bytes());
-      if (layout.subbands.cut()) raise(sizes.unpacked_bytes, (frames + 4 * taps) * sample_bytes);
+      raise(sizes.stored_bytes, frames * layout.read_frame_bytes());
+      if (layout.subbands.cut() || layout.antennas) {
+        raise(sizes.unpacked_bytes, (frames + 4 * taps) * sample_bytes *
+                                        (layout.antennas ? 2 * layout.info.antennas : 1));
+      }
     }
     raise(sizes.library_bytes, layout.frames.reader_bytes);
   }
@@ -53,6 +59,7 @@ Sizes sizes_of(const Schedule& schedule) {
   for (std::int64_t id = 0, end = 0; id < schedule.size(); id = end) {
     end = schedule.batch_end(id, schedule.size());
     raise(sizes.batch, end - id);
+    raise(sizes.read_once, (schedule.at(id).layout->antennas ? schedule.band_end(id) : end) - id);
   }
   return sizes;
 }
@@ -152,17 +159,17 @@ Budget budget_of(run::Limits limits, const Schedule& schedule, int processes) {
     budget.gpu_memory_bytes += budget.gpu_slots * sizes.block_bytes;
   }
   budget.host_slots =
-      std::clamp<std::int64_t>((budget.on_gpu() ? sizes.batch : wanted) - budget.gpu_slots, 0,
+      std::clamp<std::int64_t>((budget.on_gpu() ? sizes.read_once : wanted) - budget.gpu_slots, 0,
                                (host_limit - host_bytes(budget, sizes)) / sizes.block_bytes);
   budget.memory_bytes =
       program_bytes + devices * (host_bytes(budget, sizes) + budget.host_slots * sizes.block_bytes);
 
   // A band is never read twice. Streams that lie beside it are, rather than fill half of the disk.
-  if (const std::int64_t held = budget.slots(); held < sizes.batch) {
+  if (const std::int64_t held = budget.slots(); held < sizes.read_once) {
     std::error_code unknown;
     const auto disk = std::filesystem::space(most.scratch, unknown).available / 2 / devices;
     const auto room = static_cast<std::int64_t>(disk / sizes.block_bytes);
-    budget.scratch_slots = std::max(std::min(sizes.batch - held, room), sizes.band - held);
+    budget.scratch_slots = std::max(std::min(sizes.read_once - held, room), sizes.band - held);
   }
   return budget;
 }

@@ -74,7 +74,8 @@ bool Chain::condition_block(Flaws& flaws) {
   const auto samples_of = [&](int polarization) {
     return samples_.values().subspan(polarization * shape.samples, shape.samples);
   };
-  for (int polarization = 0; !cut && polarization < shape.polarizations; ++polarization) {
+  for (int polarization = 0; !cut && !block_.layout->antennas && polarization < shape.polarizations;
+       ++polarization) {
     std::ranges::copy(find_holes(*device_, samples_of(polarization), block_.window().start,
                                  polarization, shortest_constant_run(block_)),
                       std::back_inserter(flaws.holes));

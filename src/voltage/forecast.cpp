@@ -24,6 +24,11 @@ void describe(const run::Source& source, const Layout& layout, std::vector<std::
                                   ? fmt::format("cut into {} subbands sampled at {:.6g} Hz",
                                                 layout.subbands.count(), rate_hz)
                                   : "searched as one band"));
+  if (layout.antennas) {
+    lines.push_back(fmt::format("  {} formed from {}",
+                                io::counted(std::ssize(source.beams), "beam"),
+                                io::counted(layout.info.antennas, "antenna")));
+  }
   lines.push_back(fmt::format(
       "  blocks of {} samples ({}), {} passes each; flattened over {} bins of {}",
       recipe.shape.samples, io::duration_text(static_cast<double>(recipe.shape.samples) / rate_hz),

@@ -5,9 +5,15 @@
 #include <map>
 
 #include "io/error.h"
+#include "src/beams/formed_beams.h"
 #include "src/run/search.h"
 
 namespace multibeam::voltage {
+
+io::Recording& stored_in(io::Recording& recording) {
+  const beams::FormedBeams* formed = beams::as_formed(&recording);
+  return formed != nullptr ? formed->antennas() : recording;
+}
 
 void Loader::open(const Block& block) {
   if (std::exchange(input_, block.input) == block.input) return;
@@ -19,12 +25,12 @@ void Loader::open(const Block& block) {
   }
   const run::Source& source = schedule_.sources()[input_];
   try {
-    recording_ = run::open_recording(source);
+    recording_ = beams::with_beams(run::open_recording(source), source.overrides);
     const io::RecordingInfo& now = recording_->info();
     if (now.samples < layout.info.samples || now.beams.size() != layout.info.beams.size() ||
         now.polarizations != layout.info.polarizations ||
         now.center_frequency_hz != layout.info.center_frequency_hz ||
-        recording_->frame_layout() != layout.frames) {
+        stored_in(*recording_).frame_layout() != layout.frames) {
       throw io::InputError{source.input.path.string() + ": changed during the run"};
     }
   } catch (const io::InputError& error) {
@@ -33,7 +39,7 @@ void Loader::open(const Block& block) {
   }
 }
 
-void Loader::read_all(const std::vector<std::pair<Chunk, const std::vector<Stream>*>>& chunks,
+void Loader::read_all(const std::vector<std::pair<Chunk, const Reading*>>& chunks,
                       const std::stop_token& stop) {
   const bool any_thread = chunks.front().first.block->layout->frames.any_thread;
   std::mutex turn, flaws_mutex;
@@ -45,17 +51,19 @@ void Loader::read_all(const std::vector<std::pair<Chunk, const std::vector<Strea
     if (index >= chunks.size()) return false;
     if (stop.stop_requested()) throw run::Stopped{};
     const Chunk& chunk = chunks[index].first;
-    const std::vector<Damage> damage = reader.read(chunk, [&](auto... part) {
+    const std::vector<Damage> damage = reader.read(chunk, [&](const auto&... part) {
       if (!recording_) throw io::InputError{open_failure_};
-      recording_->read_frames(chunk.group, part...);
+      stored_in(*recording_).read_frames(part...);
     });
     in_order = {};
     reader.upload();
-    for (const Stream& stream : *chunks[index].second) {
-      const std::vector<Hole> holes = reader.deliver(stream, bank_);
+    for (const std::vector<Stream>& streams : chunks[index].second->deliveries) {
+      const std::vector<Hole> holes = reader.deliver(streams, bank_);
       const std::scoped_lock lock{flaws_mutex};
-      std::ranges::copy(holes, std::back_inserter(stream.flaws->holes));
-      std::ranges::copy(damage, std::back_inserter(stream.flaws->damage));
+      for (const Stream& stream : streams) {
+        std::ranges::copy(holes, std::back_inserter(stream.flaws->holes));
+        std::ranges::copy(damage, std::back_inserter(stream.flaws->damage));
+      }
     }
     return true;
   };
@@ -100,18 +108,27 @@ std::vector<LoadedBlock> Loader::load(std::span<const std::int64_t> ids,
     }
   }
 
-  std::map<std::tuple<int, int, int>, std::vector<Stream>> stored_together;
+  const beams::FormedBeams* formed = beams::as_formed(recording_.get());
+  if (layout.antennas && formed == nullptr) throw io::InputError{open_failure_};
+  std::map<std::tuple<int, int, int>, Reading> readings;
   for (Stream& stream : streams) {
-    const io::StreamIndex key = layout.frames.group_of(stream.index, layout.info).first;
-    stored_together[{key.beam, key.channel, key.polarization}].push_back(std::move(stream));
+    std::vector<io::StreamGroup> groups = layout.groups_for(stream.index);
+    const io::StreamIndex key = groups.front().first;
+    Reading& reading = readings[{key.beam, key.channel, key.polarization}];
+    reading.groups = std::move(groups);
+    reading.deliveries.resize(layout.antennas ? layout.info.polarizations
+                                              : reading.deliveries.size() + 1);
+    (layout.antennas ? reading.deliveries[stream.index.polarization] : reading.deliveries.back())
+        .push_back(std::move(stream));
   }
-  std::vector<std::pair<Chunk, const std::vector<Stream>*>> chunks;
+  std::vector<std::pair<Chunk, const Reading*>> chunks;
   const std::int64_t samples = first.recipe().shape.samples;
   const std::int64_t step = layout.chunk_samples(first.recipe());
-  for (const auto& [key, members] : stored_together) {
-    const io::StreamGroup group = layout.frames.group_of(members.front().index, layout.info);
+  for (const auto& [key, reading] : readings) {
     for (std::int64_t done = 0; done < samples; done += step) {
-      chunks.emplace_back(Chunk{&first, group, done, std::min(step, samples - done)}, &members);
+      chunks.emplace_back(Chunk{&first, reading.groups, done, std::min(step, samples - done),
+                                formed != nullptr ? &formed->steering() : nullptr},
+                          &reading);
     }
   }
   read_all(chunks, stop);

@@ -12,6 +12,9 @@ struct LoadedBlock {
   std::shared_ptr<Flaws> flaws;  // its band's; a band that is left whole has no holes listed yet
 };
 
+// The antennas of formed beams, or else the recording itself.
+io::Recording& stored_in(io::Recording& recording);
+
 // The corner turn: it reads the samples of a batch once, in the order of time, and leaves them in
 // the block store in the order of frequency.
 class Loader {
@@ -23,8 +26,14 @@ class Loader {
   std::vector<LoadedBlock> load(std::span<const std::int64_t> ids, const std::stop_token& stop);
 
  private:
+  // Streams that come from the same bytes.
+  struct Reading {
+    std::vector<io::StreamGroup> groups;
+    std::vector<std::vector<Stream>> deliveries;  // see ChunkReader::deliver
+  };
+
   void open(const Block& block);
-  void read_all(const std::vector<std::pair<Chunk, const std::vector<Stream>*>>& chunks,
+  void read_all(const std::vector<std::pair<Chunk, const Reading*>>& chunks,
                 const std::stop_token& stop);
 
   const Schedule& schedule_;

@@ -3,17 +3,18 @@
 #include <algorithm>
 
 #include "io/error.h"
+#include "src/beams/formed_beams.h"
 #include "src/run/destination.h"
 #include "src/run/ranks.h"
 #include "src/voltage/block/seams.h"
 #include "src/voltage/forecast.h"
+#include "src/voltage/loader.h"
 #include "src/voltage/workers.h"
 
 namespace multibeam::voltage {
 namespace {
 
-Layout lay_out_source(run::Source& source, const io::Recording& recording,
-                      const run::Request& request) {
+Layout lay_out_source(run::Source& source, io::Recording& recording, const run::Request& request) {
   const io::RecordingInfo& info = recording.info();
   const bool own_header = info.work_unit && !request.preset;
   if (own_header) source.settings = run::changed(info.work_unit->settings, request);
@@ -24,7 +25,10 @@ Layout lay_out_source(run::Source& source, const io::Recording& recording,
     }
     source.beams = run::selected_beams(request.selection, info.beams);
     Layout layout = lay_out(info, source.settings, own_header);
-    layout.frames = recording.frame_layout();
+    if (const beams::FormedBeams* formed = beams::as_formed(&recording)) {
+      layout.antennas = formed->antennas().info();
+    }
+    layout.frames = stored_in(recording).frame_layout();
     layout.header_pointing =
         info.work_unit && !request.overrides.ra_deg && !request.overrides.dec_deg;
     source.under_own_header = own_header;
@@ -40,7 +44,8 @@ Schedule schedule_of(const run::Request& request, const run::Observer& observer)
   std::vector<Layout> layouts;
   auto sources = run::open_sources(request, observer, [&](run::Source& source, bool only_one) {
     Layout& layout = layouts.emplace_back();
-    const std::shared_ptr<io::Recording> recording = run::open_recording(source);
+    const std::shared_ptr<io::Recording> recording =
+        beams::with_beams(run::open_recording(source), source.overrides);
     layout = lay_out_source(source, *recording, request);
     if (only_one) source.input.recording = recording;
   });
@@ -83,7 +88,7 @@ class VoltageSearch final : public run::Search {
   }
 
   [[nodiscard]] std::function<bool(const io::Detection&)> repeats(
-      std::int64_t id, std::vector<io::Detection> earlier) const override {
+      std::int64_t id, std::vector<io::Detection>&& earlier) const override {
     return std::bind_front(&Seam::repeats, Seam{schedule_.at(id), std::move(earlier)});
   }
 
@@ -112,6 +117,7 @@ class VoltageSearch final : public run::Search {
 
   [[nodiscard]] std::vector<std::unique_ptr<run::Workers>> make_workers() const override {
     std::vector<std::unique_ptr<run::Workers>> all;
+    all.reserve(budget_.limits.gpus.size());
     for (const device::Gpu& gpu : budget_.limits.gpus) {
       all.push_back(voltage::make_workers(request_, schedule_, budget_, gpu.index));
     }

@@ -30,7 +30,7 @@ class VoltageWorkers final : public run::Workers {
     loader_.emplace(schedule_, *store_, readers_);
     engines.get();
     while (std::ssize(chains_) < budget_.workers) {
-      chains_.emplace_back(device::open(gpu_), *store_, *engines_).prepare(recipe, plan);
+      chains_.emplace_back(device::open(gpu_), *store_, engines_.value()).prepare(recipe, plan);
     }
   }
 
@@ -38,7 +38,7 @@ class VoltageWorkers final : public run::Workers {
                              const std::stop_token& stop) override {
     const PlanPointer plan = plan_for(schedule_.at(tasks.front()).recipe());
     std::vector<run::Job> jobs;
-    for (LoadedBlock& block : loader_->load(tasks, stop)) {
+    for (LoadedBlock& block : loader_.value().load(tasks, stop)) {
       jobs.emplace_back(
           [this, plan, loaded = std::move(block)](int worker, run::Reporter& reporter) mutable {
             chains_[worker].prepare(loaded.block.recipe(), plan);
@@ -58,7 +58,7 @@ class VoltageWorkers final : public run::Workers {
       uploads.insert(uploads.end(), reader.uploads().begin(), reader.uploads().end());
     }
     for (const Chain& chain : chains_) profile.add(chain.before_engine());
-    profile.add(engines_->profile(uploads));
+    profile.add(engines_.value().profile(uploads));
     for (const Chain& chain : chains_) profile.add(chain.after_engine());
     return profile;
   }

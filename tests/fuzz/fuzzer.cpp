@@ -5,7 +5,9 @@
 
 #include <algorithm>
 #include <array>
+#include <boost/crc.hpp>
 #include <cstdlib>
+#include <cstring>
 #include <fstream>
 #include <map>
 
@@ -21,6 +23,7 @@
 #include "io/spectra/bitshuffle.h"
 #include "io/spectra/description.h"
 #include "io/text.h"
+#include "src/beams/steering.h"
 #include "src/run/range_text.h"
 #include "src/run/report.h"
 #include "src/simulate/scene.h"
@@ -148,6 +151,31 @@ void fuzz_sigmf(Input input) {
   read_recording(data);
 }
 
+// With the checksum mended, which chance would never get right.
+void fuzz_sdriq(Input input) {
+  constexpr std::size_t summed_bytes = 28;
+  std::string bytes{input};
+  boost::crc_32_type sum;
+  sum.process_bytes(bytes.data(), std::min(bytes.size(), summed_bytes));
+  const std::uint32_t checksum = sum.checksum();
+  if (bytes.size() >= summed_bytes + sizeof checksum) {
+    std::memcpy(&bytes[summed_bytes], &checksum, sizeof checksum);
+  }
+  read_recording(saved("a.sdriq", bytes));
+}
+
+void fuzz_beam_recipe(Input input) {
+  write_beam_recipe(input, scratch() / "a.bfr5");
+  const io::RecordingInfo antennas{.sample_rate_hz = 1000,
+                                   .center_frequency_hz = {1e9},
+                                   .beams = std::vector<io::Beam>(2),
+                                   .samples = 1000,
+                                   .start_time = io::UtcTime{}};
+  const beams::Steering steering{io::read_beam_recipe(scratch() / "a.bfr5"), antennas, {}};
+  std::ignore = steering.weight({}, 1, steering.moment_at(0.5), 1e9);
+  std::ignore = steering.beam_width_deg(1e9);
+}
+
 void fuzz_settings(Input input) {
   static const io::Settings preset = io::preset("quick");
   io::Settings settings = preset;
@@ -178,7 +206,7 @@ void fuzz_result_csv(Input input) {
 // A record that its checksum did not catch. Only the machine can have damaged it.
 void fuzz_journal_record(Input input) {
   try {
-    run::decode_report(input);
+    run::decode_report(std::string{input});
   } catch (const io::MachineError& error) {
     throw io::InputError{error.what()};
   }
@@ -190,6 +218,11 @@ const std::map<std::string, void (*)(Input)>& targets() {
       {"work_unit", [](Input input) { read_recording(saved("a.sah", input)); }},
       {"wav", [](Input input) { read_recording(saved("20171127T104156Z_77500_iq.wav", input)); }},
       {"guppi", [](Input input) { read_recording(saved("a.0000.raw", input)); }},
+      {"vdif", [](Input input) { read_recording(saved("a.vdif", input)); }},
+      {"dada", [](Input input) { read_recording(saved("a.dada", input)); }},
+      {"sdriq", fuzz_sdriq},
+      {"beam_recipe", fuzz_beam_recipe},
+      {"result_dat", [](Input input) { fuzz_result("a.dat", input); }},
       {"sigmf", fuzz_sigmf},
       {"sigmf_archive", [](Input input) { read_recording(saved("a.sigmf", input)); }},
       {"hdf5",

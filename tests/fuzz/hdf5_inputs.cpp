@@ -10,6 +10,7 @@
 #include <map>
 
 #include "io/hdf5/file.h"
+#include "io/hdf5/values.h"
 #include "io/recordings/native_layout.h"
 #include "io/text.h"
 
@@ -76,6 +77,21 @@ class Script {
     if (!values.empty()) group.write_numbers(std::string{key}, values);
   }
 
+  // Its values repeat until they fill its shape.
+  void add_array(std::string_view name, hdf5::Group& group, hdf5::Id type, int parts) {
+    std::vector<std::int64_t> shape;
+    std::size_t count = parts;
+    for (const double size : numbers(name, "shape")) {
+      if (shape.size() < 4) count *= shape.emplace_back(size >= 0 && size < 9 ? size : 1);
+    }
+    std::vector<double> values = numbers(name, "values");
+    if (values.empty()) return;
+    std::vector<float> filled(count + 1);
+    for (std::size_t at = 0; at < count; ++at) filled[at] = values[at % values.size()];
+    group.create_dataset(std::string{name}, type, shape)
+        .write(type, std::vector<std::int64_t>(shape.size()), shape, filled.data());
+  }
+
  private:
   std::map<std::string, std::map<std::string_view, std::string_view>> objects_;
 };
@@ -115,6 +131,22 @@ void write_hdf5_filterbank(std::string_view input, const fs::path& path) {
   write_file(path, [&](hdf5::Group& root) {
     root.set_text("CLASS", "FILTERBANK");
     script.add_samples("data", root, "data");
+  });
+}
+
+void write_beam_recipe(std::string_view input, const fs::path& path) {
+  Script script{input};
+  write_file(path, [&](hdf5::Group& root) {
+    hdf5::Group group = root.create_group("delayinfo");
+    script.add_array("delays", group, H5T_NATIVE_FLOAT, 1);
+    script.add_numbers("recipe", "time_array", group);
+    group = root.create_group("calinfo");
+    script.add_array("cal_all", group, hdf5::complex_type(root.handle()).id(), 2);
+    group = root.create_group("obsinfo");
+    script.add_numbers("recipe", "freq_array", group);
+    group = root.create_group("beaminfo");
+    for (const std::string_view key : {"ras", "decs", "src_names"})
+      script.add_numbers("recipe", key, group);
   });
 }
 

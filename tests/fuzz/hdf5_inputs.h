@@ -9,6 +9,7 @@ namespace multibeam::fuzz {
 
 void write_native_recording(std::string_view input, const std::filesystem::path& path);
 void write_hdf5_filterbank(std::string_view input, const std::filesystem::path& path);
+void write_beam_recipe(std::string_view input, const std::filesystem::path& path);
 void write_digital_rf_channel(std::string_view input, const std::filesystem::path& folder);
 
 }  // namespace multibeam::fuzz

@@ -61,6 +61,19 @@ at15 center_frequencies=2e6,3e6
 4 rf_data_index=40,0
 """
 
+RECIPE = """delays shape=2,2,2
+delays values=0,1,2,3,4
+cal_all shape=3,1,2
+cal_all values=1,0.5
+recipe time_array=0,1
+recipe freq_array=0.999,1,1.001
+recipe ras=1,1.001
+recipe decs=0,0
+"""
+
+DADA = """HDR_SIZE 256\nNBIT 8\nNDIM 2\nNPOL 2\nNCHAN 2\nTSAMP 1\nBW -2\nFREQ 1400\nOBS_OFFSET 8
+UTC_START 2013-07-02-01:37:40\nRA 1:2:3\nDEC -4:5:6\nINSTRUMENT """
+
 SIGMF = """{"global": {"core:datatype": "ci16_le", "core:sample_rate": 1e3, "core:num_channels": 2,
 "core:offset": 0, "core:trailing_bytes": 4, "core:sha512": "00", "core:dataset": "a.sigmf-data"},
 "captures": [{"core:sample_start": 0, "core:frequency": 1e8, "core:global_index": 5,
@@ -139,6 +152,17 @@ def sigproc(bits: int, ifs: int, listed: bool) -> bytes:
     return header + text("HEADER_END") + bytes(range(4 * ifs * bits))
 
 
+def vdif(bits: int, rate_khz: int) -> bytes:
+    """Two threads of two channels, with a gap."""
+    return b"".join(
+        struct.pack("<4I", 9, 28 << 24 | frame, 1 << 24 | 8, (bits - 1) << 26 | thread << 16)
+        + struct.pack("<I12x", bool(rate_khz) << 24 | rate_khz)
+        + bytes(range(32))
+        for frame in (0, 1, 3)
+        for thread in (0, 1)
+    )
+
+
 def bitshuffle_chunks() -> list[bytes]:
     """Eleven elements of four bytes: one block, stored as it is, with LZ4 and with Zstandard."""
     planes = bytes(range(32))
@@ -169,7 +193,10 @@ def results(program: str, unit: bytes) -> dict[str, list[bytes]]:
             subprocess.run([*search, "--device", "cpu"], check=True, capture_output=True)
         table = (folder / "a.csv").read_bytes()
         record = json.dumps(json.loads((folder / "a.csv.json").read_text())).encode()
+        convert = [program, "convert", f"{folder}/a.csv", f"{folder}/a.dat"]
+        subprocess.run(convert, check=True, capture_output=True)
         return {
+            "result_dat": [(folder / "a.dat").read_bytes()[:4000]],
             "result_sah": [(folder / "a.sah").read_bytes()],
             "result_csv": [table, table + b"\0" + record],
             "run_record": [record],
@@ -186,6 +213,10 @@ def main(program: str, corpus: str) -> None:
             guppi(2, "OVERLAP=2 PKTSIZE=62 RA_STR='1:2:3' DIRECTIO=0"),
             guppi(8, "NANTS=2 PIPERBLK=2 SYNCTIME=1700000000 PKTFMT='SIMPLE'"),
         ],
+        "vdif": [vdif(2, 16), vdif(8, 0)],
+        "dada": [(DADA + name).encode().ljust(2400, b"\0") for name in ("MKBF", "unset", "a")],
+        "sdriq": [struct.pack("<IQQI8x", 48000, 7000, 10**12, n) + bytes(64) for n in (16, 24)],
+        "beam_recipe": [RECIPE.encode()],
         "sigmf": [SIGMF.encode(), b'{"collection": {"core:streams": [["a", ""], {"name": "a"}]}}'],
         "sigmf_archive": [archive(False), archive(True)],
         "hdf5": [NATIVE.encode()],

@@ -84,3 +84,18 @@ def test_turbo_seti_reads_our_dat(folder):
     assert strongest["Freq"] * 1e6 == pytest.approx(CENTER_HZ + 1000, abs=3)
     assert float(strongest["MJD"]) == 60676.5
     assert len(read_dat(str(folder / "none.dat"))) == 0
+
+
+def test_hits_hold_each_row_where_seticore_looks_for_it(run, folder, tmp_path):
+    """By the places that Cap'n Proto gives to the fields of seticore's Hit and Signal."""
+    run("convert", folder / "hits.h5", tmp_path / "a.hits")
+    words = np.fromfile(tmp_path / "a.hits", "<u8")
+    for row in pd.read_csv(folder / "hits.csv").itertuples():
+        segments, size = words[:1].view("<u4")
+        message, words = words[1 : 1 + size], words[1 + size :]
+        signal = message[2 + (message[1:2].view("<i4")[0] >> 2) :]
+        frequency_mhz, _, drift_hz_s = signal[:3].view("<f8")
+        assert (segments, drift_hz_s) == (0, pytest.approx(row.drift_hz_s))
+        assert frequency_mhz * 1e6 == pytest.approx(row.frequency_hz, abs=8)
+        assert signal[3:4].view("<f4")[0] == pytest.approx(row.snr, rel=1e-6)
+    assert words.size == 0

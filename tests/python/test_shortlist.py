@@ -287,3 +287,12 @@ def test_bursts_across_the_band_at_one_moment_are_broadband(observe, sift):
             samples[start : start + 512] += tone(offset_hz, 0, 200)(np.arange(512) / RATE_HZ)
     found, _ = sift(observe("bursts", samples))
     assert found["flags"].tolist() == [""] + ["broadband"] * 6
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_moment_of_a_tone_in_the_last_block_joins_the_rest(observe, sift, seed):
+    time_s = np.arange(257_000) / (8 * RATE_HZ)
+    samples = noise(np.random.default_rng(seed), time_s.size) + tone(2000, 0.3, 200)(time_s)
+    samples[196_800:] = 0
+    found = observe("cut", samples, options=["--max-drift", "10"], sample_rate_hz=8 * RATE_HZ)
+    assert sift(found)[0].frequency_hz.tolist() == pytest.approx([CENTER_HZ + 2003], abs=2)

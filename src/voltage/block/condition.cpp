@@ -50,14 +50,16 @@ std::vector<Interval> frames_between(std::vector<Interval> holes, std::int64_t s
   return some;
 }
 
-const std::array<float, frame_samples> sine_window = []() noexcept {
+std::array<float, frame_samples> make_sine_window() noexcept {
   std::array<float, frame_samples> window{};
   for (int at = 0; at < frame_samples; ++at) {
     window[at] =
         std::sin(std::numbers::pi_v<float> * (static_cast<float>(at) + 0.5F) / frame_samples);
   }
   return window;
-}();
+}
+
+const std::array<float, frame_samples> sine_window = make_sine_window();
 
 // Medians are dear, so only at an edge in the band does every bin get its own.
 std::vector<float> sample_band(const std::function<float(int)>& level_at) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <tuple>
+#include <utility>
 
 namespace multibeam::voltage {
 
@@ -12,6 +13,7 @@ std::vector<Hole> find_holes(kernels::Device& device, std::span<kernels::Complex
   constexpr std::int64_t nearest_holes = 16;
   const kernels::Screening found = device.screen(samples, shortest_run);
   std::vector<Hole> holes;
+  holes.reserve(found.constant.size());
   for (const kernels::Interval& run : found.constant) {
     holes.push_back(
         {first + run.begin, first + run.end, polarization, Hole::Cause::constant, run.size()});
@@ -45,6 +47,23 @@ void join_holes(std::vector<Hole>& holes, std::int64_t distance) {
     }
   }
   holes.resize(kept);
+}
+
+std::vector<Hole> holes_in_every_row(std::span<const Hole> holes, kernels::Interval first_row,
+                                     int rows, std::int64_t stride) {
+  std::vector<Hole> common{{first_row.begin, first_row.end, 0, Hole::Cause::constant}};
+  for (std::int64_t shift = 0; shift < rows * stride; shift += stride) {
+    for (const Hole& part : std::exchange(common, {})) {
+      auto hole = std::ranges::upper_bound(holes, part.begin + shift, {}, &Hole::end);
+      for (; hole != holes.end() && hole->begin < part.end + shift; ++hole) {
+        const std::int64_t begin = std::max(part.begin, hole->begin - shift);
+        const std::int64_t end = std::min(part.end, hole->end - shift);
+        common.push_back(
+            {begin, end, hole->polarization, std::max(part.cause, hole->cause), end - begin});
+      }
+    }
+  }
+  return common;
 }
 
 std::int64_t samples_in_holes(std::span<const Hole> holes, int polarization, std::int64_t begin,

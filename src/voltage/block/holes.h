@@ -29,6 +29,10 @@ std::vector<Hole> find_holes(kernels::Device& device, std::span<kernels::Complex
 // Sorts by polarisation and position, and joins holes that are at most `distance` apart.
 void join_holes(std::vector<Hole>& holes, std::int64_t distance);
 
+// Of the joined holes of rows that lie `stride` apart: the parts of `first_row` that every row has.
+std::vector<Hole> holes_in_every_row(std::span<const Hole> holes, kernels::Interval first_row,
+                                     int rows, std::int64_t stride);
+
 // How many samples from `begin` to `end` lie in joined holes of a polarisation.
 std::int64_t samples_in_holes(std::span<const Hole> holes, int polarization, std::int64_t begin,
                               std::int64_t end);

@@ -68,9 +68,11 @@ std::int64_t subband_samples(const Layout& layout, const Stretch& stretch) {
 }
 
 Scaled scale_for(const Layout& layout, const io::Settings& settings, const Stretch& stretch) {
-  return scale_settings(settings, layout.subbands.sample_rate_hz(),
-                        subband_samples(layout, stretch),
-                        layout.info.beam_width_deg && layout.info.slew_deg_s != 0);
+  const double rate_hz = layout.subbands.sample_rate_hz();
+  Scaled scaled = scale_settings(settings, rate_hz, subband_samples(layout, stretch),
+                                 layout.info.beam_width_deg && layout.info.slew_deg_s != 0);
+  if (layout.info.narrowed) flatten_as_wider_band(scaled.settings, settings, rate_hz);
+  return scaled;
 }
 
 bool add_windows(Layout& layout, const io::Settings& settings, int stretch) {
@@ -140,11 +142,28 @@ Range Layout::owned_s(const Window& window) const {
   return {time_s(window, window.owned_begin), std::min(time_s(window, window.owned_end), end_s)};
 }
 
+std::vector<io::StreamGroup> Layout::groups_for(io::StreamIndex stream) const {
+  if (!antennas) return {frames.group_of(stream, info)};
+  std::vector<io::StreamGroup> groups;
+  for (int antenna = 0; antenna < info.antennas; antenna += frames.beams) {
+    for (int each = 0; each < info.polarizations; each += frames.polarizations) {
+      groups.push_back(frames.group_of({antenna, each, stream.channel}, *antennas));
+    }
+  }
+  return groups;
+}
+
+std::int64_t Layout::read_frame_bytes() const {
+  return frames.frame_bytes() * std::ssize(groups_for({}));
+}
+
 std::int64_t Layout::chunk_samples(const Recipe& recipe) const {
-  constexpr std::int64_t most_stored_bytes = 4 << 20;
-  constexpr std::int64_t most_frames = 1 << 19;
-  constexpr std::int64_t unit = 32;  // the filter bank's phase repeats within this
-  const std::int64_t count = std::min(most_stored_bytes / frames.frame_bytes(), most_frames);
+  // An array's frames are wide, and each chunk reads the filter's length again.
+  const std::int64_t most_stored_bytes = (antennas ? 16 : 4) << 20;
+  const std::int64_t most_frames = antennas ? (1 << 22) / info.antennas : 1 << 19;
+  // The filter bank's phase repeats within either.
+  const std::int64_t unit = antennas ? kernels::beam_tile_samples : 32;
+  const std::int64_t count = std::min(most_stored_bytes / read_frame_bytes(), most_frames);
   return std::min(std::max(count / subbands.decimation() / unit, 2L) * unit, recipe.shape.samples);
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -36,6 +37,7 @@ struct Window {
 // selection, a shard and a resumed run all see the same blocks.
 struct Layout {
   io::RecordingInfo info;
+  std::optional<io::RecordingInfo> antennas;  // what is stored, if the beams are to be formed
   io::FrameLayout frames;
   Subbands subbands;
   std::vector<Stretch> stretches;
@@ -54,6 +56,9 @@ struct Layout {
   [[nodiscard]] double center_hz(const Window& window, int channel) const {
     return info.center_frequency_hz[channel] + stretches[window.stretch].frequency_offset_hz;
   }
+  // The groups that must be read for a stream, and the bytes of one frame of them all.
+  [[nodiscard]] std::vector<io::StreamGroup> groups_for(io::StreamIndex stream) const;
+  [[nodiscard]] std::int64_t read_frame_bytes() const;
   // How many samples of a block are read and cut at a time. It is the same on every device.
   [[nodiscard]] std::int64_t chunk_samples(const Recipe& recipe) const;
   // A time in all beams and channels.

@@ -131,4 +131,11 @@ Scaled scale_settings(const io::Settings& settings, double sample_rate_hz, std::
   return scaled;
 }
 
+void flatten_as_wider_band(io::Settings& scaled, const io::Settings& asked, double sample_rate_hz) {
+  const double share =
+      asked.subband_hz / sample_rate_hz * asked.bsmooth_boxcar_length / asked.bsmooth_chunk_size;
+  const std::int64_t bins = std::llround(std::min(share, 0.5) * scaled.bsmooth_chunk_size);
+  scaled.bsmooth_boxcar_length = std::max(scaled.bsmooth_boxcar_length, bins);
+}
+
 }  // namespace multibeam::voltage

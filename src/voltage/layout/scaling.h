@@ -24,4 +24,8 @@ std::int64_t fewest_searchable_samples(const io::Settings& settings);
 Scaled scale_settings(const io::Settings& settings, double sample_rate_hz, std::int64_t samples,
                       bool scanning);
 
+// A tone is weakened by its own share of the flattening boxcar. A cut-out keeps the boxcar's width
+// in hertz, so that its tones have the power that they had in the whole recording.
+void flatten_as_wider_band(io::Settings& scaled, const io::Settings& asked, double sample_rate_hz);
+
 }  // namespace multibeam::voltage

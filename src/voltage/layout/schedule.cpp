@@ -78,17 +78,19 @@ void Schedule::add_bands(int input, const run::Selection& selection) {
     const Range owned = layout.owned_s(window);
     const std::optional<Range>& time_s = selection.time_s;
     if (time_s && (time_s->high <= owned.low || time_s->low >= owned.high)) continue;
-    for (const int beam : source.beams) {
-      for (int channel = 0; channel < std::ssize(layout.info.center_frequency_hz); ++channel) {
-        const auto [first, count] =
-            selected_subbands(layout, window, channel, selection.frequency_hz);
-        if (count > 0) bands_.push_back({input, index, beam, channel, first, count, size_});
-        size_ += count;
-        if (bands_.size() > most_bands || size_ > most_blocks) {
-          throw io::InputError{source.input.path.string() +
-                               ": too many blocks for one run; search it in parts with `time_s` or "
-                               "`frequency_hz`"};
-        }
+    const std::int64_t beams = std::ssize(source.beams);
+    const std::int64_t channels = std::ssize(layout.info.center_frequency_hz);
+    for (std::int64_t band = 0; band < beams * channels; ++band) {
+      const int beam = source.beams[layout.antennas ? band % beams : band / channels];
+      const auto channel = static_cast<int>(layout.antennas ? band / beams : band % channels);
+      const auto [first, count] =
+          selected_subbands(layout, window, channel, selection.frequency_hz);
+      if (count > 0) bands_.push_back({input, index, beam, channel, first, count, size_});
+      size_ += count;
+      if (bands_.size() > most_bands || size_ > most_blocks) {
+        throw io::InputError{source.input.path.string() +
+                             ": too many blocks for one run; search it in parts with `time_s` or "
+                             "`frequency_hz`"};
       }
     }
   }
@@ -119,10 +121,11 @@ std::vector<std::int64_t> Schedule::neighbours(const Block& block) const {
   if (!block.recipe().settings.merge) return ids;
   if (band_of(block.id).first_id < block.id) ids.push_back(block.id - 1);
   if (!block.window().overlaps_previous) return ids;
-  const auto key = [](const Band& band) {
-    return std::tuple{band.input, band.window, band.beam, band.channel};
+  const auto key = [&](const Band& band) {
+    return block.layout->antennas ? std::tuple{band.input, band.window, band.channel, band.beam}
+                                  : std::tuple{band.input, band.window, band.beam, band.channel};
   };
-  const std::tuple before{block.input, block.window_index - 1, block.beam, block.channel};
+  const auto before = key({block.input, block.window_index - 1, block.beam, block.channel});
   // Windows of one stretch have the same subbands selected.
   for (const Band& band : std::ranges::equal_range(bands_, before, {}, key)) {
     ids.push_back(band.first_id + block.subband - band.first_subband);
@@ -132,7 +135,16 @@ std::vector<std::int64_t> Schedule::neighbours(const Block& block) const {
 
 std::int64_t Schedule::batch_end(std::int64_t id, std::int64_t most_blocks) const {
   const Band* band = &band_of(id);
-  const io::FrameLayout& frames = layouts_[band->input].frames;
+  const Layout& layout = layouts_[band->input];
+  const io::FrameLayout& frames = layout.frames;
+  if (layout.antennas) {
+    // Groups of equal size waste the least of the kernel's tiles.
+    const std::vector<int>& beams = sources_[band->input].beams;
+    const std::int64_t left = beams.end() - std::ranges::find(beams, band->beam);
+    const std::int64_t most = std::max<std::int64_t>(most_blocks / band->subbands, 1);
+    const std::int64_t groups = (left + most - 1) / most;
+    return band->first_id + (left + groups - 1) / groups * band->subbands;
+  }
   // Bands are in order of beam first, so a frame of several beams takes in all their channels.
   const auto reading = [&](const Band& each) {
     return std::tuple{each.input, each.window, each.beam / frames.beams,

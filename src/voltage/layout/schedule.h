@@ -27,7 +27,8 @@ struct Block {
   [[nodiscard]] Range owned_hz() const;
 };
 
-// The selected blocks of all inputs, by input, window, beam, channel and subband.
+// The selected blocks of all inputs, by input, window, beam, channel and subband. Beams that are
+// formed come after their channel, since they share its antennas.
 class Schedule {
  public:
   // Each source has a layout, which is empty if it failed. Throws io::InputError if the selection

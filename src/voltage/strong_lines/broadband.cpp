@@ -188,20 +188,9 @@ bool level_steps(const std::vector<float>& floor, std::span<Complex> samples) {
 }  // namespace
 
 bool is_bursty(kernels::Device& device, std::span<const Complex> samples) {
-  constexpr std::int64_t pieces = 16;
-  constexpr std::int64_t piece_samples = 256;
-  constexpr float least_share = 0.85F;  // 7 deviations under the median of noise
-  const std::int64_t stride = std::ssize(samples) / pieces;
-  if (stride < piece_samples) return false;
-  std::vector<Interval> parts;
-  for (std::int64_t first = 0; first < pieces * stride; first += stride) {
-    parts.push_back({first, first + piece_samples});
-  }
-  std::vector<float> powers;
-  for (const Complex sample : device.gather(samples.data(), parts)) {
-    powers.push_back(std::norm(sample));
-  }
-  return kernels::median_of(powers) < least_share * std::numbers::ln2_v<float>;
+  constexpr double least_steady_share = 0.85;
+  const double noise_magnitude = std::sqrt(std::numbers::pi) / 2;
+  return device.mean_magnitude(samples) < noise_magnitude * std::sqrt(least_steady_share);
 }
 
 bool remove_broadband(kernels::Device& device, std::span<Complex> samples, std::uint64_t seed) {

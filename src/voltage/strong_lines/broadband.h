@@ -7,7 +7,7 @@
 // Impulses and steps in gain, which reach across the band. A narrow pulse is neither.
 namespace multibeam::voltage::strong_lines {
 
-// From a few samples of a block of unit power: whether much of that power lies in brief moments.
+// Of a block of unit power: whether much of that lies in brief moments.
 bool is_bursty(kernels::Device& device, std::span<const kernels::Complex> samples);
 
 // Redraws the impulses and levels the steps. Returns false if there were none. Few blocks need

@@ -3,7 +3,6 @@
 import json
 import struct
 import tarfile
-import zlib
 
 import numpy as np
 import pytest
@@ -79,24 +78,13 @@ def test_values_are_doubted_only_under_the_wrong_type(info, tmp_path, true, stat
         assert any("sample type" in warning for warning in warnings) == (true != stated)
 
 
-def vdif(frames):
-    headers = (struct.pack("<8I", 9, 46 << 24 | n, 129, 0x4566, 0, 0, 0, 0) for n in range(frames))
-    return b"".join(header + bytes(range(250)) * 4 for header in headers)
-
-
-SDRIQ = struct.pack("<IQQII", 48000, 7_000_000, 1_700_000_000_000, 16, 0)
-
-
 @pytest.mark.parametrize(
     ("name", "content"),
     [
         ("FITS", b"SIMPLE  =                    T".ljust(2880)),
-        ("DADA", b"HDR_VERSION 1.0\nHDR_SIZE 4096\n".ljust(5000, b"\0")),
-        ("VDIF", vdif(2)),
-        ("VDIF", vdif(5)),
-        ("SDRangel", SDRIQ + struct.pack("<I", zlib.crc32(SDRIQ)) + bytes(64)),
+        ("Mark 5B", b"\xed\xde\xad\xab" + bytes(10012)),
     ],
-    ids=range(5),
+    ids=range(2),
 )
 def test_a_foreign_format_is_named(info, refusal, tmp_path, name, content):
     path = tmp_path / "capture.bin"

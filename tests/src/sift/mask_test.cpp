@@ -36,9 +36,7 @@ TEST(Mask, ReadsTheSameRangeHoweverItIsWritten) {
            "name,range\nradar,1420.5:1420.75MHz\n",
            "name,low_mhz,high_mhz\n12\" dish,1420.5,1420.75\n",
            "name,low_mhz,high_mhz\n\"two\n\n# lines\",1420.5,1420.75\n",
-           "name;low;high\r\nM\xE9t\xE9o;1\xA0"
-           "420,5\xA0MHz;1\xA0"
-           "420,75\xA0MHz\r\n",
+           "name;low;high\r\nM\351t\351o;1\240420,5\240MHz;1\240420,75\240MHz\r\n",
        }) {
     SCOPED_TRACE(text);
     const std::vector<io::FrequencyRange> ranges = read_mask(text);

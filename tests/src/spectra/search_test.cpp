@@ -53,7 +53,7 @@ std::shared_ptr<const io::Filterbank> simulated(std::string toml,
   return simulate::make_filterbank(simulate::parse_scene(toml, "scene.toml"));
 }
 
-const std::string small_band = "[filterbank]\nchannels_per_coarse = 65536\n";
+constexpr const char* small_band = "[filterbank]\nchannels_per_coarse = 65536\n";
 
 class SearchTest : public OnEachDevice {
  protected:
@@ -145,7 +145,7 @@ TEST_P(SearchTest, ReportsAWanderingOrBriefLineOnce) {
   for (const char* keys : {"cn0_hz = 300\nwander_hz = 10\nwander_s = 200\n",
                            "cn0_hz = 300\nwander_hz = 20\nwander_s = 5\n",
                            "cn0_hz = 300\nstart_s = 100\nend_s = 130\n"}) {
-    EXPECT_EQ(search(simulated(small_band + line + keys)).size(), 1) << keys;
+    EXPECT_EQ(search(simulated(std::string{small_band} + line + keys)).size(), 1) << keys;
   }
 }
 

@@ -68,6 +68,42 @@ TEST_P(Stages, UnpackingGivesWhatTheReadersGive) {
   }
 }
 
+TEST_P(Stages, BeamsAreTheWeightedSumsOfTheAntennas) {
+  constexpr int samples = 150, stride = 192, tiles = stride / kernels::beam_tile_samples;
+  const std::vector<float> offsets_hz{-3e5, 0, 2e5};
+  const int subbands = static_cast<int>(offsets_hz.size());
+  for (const auto& [antennas, beams] : {std::pair{1, 1}, {5, 3}, {64, 64}, {70, 37}}) {
+    const std::vector<Complex> in = noise(subbands * antennas * stride);
+    const std::vector<Complex> gains = noise(antennas);
+    std::vector<kernels::Steer> steers(tiles * beams * antennas);
+    for (std::size_t at = 0; at < steers.size(); ++at) {
+      steers[at] = {static_cast<float>(kernels::random_share(1, at)),
+                    static_cast<float>(1e-6 * kernels::random_share(2, at))};
+    }
+    const std::span<Complex> out = upload(std::vector<Complex>(beams * subbands * stride));
+    std::vector<Complex*> outputs(beams * subbands);
+    for (std::size_t row = 1; row < outputs.size(); ++row) outputs[row] = &out[row * stride];
+    device().form_beams({upload(in).data(), stride, samples, gains, offsets_hz, steers, outputs});
+    const std::vector<Complex> formed = download(out);
+    double worst = 0;
+    for (int at = 0; at < std::ssize(formed); ++at) {
+      const int row = at / stride, sample = at % stride, subband = row % subbands;
+      std::complex<double> expected;
+      for (int antenna = 0; row > 0 && sample < samples && antenna < antennas; ++antenna) {
+        const kernels::Steer steer =
+            steers[(sample / kernels::beam_tile_samples * beams + row / subbands) * antennas +
+                   antenna];
+        const double turns = steer.turns + double{offsets_hz[subband]} * steer.delay_s;
+        expected += std::complex<double>{gains[antenna] *
+                                         in[(subband * antennas + antenna) * stride + sample]} *
+                    std::polar(1.0, -2 * std::numbers::pi * turns);
+      }
+      worst = std::max(worst, std::abs(std::complex<double>{formed[at]} - expected));
+    }
+    EXPECT_LT(worst, 1e-5 * std::sqrt(antennas)) << antennas << " antennas, " << beams << " beams";
+  }
+}
+
 TEST_P(Stages, EveryLongEnoughRunIsAHoleWhereverItLies) {
   for (int begin = 0; begin <= 236; ++begin) {
     for (const int length : {63, 64, 164}) {

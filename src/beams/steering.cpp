@@ -1,0 +1,188 @@
+#include "src/beams/steering.h"
+
+#include <erfa.h>
+#include <erfam.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+
+#include "io/error.h"
+#include "io/input_file.h"
+#include "io/text.h"
+#include "kernels/median.h"
+
+namespace multibeam::beams {
+namespace {
+
+using kernels::Complex;
+
+// Whether the calibration is to be conjugated, as seticore does and BLADE does not.
+std::optional<bool> conjugates_at(std::string_view name) {
+  const std::string lower = io::lower_case(name);
+  const auto holds = [&](const char* word) { return lower.find(word) != std::string::npos; };
+  if (holds("seticore") || holds("meerkat") || holds("bluse")) return true;
+  if (holds("blade") || holds("cosmic") || holds("vla") || holds("allen") || lower == "ata") {
+    return false;
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+Steering::Steering(io::BeamRecipe recipe, const io::RecordingInfo& antennas,
+                   const io::RecordingOverrides& overrides)
+    : recipe_{std::move(recipe)}, path_{overrides.beam_recipe.value_or("")} {
+  if (antennas.antennas > 0) refuse(antennas, "its beams are formed already");
+  if (antennas.real_valued) refuse(antennas, "beams are formed from complex samples alone");
+  const auto require_same = [&](std::int64_t needed, std::int64_t held, std::string_view noun) {
+    if (needed == held) return;
+    refuse(antennas,
+           fmt::format("it is for {}, and the recording has {}", io::counted(needed, noun), held));
+  };
+  require_same(recipe_.antennas, std::ssize(antennas.beams), "antenna");
+  require_same(recipe_.polarizations, antennas.polarizations, "polarisation");
+  choose_channels(antennas);
+  place_times(antennas);
+  choose_gains(antennas, overrides.beam_convention);
+}
+
+void Steering::refuse(const io::RecordingInfo& info, const std::string& difference) const {
+  io::refuse_file(info.path,
+                  fmt::format("the recipe {} does not fit: {}", path_.string(), difference));
+}
+
+void Steering::choose_channels(const io::RecordingInfo& info) {
+  const std::vector<double>& centers_hz = info.center_frequency_hz;
+  const std::vector<double>& listed_ghz = recipe_.channels_ghz;
+  const std::int64_t count = std::ssize(centers_hz);
+  // Some writers get the unit of their list wrong.
+  const bool listed =
+      !listed_ghz.empty() && std::abs(std::log10(listed_ghz[0] * 1e9 / centers_hz[0])) < 2;
+  const auto miss_hz = [&](double ghz) { return std::abs(ghz * 1e9 - centers_hz[0]); };
+  std::int64_t first = info.first_channel.value_or(0);
+  if (!info.first_channel && count < recipe_.channels) {
+    if (!listed) {
+      refuse(info,
+             fmt::format("it has {} channels, and the recording does not say which {} it holds",
+                         recipe_.channels, count));
+    }
+    first = std::ranges::min_element(listed_ghz, {}, miss_hz) - listed_ghz.begin();
+  }
+  if (first + count > recipe_.channels) {
+    refuse(info, fmt::format("it has {}, and the recording holds channels {} to {}",
+                             io::counted(recipe_.channels, "channel"), first, first + count - 1));
+  }
+  // A list may give a channel's edge, and a cut-out may lie anywhere in its channel.
+  if (listed && recipe_.channels > 1 &&
+      miss_hz(listed_ghz[first]) > 1.01e9 * std::abs(listed_ghz[1] - listed_ghz[0])) {
+    refuse(info, fmt::format("its channel {} is at {}, and the recording's at {}", first,
+                             io::frequency_text(listed_ghz[first] * 1e9),
+                             io::frequency_text(centers_hz[0])));
+  }
+  const std::int64_t each = std::int64_t{recipe_.polarizations} * recipe_.antennas;
+  const auto kept = recipe_.calibration.begin() + first * each;
+  recipe_.calibration = std::vector(kept, kept + count * each);
+}
+
+void Steering::place_times(const io::RecordingInfo& info) {
+  const std::vector<double>& unix_s = recipe_.unix_times_s;
+  times_s_ = {0};
+  if (unix_s.size() == 1) return;
+  if (!info.start_time) refuse(info, "its delays move, so the recording needs a `start_time`");
+  const double start_s = io::seconds_between(io::UtcTime{}, *info.start_time);
+  times_s_.clear();
+  for (const double time_s : unix_s) times_s_.push_back(time_s - start_s);
+  // Delays change so evenly that they can be carried on for a moment.
+  const double slack_s = 2 * std::max(times_s_[1] - times_s_[0], 1.0);
+  if (times_s_.front() > slack_s || times_s_.back() + slack_s < io::time_span_s(info)) {
+    refuse(info,
+           fmt::format("its delays run from {:.6g} s to {:.6g} s after the recording's start, "
+                       "and the recording lasts {:.6g} s",
+                       times_s_.front(), times_s_.back(), io::time_span_s(info)));
+  }
+}
+
+void Steering::choose_gains(const io::RecordingInfo& info,
+                            const std::optional<std::string>& convention) {
+  std::vector<Complex>& gains = recipe_.calibration;
+  std::optional<bool> conjugate;
+  if (convention) {
+    const std::string name = io::lower_case(*convention);
+    if (name != "seticore" && name != "blade") {
+      throw io::InputError{"`beam_convention` is seticore or blade, not " + io::in_quotes(name)};
+    }
+    conjugate = conjugates_at(name);
+  }
+  for (const std::string& name : {recipe_.instrument, recipe_.telescope, info.site}) {
+    if (!conjugate) conjugate = conjugates_at(name);
+  }
+  for (std::size_t index = 0; index < recipe_.delays_ns.size(); ++index) {
+    if (std::abs(recipe_.delays_ns[index]) < 1e9) continue;
+    recipe_.delays_ns[index] = 0;
+    for (std::size_t at = index % antennas(); at < gains.size(); at += antennas()) {
+      if (std::abs(gains[at]) > 0) refuse(info, "a working antenna's delay is not a number");
+    }
+  }
+  for (Complex& gain : gains) {
+    if (!std::isfinite(std::norm(gain))) gain = 0;
+    if (conjugate.value_or(true)) gain = std::conj(gain);
+  }
+  if (std::ranges::count(gains, Complex{}) == std::ssize(gains)) {
+    refuse(info, "its calibration is zero for every antenna in these channels");
+  }
+  if (!conjugate && std::ranges::any_of(gains, [](Complex gain) { return gain.imag() != 0; })) {
+    warnings_.emplace_back(
+        "its recipe names no known telescope, so the calibration is taken as seticore's; give "
+        "`beam_convention=blade` if it was made for BLADE");
+  }
+}
+
+std::span<const Complex> Steering::gains(int channel, int polarization) const {
+  const std::size_t row = static_cast<std::size_t>(channel) * recipe_.polarizations + polarization;
+  return std::span{recipe_.calibration}.subspan(row * antennas(), antennas());
+}
+
+Steering::Moment Steering::moment_at(double time_s) const {
+  const double* delays_ns = recipe_.delays_ns.data();
+  if (times_s_.size() == 1) return {delays_ns, delays_ns, 0};
+  const auto after = std::upper_bound(times_s_.begin() + 1, times_s_.end() - 1, time_s);
+  const std::int64_t each = std::ssize(beams()) * antennas();
+  delays_ns += (after - times_s_.begin()) * each;
+  return {delays_ns - each, delays_ns, (time_s - after[-1]) / (after[0] - after[-1])};
+}
+
+Complex Steering::weight(io::StreamIndex beam, int antenna, const Moment& moment,
+                         double sky_hz) const {
+  const double turns = sky_hz * delay_s(moment, beam.beam, antenna);
+  return gains(beam.channel, beam.polarization)[antenna] *
+         std::polar(1.0F, static_cast<float>(-2 * std::numbers::pi * (turns - std::floor(turns))));
+}
+
+// A beam keeps half of a source's power where the antennas' phases scatter by √ln 2.
+std::optional<double> Steering::beam_width_deg(double sky_hz) const {
+  const Moment moment = moment_at(0);
+  std::vector<double> widths_deg;
+  for (int beam = 1; beam < std::ssize(beams()); ++beam) {
+    double mean_s = 0, square_s2 = 0;
+    for (int antenna = 0; antenna < antennas(); ++antenna) {
+      const double apart_s = delay_s(moment, beam, antenna) - delay_s(moment, beam - 1, antenna);
+      mean_s += apart_s / antennas();
+      square_s2 += apart_s * apart_s / antennas();
+    }
+    const auto radians = [](std::optional<double> degrees) {
+      return degrees.value_or(0) * ERFA_DD2R;
+    };
+    const io::Beam& one = beams()[beam - 1];
+    const io::Beam& other = beams()[beam];
+    const double apart_deg = ERFA_DR2D * eraSeps(radians(one.ra_deg), radians(one.dec_deg),
+                                                 radians(other.ra_deg), radians(other.dec_deg));
+    const double scatter = 2 * std::numbers::pi * sky_hz * std::sqrt(square_s2 - mean_s * mean_s);
+    const double width_deg = 2 * apart_deg * std::sqrt(std::numbers::ln2) / scatter;
+    if (width_deg > 0 && width_deg < 360) widths_deg.push_back(width_deg);
+  }
+  return widths_deg.empty() ? std::nullopt : std::optional{kernels::median_of(widths_deg)};
+}
+
+}  // namespace multibeam::beams

@@ -1,0 +1,206 @@
+#include "src/search/pipe_search.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "io/error.h"
+#include "io/recordings/pipe.h"
+#include "io/settings/presets.h"
+#include "io/text.h"
+#include "src/device/fault.h"
+#include "src/run/growing_run.h"
+#include "src/run/resources.h"
+#include "src/run/run.h"
+#include "src/search/keep.h"
+#include "src/voltage/layout/layout.h"
+#include "src/voltage/search.h"
+
+namespace multibeam::search {
+namespace {
+
+using device::Clock;
+using device::seconds_since;
+
+const std::filesystem::path& pipe_of(const run::Request& request) {
+  if (request.inputs.size() > 1 || request.resume || request.shard.count > 1 ||
+      request.ranks != nullptr || request.selection.time_s || request.overrides.beam_recipe) {
+    throw io::InputError{
+        "a pipe is read once, alone and by one process; leave out other inputs, `resume`, `shard`, "
+        "`time_s` and `beam_recipe`"};
+  }
+  return request.inputs.front().path;
+}
+
+// How the blocks follow one another while the samples last.
+class Rhythm {
+ public:
+  Rhythm(io::Pipe& pipe, const io::Settings& settings) {
+    // The cuts no longer depend on the length once it holds a few blocks and a subband has many
+    // samples.
+    constexpr std::int64_t settled_subband_samples = 1 << 12;
+    const io::RecordingInfo info = pipe.first_samples(0)->info();
+    const double decimation = std::max(info.sample_rate_hz / settings.subband_hz, 1.0);
+    least_samples_ = std::max(std::llround(settled_subband_samples * decimation),
+                              std::llround(settings.block_s * info.sample_rate_hz));
+    const auto longest = static_cast<double>(std::ranges::max(settings.fft_lengths));
+    for (std::int64_t samples = least_samples_ + std::llround(2 * longest * decimation);
+         layout_.windows.size() < 4; samples *= 2) {
+      layout_ = voltage::lay_out(pipe.first_samples(samples)->info(), settings, false);
+    }
+  }
+
+  // The samples that go into a window's blocks.
+  [[nodiscard]] kernels::Interval input_of(std::int64_t window) const {
+    return layout_.subbands.input_of(window * layout_.windows[1].start,
+                                     layout_.recipes[layout_.windows[0].recipe].shape.samples);
+  }
+  // From so many on, that window is as it will stay.
+  [[nodiscard]] std::int64_t settled_at(std::int64_t window) const {
+    return std::max(input_of(window).end + layout_.subbands.decimation(), least_samples_);
+  }
+  [[nodiscard]] double step_s() const { return layout_.time_s({}, layout_.windows[1].start); }
+
+ private:
+  std::int64_t least_samples_ = 0;
+  voltage::Layout layout_;
+};
+
+class PipeSearch {
+ public:
+  PipeSearch(const run::Request& request, const run::Observer& observer)
+      : request_{request},
+        observer_{run::completed(observer)},
+        pipe_{pipe_of(request), request.overrides},
+        rhythm_{pipe_,
+                run::changed(io::preset(request.preset.value_or(std::string{io::default_preset})),
+                             request)} {
+    const std::int64_t limit_bytes = run::limits_of(request).memory_bytes;
+    request_.resources.memory_bytes = limit_bytes - held_bytes();
+    if (request_.resources.memory_bytes > 0) return;
+    throw io::InputError{
+        fmt::format("a pipe's blocks wait in {} of memory; raise `memory` or lower block_s",
+                    io::size_text(static_cast<double>(held_bytes())))};
+  }
+
+  run::Forecast forecast() {
+    open(rhythm_.settled_at(0));
+    run::Forecast ahead =
+        search_->forecast([end = tasks_in_first_window()](auto id) { return id < end; });
+    ahead.device = search_->device();
+    ahead.memory_bytes += held_bytes();
+    ahead.layout.push_back("  a pipe is searched every " + io::duration_text(rhythm_.step_s()));
+    return ahead;
+  }
+
+  run::Outcome run() {
+    const run::Forecast ahead = forecast();
+    const std::int64_t tasks_in_window = tasks_in_first_window();
+    Keeper keeper{request_, observer_};
+    run::Observer keeping = observer_;
+    keeping.block_done = [&](std::span<const io::Detection> rows) {
+      keeper.add(rows);
+      observer_.block_done(rows);
+    };
+    run::GrowingRun growing{request_, *search_, keeping};
+    for (const std::string& line : ahead.layout) observer_.note(line);
+    if (const std::string why = run::why_cpu(request_); !why.empty()) observer_.note(why);
+    run::Outcome outcome;
+    for (std::int64_t window = 0;; ++window) {
+      // A cut-out, or a last block that overlaps, may reach back into the window before.
+      pipe_.hold(rhythm_.input_of(window - 1).begin, rhythm_.settled_at(window + 1));
+      const std::int64_t arrived = wait_for(rhythm_.settled_at(window));
+      const bool is_last = arrived < rhythm_.settled_at(window);
+      const Clock::time_point start = Clock::now();
+      open(is_last ? arrived : rhythm_.settled_at(window));
+      growing.advance(*search_, is_last ? search_->tasks() : (window + 1) * tasks_in_window);
+      if (is_last || is_due_for_writing()) {
+        const Clock::time_point writing = Clock::now();
+        outcome = growing.write(*search_, is_last);
+        writing_s_ = seconds_since(writing);
+        written_ = Clock::now();
+      }
+      keeper.save(outcome.record, [&](int) { return request_.inputs[0].recording.get(); });
+      if (is_last) break;
+      warn_if_behind(seconds_since(start));
+    }
+    for (const std::string& warning : outcome.record.inputs[0].info.warnings)
+      observer_.warning(warning);
+    return outcome;
+  }
+
+ private:
+  [[nodiscard]] std::int64_t held_bytes() const {
+    return (rhythm_.settled_at(2) - rhythm_.input_of(0).begin) * pipe_.sample_bytes();
+  }
+
+  void open(std::int64_t samples) {
+    search_.reset();
+    const std::shared_ptr<io::Recording> recording = pipe_.first_samples(samples);
+    request_.inputs = {{recording->info().path, recording}};
+    search_ = voltage::open_search(request_, observer_);
+  }
+
+  [[nodiscard]] std::int64_t tasks_in_first_window() const {
+    std::int64_t end = 0;
+    while (end < search_->tasks() && search_->task(end).region.start_s == 0) ++end;
+    return end;
+  }
+
+  // Gives fewer only if no more will come.
+  std::int64_t wait_for(std::int64_t samples) {
+    for (;;) {
+      if (observer_.has_enough()) pipe_.stop();
+      const io::Pipe::Arrived arrived = pipe_.wait_for(samples, std::chrono::milliseconds{100});
+      if (arrived.ended || arrived.samples >= samples) return arrived.samples;
+      observer_.progress({});
+    }
+  }
+
+  // The whole output is written anew, which must stay a small part of the work.
+  [[nodiscard]] bool is_due_for_writing() const {
+    constexpr double brief_s = 0.1;
+    return writing_s_ < brief_s || seconds_since(written_) > 10 * writing_s_;
+  }
+
+  void warn_if_behind(double block_took_s) {
+    const bool behind = block_took_s > rhythm_.step_s();
+    if (behind && !std::exchange(warned_, true)) {
+      observer_.warning(fmt::format(
+          "the search falls behind the radio: {} of samples took {}, so its writer must wait or "
+          "lose some; lower `max_drift_hz_s`, or select with `frequency_hz`",
+          io::duration_text(rhythm_.step_s()), io::duration_text(block_took_s)));
+    }
+    warned_ &= behind;
+  }
+
+  run::Request request_;
+  run::Observer observer_;
+  io::Pipe pipe_;
+  Rhythm rhythm_;
+  std::unique_ptr<run::Search> search_;
+  double writing_s_ = 0;
+  Clock::time_point written_;
+  bool warned_ = false;
+};
+
+}  // namespace
+
+bool reads_a_pipe(const run::Request& request) {
+  return std::ranges::any_of(request.inputs, [](const run::Input& input) {
+    return !input.is_open() && io::is_pipe(input.path);
+  });
+}
+
+run::Forecast forecast_pipe(const run::Request& request, const run::Observer& observer) {
+  return PipeSearch{request, observer}.forecast();
+}
+
+run::Outcome search_pipe(const run::Request& request, const run::Observer& observer) try {
+  return PipeSearch{request, observer}.run();
+} catch (const std::exception& error) {
+  if (device::is_gpu_fault(error)) throw io::MachineError{error.what()};
+  throw;
+}
+
+}  // namespace multibeam::search
