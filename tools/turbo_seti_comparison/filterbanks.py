@@ -99,7 +99,15 @@ def multibeam_hits(path: Path, program: Path) -> list[Hit]:
     import h5py
 
     output = path.with_name("detections.h5")
-    command = ["search", path, "-o", output, "--force", "--max-drift", str(MAX_DRIFT_HZ_S)]
+    command: list[str | Path] = [
+        "search",
+        path,
+        "-o",
+        output,
+        "--force",
+        "--max-drift",
+        str(MAX_DRIFT_HZ_S),
+    ]
     subprocess.run(
         [program, *command, "--set", "carrier_thresh=17"], check=True, capture_output=True
     )
