@@ -89,7 +89,8 @@ std::string record_text(std::string_view prefix, const Detection& row,
 WorkUnitHeader only_header(const std::filesystem::path& path, const TableLayout& layout,
                            const RunRecord& record) {
   if (&layout != &detection_layout()) {
-    refuse_file(path, "a .sah file cannot hold candidates; end the name in .h5, .csv or .dat");
+    refuse_file(path,
+                "a .sah file cannot hold candidates; end the name in .h5, .csv, .dat or .hits");
   }
   if (record.inputs.size() == 1) {
     if (const auto& header = record.inputs.front().info.work_unit) return *header;

@@ -57,7 +57,7 @@ def sift(
         site: A telescope's name, or (latitude_deg, longitude_deg, height_m).
         sefd_jy: The system equivalent flux density, which gives `flux_w_m2`.
         distance_pc: With `sefd_jy`, it gives `eirp_w`.
-        output: A .h5, .csv or .dat file to write as well.
+        output: A .h5, .csv, .dat or .hits file to write as well.
     """
     masks = [mask] if isinstance(mask, str | os.PathLike) else list(mask)
     mask_files = [existing(each) for each in masks if isinstance(each, str | os.PathLike)]

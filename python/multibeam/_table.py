@@ -71,7 +71,7 @@ class Table(np.ndarray[Any, np.dtype[np.void]]):
         return _rows(_origin_of(self).best, "detections")
 
     def save(self, path: PathLike, *, overwrite: bool = False) -> None:
-        """Write the table as .h5, .csv, .dat or, for a work unit, .sah."""
+        """Write the table as .h5, .csv, .dat, .hits or, for a work unit, .sah."""
         with python_errors():
             _core.write_table([pack(self)], writable(path, overwrite), overwrite)
 

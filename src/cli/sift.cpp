@@ -22,7 +22,8 @@ void add_sift(Command& program) {
       "multibeam sift found/*.h5 --cadence --mask known.csv --sefd 10 -o candidates.h5");
   command.required("detections", "FILE", arguments->detections,
                    "Results of `search`: runs, scans or the shards of a run. Or turboSETI's .dat");
-  command.required("-o,--output", "FILE", arguments->output, "Candidates, as .h5, .csv or .dat");
+  command.required("-o,--output", "FILE", arguments->output,
+                   "Candidates, as .h5, .csv, .dat or .hits");
   command.list("--off", "FILE", arguments->off,
                "Results of scans that point away from the target; what is in them too is flagged");
   command.flag("--cadence", arguments->cadence,

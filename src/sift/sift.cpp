@@ -138,10 +138,6 @@ io::CandidateList sift_results(io::ResultReader& on, io::ResultReader* off,
 
 Outcome sift_files(const Request& request) {
   constexpr std::size_t shown = 10;
-  const std::string extension = io::lower_case(request.output.extension().string());
-  if (extension != ".h5" && extension != ".hdf5" && extension != ".csv" && extension != ".dat") {
-    io::refuse_file(request.output, "candidates are written as .h5, .csv or .dat; rename it");
-  }
   Outcome outcome;
   const auto on = open_detections(request.detections, request.output, outcome.warnings);
   const auto off = request.off.empty()

@@ -26,7 +26,7 @@ struct Request {
   std::vector<std::filesystem::path> detections;
   std::vector<std::filesystem::path> off;
   std::vector<std::filesystem::path> masks;
-  std::filesystem::path output;  // .h5, .csv or .dat
+  std::filesystem::path output;  // .h5, .csv, .dat or .hits
   bool overwrite = false;
   std::optional<Cadence> cadence;
   Options options;  // its mask is read from `masks`

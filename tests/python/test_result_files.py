@@ -86,11 +86,13 @@ def test_turbo_seti_reads_our_dat(folder):
     assert len(read_dat(str(folder / "none.dat"))) == 0
 
 
-def test_hits_hold_each_row_where_seticore_looks_for_it(run, folder, tmp_path):
+@pytest.mark.parametrize("command", ["convert", "sift"])
+def test_hits_hold_each_row_where_seticore_looks_for_it(run, folder, tmp_path, command):
     """By the places that Cap'n Proto gives to the fields of seticore's Hit and Signal."""
-    run("convert", folder / "hits.h5", tmp_path / "a.hits")
+    for name in ("a.hits", "a.csv"):
+        run(command, folder / "hits.h5", *(["-o"] if command == "sift" else []), tmp_path / name)
     words = np.fromfile(tmp_path / "a.hits", "<u8")
-    for row in pd.read_csv(folder / "hits.csv").itertuples():
+    for row in pd.read_csv(tmp_path / "a.csv").itertuples():
         segments, size = words[:1].view("<u4")
         message, words = words[1 : 1 + size], words[1 + size :]
         signal = message[2 + (message[1:2].view("<i4")[0] >> 2) :]

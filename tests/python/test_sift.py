@@ -143,7 +143,7 @@ def test_bad_requests_are_refused_with_nothing_written(run, tones, tmp_path):
         ([tones, "--off", tones, "-o", out], "both an ON and an OFF"),
         ([tones, "--mask", tmp_path / "absent.csv", "-o", out], "absent.csv"),
         ([tones.with_name("tones.h5"), "-o", out], "tones.h5"),
-        ([tones, "-o", tmp_path / "out.sah"], ".h5, .csv or .dat"),
+        ([tones, "-o", tmp_path / "out.sah"], ".h5, .csv, .dat or .hits"),
     ]:
         error = run("sift", *arguments, status=2).stderr
         assert cause in error and error.count("\n") == 1
