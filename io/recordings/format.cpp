@@ -68,8 +68,13 @@ void check_numbers(const RecordingInfo& info) {
                                        what, value, flag));
   };
   const double rate_hz = info.sample_rate_hz;
-  if (rate_hz == 0)
-    refuse_file(info.path, "does not say its sample rate; give it with `sample_rate_hz`");
+  if (rate_hz == 0) {
+    refuse_file(
+        info.path,
+        fmt::format(
+            "is read as {}, and does not say its sample rate; give it with `sample_rate_hz`",
+            info.format));
+  }
   require(rate_hz >= limits::lowest_rate_hz && rate_hz <= limits::highest_rate_hz, "sample rate",
           rate_hz, "`sample_rate_hz`");
   for (const double center_hz : info.center_frequency_hz) {

@@ -10,7 +10,6 @@
 #include "io/mask_file.h"
 #include "io/output_file.h"
 #include "io/results/table.h"
-#include "io/text.h"
 #include "src/sift/cadence.h"
 #include "src/upgrade/trials.h"
 

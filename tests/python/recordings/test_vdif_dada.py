@@ -110,5 +110,6 @@ def test_real_vdif_files(read, refusal, data_dir):
     assert found.start_time.startswith("2018-09-24T13:11:21.5675")
     assert_array_equal(found.data[0, 0, :8, 0], [1, -1, -1, -1, 1, -1, -1, 1])
 
-    assert "--sample-rate" in refusal(folder / "sample_bps1.vdif")
+    message = refusal(folder / "sample_bps1.vdif")
+    assert "read as VDIF" in message and "--sample-rate" in message
     assert "5 bits" in refusal(folder / "sample_drao_corrupted.vdif")
