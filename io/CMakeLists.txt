@@ -6,6 +6,8 @@ set(CAPNPC_SRC_PREFIX ${CMAKE_CURRENT_SOURCE_DIR}/results)
 set(CAPNPC_OUTPUT_DIR ${PROJECT_BINARY_DIR}/generated)
 capnp_generate_cpp(hit_sources hit_headers results/hits.capnp)
 target_sources(multibeam_io PRIVATE ${hit_sources})
+# Before 0.10, its headers are not valid C++20 to a compiler from 2023 on.
+set_source_files_properties(${hit_sources} PROPERTIES COMPILE_OPTIONS -std=c++17)
 multibeam_embed(multibeam_io ${presets})
 target_link_libraries(multibeam_io PUBLIC fmt::fmt HDF5::HDF5 nlohmann_json::nlohmann_json
                       tomlplusplus::tomlplusplus PkgConfig::LibArchive PkgConfig::Nettle
