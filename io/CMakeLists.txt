@@ -14,8 +14,9 @@ target_link_libraries(multibeam_io PUBLIC fmt::fmt HDF5::HDF5 nlohmann_json::nlo
                       Threads::Threads TBB::tbb)
 target_link_libraries(multibeam_io PRIVATE Boost::boost date::date ICU::uc ${LIBCSV} PkgConfig::Lz4
                       PkgConfig::Zstd PkgConfig::Erfa CapnProto::capnp)
-# GCC sees a fault in date's parser of seconds, which a failed stream guards.
-set_source_files_properties(time.cpp PROPERTIES COMPILE_OPTIONS -Wno-maybe-uninitialized)
+# Once its stream has failed, date's parser rounds seconds that it never set, and negates the lowest
+# integer as a zone. Neither value is used.
+set_source_files_properties(time.cpp PROPERTIES COMPILE_OPTIONS "-fwrapv;-Wno-maybe-uninitialized")
 # At -O2, GCC leaves the conversion loops scalar.
 set_source_files_properties(recordings/guppi_writer.cpp recordings/sample_type.cpp
                             spectra/bit_planes.cpp spectra/pixels.cpp

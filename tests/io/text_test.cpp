@@ -86,7 +86,7 @@ TEST(Time, RefusesWhatIsAmbiguousOrImpossible) {
   EXPECT_THAT([] { parse_time("2024-01-02 10:00 EST"); },
               ThrowsMessage<InputError>(HasSubstr("zone")));
   for (const char* text : {"", "today", "2025-02-30", "15/11/25", "2025-11-15T25:00", "9999-01-01",
-                           "60994.5", "2025111", "1701011200000"}) {
+                           "60994.5", "2025111", "1701011200000", "2013-070120--:37:40"}) {
     EXPECT_THROW(parse_time(text), InputError) << text;
   }
 }
