@@ -77,6 +77,16 @@ HWY_EXPORT(scale_twice);
 
 constexpr std::size_t run_samples = 1024;
 
+// A float's sum stays accurate over a short run, so the runs' sums are added as doubles.
+template <class Total, class Sum>
+Total sum_in_runs(std::span<const Complex> samples, Sum sum) {
+  Total total{};
+  for (std::size_t first = 0; first < samples.size(); first += run_samples) {
+    total += sum(&samples[first], static_cast<int>(std::min(run_samples, samples.size() - first)));
+  }
+  return total;
+}
+
 }  // namespace
 
 double energy_of(std::span<const Complex> samples) {
@@ -96,21 +106,12 @@ double energy_of(std::span<const Complex> samples) {
 }
 
 std::complex<double> total_of(std::span<const Complex> samples) {
-  std::complex<double> total;
-  for (std::size_t first = 0; first < samples.size(); first += run_samples) {
-    const auto count = static_cast<int>(std::min(run_samples, samples.size() - first));
-    total += HWY_DYNAMIC_DISPATCH(sum_run)(&samples[first], count);
-  }
-  return total;
+  return sum_in_runs<std::complex<double>>(samples, &HWY_DYNAMIC_DISPATCH(sum_run));
 }
 
 double mean_magnitude_of(std::span<const Complex> samples) {
-  double sum = 0;
-  for (std::size_t first = 0; first < samples.size(); first += run_samples) {
-    const auto count = static_cast<int>(std::min(run_samples, samples.size() - first));
-    sum += HWY_DYNAMIC_DISPATCH(sum_magnitudes)(&samples[first], count);
-  }
-  return sum / static_cast<double>(samples.size());
+  return sum_in_runs<double>(samples, &HWY_DYNAMIC_DISPATCH(sum_magnitudes)) /
+         static_cast<double>(samples.size());
 }
 
 // By the scale's root twice, because the scale itself may not fit a float.

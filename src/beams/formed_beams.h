@@ -37,6 +37,12 @@ inline FormedBeams* as_formed(io::Recording* recording) {
   return dynamic_cast<FormedBeams*>(recording);
 }
 
+// The antennas of formed beams, or else the recording itself.
+inline io::Recording& stored_in(io::Recording& recording) {
+  const FormedBeams* formed = as_formed(&recording);
+  return formed != nullptr ? formed->antennas() : recording;
+}
+
 // The beams of overrides.beam_recipe, or the recording itself if there is no recipe. Both throw
 // io::InputError.
 std::unique_ptr<io::Recording> open_recording(const std::filesystem::path& path,

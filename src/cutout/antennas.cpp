@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <map>
 #include <mutex>
 #include <numbers>
 #include <numeric>
@@ -178,10 +177,7 @@ class BeamSums {
 std::vector<ArrayPower> measure_channel(TunedStream stream, std::span<const PatchRequest> requests,
                                         const std::function<void()>& poll) {
   const Steering& steering = beams::as_formed(stream.recording)->steering();
-  std::vector<ZoomRequest> slices;
-  for (const PatchRequest& request : requests) {
-    slices.emplace_back(zoom_along(request.sky)).formed_beam = request.beam;
-  }
+  const std::vector<ZoomRequest> slices = zooms_for(requests);
   const std::vector<double> by_antenna(steering.antennas());
   std::vector powers(requests.size(), ArrayPower{0, std::vector<double>(steering.beams().size()),
                                                  by_antenna, by_antenna});

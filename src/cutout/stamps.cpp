@@ -51,10 +51,8 @@ CutRequest surroundings(const io::Detection& row, const io::InputRecord& input) 
 std::vector<std::string> write_stamp(io::Recording& recording, const io::Detection& row,
                                      const io::InputRecord& input, const fs::path& path,
                                      bool overwrite) {
-  const beams::FormedBeams* formed = beams::as_formed(&recording);
-  return io::convert_recording(
-      *cut(formed != nullptr ? formed->antennas() : recording, surroundings(row, input)), path,
-      overwrite);
+  return io::convert_recording(*cut(beams::stored_in(recording), surroundings(row, input)), path,
+                               overwrite);
 }
 
 StampsOutcome write_stamps(const StampsRequest& request) {

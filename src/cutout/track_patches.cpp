@@ -36,10 +36,7 @@ Spectrogram interleaved(SpectrogramRequest request,
 // `requests` count their frequencies from the stream's 0 Hz.
 std::vector<Spectrogram> cut_voltages(TunedStream stream, std::span<const PatchRequest> requests,
                                       const std::function<void()>& poll) {
-  std::vector<ZoomRequest> slices;
-  for (const PatchRequest& request : requests) {
-    slices.emplace_back(zoom_along(request.sky)).formed_beam = request.beam;
-  }
+  const std::vector<ZoomRequest> slices = zooms_for(requests);
   std::vector<std::vector<Zoom>> zooms(requests.size());
   for (int& each = stream.index.polarization; each < stream.recording->info().polarizations;
        ++each) {
@@ -57,6 +54,14 @@ std::vector<Spectrogram> cut_voltages(TunedStream stream, std::span<const PatchR
 }
 
 }  // namespace
+
+std::vector<ZoomRequest> zooms_for(std::span<const PatchRequest> requests) {
+  std::vector<ZoomRequest> zooms;
+  for (const PatchRequest& request : requests) {
+    zooms.emplace_back(zoom_along(request.sky)).formed_beam = request.beam;
+  }
+  return zooms;
+}
 
 std::vector<StreamRequests> group_by_stream(std::span<const PatchRequest> requests,
                                             const io::RunRecord& record) {

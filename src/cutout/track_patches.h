@@ -20,6 +20,8 @@ struct PatchRequest {
   SpectrogramRequest sky;  // with a sky frequency, and the times of that input
 };
 
+std::vector<ZoomRequest> zooms_for(std::span<const PatchRequest> requests);
+
 // Requests that one reading serves.
 struct StreamRequests {
   int input = 0;

@@ -10,11 +10,6 @@
 
 namespace multibeam::voltage {
 
-io::Recording& stored_in(io::Recording& recording) {
-  const beams::FormedBeams* formed = beams::as_formed(&recording);
-  return formed != nullptr ? formed->antennas() : recording;
-}
-
 void Loader::open(const Block& block) {
   if (std::exchange(input_, block.input) == block.input) return;
   const Layout& layout = *block.layout;
@@ -30,7 +25,7 @@ void Loader::open(const Block& block) {
     if (now.samples < layout.info.samples || now.beams.size() != layout.info.beams.size() ||
         now.polarizations != layout.info.polarizations ||
         now.center_frequency_hz != layout.info.center_frequency_hz ||
-        stored_in(*recording_).frame_layout() != layout.frames) {
+        beams::stored_in(*recording_).frame_layout() != layout.frames) {
       throw io::InputError{source.input.path.string() + ": changed during the run"};
     }
   } catch (const io::InputError& error) {
@@ -53,7 +48,7 @@ void Loader::read_all(const std::vector<std::pair<Chunk, const Reading*>>& chunk
     const Chunk& chunk = chunks[index].first;
     const std::vector<Damage> damage = reader.read(chunk, [&](const auto&... part) {
       if (!recording_) throw io::InputError{open_failure_};
-      stored_in(*recording_).read_frames(part...);
+      beams::stored_in(*recording_).read_frames(part...);
     });
     in_order = {};
     reader.upload();

@@ -12,9 +12,6 @@ struct LoadedBlock {
   std::shared_ptr<Flaws> flaws;  // its band's; a band that is left whole has no holes listed yet
 };
 
-// The antennas of formed beams, or else the recording itself.
-io::Recording& stored_in(io::Recording& recording);
-
 // The corner turn: it reads the samples of a batch once, in the order of time, and leaves them in
 // the block store in the order of frequency.
 class Loader {

@@ -8,7 +8,6 @@
 #include "src/run/ranks.h"
 #include "src/voltage/block/seams.h"
 #include "src/voltage/forecast.h"
-#include "src/voltage/loader.h"
 #include "src/voltage/workers.h"
 
 namespace multibeam::voltage {
@@ -28,7 +27,7 @@ Layout lay_out_source(run::Source& source, io::Recording& recording, const run::
     if (const beams::FormedBeams* formed = beams::as_formed(&recording)) {
       layout.antennas = formed->antennas().info();
     }
-    layout.frames = stored_in(recording).frame_layout();
+    layout.frames = beams::stored_in(recording).frame_layout();
     layout.header_pointing =
         info.work_unit && !request.overrides.ra_deg && !request.overrides.dec_deg;
     source.under_own_header = own_header;
