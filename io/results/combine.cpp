@@ -2,9 +2,12 @@
 
 #include <algorithm>
 #include <cmath>
+#include <future>
 #include <map>
+#include <utility>
 
 #include "io/error.h"
+#include "io/input_file.h"
 #include "io/results/candidates.h"
 #include "io/results/fingerprint.h"
 #include "io/results/results.h"
@@ -19,6 +22,7 @@ struct Part {
   std::filesystem::path path;
   RunRecord record;
   BestSignals best;
+  std::optional<std::vector<Detection>> rows;  // of a small file, to spare opening it again
 };
 
 // The shards of one search, by index.
@@ -48,15 +52,24 @@ bool same_run(const RunRecord& a, const RunRecord& b) {
          std::ranges::equal(a.inputs, b.inputs, same);
 }
 
-void add_part(std::vector<Run>& runs, Part part) {
+// The places of the runs that a result may belong to, by its first input. Shards are filed under no
+// path, since each machine may have its own.
+using RunsByPath = std::map<std::string, std::vector<std::size_t>>;
+
+void add_part(std::vector<Run>& runs, RunsByPath& filed, Part part) {
   const Shard shard = part.record.shard;
   if (shard.index < 0 || shard.index >= shard.count) {
     throw InputError{fmt::format("{}: there is no shard {}/{}; search it again", part.path.string(),
                                  shard.index, shard.count)};
   }
-  auto run = std::ranges::find_if(
-      runs, [&](const Run& other) { return same_run(other.begin()->second.record, part.record); });
-  if (run == runs.end()) run = runs.emplace(run);
+  const std::vector<InputRecord>& inputs = part.record.inputs;
+  auto& places = filed[shard.count > 1 || inputs.empty() ? "" : inputs.front().info.path.string()];
+  const auto place = std::ranges::find_if(places, [&](std::size_t other) {
+    return same_run(runs[other].begin()->second.record, part.record);
+  });
+  const bool is_new = place == places.end();
+  Run* run = is_new ? &runs.emplace_back() : &runs[*place];
+  if (is_new) places.push_back(runs.size() - 1);
   if (const auto earlier = run->find(shard.index); earlier != run->end()) {
     const std::string what =
         shard.count > 1 ? fmt::format("shard {}/{}", shard.index, shard.count) : "the search";
@@ -133,12 +146,12 @@ double score_of(const Detection& row) { return std::isnan(row.score) ? row.power
 
 class CombinedReader final : public ResultReader {
  public:
-  CombinedReader(const std::vector<Run>& runs, std::vector<std::string>& warnings)
+  CombinedReader(std::vector<Run>& runs, std::vector<std::string>& warnings)
       : record_{runs.front().begin()->second.record} {
     record_.inputs.clear();
-    for (const Run& run : runs) {
+    for (Run& run : runs) {
       const auto first_input = static_cast<std::int32_t>(record_.inputs.size());
-      for (const auto& [index, part] : run) add(part, first_input);
+      for (auto& [index, part] : run) add(part, first_input);
       if (std::string missing = missing_shards(run); !missing.empty()) {
         missing += near_miss(run, runs);
         // A lone shard stays that shard, and can still be joined to the others.
@@ -155,9 +168,10 @@ class CombinedReader final : public ResultReader {
   // One file is open at a time, since a job array may leave thousands.
   std::vector<Detection> next() override {
     for (; current_ < files_.size(); ++current_, reader_.reset()) {
-      if (!reader_) reader_ = open_result(files_[current_].path);
-      std::vector<Detection> rows = reader_->next();
-      for (Detection& row : rows) row.input += files_[current_].first_input;
+      File& file = files_[current_];
+      if (!reader_ && !file.rows) reader_ = open_result(file.path);
+      std::vector<Detection> rows = file.rows ? std::exchange(*file.rows, {}) : reader_->next();
+      for (Detection& row : rows) row.input += file.first_input;
       if (!rows.empty()) return rows;
     }
     return {};
@@ -167,10 +181,11 @@ class CombinedReader final : public ResultReader {
   struct File {
     std::filesystem::path path;
     std::int32_t first_input = 0;
+    std::optional<std::vector<Detection>> rows;
   };
 
-  void add(const Part& part, std::int32_t first_input) {
-    files_.push_back({part.path, first_input});
+  void add(Part& part, std::int32_t first_input) {
+    files_.push_back({part.path, first_input, std::move(part.rows)});
     for (std::size_t input = 0; input < part.record.inputs.size(); ++input) {
       if (first_input + input == record_.inputs.size()) {
         record_.inputs.push_back(part.record.inputs[input]);
@@ -195,6 +210,32 @@ class CombinedReader final : public ResultReader {
   std::unique_ptr<ResultReader> reader_;
 };
 
+std::vector<Part> open_parts(std::span<const std::filesystem::path> paths, bool to_be_joined) {
+  std::vector<Part> parts;
+  std::size_t rows_left_to_keep = to_be_joined ? 1 << 17 : 0;
+  for (const std::filesystem::path& path : paths) {
+    const std::unique_ptr<TableReader> reader = open_table(path, detection_layout());
+    const TableFacts& facts = reader->facts();
+    if (to_be_joined && facts.name == candidate_layout().name) {
+      refuse_file(path,
+                  "holds candidates already, which cannot be joined; sift the detections together");
+    }
+    if (to_be_joined && facts.record.inputs.empty()) {
+      throw InputError{
+          fmt::format("{}: has no record of its run, so it cannot be joined to others; "
+                      "keep a .csv file's .csv.json beside it",
+                      path.string())};
+    }
+    std::vector<Detection> rows;
+    for (Detection row; rows_left_to_keep > 0 && reader->read(row); row = {}, --rows_left_to_keep) {
+      rows.push_back(std::move(row));
+    }
+    Part& part = parts.emplace_back(Part{path, facts.record, facts.best});
+    if (rows_left_to_keep > 0) part.rows = std::move(rows);
+  }
+  return parts;
+}
+
 void convert_candidates(const std::filesystem::path& input, const std::filesystem::path& output,
                         bool overwrite) {
   const std::unique_ptr<TableReader> reader = open_table(input, candidate_layout());
@@ -209,16 +250,21 @@ void convert_candidates(const std::filesystem::path& input, const std::filesyste
 std::unique_ptr<ResultReader> open_results(const std::vector<std::filesystem::path>& paths,
                                            std::vector<std::string>& warnings) {
   if (paths.empty()) throw InputError{"name at least one file of detections"};
+  // Parsing the records takes most of the time that a job array's thousands of files need.
+  constexpr std::size_t least_files_a_thread = 256, most_threads = 4;
+  const std::size_t threads =
+      std::clamp<std::size_t>(paths.size() / least_files_a_thread, 1, most_threads);
+  std::vector<std::future<std::vector<Part>>> shares;
+  for (std::size_t thread = 0; thread < threads; ++thread) {
+    const std::span share{paths.begin() + thread * paths.size() / threads,
+                          paths.begin() + (thread + 1) * paths.size() / threads};
+    shares.push_back(std::async(threads > 1 ? std::launch::async : std::launch::deferred,
+                                open_parts, share, paths.size() > 1));
+  }
   std::vector<Run> runs;
-  for (const std::filesystem::path& path : paths) {
-    const std::unique_ptr<ResultReader> reader = open_result(path);
-    if (paths.size() > 1 && reader->record().inputs.empty()) {
-      throw InputError{
-          fmt::format("{}: has no record of its run, so it cannot be joined to others; "
-                      "keep a .csv file's .csv.json beside it",
-                      path.string())};
-    }
-    add_part(runs, {path, reader->record(), reader->best()});
+  RunsByPath filed;
+  for (auto& share : shares) {
+    for (Part& part : share.get()) add_part(runs, filed, std::move(part));
   }
   return std::make_unique<CombinedReader>(runs, warnings);
 }
@@ -226,12 +272,8 @@ std::unique_ptr<ResultReader> open_results(const std::vector<std::filesystem::pa
 std::vector<std::string> convert_results(const std::vector<std::filesystem::path>& inputs,
                                          const std::filesystem::path& output, bool overwrite) {
   std::vector<std::string> warnings;
-  if (const auto ranked = std::ranges::find_if(inputs, holds_candidates); ranked != inputs.end()) {
-    if (inputs.size() > 1) {
-      throw InputError{ranked->string() +
-                       ": candidates cannot be joined; sift their detections together"};
-    }
-    convert_candidates(*ranked, output, overwrite);
+  if (inputs.size() == 1 && holds_candidates(inputs.front())) {
+    convert_candidates(inputs.front(), output, overwrite);
     return warnings;
   }
   const std::unique_ptr<ResultReader> reader = open_results(inputs, warnings);

@@ -105,11 +105,10 @@ std::optional<Sidecar> read_sidecar(const std::filesystem::path& csv) {
   const std::string text = read_text_file(path, longest_json_bytes);
   require_json_limits(text, path);
   try {
-    Json json = Json::parse(text);
+    const Json json = Json::parse(text);
     check_format_version(path, json.at("format_version").get<double>());
     Sidecar sidecar = decode_rows(json, path);
-    json.erase("profiles");
-    sidecar.record = run_record_from_json(json.dump(), path.string());
+    sidecar.record = run_record_from(json, path.string());
     return sidecar;
   } catch (const Json::exception& error) {
     refuse_damaged_result(path, error.what());

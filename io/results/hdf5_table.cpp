@@ -123,6 +123,7 @@ class Cursor {
     return &buffer_[row_ % rows_at_once * row_bytes_];
   }
   void advance() { ++row_; }
+  [[nodiscard]] const hdf5::TableReader& table() const { return table_; }
   [[nodiscard]] std::int64_t row() const { return row_; }
 
  private:
@@ -134,8 +135,7 @@ class Cursor {
 };
 
 std::vector<Column> columns_in(const hdf5::File& file, const std::string& name,
-                               const std::vector<Column>& wanted) {
-  const hdf5::TableReader table{file.dataset(name), packed_layout(wanted)};
+                               const hdf5::TableReader& table, const std::vector<Column>& wanted) {
   std::vector<Column> present;
   for (const Column& column : wanted) {
     if (table.has_column(std::string{column.name})) {
@@ -152,8 +152,10 @@ class RowReader {
  public:
   RowReader(const hdf5::File& file, const std::string& name, const std::vector<Column>& columns)
       : path_{file.handle().origin().path},
-        columns_{columns_in(file, name, columns)},
-        rows_{file.dataset(name), packed_layout(columns_)} {
+        rows_{file.dataset(name), packed_layout(columns)},
+        columns_{columns_in(file, name, rows_.table(), columns)} {
+    if (columns_.size() < columns.size())
+      rows_ = Cursor{file.dataset(name), packed_layout(columns_)};
     if (auto points = file.find_dataset("profiles/" + name)) {
       points_.emplace(std::move(*points), profile_layout());
     }
@@ -184,8 +186,8 @@ class RowReader {
   }
 
   std::filesystem::path path_;
-  std::vector<Column> columns_;
   Cursor rows_;
+  std::vector<Column> columns_;
   std::optional<Cursor> points_;
 };
 

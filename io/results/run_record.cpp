@@ -343,8 +343,16 @@ std::string departures_text(const InputRecord& input) { return departures(input)
 RunRecord run_record_from_json(const std::string& text, const std::string& origin) {
   require_json_limits(text, origin);
   try {
+    return run_record_from(Json::parse(text), origin);
+  } catch (const Json::exception& error) {
+    refuse_damaged_result(origin, error.what());
+  }
+}
+
+RunRecord run_record_from(const Json& json, const std::string& origin) {
+  try {
     RunRecord record;
-    Decoder::decode(Json::parse(text), record);
+    Decoder::decode(json, record);
     for_each_repeated_plan(
         record, [](const Workload& first, Workload& repeat) { repeat.lengths = first.lengths; });
     return record;

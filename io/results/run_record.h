@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <nlohmann/json_fwd.hpp>
 #include <optional>
 #include <string>
 #include <vector>
@@ -128,5 +129,6 @@ std::string departures_text(const Settings& settings);
 std::string departures_text(const InputRecord& input);
 // `origin` names the text's file in errors.
 RunRecord run_record_from_json(const std::string& text, const std::string& origin);
+RunRecord run_record_from(const nlohmann::ordered_json& json, const std::string& origin);
 
 }  // namespace multibeam::io

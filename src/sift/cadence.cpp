@@ -8,8 +8,8 @@
 #include "io/error.h"
 #include "io/input_file.h"
 #include "io/text.h"
-#include "src/sift/feeds.h"
 #include "src/sift/limits.h"
+#include "src/sift/pointings.h"
 
 namespace multibeam::sift {
 namespace {
@@ -49,12 +49,13 @@ void mark_off_scans(io::RunRecord& record, const std::string& target) {
   const bool by_name = std::ranges::any_of(record.inputs, [&](const io::InputRecord& input) {
     return was_opened(input) && name_of(input.info.source_name) != name;
   });
-  Feeds feeds{record};
+  Pointings pointings{record};
   std::vector<bool> off(record.inputs.size());
   for (int scan = 0; scan < std::ssize(off); ++scan) {
-    off[scan] = was_opened(record.inputs[scan]) &&
-                (by_name ? name_of(record.inputs[scan].info.source_name) != name
-                         : feeds.point_apart(feeds.add(first, 0), feeds.add(scan, 0), 0));
+    off[scan] =
+        was_opened(record.inputs[scan]) &&
+        (by_name ? name_of(record.inputs[scan].info.source_name) != name
+                 : pointings.point_apart(pointings.add(first, 0), pointings.add(scan, 0), 0));
   }
   if (std::count(off.begin(), off.end(), true) == 0) {
     throw io::InputError{

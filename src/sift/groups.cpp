@@ -1,270 +1,239 @@
 #include "src/sift/groups.h"
 
 #include <algorithm>
-#include <array>
 #include <map>
-#include <mutex>
+#include <tuple>
 
-#include "src/sift/likeness.h"
-#include "src/sift/loans.h"
-#include "src/sift/recurrences.h"
-#include "src/sift/relations.h"
+#include "src/tracks/leakage.h"
+#include "src/tracks/sameness.h"
 
 namespace multibeam::sift {
 namespace {
 
-// Two steady tones, which the tracks that cross them both do not make one.
-bool run_side_by_side(const Event& a, const Event& b) {
-  return sweeps_steadily(a) && sweeps_steadily(b) && drifts_agree(a, b) &&
-         std::abs(a.frequency_hz - b.frequency_at(a.time_s)) > 3 * main_lobe_bins * wider_hz(a, b);
+using tracks::none;
+using tracks::Origin;
+
+// With ties broken by content, so that the order of reading does not matter.
+template <class Merit>
+auto by_falling(Merit merit) {
+  return [merit](const Trace& a, const Trace& b) {
+    if (const auto first = merit(a), second = merit(b); first != second) return first > second;
+    return std::tie(b.excess, a.time_s, a.frequency_hz, a.pointing, a.drift_hz_s, a.kind, a.row) <
+           std::tie(a.excess, b.time_s, b.frequency_hz, b.pointing, b.drift_hz_s, b.kind, b.row);
+  };
+}
+
+// By Trace::row. Each stretch of one pointing's rows that overlap in time is cleaned alone.
+std::vector<Origin> origins_of(std::span<Trace> rows, const Workers& workers) {
+  const auto place = [](const Trace& row) { return std::pair{row.pointing, row.is_echo()}; };
+  workers.sort(rows, [&](const Trace& a, const Trace& b) {
+    return std::pair{place(a), a.start_s()} < std::pair{place(b), b.start_s()};
+  });
+  std::vector<std::span<Trace>> stretches;
+  for (auto first = rows.begin(), end = first; first != rows.end(); first = end) {
+    constexpr double rounding = 1e-5;
+    for (double end_s = first->end_s();
+         end != rows.end() && place(*end) == place(*first) && end->start_s() <= end_s; ++end) {
+      end_s =
+          std::max(end == first ? first->time_s : end_s, end->end_s() - rounding * end->duration_s);
+    }
+    stretches.emplace_back(first, end);
+  }
+  std::vector<Origin> origins(rows.size());
+  workers.for_each(stretches.size(), 1, [&](std::size_t index) {
+    const std::span<Trace> stretch = stretches[index];
+    std::ranges::sort(stretch,
+                      by_falling([](const Trace& row) { return row.sigmas_of(row.own_excess()); }));
+    auto row = stretch.begin();
+    for (const Origin& each : tracks::clean({stretch.begin(), stretch.end()}, rows.size())) {
+      origins[row++->row] = {stretch[each.signal].row, each.residual};
+    }
+  });
+  return origins;
+}
+
+double pause_s(double duration_s) {
+  return std::max(tracks::longest_gap_durations * duration_s, tracks::longest_pause_s);
+}
+
+Index by_significance(std::vector<Trace> rows, const Workers& workers) {
+  workers.sort(std::span{rows}, by_falling([](const Trace& row) { return row.significance; }));
+  return Index{std::move(rows), workers};
 }
 
 }  // namespace
 
-Groups::Groups(const EventIndex& events, const Feeds& feeds, const Workers& workers)
-    : events_{events},
-      parent_(events.size(), no_event),
-      leader_(events.size()),
-      heads_kind_(events.size()),
-      owes_much_(events.size()) {
-  for (std::uint32_t event = 0; event < events.size(); ++event) {
-    carriers_ += may_borrow(events[event]) ? 1 : 0;
-  }
-  explain(workers);
-  join_borrowers(workers);
-  join_tangles(workers);
-  join_sidebands();
-  join_ripples();
-  link(feeds, workers);
-  for (std::uint32_t event = 0; event < events.size(); ++event) leader_[event] = find(event);
-}
-
-bool Groups::speaks_for_group(std::uint32_t event) const {
-  const Event& head = events_[leader_[event]];
-  const bool only_crosses =
-      is_steady(head) && is_doubtful(events_[event]) && !drifts_agree(head, events_[event]);
-  return is_root(event) && !only_crosses;
-}
-
-std::size_t Groups::effort_for(const Event& carrier) const {
-  return EventIndex::effort(2 * carriers_, carrier.rank);
-}
-
-// A tone that goes straight on in other blocks is a signal of its own, whatever it crosses in this
-// one.
-bool Groups::runs_on(std::uint32_t carrier) const {
-  const Event& event = events_[carrier];
-  if (is_fleeting(event)) return false;
-  bool found = false;
-  events_.search(sequel_corridor(event), no_event, effort_for(event),
-                 [&](std::uint32_t other) { found |= runs_straight_into(event, events_[other]); });
-  return found;
-}
-
-bool Groups::is_lit_by_a_line(std::uint32_t fold) const {
-  const Event& event = events_[fold];
-  std::uint32_t below_rank = event.rank;
-  bool found = false;
-  events_.search(surroundings(event), below_rank, EventIndex::effort(events_.size(), event.rank),
-                 [&](std::uint32_t other) {
-                   if (events_[other].feed != event.feed || !lights_up(events_[other], event))
-                     return;
-                   found = true;
-                   below_rank = 0;
-                 });
-  return found;
-}
-
-void Groups::explain(const Workers& workers) {
-  // A straight track that only touches a wandering or pulsed signal owes its power to a few bright
-  // spectra. It does not describe that signal, so it explains nothing. Nor does a fold that only
-  // crosses a line.
-  std::vector<char> only_touches(events_.size());
-  workers.for_each(events_.size(), 1024, [&](std::size_t position) {
-    const Event& event = events_[position];
-    if (has_few_periods(event)) only_touches[position] = is_lit_by_a_line(position) ? 1 : 0;
-    if (!may_borrow(event)) return;
-    double all = 0;
-    double bright = 0;
-    for (const Loan& loan : loans_to(events_, event, effort_for(event))) {
-      all += loan.power;
-      if (is_spike(events_[loan.lender]) && loan.power > 3 * event.excess) bright += loan.power;
-    }
-    owes_much_[position] = all >= telling_debt(event) ? 1 : 0;
-    only_touches[position] = (is_fleeting(event) ? all : bright) >= telling_debt(event) ? 1 : 0;
+Groups::Groups(std::vector<Trace> rows, const Pointings& pointings, const Workers& workers)
+    : origins_{origins_of(rows, workers)},
+      rows_{by_significance(std::move(rows), workers)},
+      head_(rows_.size()),
+      moves_on_(rows_.size()) {
+  std::vector<std::uint32_t> position_of(rows_.size());
+  workers.for_each(rows_.size(), 1024,
+                   [&](std::uint32_t row) { position_of[rows_[row].row] = row; });
+  const std::vector<Origin> as_read = origins_;
+  workers.for_each(rows_.size(), 1024, [&](std::uint32_t row) {
+    const Origin& origin = as_read[rows_[row].row];
+    head_[row] = position_of[origin.signal];
+    origins_[row] = {head_[row], origin.residual};
   });
-  workers.for_each(events_.size(), 1024, [&](std::size_t position) {
-    const Event& event = events_[position];
-    std::uint32_t below_rank = event.rank;
-    events_.search(surroundings(event), below_rank, EventIndex::effort(events_.size(), event.rank),
-                   [&](std::uint32_t other) {
-                     if (events_[other].feed != event.feed || only_touches[other] != 0 ||
-                         !explains(events_[other], event))
-                       return;
-                     parent_[position] = other;
-                     below_rank = events_[other].rank;
-                   });
-  });
-  std::vector<io::KindSet> kinds(events_.size());
-  for (const std::uint32_t event : events_.by_rank()) {
-    const std::uint32_t root = leader_[event] = is_root(event) ? event : leader_[parent_[event]];
-    roots_ += is_root(event) ? 1 : 0;
-    heads_kind_[event] = !kinds[root].contains(events_[event].kind);
-    kinds[root].insert(events_[event].kind);
+  for (std::uint32_t row = 0; row < rows_.size(); ++row) {
+    if (is_root(row)) ++roots_;
+    if (origins_[row].residual > 0) rows_.show(row);
   }
+  join_combs();
+  link(pointings, workers);
+  for (std::uint32_t row = 0; row < rows_.size(); ++row) head_[row] = find(row);
 }
 
-void Groups::join_borrowers(const Workers& workers) {
-  std::vector<std::pair<std::uint32_t, std::uint32_t>> pairs;
-  std::mutex pairs_mutex;
-  workers.for_each(events_.size(), 1024, [&](std::size_t position) {
-    if (!is_root(position) || owes_much_[position] == 0) return;
-    const Event& event = events_[position];
-    std::vector<Loan> loans = loans_to(events_, event, effort_for(event));
-    // A line that merely passes by may have claimed a spike, or lend a little. It must stay apart.
-    std::erase_if(loans, [&](const Loan& loan) {
-      const Event& lender = events_[loan.lender];
-      const Event& owner = events_[leader_[loan.lender]];
-      if (!is_spike(lender)) return !is_fleeting(event) && loan.power < 0.05 * summed_power(event);
-      return leader_[loan.lender] == position ||
-             (may_borrow(owner) && is_far_fainter(owner, lender)) ||
-             (is_steady(event) && is_carrier(owner) && !drifts_agree(owner, event));
-    });
-    double borrowed = 0;
-    for (const Loan& loan : loans) borrowed += loan.power;
-    if (loans.empty() || borrowed < telling_debt(event) || runs_on(position)) return;
-    const std::scoped_lock lock{pairs_mutex};
-    for (const std::uint32_t owner : owners_among(events_, event, loans)) {
-      pairs.emplace_back(position, owner);
-    }
-  });
-  std::ranges::sort(pairs);
-  for (const auto& [carrier, lender] : pairs) {
-    if (!run_side_by_side(events_[find(carrier)], events_[find(lender)])) unite(carrier, lender);
-  }
-}
-
-// A wandering or pulsed line that is too faint for many spikes shows as a tangle of straight
-// tracks.
-void Groups::join_tangles(const Workers& workers) {
-  constexpr int fewest_crossings = 3;
-  std::vector<std::uint32_t> strongest(events_.size(), no_event);
-  workers.for_each(events_.size(), 1024, [&](std::size_t position) {
-    const Event& event = events_[position];
-    if (!is_root(position) || !may_borrow(event)) return;
-    int crossings = 0;
-    std::uint32_t best = position;
-    events_.search(surroundings(event), no_event, effort_for(event), [&](std::uint32_t other) {
-      if (other == position || events_[other].feed != event.feed || !tangled(event, events_[other]))
-        return;
-      ++crossings;
-      if (events_[other].rank < events_[best].rank) best = other;
-    });
-    // A tone that only passes through must not take the tangle with it, unless it has no drift:
-    // then this is its comb.
-    if (crossings >= fewest_crossings && !runs_on(position) &&
-        (has_no_drift(events_[best]) || !runs_on(best)))
-      strongest[position] = best;
-  });
-  for (std::uint32_t event = 0; event < events_.size(); ++event) {
-    if (strongest[event] != no_event &&
-        !run_side_by_side(events_[find(event)], events_[find(strongest[event])])) {
-      unite(event, strongest[event]);
-    }
-  }
-}
-
-// A modulated line leaves a comb of faint ones that all drift as it does. A few prove nothing.
-void Groups::join_sidebands() {
-  constexpr std::size_t fewest_teeth = 24;
-  constexpr int most_lines = 10'000;
-  int lines = 0;
-  for (const std::uint32_t position : events_.by_rank()) {
-    const Event& line = events_[position];
-    if (!line.removed || !is_root(position)) continue;
-    if (++lines > most_lines) break;
+// A modulated line leaves dozens of faint ones that all drift as it does, and lines that the search
+// left in correlate at dozens of delays. An echo has one.
+void Groups::join_combs() {
+  std::map<std::pair<std::uint32_t, double>, std::vector<std::uint32_t>> echoes;
+  for (const std::uint32_t root : rows_.by_rank()) {
+    const Trace& line = rows_[root];
+    if (!line.is_significant() || is_in_depths(line)) break;
+    if (!is_root(root)) continue;
+    const double stretch_s = 2 * tracks::longest_gap_durations * line.duration_s;
+    if (line.is_echo())
+      echoes[{line.pointing, std::floor(line.time_s / stretch_s)}].push_back(root);
+    if (!line.removed || line.excess * tracks::strongest_sideband < 1) continue;
     std::vector<std::uint32_t> teeth;
-    events_.search(sideband_corridor(line), no_event, EventIndex::effort(most_lines, line.rank),
-                   [&](std::uint32_t other) {
-                     if (events_[other].feed == line.feed && leader_[other] == other &&
-                         could_be_sideband(line, events_[other])) {
-                       teeth.push_back(other);
-                     }
-                   });
-    if (teeth.size() < fewest_teeth) continue;
-    for (const std::uint32_t tooth : teeth) unite(position, tooth);
+    tracks::Corridor band = corridor_of(line);
+    band.half_width_hz = tracks::farthest_sideband_bins * line.bin_hz;
+    rows_.search(band, effort(line), [&](std::uint32_t other) {
+      const Trace& tooth = rows_[other];
+      const auto contact = tracks::contact_of(line, tooth);
+      if (tooth.pointing == line.pointing && head_[other] == other && tooth.is_carrier() &&
+          contact && contact->crossed_bins <= 2 * tracks::main_lobe_bins &&
+          tooth.excess < std::min<double>(line.excess * tracks::strongest_sideband,
+                                          tracks::brightest_sideband)) {
+        teeth.push_back(other);
+      }
+    });
+    if (std::ssize(teeth) < tracks::fewest_in_a_comb) continue;
+    for (const std::uint32_t tooth : teeth) unite(root, tooth);
   }
-}
-
-// An echo has one delay. Lines that the search left in correlate at dozens.
-void Groups::join_ripples() {
-  constexpr std::size_t fewest_delays = 24;
-  constexpr double spectra_together = 16;
-  std::map<std::pair<std::uint32_t, double>, std::vector<std::uint32_t>> stretches;
-  for (const std::uint32_t position : events_.by_rank()) {
-    const Event& event = events_[position];
-    if (!event.significant()) break;
-    if (!is_echo(event) || !is_root(position)) continue;
-    stretches[{event.feed, std::floor(event.time_s / (spectra_together * event.duration_s))}]
-        .push_back(position);
-  }
-  for (const auto& [stretch, echoes] : stretches) {
-    if (echoes.size() < fewest_delays) continue;
-    const std::uint32_t ordinary = echoes[fewest_delays - 1];
-    for (const std::uint32_t echo : echoes) {
-      if (events_[echo].excess <= 5 * events_[ordinary].excess) unite(echo, ordinary);
+  for (const auto& [stretch, comb] : echoes) {
+    if (std::ssize(comb) < tracks::fewest_in_a_comb) continue;
+    const std::uint32_t usual = comb[tracks::fewest_in_a_comb - 1];
+    for (const std::uint32_t echo : comb) {
+      if (rows_[echo].excess <= tracks::most_fading * rows_[usual].excess) unite(echo, usual);
     }
   }
 }
 
-// The spikes of a wandering line form a trail, though a carrier may have claimed a part of it. A
-// faint tone that claimed one was only passing.
-bool Groups::carries_on_trail(const Event& spike, std::uint32_t claimed) const {
-  const Event& next = events_[claimed];
-  const Event& owner = events_[parent_[claimed]];
-  return is_spike(spike) && is_spike(next) && is_carrier(owner) && !owner.removed &&
-         !is_far_fainter(owner, next) &&
-         std::abs(next.time_s - spike.time_s) <= spike.duration_s + next.duration_s;
+// A line that wanders and is too faint for spikes shows as a tangle of straight tracks.
+void Groups::join_tangles(std::span<const Sequels> straight) {
+  const auto may_be_tangent = [&](std::uint32_t root) {
+    const Trace& row = rows_[root];
+    return is_root(root) && row.is_carrier() && !row.removed && row.is_significant() &&
+           straight[root] == Sequels{none, none} && tracks::can_hover(row);
+  };
+  for (std::uint32_t root = 0; root < rows_.size(); ++root) {
+    if (!may_be_tangent(root)) continue;
+    const Trace& row = rows_[root];
+    std::vector<std::uint32_t> crossed;
+    rows_.search(corridor_of(row), effort(row), [&](std::uint32_t other) {
+      const auto contact = tracks::contact_of(row, rows_[other]);
+      if (other != root && rows_[other].pointing == row.pointing && may_be_tangent(other) &&
+          contact && contact->nearest_bins <= tracks::main_lobe_bins) {
+        crossed.push_back(other);
+      }
+    });
+    if (std::ssize(crossed) < tracks::fewest_in_a_tangle) continue;
+    for (const std::uint32_t other : crossed) unite(root, other);
+  }
 }
 
-// A root takes only its best sequel on each side, so that neighbouring tones stay apart.
-void Groups::link(const Feeds& feeds, const Workers& workers) {
-  std::vector<std::array<std::uint32_t, 2>> sequels(events_.size(), {no_event, no_event});
-  workers.for_each(events_.size(), 1024, [&](std::size_t position) {
-    if (!is_root(position)) return;
-    const Event& event = events_[position];
-    std::array least{HUGE_VAL, HUGE_VAL};
-    events_.search(
-        sequel_corridor(event), no_event, EventIndex::effort(roots_, event.rank),
-        [&](std::uint32_t other) {
-          if (other == position || !(is_root(other) || carries_on_trail(event, other))) return;
-          const Event& next = events_[other];
-          const std::optional<double> mismatch = sequel_mismatch(event, next);
-          const bool after = next.time_s != event.time_s ? next.time_s > event.time_s
-                                                         : next.frequency_hz > event.frequency_hz;
-          const std::size_t side = after ? 1 : 0;
-          if (mismatch && *mismatch < least[side] && feeds.same_target(event.feed, next.feed)) {
-            least[side] = *mismatch;
-            sequels[position][side] = other;
-          }
-        });
+// Fills the sides that have no sequel yet with the best, so that neighbouring tones stay apart.
+template <class Mismatch>
+void Groups::seek_sequels(std::uint32_t root, const tracks::Corridor& corridor,
+                          const Mismatch& mismatch, Sequels& sequels) const {
+  const Trace& row = rows_[root];
+  std::array least{sequels[0] == none ? HUGE_VAL : -1, sequels[1] == none ? HUGE_VAL : -1};
+  rows_.search(corridor, effort(row), [&](std::uint32_t position) {
+    const Trace& other = rows_[position];
+    const double apart_s = std::abs(other.time_s - row.time_s);
+    const auto [shorter_s, longer_s] = std::minmax(row.duration_s, other.duration_s);
+    // What lies within the other's time has been judged already.
+    if (apart_s <= (longer_s - shorter_s) / 2 + shorter_s / tracks::steadiness_parts) return;
+    // A tone that claimed a far brighter row was only passing.
+    const Origin& origin = origins_[position];
+    if (!is_root(position) && rows_[origin.signal].is_steady() &&
+        2 * origin.residual > other.excess) {
+      return;
+    }
+    const double gap_s = std::max(apart_s - (shorter_s + longer_s) / 2, 0.0);
+    const std::optional<double> miss = mismatch(position, gap_s, shorter_s);
+    const std::size_t side = other.time_s > row.time_s ? 1 : 0;
+    if (miss && *miss + gap_s / shorter_s < least[side]) {
+      least[side] = *miss + gap_s / shorter_s;
+      sequels[side] = position;
+    }
   });
-  for (std::uint32_t event = 0; event < events_.size(); ++event) {
-    for (const std::uint32_t sequel : sequels[event]) {
-      if (sequel != no_event) unite(event, sequel);
+}
+
+void Groups::link(const Pointings& pointings, const Workers& workers) {
+  using tracks::longest_gap_durations;
+  std::vector<Sequels> sequels(rows_.size(), {none, none});
+  const auto for_roots = [&](const auto& seek) {
+    workers.for_each(rows_.size(), 1024, [&](std::size_t root) {
+      if (is_root(root)) seek(root, rows_[root]);
+    });
+    for (std::uint32_t root = 0; root < rows_.size(); ++root) {
+      for (const std::uint32_t sequel : sequels[root]) {
+        if (sequel != none) unite(root, sequel);
+      }
     }
+  };
+  for_roots([&](std::uint32_t root, const Trace& row) {
+    const auto mismatch = [&](std::uint32_t other, double gap_s, double shorter_s) {
+      const bool may_be = gap_s <= longest_gap_durations * shorter_s &&
+                          pointings.same_target(row.pointing, rows_[other].pointing);
+      return may_be ? tracks::follows(row, rows_[other]) : std::nullopt;
+    };
+    seek_sequels(root, tracks::corridor_ahead(row, longest_gap_durations * row.duration_s),
+                 mismatch, sequels[root]);
+  });
+  for (std::uint32_t root = 0; root < rows_.size(); ++root) {
+    if (is_root(root) && tracks::has_moved_on(rows_[find(root)], rows_[root]))
+      moves_on_[find(root)] = true;
   }
+  // Then more loosely, where neither has a straight sequel on the side that faces the other.
+  const std::vector<Sequels> straight = sequels;
+  join_tangles(straight);
+  for_roots([&](std::uint32_t root, const Trace& row) {
+    if (!row.is_significant() || is_in_depths(row)) return;
+    const auto seek = [&](const tracks::Corridor& corridor, const auto& is_same) {
+      const auto mismatch = [&](std::uint32_t position, double gap_s, double shorter_s) {
+        const Trace& other = rows_[position];
+        const bool may_be = gap_s <= pause_s(shorter_s) &&
+                            straight[position][other.time_s > row.time_s ? 0 : 1] == none &&
+                            pointings.same_target(row.pointing, other.pointing) &&
+                            is_same(row, other);
+        return may_be ? std::optional{std::abs(other.frequency_hz - row.frequency_hz) /
+                                      (row.half_width_hz() + row.sweep_hz())}
+                      : std::nullopt;
+      };
+      seek_sequels(root, corridor, mismatch, sequels[root]);
+    };
+    if (row.is_carrier() || row.is_spike())
+      seek(tracks::corridor_of_bends(row), tracks::bends_into);
+    if (tracks::can_hover(row))
+      seek(tracks::corridor_in_place(row, pause_s(row.duration_s)), tracks::hovers);
+  });
 }
 
 void Groups::unite(std::uint32_t a, std::uint32_t b) {
   a = find(a);
   b = find(b);
-  leader_[a] = leader_[b] = events_[a].rank < events_[b].rank ? a : b;
+  head_[a] = head_[b] = rows_[a].rank < rows_[b].rank ? a : b;
 }
 
-std::uint32_t Groups::find(std::uint32_t event) {
-  while (leader_[event] != event) event = leader_[event] = leader_[leader_[event]];
-  return event;
+std::uint32_t Groups::find(std::uint32_t row) {
+  while (head_[row] != row) row = head_[row] = head_[head_[row]];
+  return row;
 }
 
 }  // namespace multibeam::sift

@@ -3,50 +3,61 @@
 #include <cstdint>
 #include <vector>
 
-#include "src/sift/event_index.h"
-#include "src/sift/feeds.h"
+#include "src/sift/pointings.h"
+#include "src/tracks/clean.h"
+#include "src/tracks/index.h"
+#include "src/tracks/workers.h"
 
 namespace multibeam::sift {
 
-// Sorts events into signals. Events and groups are named by position in the index; a group is named
-// after its strongest event.
+using tracks::Index;
+using tracks::Trace;
+using tracks::Workers;
+
+// Sorts the rows of each target into signals. Rows are named by their position in the index, and a
+// group after its head. The outcome does not depend on the order of the rows.
 class Groups {
  public:
-  // Within each beam: first every event goes to the strongest that explains it, then those that are
-  // left, the roots, are linked along their tracks.
-  Groups(const EventIndex& events, const Feeds& feeds, const Workers& workers);
+  // First each row goes to what explains it at its own time. Those that nothing does, the roots,
+  // are then linked through time. Trace::row numbers the rows from 0.
+  Groups(std::vector<Trace> rows, const Pointings& pointings, const Workers& workers);
 
-  [[nodiscard]] std::uint32_t leader(std::uint32_t event) const { return leader_[event]; }
-  [[nodiscard]] bool is_root(std::uint32_t event) const { return parent_[event] == no_event; }
-  // Whether what is seen of it elsewhere can flag its group. The tracks that cross a steady tone
-  // may owe as much to some other line.
-  [[nodiscard]] bool speaks_for_group(std::uint32_t event) const;
-  // A root, or the strongest of its kind beneath one.
-  [[nodiscard]] bool heads_its_kind(std::uint32_t event) const { return heads_kind_[event]; }
-  // Whether another block or scan holds the same straight tone.
-  [[nodiscard]] bool runs_on(std::uint32_t carrier) const;
-  [[nodiscard]] std::size_t roots() const { return roots_; }
+  // By significance. Searches find the rows that hold power of their own.
+  [[nodiscard]] const Index& rows() const { return rows_; }
+  // Its most significant root.
+  [[nodiscard]] std::uint32_t head(std::uint32_t row) const { return head_[row]; }
+  [[nodiscard]] bool is_root(std::uint32_t row) const { return origins_[row].signal == row; }
+  // Whether what is seen of it elsewhere can flag its group.
+  [[nodiscard]] bool speaks_for_group(std::uint32_t row) const {
+    return is_root(row) && (rows_[row].is_lasting() || !rows_[head(row)].is_steady());
+  }
+  // Whether its group is known to keep its drift, and so is no line that hovers.
+  [[nodiscard]] bool moves_on(std::uint32_t row) const { return moves_on_[head(row)]; }
+  [[nodiscard]] std::size_t effort(const Trace& row) const {
+    return Index::effort(roots_, row.rank);
+  }
+  // The faintest rows of a flood are only linked along their tracks, and compared between beams.
+  [[nodiscard]] bool is_in_depths(const Trace& row) const {
+    return effort(row) == Index::least_effort;
+  }
 
  private:
-  [[nodiscard]] std::size_t effort_for(const Event& carrier) const;
-  [[nodiscard]] bool is_lit_by_a_line(std::uint32_t fold) const;
-  [[nodiscard]] bool carries_on_trail(const Event& spike, std::uint32_t claimed) const;
-  void explain(const Workers& workers);
-  void join_borrowers(const Workers& workers);
-  void join_tangles(const Workers& workers);
-  void join_sidebands();
-  void join_ripples();
-  void link(const Feeds& feeds, const Workers& workers);
-  std::uint32_t find(std::uint32_t event);
+  using Sequels = std::array<std::uint32_t, 2>;  // before and after
+
+  template <class Mismatch>
+  void seek_sequels(std::uint32_t root, const tracks::Corridor& corridor, const Mismatch& mismatch,
+                    Sequels& sequels) const;
+  void link(const Pointings& pointings, const Workers& workers);
+  void join_combs();
+  void join_tangles(std::span<const Sequels> straight);
+  std::uint32_t find(std::uint32_t row);
   void unite(std::uint32_t a, std::uint32_t b);
 
-  const EventIndex& events_;
-  std::vector<std::uint32_t> parent_;
-  std::vector<std::uint32_t> leader_;
-  std::vector<bool> heads_kind_;
-  std::vector<char> owes_much_;  // a carrier whose loans are worth a second look
+  std::vector<tracks::Origin> origins_;
+  Index rows_;
+  std::vector<std::uint32_t> head_;
+  std::vector<bool> moves_on_;
   std::size_t roots_ = 0;
-  std::size_t carriers_ = 0;
 };
 
 }  // namespace multibeam::sift

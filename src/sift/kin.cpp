@@ -4,9 +4,8 @@
 #include <cmath>
 #include <map>
 
-#include "src/sift/likeness.h"
 #include "src/statistics/gamma.h"
-#include "src/tracks/constants.h"
+#include "src/tracks/sameness.h"
 
 namespace multibeam::sift {
 namespace {
@@ -28,14 +27,13 @@ double fold_hz(const io::InputRecord& input) {
   return input.info.center_frequency_hz.size() > 1 ? input.info.sample_rate_hz : 0;
 }
 
-bool is_alias_of(const Event& copy, const Event& line, double shift_hz) {
-  if (line.feed != copy.feed || line.kind != copy.kind || line.start_s() >= copy.end_s() ||
+bool is_alias_of(Trace copy, const Trace& line, double shift_hz) {
+  if (line.pointing != copy.pointing || line.kind != copy.kind || line.start_s() >= copy.end_s() ||
       copy.start_s() >= line.end_s()) {
     return false;
   }
-  tracks::Sighting moved = sighting_of(copy);
-  moved.frequency_hz += shift_hz;
-  return tracks::Path{sighting_of(line), 0}.miss(moved).is_within_errors();
+  copy.frequency_hz += shift_hz;
+  return tracks::follows(copy, line).has_value();
 }
 
 // The drifts, in one unit, of the flagged lines in one block of one beam.
@@ -59,20 +57,24 @@ class Drifts {
   std::vector<double> sorted_;
 };
 
-bool drifts_clearly(const Event& line) {
-  return is_lasting(line) && !is_doubtful(line) && line.significant() &&
-         std::abs(line.drift_hz_s) > 2 * line.drift_error_hz_s;
+double drift_error_hz_s(const Trace& line) {
+  return 2 * line.sighting(line.stray_hz).drift_error_hz_s;
+}
+
+bool drifts_clearly(const Trace& line) {
+  return line.is_steady() && line.is_significant() &&
+         std::abs(line.drift_hz_s) > 2 * drift_error_hz_s(line);
 }
 
 }  // namespace
 
-void flag_aliases(std::span<Lead> leads, const Feeds& feeds) {
-  std::multimap<double, Event> stronger;
+void flag_aliases(std::span<Lead> leads, const Pointings& pointings) {
+  std::multimap<double, Trace> stronger;
   for (Lead& lead : leads) {
-    const double width_hz = fold_hz(feeds.input(lead.head.feed));
-    if (lead.is_absorbed() || width_hz == 0 || is_echo(lead.head)) continue;
-    const Event& copy = lead.head;
-    const double reach_hz = farthest_sidelobe_bins * copy.bandwidth_hz + sweep_hz(copy);
+    const double width_hz = fold_hz(pointings.input(lead.head.pointing));
+    if (lead.is_absorbed() || width_hz == 0 || lead.head.is_echo()) continue;
+    const Trace& copy = lead.head;
+    const double reach_hz = 2 * copy.half_width_hz() + copy.sweep_hz();
     for (const double shift_hz : {-width_hz, width_hz}) {
       const double true_hz = copy.frequency_hz + shift_hz;
       if (std::any_of(stronger.lower_bound(true_hz - reach_hz),
@@ -81,41 +83,34 @@ void flag_aliases(std::span<Lead> leads, const Feeds& feeds) {
         lead.row.flags.insert(Flag::alias);
       }
     }
-    for (const Event& line : lead.path ? lead.lasting : lead.scans) {
+    for (const Trace& line : lead.path ? lead.lasting : lead.scans) {
       stronger.emplace(line.frequency_hz, line);
     }
   }
 }
 
-// Bursts crowd into one moment, far apart in frequency, and none stands out among them.
-void flag_broadband(std::span<Lead> leads, const Feeds& feeds) {
-  constexpr double least_spread = 0.125;  // of the band of one spectrum
-  std::map<std::uint32_t, std::vector<Lead*>> bursts;
+// Bursts crowd into one moment, far apart in one spectrum's band, and none stands out among them.
+void flag_broadband(std::span<Lead> leads) {
+  std::multimap<std::pair<std::uint32_t, double>, Lead*> bursts;
   for (Lead& lead : leads) {
-    if (!lead.is_absorbed() && is_spike(lead.head)) bursts[lead.head.feed].push_back(&lead);
+    const Trace& head = lead.head;
+    if (lead.is_absorbed() || !head.is_spike()) continue;
+    bursts.insert({{head.pointing, head.frequency_hz}, &lead});
   }
-  const auto time_of = [](const Lead* lead) { return lead->head.time_s; };
-  for (auto& [feed, all] : bursts) {
-    std::ranges::stable_sort(all, {}, time_of);
-    const double rate = static_cast<double>(all.size()) / io::time_span_s(feeds.input(feed).info);
-    for (Lead* lead : all) {
-      const Event& own = lead->head;
-      const double spread_hz =
-          least_spread * own.bandwidth_hz * static_cast<double>(lead->row.fft_length);
-      // The moment may lie in a longer spectrum of another burst.
-      const double reach_s = std::max<double>(own.duration_s, 1);
-      const auto count = std::count_if(
-          std::ranges::lower_bound(all, own.time_s - reach_s, {}, time_of),
-          std::ranges::upper_bound(all, own.time_s + reach_s, {}, time_of), [&](const Lead* other) {
-            const Event& burst = other->head;
-            return burst.start_s() < own.end_s() && own.start_s() < burst.end_s() &&
-                   std::abs(burst.frequency_hz - own.frequency_hz) > spread_hz &&
-                   tracks::most_fading * burst.excess > own.excess;
-          });
-      if (count > 1 && is_too_many(static_cast<double>(count), 2 * reach_s * rate)) {
-        lead->row.flags.insert(Flag::broadband);
-      }
-    }
+  for (const auto& [place, lead] : bursts) {
+    const Trace& own = lead->head;
+    const double band_hz = own.bin_hz * static_cast<double>(lead->row.fft_length);
+    const auto count = std::count_if(
+        bursts.lower_bound({own.pointing, own.frequency_hz - band_hz}),
+        bursts.upper_bound({own.pointing, own.frequency_hz + band_hz}), [&](const auto& other) {
+          const Trace& burst = other.second->head;
+          return burst.is_significant() && burst.start_s() < own.end_s() &&
+                 own.start_s() < burst.end_s() &&
+                 std::abs(burst.frequency_hz - own.frequency_hz) >
+                     tracks::broadband_share * band_hz &&
+                 tracks::most_fading * burst.excess > own.excess;
+        });
+    if (count > 1) lead->row.flags.insert(Flag::broadband);
   }
 }
 
@@ -125,27 +120,27 @@ void flag_families(std::span<Lead> leads) {
     Drifts proportional;  // harmonics, and Doppler shifts
   };
   std::map<std::pair<std::uint32_t, double>, Block> blocks;
-  const auto block_of = [&](const Event& line) -> Block& {
-    return blocks[{line.feed, std::round(line.time_s)}];
+  const auto block_of = [&](const Trace& line) -> Block& {
+    return blocks[{line.pointing, std::round(line.time_s)}];
   };
   for (const Lead& lead : leads) {
     const io::Flags flags = lead.row.flags;
     const bool from_the_ground = flags.contains(Flag::off_source) ||
                                  flags.contains(Flag::multibeam) || flags.contains(Flag::masked);
     if (lead.is_absorbed() || !from_the_ground) continue;
-    for (const Event& line : lead.lasting) {
+    for (const Trace& line : lead.lasting) {
       if (!drifts_clearly(line) || !(line.frequency_hz > 0)) continue;
       block_of(line).alike.add(line.drift_hz_s);
       block_of(line).proportional.add(line.drift_hz_s / line.frequency_hz);
     }
   }
   for (Lead& lead : leads) {
-    const Event& line = lead.head;
+    const Trace& line = lead.head;
     if (!lead.row.flags.empty() || !drifts_clearly(line) || !(line.frequency_hz > 0)) continue;
     const Block& block = block_of(line);
-    if (block.alike.crowd_at(line.drift_hz_s, line.drift_error_hz_s) ||
+    if (block.alike.crowd_at(line.drift_hz_s, drift_error_hz_s(line)) ||
         block.proportional.crowd_at(line.drift_hz_s / line.frequency_hz,
-                                    line.drift_error_hz_s / line.frequency_hz)) {
+                                    drift_error_hz_s(line) / line.frequency_hz)) {
       lead.row.flags.insert(Flag::family);
     }
   }

@@ -7,7 +7,7 @@
 #include <numbers>
 
 #include "io/error.h"
-#include "src/sift/feeds.h"
+#include "src/sift/pointings.h"
 #include "src/statistics/gamma.h"
 
 namespace multibeam::sift {
@@ -76,12 +76,12 @@ io::FrequencyMask searched_band(const io::RunRecord& record) {
 }
 
 double searched_time_s(const io::RunRecord& record) {
-  Feeds feeds{record};
+  Pointings pointings{record};
   std::vector<io::FrequencyRange> spans;  // in seconds, which join as frequencies do
   for (int scan = 0; scan < std::ssize(record.inputs); ++scan) {
     const io::InputRecord& input = record.inputs[scan];
     if (input.off_source || !(input.info.sample_rate_hz > 0)) continue;
-    const double start_s = feeds.start_s(feeds.add(scan, 0));
+    const double start_s = pointings.start_s(pointings.add(scan, 0));
     for (const io::Region& region : input.searched) {
       spans.push_back({start_s + region.start_s, start_s + region.end_s});
     }

@@ -3,11 +3,13 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <numbers>
 
 #include "kernels/median.h"
 #include "src/cutout/power_patch.h"
 #include "src/cutout/track_patches.h"
 #include "src/statistics/gamma.h"
+#include "src/tracks/constants.h"
 
 namespace multibeam::sift {
 namespace {
@@ -130,6 +132,32 @@ std::optional<Presence> seek_line(const Spectrogram& patch, double frequency_err
                    std::log(trials(offsets) * trials(slopes)),
                0.0);
   return best;
+}
+
+bool is_part_of_a_wide_event(const Spectrogram& patch, cutout::Interval time_s) {
+  const std::span power{patch.power};
+  double excess = 0, contrast = 0, rows = 0;
+  std::vector<double> floors;
+  for (int row = 0; row < patch.rows; ++row) {
+    const auto spectrum = power.subspan(std::size_t(row) * patch.columns, patch.columns);
+    const double floor = cutout::median_power(spectrum) / std::numbers::ln2;
+    if (std::isnan(floor)) continue;
+    floors.push_back(floor);
+    if (patch.row_time_s(row) < time_s.low || patch.row_time_s(row) > time_s.high) continue;
+    const double middle = patch.at(row, patch.columns / 2);
+    if (std::isnan(middle)) continue;
+    excess += middle;
+    contrast += middle / floor;
+    ++rows;
+  }
+  if (rows == 0) return false;
+  std::ranges::sort(floors);
+  const double quiet = floors[floors.size() / 4];
+  const auto sigmas = [&](double sum) {
+    return std::sqrt(rows) * (std::sqrt(std::max(2 * sum / rows - 1, 0.0)) - 1);
+  };
+  return sigmas(contrast) < tracks::luckiest_sigmas &&
+         contrast < tracks::beam_edge_share * excess / quiet;
 }
 
 }  // namespace multibeam::sift

@@ -24,4 +24,8 @@ struct Presence {
 std::optional<Presence> seek_line(const cutout::Spectrogram& patch, double frequency_error_hz,
                                   double drift_error_hz_s);
 
+// Whether the power along the middle in this time stands out only against quieter times, and not
+// against the frequencies beside it.
+bool is_part_of_a_wide_event(const cutout::Spectrogram& patch, cutout::Interval time_s);
+
 }  // namespace multibeam::sift

@@ -83,11 +83,10 @@ std::int64_t sift_all(const io::RunRecord& record, io::ResultReader& on, io::Res
 std::unique_ptr<io::ResultReader> open_detections(const std::vector<fs::path>& paths,
                                                   const fs::path& output,
                                                   std::vector<std::string>& warnings) {
-  for (const fs::path& path : paths) {
-    io::require_distinct(path, output);
-    if (io::holds_candidates(path)) {
-      io::refuse_file(path, "holds candidates already; sift the detections that `search` wrote");
-    }
+  for (const fs::path& path : paths) io::require_distinct(path, output);
+  if (paths.size() == 1 && io::holds_candidates(paths.front())) {
+    io::refuse_file(paths.front(),
+                    "holds candidates already; sift the detections that `search` wrote");
   }
   std::unique_ptr<io::ResultReader> reader = io::open_results(paths, warnings);
   if (reader->record().inputs.empty()) {

@@ -14,11 +14,9 @@
 #include "src/sift/barycentre.h"
 #include "src/sift/cadence.h"
 #include "src/sift/coherence.h"
-#include "src/sift/coincidence.h"
+#include "src/sift/elsewhere.h"
 #include "src/sift/kin.h"
 #include "src/sift/noise_model.h"
-#include "src/sift/off_scans.h"
-#include "src/sift/relations.h"
 #include "src/sift/row_store.h"
 #include "src/sift/scans.h"
 #include "src/sift/second_look.h"
@@ -32,10 +30,10 @@ using io::Kind;
 constexpr std::size_t most_leads_of_a_sort = 8192;
 constexpr std::uint16_t no_lead = UINT16_MAX;
 
-std::vector<Event> drain(std::deque<Event>& events) {
-  std::vector<Event> all;
-  all.reserve(events.size());
-  for (; !events.empty(); events.pop_front()) all.push_back(events.front());
+std::vector<Trace> drain(std::deque<Trace>& traces) {
+  std::vector<Trace> all;
+  all.reserve(traces.size());
+  for (; !traces.empty(); traces.pop_front()) all.push_back(traces.front());
   return all;
 }
 
@@ -49,10 +47,6 @@ std::vector<std::optional<io::Site>> sites_of(const io::RunRecord& record,
   return sites;
 }
 
-bool lacks_start_time(const io::InputRecord& input) {
-  return !input.info.start_time && input.info.sample_rate_hz > 0;
-}
-
 }  // namespace
 
 // What a candidate adds to its strongest detection. Times count from that detection's.
@@ -60,7 +54,7 @@ struct Summary {
   float start_s = 0;
   float end_s = 0;
   std::uint32_t detections = 0;
-  std::uint32_t head = no_event;  // of the candidate that this event is in
+  std::uint32_t head = tracks::none;  // of the candidate that this trace is in
   std::uint16_t beams = 1;
   std::uint16_t on_scans = 1;
   std::uint16_t lead = no_lead;
@@ -74,40 +68,43 @@ class Sifter::Work {
         options_{std::move(options)},
         workers_{options_.poll},
         noise_{record_},
-        feeds_{record_},
+        pointings_{record_},
         files_{record_, options_.recording_folders, "second look"} {
     options_.calibration.check();
   }
 
   void add(const io::Detection& given) {
     const io::Detection row = checked(given);
-    Event event = event_of(row);
+    Trace trace = trace_of(row);
     if (record_.inputs[row.input].off_source) {
-      off_.push_back(event);
+      trace.row = static_cast<std::uint32_t>(off_.size());
+      trace.time_s -= pointings_.unknown_start_s(trace.pointing);
+      off_.push_back(trace);
     } else {
-      event.row = rows_.add(row);
+      trace.row = rows_.add(row);
       const std::optional<double> tuning = tuning_hz(record_.inputs[row.input], row);
-      event.flags = band_flags(row, tuning, options_.mask);
+      own_flags_.push_back(band_flags(row, tuning, options_.mask));
       mirrors_hz_.push_back(tuning && row.kind != Kind::autocorr ? *tuning : io::not_applicable);
-      on_.push_back(event);
+      on_.push_back(trace);
     }
   }
 
   void finish(const std::function<void(std::span<const io::Candidate>)>& take) {
-    const EventIndex events{drain(on_), workers_};
-    std::vector<Summary> summaries = summarise(events);
-    std::vector<Lead> leads = choose_leads(events, summaries);
+    const Groups groups{drain(on_), pointings_, workers_};
+    const Index& traces = groups.rows();
+    std::vector<Summary> summaries = summarise(groups);
+    std::vector<Lead> leads = choose_leads(groups, summaries);
     review(leads);
-    const std::vector<std::uint32_t> order = ranked(events, summaries, leads);
+    const std::vector<std::uint32_t> order = ranked(traces, summaries, leads);
     constexpr std::size_t at_a_time = 1 << 14;
     std::vector<io::Candidate> batch;
     for (std::size_t first = 0; first < order.size(); first += at_a_time) {
       batch.assign(std::min(at_a_time, order.size() - first), {});
       workers_.for_each(batch.size(), 1024, [&](std::size_t i) {
-        const std::uint32_t event = order[first + i];
-        const Summary& summary = summaries[event];
+        const std::uint32_t trace = order[first + i];
+        const Summary& summary = summaries[trace];
         const Lead* lead = summary.lead == no_lead ? nullptr : &leads[summary.lead];
-        batch[i] = lead != nullptr ? lead->row : describe(events[event], summary);
+        batch[i] = lead != nullptr ? lead->row : describe(traces[trace], summary);
         complete(batch[i], lead, summary);
         batch[i].rank = static_cast<std::int64_t>(first + i + 1);
       });
@@ -127,9 +124,8 @@ class Sifter::Work {
       warnings.emplace_back(
           "the detections do not say what was searched, so false_alarms is empty");
     }
-    const auto untimed = std::ranges::find_if(record_.inputs, lacks_start_time);
-    if (untimed != record_.inputs.end() &&
-        std::ranges::any_of(record_.inputs, &io::InputRecord::off_source)) {
+    const io::InputRecord* untimed = pointings_.first_untimed();
+    if (untimed != nullptr && std::ranges::any_of(record_.inputs, &io::InputRecord::off_source)) {
       warnings.push_back(untimed->info.path.string() +
                          " has no start time, so drift is not followed between scans; search it "
                          "with `start_time`");
@@ -162,101 +158,57 @@ class Sifter::Work {
     return row;
   }
 
-  Event event_of(const io::Detection& row) {
-    constexpr double most = 1e30;
+  Trace trace_of(const io::Detection& row) {
     const io::InputRecord& input = record_.inputs[row.input];
-    const double excess = row.kind == Kind::gaussian && row.mean_power > 0
-                              ? row.power / row.mean_power
-                          : row.kind == Kind::pulse ? row.power
-                                                    : row.power - 1;
-    const double significance = noise_.significance(row);
-    const std::uint32_t feed = feeds_.add(row);
-    Event event{
-        .time_s = feeds_.start_s(feed) + row.time_s,
-        .frequency_hz = row.frequency_hz,
-        .drift_hz_s = static_cast<float>(row.drift_hz_s),
-        .drift_error_hz_s = static_cast<float>(drift_error_hz_s(row.bandwidth_hz, row.duration_s)),
-        .duration_s = static_cast<float>(row.duration_s),
-        .bandwidth_hz = static_cast<float>(row.bandwidth_hz),
-        .excess = static_cast<float>(std::clamp(excess, 0.0, most)),
-        .period_s = static_cast<float>(row.period_s),
-        .significance = static_cast<float>(significance < most ? significance : most),
-        .steadiness = static_cast<float>(row.steadiness),
-        .feed = feed,
-        .kind = row.kind};
-    if (row.kind == Kind::carrier && !input.workloads.empty()) {
-      const double strong = input.workloads.front().settings.strong_line_thresh;
-      // What was taken out of the samples has no steadiness.
-      event.removed = strong > 0 && row.power >= strong && std::isnan(row.steadiness);
-      event.wanders = row.bandwidth_hz * static_cast<double>(row.fft_length) >
-                      2 * input.workloads.front().sample_rate_hz;
-    }
-    // A search of a filterbank reports each signal once.
-    if (input.filterbank) event.removed = true;
-    if (row.kind == Kind::autocorr) {
-      event.frequency_hz = row.delay_s;
-      event.bandwidth_hz =
-          static_cast<float>(1.5 / (row.bandwidth_hz * static_cast<double>(row.fft_length)));
-      event.drift_hz_s = event.drift_error_hz_s = 0;
-    }
-    return event;
+    const io::Workload* search = input.workloads.empty() ? nullptr : &input.workloads.front();
+    const bool is_carrier = row.kind == Kind::carrier && search != nullptr;
+    Trace trace = tracks::trace_of(row, is_carrier ? search->sample_rate_hz : 0);
+    trace.pointing = pointings_.add(row);
+    trace.time_s += pointings_.start_s(trace.pointing);
+    trace.significance = static_cast<float>(std::fmin(noise_.significance(row), 1e30));
+    // A search of a filterbank reports each signal once. What was taken out of voltages has no
+    // steadiness.
+    const double strong = is_carrier ? search->settings.strong_line_thresh : 0;
+    trace.removed =
+        input.filterbank || (strong > 0 && row.power >= strong && std::isnan(row.steadiness));
+    return trace;
   }
 
-  // Without start times the gap between scans is unknown, so all are taken to start together.
-  [[nodiscard]] std::vector<Event> on_common_clock(std::vector<Event> tracks) const {
-    if (std::ranges::any_of(record_.inputs, lacks_start_time)) {
-      for (Event& track : tracks) track.time_s -= feeds_.start_s(track.feed);
+  // By row; only a candidate's head has any detections.
+  std::vector<Summary> summarise(const Groups& groups) {
+    const Index& traces = groups.rows();
+    const Groups off{drain(off_), pointings_, workers_};
+    for (const std::uint32_t position : off.rows().by_rank()) {
+      const Trace& line = off.rows()[position];
+      if (off.is_root(position) && line.is_lasting() && line.is_significant())
+        off_lines_.push_back(line);
     }
-    return tracks;
-  }
-
-  std::vector<std::uint32_t> find_off_source(const EventIndex& events, const Groups& groups) {
-    if (off_.empty()) return {};
-    std::vector<Event> off_tracks;
-    {
-      const EventIndex off{drain(off_), workers_};
-      off_tracks = tracks_of(off, Groups{off, feeds_, workers_}, false);
-    }
-    std::ranges::copy_if(off_tracks, std::back_inserter(off_lines_), [](const Event& track) {
-      return is_lasting(track) && track.significant();
-    });
-    return seen_off_source(on_common_clock(tracks_of(events, groups, true)),
-                           on_common_clock(std::move(off_tracks)), workers_);
-  }
-
-  // By event; only a candidate's strongest has any detections.
-  std::vector<Summary> summarise(const EventIndex& events) {
-    const Groups groups{events, feeds_, workers_};
-    const std::vector<std::uint32_t> off_source = find_off_source(events, groups);
-    std::vector<BeamSightings> sightings = compare_beams(events, groups, feeds_, workers_);
-    std::vector<Summary> summaries(events.size());
-    for (const std::uint32_t event : off_source) {
-      summaries[groups.leader(event)].flags.insert(Flag::off_source);
-    }
-    std::uint32_t significant_events = 0;
+    const std::vector<Elsewhere> elsewhere = look_elsewhere(groups, off, pointings_, workers_);
+    std::vector<Summary> summaries(traces.size());
     // A group joins a stronger one in another beam, whose own evidence decides the flags.
-    for (const std::uint32_t position : events.by_rank()) {
-      const Event& event = events[position];
-      significant_events += event.significant() ? 1 : 0;
-      std::uint32_t& head = sightings[position].stronger;
-      if (groups.leader(position) != position) head = groups.leader(position);
-      head = head == no_event ? position : sightings[head].stronger;
-      summaries[position].head = head;
+    for (const std::uint32_t position : traces.by_rank()) {
+      const std::uint32_t stronger = elsewhere[position].stronger;
+      summaries[position].head = stronger == tracks::none ? position : summaries[stronger].head;
+    }
+    for (std::uint32_t position = 0; position < traces.size(); ++position) {
+      const Trace& trace = traces[position];
+      const std::uint32_t head = summaries[position].head = summaries[groups.head(position)].head;
       Summary& summary = summaries[head];
-      const double head_s = events[head].time_s;
-      summary.start_s = std::min(summary.start_s, static_cast<float>(event.start_s() - head_s));
-      summary.end_s = std::max(summary.end_s, static_cast<float>(event.end_s() - head_s));
+      const double head_s = traces[head].time_s;
+      summary.start_s = std::min(summary.start_s, static_cast<float>(trace.start_s() - head_s));
+      summary.end_s = std::max(summary.end_s, static_cast<float>(trace.end_s() - head_s));
       ++summary.detections;
     }
-    workers_.for_each(events.size(), 1024, [&](std::size_t position) {
+    workers_.for_each(traces.size(), 1024, [&](std::size_t position) {
       Summary& summary = summaries[position];
       if (summary.detections == 0) return;
-      const double mirror_hz = mirrors_hz_[events[position].row];
-      summary.beams = sightings[position].beams;
-      summary.flags.insert(events[position].flags);
-      if (sightings[position].rules_out_sky) summary.flags.insert(Flag::multibeam);
-      if (!std::isnan(mirror_hz) &&
-          is_mirror_image(events, groups, position, mirror_hz, significant_events)) {
+      summary.beams = elsewhere[position].beams;
+      summary.flags = own_flags_[traces[position].row];
+      if (elsewhere[position].off_source) summary.flags.insert(Flag::off_source);
+      if (elsewhere[position].rules_out_sky) summary.flags.insert(Flag::multibeam);
+      if (groups.is_in_depths(traces[position])) return;
+      const double mirror_hz = mirrors_hz_[traces[position].row];
+      if (!std::isnan(mirror_hz) && is_mirror_image(groups, position, mirror_hz)) {
         summary.flags.insert(Flag::iq_image);
       }
     });
@@ -264,22 +216,26 @@ class Sifter::Work {
   }
 
   // The strongest clean candidates, and the strongest flagged ones.
-  std::vector<Lead> choose_leads(const EventIndex& events, std::vector<Summary>& summaries) const {
+  std::vector<Lead> choose_leads(const Groups& groups, std::vector<Summary>& summaries) const {
+    const Index& traces = groups.rows();
     std::vector<Lead> leads;
     std::array<std::size_t, 2> chosen{};
     std::set<std::pair<std::uint32_t, double>> other_scans;
-    for (const std::uint32_t position : events.by_rank()) {
-      const Event& event = events[position];
+    for (const std::uint32_t position : traces.by_rank()) {
+      if (!groups.is_root(position)) continue;
+      const Trace& trace = traces[position];
       const std::uint32_t head = summaries[position].head;
       Summary& summary = summaries[head];
-      const double scan_s = feeds_.start_s(event.feed);
+      const double scan_s = pointings_.start_s(trace.pointing);
       if (head == position) {
         if (chosen.at(summary.flags.empty() ? 0 : 1)++ >= most_leads_of_a_sort) continue;
         summary.lead = static_cast<std::uint16_t>(leads.size());
-        leads.emplace_back(describe(event, summary), event, feeds_);
+        Lead& lead = leads.emplace_back(describe(trace, summary), trace, pointings_);
+        lead.start_s = trace.time_s + summary.start_s;
+        lead.end_s = trace.time_s + summary.end_s;
       } else if (summary.lead != no_lead) {
-        leads[summary.lead].add(event, feeds_);
-      } else if (scan_s != feeds_.start_s(events[head].feed)) {
+        leads[summary.lead].add(trace, pointings_);
+      } else if (scan_s != pointings_.start_s(traces[head].pointing)) {
         summary.on_scans += other_scans.emplace(head, scan_s).second ? 1 : 0;
       }
     }
@@ -288,27 +244,27 @@ class Sifter::Work {
 
   void review(std::span<Lead> leads) {
     for (Lead& lead : leads) add_barycentric(lead.row);
-    follow_through_scans(leads, off_lines_, feeds_, workers_);
-    join_nights(leads, feeds_);
-    flag_returning(leads, off_lines_, feeds_);
-    flag_aliases(leads, feeds_);
-    flag_broadband(leads, feeds_);
+    follow_through_scans(leads, off_lines_, pointings_, workers_);
+    join_nights(leads, pointings_);
+    flag_returning(leads, off_lines_, pointings_);
+    flag_aliases(leads, pointings_);
+    flag_broadband(leads);
     if (options_.look_again) {
       judge_coherence(leads, record_, files_, options_.poll);
-      look_again(leads, record_, feeds_, files_, options_.poll);
+      look_again(leads, record_, pointings_, files_, options_.poll);
     }
     flag_families(leads);
   }
 
   // The heads of all candidates. With OFF scans, what stands out in more ON scans comes first.
-  [[nodiscard]] std::vector<std::uint32_t> ranked(const EventIndex& events,
+  [[nodiscard]] std::vector<std::uint32_t> ranked(const Index& traces,
                                                   std::span<const Summary> summaries,
                                                   std::span<const Lead> leads) const {
     const bool has_off_scans = std::ranges::any_of(record_.inputs, &io::InputRecord::off_source);
-    const auto merit = [&](std::uint32_t event) {
-      const Summary& summary = summaries[event];
+    const auto merit = [&](std::uint32_t trace) {
+      const Summary& summary = summaries[trace];
       if (summary.lead == no_lead) {
-        return std::tuple{summary.flags.empty(), 1, double{events[event].significance}};
+        return std::tuple{summary.flags.empty(), 1, double{traces[trace].significance}};
       }
       const io::Candidate& row = leads[summary.lead].row;
       const bool counts = has_off_scans && row.flags.empty() &&
@@ -317,13 +273,13 @@ class Sifter::Work {
     };
     std::vector<std::uint32_t> order, others;
     for (const bool clean : {true, false}) {
-      for (const std::uint32_t event : events.by_rank()) {
-        const Summary& summary = summaries[event];
+      for (const std::uint32_t trace : traces.by_rank()) {
+        const Summary& summary = summaries[trace];
         if (summary.detections == 0 || summary.flags.empty() != clean) continue;
         if (summary.lead == no_lead) {
-          others.push_back(event);
+          others.push_back(trace);
         } else if (!leads[summary.lead].is_absorbed()) {
-          order.push_back(event);
+          order.push_back(trace);
         }
       }
     }
@@ -333,14 +289,14 @@ class Sifter::Work {
     return order;
   }
 
-  [[nodiscard]] io::Candidate describe(const Event& event, const Summary& summary) const {
+  [[nodiscard]] io::Candidate describe(const Trace& trace, const Summary& summary) const {
     io::Candidate candidate;
-    rows_.fetch(event.row, candidate);
+    rows_.fetch(trace.row, candidate);
     candidate.beams = summary.beams;
     candidate.detections = summary.detections;
     candidate.on_scans = summary.on_scans;
     candidate.flags = summary.flags;
-    candidate.significance = event.significance;
+    candidate.significance = trace.significance;
     return candidate;
   }
 
@@ -381,14 +337,15 @@ class Sifter::Work {
   const Options options_;
   const Workers workers_;
   const NoiseModel noise_;
-  Feeds feeds_;
+  Pointings pointings_;
   cutout::InputFiles files_;
   const std::vector<std::optional<io::Site>> sites_ = sites_of(record_, options_.site);
   std::map<io::Site, BarycentricFrame> frames_;
   RowStore rows_;
-  std::deque<double> mirrors_hz_;  // by row: what an image would be mirrored about
-  std::deque<Event> on_, off_;
-  std::vector<Event> off_lines_;
+  std::deque<double> mirrors_hz_;    // by row: what an image would be mirrored about
+  std::deque<io::Flags> own_flags_;  // by row: those that it earns alone
+  std::deque<Trace> on_, off_;
+  std::vector<Trace> off_lines_;
 };
 
 Sifter::Sifter(io::RunRecord record, Options options)

@@ -12,6 +12,7 @@
 #include "src/run/resources.h"
 #include "src/spectra/signals.h"
 #include "src/spectra/worker.h"
+#include "src/tracks/sameness.h"
 
 namespace multibeam::spectra {
 namespace {
@@ -100,7 +101,7 @@ class FilterbankSearch final : public run::Search {
       std::int64_t /*id*/, std::vector<io::Detection>&& earlier) const override {
     return [earlier = std::move(earlier)](const io::Detection& row) {
       return std::ranges::any_of(earlier,
-                                 [&](const auto& other) { return is_same_track(row, other); });
+                                 [&](const auto& other) { return tracks::coincides(row, other); });
     };
   }
 

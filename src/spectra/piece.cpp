@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "kernels/median.h"
+#include "src/tracks/constants.h"
 
 namespace multibeam::spectra {
 namespace {
@@ -156,15 +157,14 @@ bool are_sidebands(const Piece& carrier, const Piece& one, const Piece& other) {
 }
 
 double steadiness_of(const Piece& piece) {
-  constexpr int most_parts = 8;
-  constexpr int fewest_rows = 4;
+  constexpr int most_parts = tracks::steadiness_parts;
   std::vector<int> rows;
   const double most_weight = std::ranges::max(piece.sums, {}, &RowSum::w).w;
   for (int row = 0; row < std::ssize(piece.sums); ++row) {
     if (piece.sums[row].w > most_weight / 2 && piece.powers[row] != 0) rows.push_back(row);
   }
   const auto count = static_cast<int>(rows.size());
-  if (count < fewest_rows) return std::numeric_limits<double>::quiet_NaN();
+  if (count < most_parts / 2) return std::numeric_limits<double>::quiet_NaN();
   const int parts = std::min(count, most_parts);
   std::vector<double> means(parts);
   for (int part = 0; part < parts; ++part) {

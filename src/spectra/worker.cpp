@@ -103,12 +103,6 @@ Threshold threshold_of(const io::Settings& settings) {
                                   : Threshold::of_score(settings.carrier_thresh);
 }
 
-bool is_same_track(const io::Detection& a, const io::Detection& b) {
-  const double farthest_apart_hz = std::abs(a.frequency_hz - b.frequency_hz) +
-                                   std::abs(a.drift_hz_s - b.drift_hz_s) * a.duration_s / 2;
-  return farthest_apart_hz < a.bandwidth_hz + b.bandwidth_hz;
-}
-
 run::Report Worker::search(const Assignment& assignment, run::Reporter& reporter) {
   const io::Slab& slab = assignment.part.read;
   const auto rows = static_cast<int>(slab.rows);

@@ -12,9 +12,6 @@ namespace multibeam::spectra {
 
 Threshold threshold_of(const io::Settings& settings);
 
-// Whether two rows of neighbouring slabs are one signal, found by both.
-bool is_same_track(const io::Detection& a, const io::Detection& b);
-
 struct Assignment {
   int input = 0;
   const io::Filterbank& filterbank;

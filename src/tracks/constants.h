@@ -1,16 +1,52 @@
 #pragma once
 
-// The chosen numbers by which a signal is followed between scans, nights and channels.
+// Every chosen number by which two detections are taken for one signal, or a signal is flagged for
+// what is seen elsewhere. docs/sameness.md describes the model that uses them.
 namespace multibeam::tracks {
+
+// ---- Leakage ----
+
+// Two detections of one tone may each lie half a bin off it, and be a step of drift apart.
+inline constexpr double main_lobe_bins = 1.5;
+// With no window, a tone's sidelobes stay under this over the squared distance in bins.
+inline constexpr double sidelobe_share = 0.15;
+// A tone between two bins shows only about half of the power that it leaks.
+inline constexpr double scalloping_margin = 2;
+// What a line that was taken out may leave in the samples: the default of strong_line_thresh.
+inline constexpr double leftover_excess = 30;
+// Noise adds this much to one of a line's thousands of copies about once in 10,000 blocks.
+inline constexpr double luckiest_sigmas = 5.5;
+// A signal that gives a detection less than this of its power was not needed to bring it about.
+inline constexpr double least_share = 0.15;
+
+// ---- Steadiness ----
+
+// A carrier's steadiness is its median part over its mean, of this many parts.
+inline constexpr int steadiness_parts = 8;
+// Noise takes a faint tone under the first in 2 cases of 100, and next to never under the second.
+inline constexpr float least_steady = 0.7F;
+inline constexpr float least_lasting = 0.5F;
+
+// ---- The gate ----
 
 // That a signal's own sighting falls outside its gate.
 inline constexpr double chance_of_missed_link = 1e-4;
 // That another line falls inside it. Of 100 signals from the sky, one may be lost this way.
 inline constexpr double chance_of_false_link = 0.01;
-// That a second look finds what is not there, or that unrelated lines pass for kin. These are
-// lower, since each alone can flag a clean candidate.
-inline constexpr double chance_of_false_look = 1e-4;
-inline constexpr double chance_of_false_kin = 2e-3;
+// A brief spectrum would allow any drift. No preset searches beyond this.
+inline constexpr double vaguest_drift_hz_s = 25;
+// After this many of its own durations, a track's gate has grown to tens of bins.
+inline constexpr double longest_gap_durations = 8;
+// Beacons and radars repeat within this time.
+inline constexpr double longest_pause_s = 10;
+// How far a line may swing that is too faint to be traced, and so passes for a straight one.
+inline constexpr double swing_bins = 16;
+// A fold also finds a train at up to this multiple of its period, or of half of that.
+inline constexpr int highest_harmonic = 4;
+// Beyond this share of a period, an error would let most periods agree.
+inline constexpr double vaguest_period_share = 0.1;
+
+// ---- Curvature ----
 
 // A line that sags by many bins in one block is not found as a straight one. This is the spread.
 inline constexpr double usual_sag_bins = 1;
@@ -21,6 +57,25 @@ inline constexpr double sky_curvature_hz_s2 = 6e-5;
 // The Earth's rotation leaves a parabola by several hertz in this time.
 inline constexpr double longest_parabola_s = 3600;
 
+// ---- Kin and other places ----
+
+// That a second look finds what is not there, or that unrelated lines pass for kin. These are
+// lower than a link's, since each alone can flag a clean candidate.
+inline constexpr double chance_of_false_look = 1e-4;
+inline constexpr double chance_of_false_kin = 2e-3;
+// Bursts that are this share of the band apart are not the sidelobes of one.
+inline constexpr double broadband_share = 0.125;
+// Separate signals do not come by the dozen at one drift or in one moment. Sidebands do.
+inline constexpr int fewest_in_a_comb = 24;
+// Two tones may cross by chance, but not this many others at one place.
+inline constexpr int fewest_in_a_tangle = 3;
+// Sidebands are this much fainter than their line, and near the threshold: brighter teeth deserve
+// candidates of their own. They are sought over the audio band.
+inline constexpr double strongest_sideband = 1.0 / 300;
+inline constexpr double brightest_sideband = 2;
+inline constexpr double farthest_sideband_bins = 8192;
+// A receiver's image is at most this strong. Two equal lines are a modulated signal.
+inline constexpr double strongest_image = 0.5;
 // Between two measurements of one signal: noise, a bin's edge and scintillation together.
 inline constexpr double most_fading = 5;
 // A sidelobe of a dish passes less than this of a source to another pointing.

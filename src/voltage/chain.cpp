@@ -115,10 +115,8 @@ void Chain::detect(run::Reporter& reporter, run::Report& report) {
   }
   std::vector<Detection> rows = removed_;
   if (merger_) {
-    time_stage(after_engine_, "merge", samples_.values().size(), [&] {
-      merger_->add_removed(std::move(rows));
-      rows = merger_->finish();
-    });
+    time_stage(after_engine_, "merge", samples_.values().size(),
+               [&] { rows = merger_->finish(std::move(rows)); });
   }
   hand_on(std::move(rows));
 }

@@ -6,18 +6,17 @@
 #include <cmath>
 #include <iterator>
 #include <map>
-#include <numeric>
 #include <tuple>
 #include <unordered_map>
 #include <utility>
 
 #include "kernels/noise.h"
-#include "src/voltage/merge_ridges.h"
-#include "src/voltage/merge_rules.h"
+#include "src/tracks/clean.h"
+#include "src/tracks/leakage.h"
 
 // Detections first fall into the cells of a fixed grid, each of which keeps its strongest and a
-// count. That is what bounds memory and forgets the order. When the block is done, each cell's
-// detection, from the strongest down, takes in the weaker ones that it accounts for.
+// count. That is what bounds memory and forgets the order. When the block is done, the cells'
+// detections go through tracks::clean().
 namespace multibeam::voltage {
 namespace {
 
@@ -26,10 +25,19 @@ using io::Kind;
 
 constexpr std::size_t most_cells_of_a_kind = 1 << 15;
 
+// Comparable within a kind. Of a Gaussian's many fits, the highest peak is seldom the one at the
+// right time.
+double strength_of(const Detection& row) {
+  double strength = row.power;
+  if (row.kind == Kind::pulse) strength = row.snr / row.thresh;
+  if (row.kind == Kind::gaussian) strength = row.null_chisqr / row.chisqr;
+  return std::isnan(strength) ? 0 : strength;
+}
+
 // A total order, so that equal strengths do not leave the choice to the order of arrival.
 bool outranks(const Detection& a, const Detection& b) {
-  const double a_strength = trace_of(a).strength;
-  const double b_strength = trace_of(b).strength;
+  const double a_strength = strength_of(a);
+  const double b_strength = strength_of(b);
   if (a_strength != b_strength) return a_strength > b_strength;
   const auto key = [](const Detection& row) {
     const auto bits = [](double value) { return std::bit_cast<std::uint64_t>(value); };
@@ -116,88 +124,69 @@ class Grid {
 
 namespace {
 
-// `rows` are of one kind and polarisation, strongest first, and so are the survivors.
-std::vector<Detection> absorb_copies(std::vector<Detection> rows, const MergeRules& rules) {
-  const Kind kind = rows.front().kind;
-  std::vector<Trace> traces;
-  std::ranges::transform(rows, std::back_inserter(traces), trace_of);
-  std::vector<std::size_t> left(rows.size());
-  std::iota(left.begin(), left.end(), 0);
-  const std::vector<std::size_t> summits = kind == Kind::carrier ? summits_of(traces, rules) : left;
-  std::ranges::reverse(left);
-
+// Keeps the first of the rows that have one owner, and counts the others in it.
+std::vector<Detection> one_for_each(std::vector<Detection> rows,
+                                    std::span<const std::uint32_t> owners) {
   std::vector<Detection> survivors;
-  std::map<std::size_t, std::size_t> survivor_of_summit;
-  while (!left.empty()) {
-    const std::size_t strongest = left.back();
-    left.pop_back();
-    const auto [entry, is_first] =
-        survivor_of_summit.try_emplace(summits[strongest], survivors.size());
+  std::unordered_map<std::uint32_t, std::size_t> survivor_of;
+  for (std::size_t index = 0; index < rows.size(); ++index) {
+    const auto [entry, is_first] = survivor_of.try_emplace(owners[index], survivors.size());
     if (is_first) {
-      survivors.push_back(std::move(rows[strongest]));
+      survivors.push_back(std::move(rows[index]));
     } else {
-      survivors[entry->second].merged += rows[strongest].merged;
+      survivors[entry->second].merged += rows[index].merged;
     }
-    Detection& survivor = survivors[entry->second];
-    std::erase_if(left, [&](std::size_t other) {
-      if (!rules.is_copy(kind, traces[strongest], traces[other])) return false;
-      survivor.merged += rows[other].merged;
-      return true;
-    });
   }
   return survivors;
 }
 
+std::vector<tracks::Trace> traces_of(std::span<const Detection> rows) {
+  std::vector<tracks::Trace> traces;
+  traces.reserve(rows.size());
+  for (const Detection& row : rows) traces.push_back(tracks::trace_of(row));
+  return traces;
+}
+
+// `rows` are of one kind and polarisation, strongest first, and so are the survivors.
+std::vector<Detection> without_copies(std::vector<Detection> rows) {
+  std::vector<std::uint32_t> signals;
+  for (const tracks::Origin& each : tracks::clean(traces_of(rows))) signals.push_back(each.signal);
+  return one_for_each(std::move(rows), signals);
+}
+
 // A burst lifts every track through it over the carrier threshold. One of them stands for all.
-void absorb_carriers_of_bursts(std::vector<Detection>& carriers, std::vector<Detection>& spikes,
-                               const MergeRules& rules) {
+std::vector<Detection> one_for_each_burst(std::vector<Detection> carriers,
+                                          std::vector<Detection>& spikes) {
   constexpr std::size_t most_bursts = 4096;
   std::ranges::sort(spikes, outranks);
-  std::vector<Trace> bursts;
-  for (std::size_t i = 0; i < std::min(spikes.size(), most_bursts); ++i) {
-    bursts.push_back(trace_of(spikes[i]));
+  const std::vector bursts =
+      traces_of(std::span{spikes}.first(std::min(spikes.size(), most_bursts)));
+  std::vector<std::uint32_t> owners;
+  for (const tracks::Trace& carrier : traces_of(carriers)) {
+    const auto burst = std::ranges::find_if(bursts, [&](const tracks::Trace& spike) {
+      tracks::Leaks leaks{carrier};
+      return leaks.add(spike) > 0 && leaks.explain_it();
+    });
+    owners.push_back(burst != bursts.end() ? burst - bursts.begin() : most_bursts + owners.size());
   }
-  std::map<std::ptrdiff_t, std::size_t> survivor_of_burst;
-  std::vector<Detection> survivors;
-  for (Detection& carrier : carriers) {
-    const Trace trace = trace_of(carrier);
-    const auto burst = std::ranges::find_if(
-        bursts, [&](const Trace& spike) { return rules.rests_on_spike(trace, spike); });
-    if (burst != bursts.end()) {
-      const auto [entry, is_first] =
-          survivor_of_burst.try_emplace(burst - bursts.begin(), survivors.size());
-      if (!is_first) {
-        survivors[entry->second].merged += carrier.merged;
-        continue;
-      }
-    }
-    survivors.push_back(std::move(carrier));
-  }
-  carriers = std::move(survivors);
+  return one_for_each(std::move(carriers), owners);
 }
 
 }  // namespace
 
 class Merger::Cells {
  public:
-  explicit Cells(const engine::Plan& plan) : rules_{plan} {
-    for (const engine::LengthPlan& length : plan.lengths) {
-      longest_spectrum_s_ =
-          std::max(longest_spectrum_s_, length.fft_length / plan.shape.sample_rate_hz);
-    }
-  }
+  explicit Cells(const engine::Plan& plan)
+      : band_hz_{plan.shape.sample_rate_hz},
+        longest_spectrum_s_{plan.lengths.back().fft_length / band_hz_} {}
 
-  void add(Detection&& row) {
-    grids_[io::index_of(row.kind)].add(std::move(row), rules_.band_hz());
-  }
-  void add_removed(Detection&& line) { removed_.push_back(std::move(line)); }
+  void add(Detection&& row) { grids_[io::index_of(row.kind)].add(std::move(row), band_hz_); }
 
-  std::vector<Detection> finish() {
+  std::vector<Detection> finish(std::vector<Detection> rows) {
     std::array<std::vector<Detection>, io::all_kinds.size()> kept;
     for (const Kind kind : io::all_kinds) kept[io::index_of(kind)] = survivors_of(kind);
-    absorb_carriers_of_bursts(kept[io::index_of(Kind::carrier)], kept[io::index_of(Kind::spike)],
-                              rules_);
-    std::vector<Detection> rows = std::exchange(removed_, {});
+    std::vector<Detection>& carriers = kept[io::index_of(Kind::carrier)];
+    carriers = one_for_each_burst(std::move(carriers), kept[io::index_of(Kind::spike)]);
     for (std::vector<Detection>& of_kind : kept) {
       std::ranges::move(of_kind, std::back_inserter(rows));
     }
@@ -220,15 +209,14 @@ class Merger::Cells {
     }
     std::vector<Detection> survivors;
     for (auto& [key, rows] : groups) {
-      std::ranges::move(absorb_copies(std::move(rows), rules_), std::back_inserter(survivors));
+      std::ranges::move(without_copies(std::move(rows)), std::back_inserter(survivors));
     }
     return survivors;
   }
 
-  MergeRules rules_;
-  double longest_spectrum_s_ = 0;
+  double band_hz_;
+  double longest_spectrum_s_;
   std::array<Grid, io::all_kinds.size()> grids_;
-  std::vector<Detection> removed_;
 };
 
 Merger::Merger(const engine::Plan& plan) : cells_{std::make_unique<Cells>(plan)} {}
@@ -238,10 +226,8 @@ void Merger::add(std::vector<Detection>&& detections) {
   for (Detection& row : detections) cells_->add(std::move(row));
 }
 
-void Merger::add_removed(std::vector<Detection>&& lines) {
-  for (Detection& line : lines) cells_->add_removed(std::move(line));
+std::vector<Detection> Merger::finish(std::vector<Detection> removed_lines) {
+  return cells_->finish(std::move(removed_lines));
 }
-
-std::vector<Detection> Merger::finish() { return cells_->finish(); }
 
 }  // namespace multibeam::voltage

@@ -19,12 +19,9 @@ class Merger {
   // Takes the engine's detections, still in its frame.
   void add(std::vector<io::Detection>&& detections);
 
-  // Takes the strong-line remover's. They pass through as they are: the engine never saw those
-  // lines, so nothing that it found is a copy of them.
-  void add_removed(std::vector<io::Detection>&& lines);
-
-  // The survivors, by kind, frequency and time. The merger is then ready for the next block.
-  [[nodiscard]] std::vector<io::Detection> finish();
+  // The survivors, by kind, frequency and time. The strong-line remover's rows pass through as
+  // they are: the engine never saw those lines. The merger is then ready for the next block.
+  [[nodiscard]] std::vector<io::Detection> finish(std::vector<io::Detection> removed_lines = {});
 
  private:
   class Cells;

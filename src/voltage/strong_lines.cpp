@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "kernels/noise.h"
+#include "src/tracks/sameness.h"
 
 namespace multibeam::voltage {
 namespace {
@@ -87,13 +88,8 @@ void StrongLineRemover::report(const Line& line, int polarization, std::size_t e
   } else if (carrier_length_ > 0) {
     const Detection row = as_carrier(line);
     const auto same = std::find_if(rows.begin(), rows.begin() + earlier, [&](const auto& other) {
-      const double apart_hz =
-          other.frequency_hz + other.drift_hz_s * (row.time_s - other.time_s) - row.frequency_hz;
-      const double opening_hz = (other.drift_hz_s - row.drift_hz_s) * row.duration_s / 2;
-      const double frame_bin_hz = shape_.sample_rate_hz / line.frame_samples;
       return other.kind == io::Kind::carrier &&
-             std::abs(apart_hz) + std::abs(opening_hz) <
-                 std::max(other.bandwidth_hz, row.bandwidth_hz) + 2 * frame_bin_hz;
+             tracks::coincides(row, other, shape_.sample_rate_hz);
     });
     if (same == rows.begin() + earlier) {
       rows.push_back(row);

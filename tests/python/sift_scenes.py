@@ -1,10 +1,11 @@
 """Scenes that put `sift` to the test. Run it to measure them at full size:
 
-python tests/python/sift_scenes.py build/multibeam beams|scans|kinds|noise|flood [--help]
+python tests/python/sift_scenes.py build/multibeam beams|scans|kinds|noise|flood|files [--help]
 """
 
 import argparse
 import resource
+import shutil
 import subprocess
 import tempfile
 import time
@@ -29,6 +30,7 @@ class Workshop:
     program: Path
     folder: Path
     search_options: list = field(default_factory=list)
+    as_filterbanks: bool = False
 
     def run(self, *arguments):
         command = [str(each) for each in (self.program, *arguments)]
@@ -40,6 +42,15 @@ class Workshop:
         output = f"{name}.found.h5"
         self.run("search", f"{name}.h5", "-o", output, "--force", *options, *self.search_options)
         return output
+
+    def search_beams(self, name, beams=1):
+        """The results of a recording, or of one filterbank for each of its beams."""
+        if not self.as_filterbanks:
+            return [self.search(name)]
+        pixels = ["--resolution", RATE_HZ / 8192, "--integration", 8192 / RATE_HZ, "--force"]
+        for beam in range(beams):
+            self.run("convert", f"{name}.h5", f"{name}.{beam}.h5", "--beams", beam, *pixels)
+        return [self.search(f"{name}.{beam}") for beam in range(beams)]
 
     def sift(self, *arguments):
         self.run("sift", *arguments, "-o", "candidates.h5", "--force")
@@ -72,7 +83,7 @@ class Tone:
         return wave * (time_s / self.period_s % 1 < self.duty) if self.period_s else wave
 
     def is_near(self, candidates, scan_starts_s, within_hz):
-        time_s = candidates["time_s"] + np.asarray(scan_starts_s)[candidates["input"]]
+        time_s = candidates["time_s"] + np.take(scan_starts_s, candidates["input"], mode="clip")
         miss_hz = np.abs(candidates["frequency_hz"] - CENTER_HZ - self.frequency_hz(time_s))
         return miss_hz < within_hz + candidates["bandwidth_hz"]
 
@@ -140,7 +151,7 @@ def measure_beams(shop, seed, beams=7, interferers=20):
     random = np.random.default_rng(seed)
     others, sky = crowded_band(random, beams, 5, interferers)
     write_scan(shop.folder / "beams.h5", random, others + sky, beams)
-    return score(shop.sift(shop.search("beams")), others, sky)
+    return score(shop.sift(*shop.search_beams("beams", beams)), others, sky)
 
 
 def measure_scans(shop, seed, scans=6, interferers=20, samples=BLOCK):
@@ -152,7 +163,7 @@ def measure_scans(shop, seed, scans=6, interferers=20, samples=BLOCK):
     for scan, start_s in enumerate(starts_s):
         tones = others + (sky if scan % 2 == 0 else [])
         write_scan(shop.folder / f"scan{scan}.h5", random, tones, 1, start_s, samples)
-        found.append(shop.search(f"scan{scan}"))
+        found += shop.search_beams(f"scan{scan}")
     return score(shop.sift(*found[::2], "--off", *found[1::2]), others, sky, starts_s[::2])
 
 
@@ -235,8 +246,11 @@ def measure_noise(shop, seed, blocks=100, scene="", options=()):
     return counts
 
 
-def measure_flood(shop, seed, rows=10_000_000, blocks=100):
-    """Time and memory for random spikes and carriers, spread over three beams and `blocks`."""
+def measure_flood(shop, seed, rows=10_000_000, blocks=100, on_line=100_000):
+    """Time and memory for random spikes and carriers, spread over three beams and `blocks`.
+
+    Some lie on one strong line in the first beam. `line_candidates` should be 1.
+    """
     random = np.random.default_rng(seed)
     shop.simulate("flood", "beams = 3\n[[signal]]\nkind = 'tone'\noffset_hz = 9\ncn0_hz = 5")
     found = shop.search("flood", "--max-drift", "0.1")
@@ -256,25 +270,50 @@ def measure_flood(shop, seed, rows=10_000_000, blocks=100):
             batch["frequency_hz"] = CENTER_HZ + RATE_HZ * (random.random(len(batch)) - 0.5)
             batch["drift_hz_s"] = random.uniform(-10, 10, len(batch))
             batch["power"] = np.where(carrier, 2, 24) * (1 + random.exponential(0.3, len(batch)))
+            line = batch[: on_line * len(batch) // rows]
+            line["beam"], line["drift_hz_s"], line["power"] = 0, 0.2, line["power"] + 1000
+            line["power"] *= 16 * line["fft_length"] / 16384
+            line["frequency_hz"] = CENTER_HZ - 1000 + 0.2 * line["time_s"]
             table[first : first + len(batch)] = batch[: rows - first]
     before, started = resource.getrusage(resource.RUSAGE_CHILDREN), time.perf_counter()
     summary = shop.run("sift", found, "-o", "candidates.h5", "--force").stdout.splitlines()[0]
     after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    with h5py.File(shop.folder / "candidates.h5") as file:
+        columns = file["candidates"].fields(["power", "detections"])[:]
+    strong = columns[columns["power"] > 900]
     return {
         "summary": summary,
+        "line_candidates": len(strong),
+        "line_detections": int(strong["detections"].sum()),
         "wall_s": round(time.perf_counter() - started, 1),
         "cpu_s": round(after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime, 1),
         "memory_gib": round(after.ru_maxrss / 2**20, 2),
     }
 
 
+def measure_files(shop, seed, files=10_000):
+    """The time for that many results of one scan each, a day apart."""
+    shop.simulate("one", f"seed = {seed}\n[[signal]]\nkind = 'tone'\noffset_hz = 9\ncn0_hz = 5")
+    shop.run("search", "one.h5", "-o", "one.found.h5", "--force", "--start-time", START.isoformat())
+    for day in range(files):
+        shutil.copy(shop.folder / "one.found.h5", shop.folder / f"{day}.found.h5")
+        date = (START + timedelta(days=day)).date().isoformat()
+        with h5py.File(shop.folder / f"{day}.found.h5", "r+") as file:
+            record = file.pop("run")[()].decode().replace(START.date().isoformat(), date)
+            file["run"] = record.replace("one.h5", f"{day}.h5")
+    started = time.perf_counter()
+    candidates = shop.sift(*(f"{day}.found.h5" for day in range(files)))
+    return {"wall_s": round(time.perf_counter() - started, 1), "candidates": len(candidates)}
+
+
 def main():
     parser = argparse.ArgumentParser(description="Other options go to `multibeam search`.")
     parser.add_argument("program", type=Path)
-    parser.add_argument("scene", choices=["beams", "scans", "kinds", "noise", "flood"])
+    parser.add_argument("scene", choices=["beams", "scans", "kinds", "noise", "flood", "files"])
     parser.add_argument("--seeds", type=int, nargs="+", default=[1])
     parser.add_argument("--blocks", type=int, default=100, help="for noise and flood")
     parser.add_argument("--scanning", action="store_true", help="for noise: the beam moves")
+    parser.add_argument("--filterbanks", action="store_true", help="for beams and scans")
     parser.add_argument("--keep", type=Path, help="a folder to leave the files in")
     arguments, search_options = parser.parse_known_args()
     moving = "beam_width_deg = 0.05\nslew_deg_s = 0.004" if arguments.scanning else ""
@@ -284,11 +323,12 @@ def main():
         "kinds": measure_kinds,
         "noise": lambda shop, seed: measure_noise(shop, seed, arguments.blocks, moving),
         "flood": lambda shop, seed: measure_flood(shop, seed, blocks=arguments.blocks),
+        "files": measure_files,
     }[arguments.scene]
     with tempfile.TemporaryDirectory() as scratch:
         folder = arguments.keep or Path(scratch)
         folder.mkdir(parents=True, exist_ok=True)
-        shop = Workshop(arguments.program.resolve(), folder, search_options)
+        shop = Workshop(arguments.program.resolve(), folder, search_options, arguments.filterbanks)
         for seed in arguments.seeds:
             print(seed, measure(shop, seed), flush=True)
 

@@ -4,11 +4,11 @@
 #include <cmath>
 #include <utility>
 
+#include "src/tracks/sameness.h"
+
 namespace multibeam::voltage {
 namespace {
 
-// Two blocks can place one signal a bin apart.
-constexpr double seam_bins = 1.5;
 constexpr double rounding_share = 1e-6;
 
 Range span_s(const io::Detection& row) {
@@ -25,17 +25,9 @@ bool same_signal(const io::Detection& first, const io::Detection& second) {
   // Long events of two overlapping blocks are one only if they rest mostly on the same samples.
   const double least_s = is_long(first) ? (0.5 + rounding_share) * shorter_s : 0;
   if (run::shared_s(first, span_s(second)) <= least_s) return false;
-  if (first.kind == io::Kind::autocorr) {
-    return first.frequency_hz == second.frequency_hz &&
-           std::abs(first.delay_s - second.delay_s) * first.bandwidth_hz *
-                   static_cast<double>(first.fft_length) <=
-               seam_bins;
-  }
-  // The longer event has the better drift, so it is carried to the other's time.
-  const io::Detection& longer = first.duration_s > second.duration_s ? first : second;
-  const double apart_hz =
-      first.frequency_hz - second.frequency_hz - longer.drift_hz_s * (first.time_s - second.time_s);
-  return std::abs(apart_hz) <= seam_bins * std::max(first.bandwidth_hz, second.bandwidth_hz);
+  // Each subband has its own echoes.
+  return (first.kind != io::Kind::autocorr || first.frequency_hz == second.frequency_hz) &&
+         tracks::coincides(first, second);
 }
 
 }  // namespace
@@ -52,7 +44,7 @@ bool keeps_frequency(const Block& block, const io::Detection& row) {
   const bool whole_band = !layout.subbands.cut() && !layout.info.real_valued;
   if (whole_band || row.kind == io::Kind::autocorr) return true;
   const double margin_hz = block.recipe().settings.merge
-                               ? std::min(seam_bins * row.bandwidth_hz,
+                               ? std::min(tracks::main_lobe_bins * row.bandwidth_hz,
                                           widest_seam_share * layout.subbands.sample_rate_hz())
                                : 0;
   // Bins lie exactly on the edges, so rounding must not decide which side they fall.

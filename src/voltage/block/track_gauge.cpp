@@ -5,6 +5,8 @@
 #include <functional>
 #include <numeric>
 
+#include "src/tracks/constants.h"
+
 namespace multibeam::voltage {
 
 std::vector<double> TrackGauge::powers_along(const io::Detection& row, std::int64_t length) const {
@@ -33,11 +35,10 @@ std::vector<double> TrackGauge::powers_along(const io::Detection& row, std::int6
 }
 
 double TrackGauge::steadiness_of(const io::Detection& carrier) const {
-  constexpr std::ptrdiff_t fewest_parts = 4;
-  constexpr std::ptrdiff_t most_parts = 8;
+  constexpr std::ptrdiff_t most_parts = tracks::steadiness_parts;
   const std::vector<double> powers = powers_along(carrier, carrier.fft_length);
   const std::ptrdiff_t count = std::min(std::ssize(powers), most_parts);
-  if (count < fewest_parts) return io::not_applicable;
+  if (count < most_parts / 2) return io::not_applicable;
   std::vector<double> parts;
   for (std::ptrdiff_t part = 0; part < count; ++part) {
     const auto begin = powers.begin() + part * std::ssize(powers) / count;

@@ -8,6 +8,7 @@
 #include "kernels/median.h"
 #include "kernels/noise.h"
 #include "src/voltage/strong_lines/broadband.h"
+#include "src/voltage/strong_lines/pulse_fit.h"
 
 namespace multibeam::voltage::strong_lines {
 namespace {
@@ -181,7 +182,10 @@ void Cleaner::examine(std::span<const Complex> samples, const Spectrogram::Peak&
     ++owner->parts;
     line.keep = owner->keep;
   } else if (!slow && level >= rules_.strong_level / 4 && is_pulsed(samples, path)) {
-    pulsed_.push_back(summary);
+    Summary& in_short_frames = pulsed_.emplace_back(summary);
+    in_short_frames.frame *= short_frames_in_long;
+    in_short_frames.bin /= short_frames_in_long;
+    in_short_frames.bins_per_frame /= short_frames_in_long * short_frames_in_long;
   } else {
     line.keep = line.lasting && level >= rules_.strong_level ? 0 : keep_of_transient(level);
     found_.push_back(line);
@@ -224,33 +228,64 @@ bool Cleaner::is_pulsed(std::span<const Complex> samples, const Path& path) {
   return kernels::median_of(seen) < std::numbers::ln2 + 0.35 * expected;
 }
 
-// Short frames mask the pulses alone, and spare the time between them.
-void Cleaner::clean_pulsed(std::span<Complex> samples, std::uint64_t seed,
-                           std::vector<Line>& lines) {
-  if (!short_frames_) return;
-  Spectrogram& spectrogram = *short_frames_;
+// Those of `pulsed_` that reach the level, with the patches that would mask their pulses alone.
+std::vector<Cleaner::Found> Cleaner::measure_trains(std::span<const Complex> samples,
+                                                    double least_level,
+                                                    std::vector<Patch>& patches) {
+  Spectrogram& spectrogram = short_frames_.value();
   spectrogram.survey(samples);
   spectrogram.complete(samples);
+  patches.clear();
   std::vector<Found> trains;
-  std::vector<Patch> patches;
   for (const Summary& track : pulsed_) {
     Path path(spectrogram.frames());
     for (int frame = 0; frame < spectrogram.frames(); ++frame) {
-      path[frame] = track.bin_at(frame / double{short_frames_in_long}) / short_frames_in_long;
+      path[frame] = track.bin_at(frame);
     }
     const std::vector<Slice> slices = slices_along(spectrogram, path);
     Found train{.summary = summarize(slices)};
-    train.keep = keep_of_transient(level_of(spectrogram, train.summary));
-    if (train.keep == 1) continue;
+    const double level = level_of(spectrogram, train.summary);
+    if (level <= least_level) continue;
+    train.keep = std::sqrt(rules_.transient_level / level);
     trains.push_back(train);
     const std::size_t first_new = patches.size();
     add_patches(spectrogram, slices, false, train.keep, patches);
     for (std::size_t i = first_new; i < patches.size(); ++i) spectrogram.claim(patches[i]);
   }
-  if (patches.empty()) return;
-  spectrogram.refine_noise();
-  spectrogram.erase(samples, std::move(patches), false, seed);
-  for (const Found& train : trains) lines.push_back(describe(spectrogram, train));
+  if (!trains.empty()) spectrogram.refine_noise();
+  return trains;
+}
+
+// The fit is rare and branchy, so the samples visit the host for it.
+void Cleaner::subtract(std::span<Complex> samples, std::span<const Found> trains) {
+  const Spectrogram& spectrogram = short_frames_.value();
+  const std::array whole{kernels::Interval{0, std::ssize(samples)}};
+  std::vector<Complex> values = device_.gather(samples.data(), whole);
+  for (const Found& train : trains) {
+    const Summary& line = train.summary;
+    const double length = spectrogram.length();
+    subtract_pulses(
+        values,
+        {(line.bin_at(0) - length / 2) / length, 2 * line.bins_per_frame / (length * length)},
+        spectrogram.noise(line.bin) / spectrogram.hop(), 1 - train.keep);
+  }
+  device_.scatter(samples.data(), whole, values);
+}
+
+// What the fit leaves of a train, such as one of noise, is masked.
+void Cleaner::clean_pulsed(std::span<Complex> samples, std::uint64_t seed,
+                           std::vector<Line>& lines) {
+  std::vector<Patch> patches;
+  const std::vector<Found> trains =
+      measure_trains(samples, std::max(rules_.strong_level, rules_.transient_level), patches);
+  if (trains.empty()) return;
+  for (const Found& train : trains) lines.push_back(describe(short_frames_.value(), train));
+  subtract(samples, trains);
+  pulsed_.clear();
+  for (const Found& train : trains) pulsed_.push_back(train.summary);
+  const double tolerated_level = rules_.strong_level / 4 + 2 * rules_.transient_level;
+  if (measure_trains(samples, tolerated_level, patches).empty()) return;
+  short_frames_.value().erase(samples, std::move(patches), false, seed);
 }
 
 Line Cleaner::describe(const Spectrogram& spectrogram, const Found& found) const {

@@ -52,6 +52,9 @@ class Cleaner {
   bool needs_levelling();
   void examine(std::span<const Complex> samples, const Spectrogram::Peak& seed);
   [[nodiscard]] bool is_pulsed(std::span<const Complex> samples, const Path& path);
+  std::vector<Found> measure_trains(std::span<const Complex> samples, double least_level,
+                                    std::vector<Patch>& patches);
+  void subtract(std::span<Complex> samples, std::span<const Found> trains);
   void clean_pulsed(std::span<Complex> samples, std::uint64_t seed, std::vector<Line>& lines);
   [[nodiscard]] double level_of(const Spectrogram& spectrogram, const Summary& summary) const;
   [[nodiscard]] double keep_of_transient(double level) const;

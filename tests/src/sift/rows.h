@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <cmath>
 #include <vector>
 
 #include "io/results/candidates.h"
@@ -79,7 +80,7 @@ struct Line {
     row.kind = io::Kind::pulse;
     row.duration_s = block_s;
     row.period_s = period_s;
-    row.snr = power * 8;
+    row.snr = power * std::sqrt(std::floor(block_s / period_s));
     return row;
   }
   [[nodiscard]] io::Detection echo(double delay_s) const {

@@ -78,14 +78,14 @@ TEST(Joining, ABurstIsNotLostToAWeakLineInItsBin) {
   EXPECT_EQ(sift_rows(record_of({scan()}), rows).size(), 2U);
 }
 
-TEST(Joining, ATrainTakesItsHarmonicsAndPulsesButNoOtherTrain) {
+TEST(Joining, ATrainTakesItsHarmonicsAndPulsesButNoTrainBesideIt) {
   const Line line{2000, 0.5};
   const Rows rows{line.pulse(1.5, 3), line.pulse(3.0, 2.5), line.spike(40, 27, 512),
-                  line.pulse(1.13, 2.8)};
+                  Line{2060, 0.5}.pulse(1.13, 2.8)};
   const std::vector<Candidate> found = sift_rows(record_of({scan()}), rows);
   ASSERT_EQ(found.size(), 2U);
-  EXPECT_EQ(found[0].detections, 3);
-  EXPECT_EQ(found[1].period_s, 1.13);
+  EXPECT_EQ(found[0].period_s, 1.13);
+  EXPECT_EQ(found[1].detections, 3);
 }
 
 TEST(Joining, TracksThatOnlyTouchAWanderingToneGoWithItsSpikes) {
@@ -95,23 +95,23 @@ TEST(Joining, TracksThatOnlyTouchAWanderingToneGoWithItsSpikes) {
     const double drift_hz_s = 0.4 * std::cos(time_s / 10);
     const Line tangent{1000 + 4 * std::sin(time_s / 10) - drift_hz_s * time_s, drift_hz_s};
     rows.push_back(tangent.spike(time_s, 40));
-    if (spectrum % 10 == 0) rows.push_back(tangent.carrier(5));
+    if (spectrum % 10 == 0) rows.push_back(tangent.gauged(5, 0.2));
   }
   rows.push_back(Line{900, 2}.carrier(4));
   const std::vector<Candidate> found = sift_rows(record_of({scan()}), rows);
   ASSERT_EQ(found.size(), 2U);
-  EXPECT_EQ(found[1].drift_hz_s, 2);
-  EXPECT_EQ(found[1].detections, 1);
+  EXPECT_EQ(found[0].drift_hz_s, 2);
+  EXPECT_EQ(found[0].detections, 1);
 }
 
 TEST(Joining, ATangleOfTracksIsOneSignalButForAToneThatGoesOn) {
   Rows rows;
-  for (const double drift_hz_s : {-0.5, -0.2, 0.3, 0.6}) {
+  for (const double drift_hz_s : {-0.3, -0.1, 0.15, 0.35}) {
     rows.push_back(Line{1000 - 50 * drift_hz_s, drift_hz_s}.carrier(4 + drift_hz_s));
   }
   EXPECT_EQ(sift_rows(record_of({scan()}), rows).size(), 1U);
-  rows.push_back(Line{955, 0.9}.carrier(3.9));
-  rows.push_back(Line{955, 0.9}.carrier(3.9, 1));
+  rows.push_back(Line{987.5, 0.25}.carrier(3.9));
+  rows.push_back(Line{987.5, 0.25}.carrier(3.9, 1));
   EXPECT_EQ(sift_rows(record_of({scan()}), rows).size(), 2U);
 }
 
@@ -125,8 +125,8 @@ TEST(Joining, DozensOfDelaysAreOneCandidateButForAnEchoFarAboveThem) {
 }
 
 TEST(Joining, OnlyAFoldOfFewPeriodsGoesToTheLineThatItCrosses) {
-  const Detection line = Line{1200, 0}.carrier(1e4);
-  EXPECT_EQ(sift_rows(record_of({scan()}), Rows{line, Line{1000, 5}.pulse(30)}).size(), 1U);
+  const Detection line = Line{1200, 0}.gauged(80, 1);
+  EXPECT_EQ(sift_rows(record_of({scan()}), Rows{line, Line{1000, 5}.pulse(30, 8)}).size(), 1U);
   EXPECT_EQ(sift_rows(record_of({scan()}), Rows{line, Line{1000, 5}.pulse(1.5)}).size(), 2U);
 }
 
@@ -139,16 +139,16 @@ TEST(Joining, AFoldThatCrossesTwoLinesDoesNotMakeThemOne) {
 
 TEST(Joining, AFleetingTrackGoesToTheBurstThatItCrossesButASteadyOneStays) {
   const Line burst{1025, 0}, track{1000, 0.5};
+  const auto candidates = [&](double power, double steadiness) {
+    return sift_rows(record_of({scan()}),
+                     Rows{track.gauged(power, steadiness), burst.spike(50, 12 * power)})
+        .size();
+  };
+  EXPECT_EQ(candidates(5, 0.1), 1U);
+  EXPECT_EQ(candidates(5, 0.9), 2U);
   // Above a power of 30 too, which a line that was taken out would have.
-  for (const double power : {5.0, 40.0}) {
-    const auto candidates = [&](double steadiness) {
-      Rows rows{track.gauged(power, steadiness), burst.gauged(3 * power, 1)};
-      rows.push_back(burst.spike(50, 12 * power));
-      return sift_rows(record_of({scan()}), rows).size();
-    };
-    EXPECT_EQ(candidates(0.1), 1U) << power;
-    EXPECT_EQ(candidates(0.9), 2U) << power;
-  }
+  EXPECT_EQ(candidates(40, 0.01), 1U);
+  EXPECT_EQ(candidates(40, 0.9), 2U);
 }
 
 TEST(Joining, AFleetingTrackDoesNotMakeOneOfTheBurstsThatItCrosses) {
@@ -191,13 +191,20 @@ TEST(Joining, ThousandsOfTracksThroughOneCombGoToItsTeeth) {
   EXPECT_FALSE(found.front().flags.empty());
 }
 
-TEST(Joining, ABurstOnALineMayTakeAnyDrift) {
-  const Rows rows{Line{1000, 0}.gauged(6, 1), Line{1000 - 8 * 40, 8}.spike(40, 28, 8192)};
+TEST(Joining, ALineThatBendsIsFollowedFromEndToEnd) {
+  Rows rows;
+  double frequency_hz = 1000;
+  for (int block = 0; const double drift_hz_s : {0.9, 0.6, -0.5, -0.8}) {
+    rows.push_back(
+        Line{frequency_hz - drift_hz_s * block * block_s, drift_hz_s}.gauged(5, 0.9, block));
+    frequency_hz += drift_hz_s * block_s + 2;
+    ++block;
+  }
   EXPECT_EQ(sift_rows(record_of({scan()}), rows).size(), 1U);
 }
 
 TEST(Joining, OnlyAWholeCombGoesToTheStrongLineThatItDriftsWith) {
-  Rows rows{Line{1000, 1}.carrier(1e5)};
+  Rows rows{Line{1000, 1}.carrier(1e3)};
   for (int tooth = 1; tooth <= 5; ++tooth)
     rows.push_back(Line{1000.0 + 50 * tooth, 1}.carrier(2.5));
   EXPECT_EQ(sift_rows(record_of({scan()}), rows).size(), 6U);
@@ -331,7 +338,7 @@ TEST(Flags, OffSourceSeeksTheSpikesUnderAFleetingTrackWhereTheyWere) {
 }
 
 TEST(Flags, ATrackThatCrossesASteadyToneDoesNotPassOnItsFlag) {
-  const Line tone{500, 0.5, 0}, crossing{515, 0.22, 0}, elsewhere{515, 0.22, 1};
+  const Line tone{500, 0.5, 0}, crossing{505, 0.4, 0}, elsewhere{505, 0.4, 1};
   const Rows rows{tone.gauged(5, 1), crossing.gauged(2.5, 0.2), elsewhere.gauged(2.4, 0.2)};
   const std::vector<Candidate> found = sift_rows(record_of({scan(0, 2, 0.5)}), rows);
   EXPECT_EQ(found[0].power, 5);

@@ -135,6 +135,23 @@ TEST_P(StrongLines, AWeakToneIsFoundBesideAStrongOneAndAcrossIt) {
   expect_track(found[1], crossing, bin_hz);
 }
 
+TEST_P(StrongLines, AWeakToneIsFoundAsItDriftsThroughStrongPulses) {
+  const Signal tone{.offset_hz = 380, .drift_hz_s = 0.4, .cn0_hz = 3};
+  const double alone = search({tone}).at(0).power;
+  for (const auto& [period_s, duty] : {std::pair{0.33, 0.3}, {0.9, 0.1}, {2.3, 0.3}}) {
+    const auto found = search({tone,
+                               {.shape = Shape::pulses,
+                                .offset_hz = 400.3,
+                                .cn0_hz = 6e4,
+                                .width_s = duty * period_s,
+                                .period_s = period_s}});
+    EXPECT_EQ(lines.size(), 1) << period_s;
+    ASSERT_EQ(found.size(), 1) << period_s;
+    expect_track(found[0], tone, 1);
+    EXPECT_GT(found[0].power, 0.8 * alone) << period_s;
+  }
+}
+
 TEST_P(StrongLines, TwoThatCrossKeepTheirOwnDrifts) {
   const Signal rising{.offset_hz = 0, .drift_hz_s = 2, .cn0_hz = 2e4};
   const Signal falling{.offset_hz = 150, .drift_hz_s = -1, .cn0_hz = 2e4};

@@ -1,4 +1,4 @@
-#include "src/sift/feeds.h"
+#include "src/sift/pointings.h"
 
 #include <erfa.h>
 #include <erfam.h>
@@ -48,36 +48,42 @@ std::vector<double> start_times_s(const io::RunRecord& record) {
 
 }  // namespace
 
-Feeds::Feeds(const io::RunRecord& record)
-    : record_{record}, first_use_{first_uses(record)}, starts_s_{start_times_s(record)} {}
+Pointings::Pointings(const io::RunRecord& record)
+    : record_{record}, first_use_{first_uses(record)}, starts_s_{start_times_s(record)} {
+  const auto untimed = std::ranges::find_if(record.inputs, [](const io::InputRecord& input) {
+    return !input.info.start_time && input.info.sample_rate_hz > 0;
+  });
+  if (untimed != record.inputs.end()) first_untimed_ = &*untimed;
+}
 
-std::uint32_t Feeds::add(const io::Detection& row) {
+std::uint32_t Pointings::add(const io::Detection& row) {
   const std::size_t input = first_use_[row.input];
   const auto [place, is_new] =
-      numbers_.try_emplace({input, row.beam}, static_cast<std::uint32_t>(feeds_.size()));
+      numbers_.try_emplace({input, row.beam}, static_cast<std::uint32_t>(pointings_.size()));
   if (is_new) {
     const io::RecordingInfo& info = record_.inputs[input].info;
-    Feed& feed = feeds_.emplace_back(Feed{input, row.beam, row.ra_deg, row.dec_deg});
+    Pointing& pointing =
+        pointings_.emplace_back(Pointing{input, row.beam, row.ra_deg, row.dec_deg});
     if (row.beam >= 0 && row.beam < std::ssize(info.beams)) {
-      feed.ra_deg = info.beams[row.beam].ra_deg.value_or(row.ra_deg);
-      feed.dec_deg = info.beams[row.beam].dec_deg.value_or(row.dec_deg);
+      pointing.ra_deg = info.beams[row.beam].ra_deg.value_or(row.ra_deg);
+      pointing.dec_deg = info.beams[row.beam].dec_deg.value_or(row.dec_deg);
     }
   }
   return place->second;
 }
 
-double Feeds::band_hz(std::uint32_t feed) const {
-  const io::RecordingInfo& info = input(feed).info;
+double Pointings::band_hz(std::uint32_t pointing) const {
+  const io::RecordingInfo& info = input(pointing).info;
   return info.sample_rate_hz * static_cast<double>(info.center_frequency_hz.size());
 }
 
-double Feeds::separation_deg(std::uint32_t a, std::uint32_t b) const {
-  return eraSeps(feeds_[a].ra_deg * ERFA_DD2R, feeds_[a].dec_deg * ERFA_DD2R,
-                 feeds_[b].ra_deg * ERFA_DD2R, feeds_[b].dec_deg * ERFA_DD2R) *
+double Pointings::separation_deg(std::uint32_t a, std::uint32_t b) const {
+  return eraSeps(pointings_[a].ra_deg * ERFA_DD2R, pointings_[a].dec_deg * ERFA_DD2R,
+                 pointings_[b].ra_deg * ERFA_DD2R, pointings_[b].dec_deg * ERFA_DD2R) *
          ERFA_DR2D;
 }
 
-std::optional<double> Feeds::clearance_deg(std::uint32_t a, std::uint32_t b) const {
+std::optional<double> Pointings::clearance_deg(std::uint32_t a, std::uint32_t b) const {
   const double apart_deg = separation_deg(a, b);
   const std::optional<double>& width_a = input(a).info.beam_width_deg;
   const std::optional<double>& width_b = input(b).info.beam_width_deg;
@@ -86,22 +92,22 @@ std::optional<double> Feeds::clearance_deg(std::uint32_t a, std::uint32_t b) con
   return apart_deg - (*width_a + *width_b) / 2;
 }
 
-bool Feeds::point_apart(std::uint32_t a, std::uint32_t b, double within_s) const {
+bool Pointings::point_apart(std::uint32_t a, std::uint32_t b, double within_s) const {
   return clearance_deg(a, b).value_or(separation_deg(a, b) - tracks::usual_beam_width_deg) >
          std::max(input(a).info.slew_deg_s, input(b).info.slew_deg_s) * within_s;
 }
 
-bool Feeds::same_target(std::uint32_t a, std::uint32_t b) const {
-  return a == b || (feeds_[a].beam == feeds_[b].beam && !point_apart(a, b, 0));
+bool Pointings::same_target(std::uint32_t a, std::uint32_t b) const {
+  return a == b || (pointings_[a].beam == pointings_[b].beam && !point_apart(a, b, 0));
 }
 
-bool Feeds::rule_out_sky(std::span<const std::uint32_t> feeds, double within_s) const {
+bool Pointings::rule_out_sky(std::span<const std::uint32_t> pointings, double within_s) const {
   // Beams that might have swept over one source, or whose places are unknown, are only counted.
   std::size_t doubtful_pairs = 0;
-  for (std::size_t i = 0; i < feeds.size(); ++i) {
+  for (std::size_t i = 0; i < pointings.size(); ++i) {
     for (std::size_t j = 0; j < i; ++j) {
-      const std::optional<double> clearance = clearance_deg(feeds[i], feeds[j]);
-      const double swept_deg = input(feeds[i]).info.slew_deg_s * within_s;
+      const std::optional<double> clearance = clearance_deg(pointings[i], pointings[j]);
+      const double swept_deg = input(pointings[i]).info.slew_deg_s * within_s;
       if (clearance && *clearance > swept_deg) return true;
       if (!clearance || *clearance > 0) ++doubtful_pairs;
     }
