@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <cmath>
 #include <cstdint>
 #include <limits>
 #include <optional>
@@ -35,16 +36,23 @@ struct Detection {
   double period_s = not_applicable;  // pulse, triplet
   double delay_s = not_applicable;   // autocorr: the true lag
   double mean_power = not_applicable;
-  double snr = not_applicable;          // pulse
-  double thresh = not_applicable;       // pulse: the snr that it had to pass
-  double sigma = not_applicable;        // gaussian: width in points of the profile
-  double chisqr = not_applicable;       // gaussian
-  double null_chisqr = not_applicable;  // gaussian
-  double max_power = not_applicable;    // gaussian
-  double score = not_applicable;        // what the best of a kind is chosen by
-  double steadiness = not_applicable;   // carrier: 1 if it lasts, 0 if it owes all to a moment
-  std::int32_t profile_bins = 0;        // gaussian, pulse: points in the fit or the fold
-  std::vector<std::uint8_t> profile;    // those points, scaled to 0..255; empty for a long fold
+  double snr = not_applicable;              // pulse
+  double thresh = not_applicable;           // pulse: the snr that it had to pass
+  double sigma = not_applicable;            // gaussian: width in points of the profile
+  double chisqr = not_applicable;           // gaussian
+  double null_chisqr = not_applicable;      // gaussian
+  double max_power = not_applicable;        // gaussian
+  double score = not_applicable;            // what the best of a kind is chosen by
+  double steadiness = not_applicable;       // carrier: 1 if it lasts, 0 if it owes all to a moment
+  double curvature_hz_s2 = not_applicable;  // carrier: how fast its drift changes
+  double coherent_power = not_applicable;   // carrier: in one bin of its whole duration
+  std::int32_t profile_bins = 0;            // gaussian, pulse: points in the fit or the fold
+  std::vector<std::uint8_t> profile;        // those points, scaled to 0..255; empty for a long fold
+
+  // A carrier so faint that only its follow-up measures it.
+  [[nodiscard]] bool is_only_coherent() const {
+    return coherent_power > 0 && std::isnan(steadiness);
+  }
 };
 
 // The highest score of each kind, reported or not, by index_of(kind).

@@ -1,7 +1,7 @@
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")  # under a sanitizer too, or its tests take hours
 file(GLOB sources CONFIGURE_DEPENDS *.cpp cpu/*.cpp)
 add_library(multibeam_kernels STATIC ${sources})
-target_link_libraries(multibeam_kernels PUBLIC PkgConfig::FFTW PkgConfig::Highway Threads::Threads
+target_link_libraries(multibeam_kernels PUBLIC PkgConfig::Highway Threads::Threads
                       PRIVATE Boost::boost)
 # Position-independent code would otherwise not inline one public function into another.
 target_compile_options(multibeam_kernels PRIVATE -fno-semantic-interposition)

@@ -81,6 +81,8 @@ class Device {
   virtual double mean_magnitude(std::span<const Complex> samples) = 0;       // likewise
   virtual void scale(std::span<Complex> samples, double factor) = 0;
   virtual void add(std::span<Complex> samples, Complex offset) = 0;
+  // Multiplies sample n by exp(-2πi·turns·(n - size / 2)³).
+  virtual void bend(std::span<const Complex> samples, double turns, Complex* out) = 0;
   virtual void mute(std::span<Complex> samples, float most_power) = 0;  // zeroes what is louder
   virtual void fill_noise(std::span<Complex> samples, std::uint64_t seed) = 0;  // of unit power
   // The parts end to end, to the host and from it. With no values, the parts become zero.

@@ -130,6 +130,7 @@ search::Request request_in(const nb::dict& options) {
     request.inputs.push_back({path});
   }
   take(options, "preset", request.preset);
+  take(options, "budget_s", request.budget_s);
   request.change_settings =
       [file = taken<fs::path>(options, "settings_file"),
        changes = nb::cast<std::vector<std::string>>(options["settings"])](io::Settings& settings) {

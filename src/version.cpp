@@ -1,7 +1,6 @@
 #include "src/version.h"
 
 #include <archive.h>
-#include <fftw3.h>
 #include <fmt/core.h>
 #include <hdf5.h>
 
@@ -12,16 +11,15 @@
 namespace multibeam {
 namespace {
 
-// These three are asked at run time, since a system may have other releases than the build had.
+// These two are asked at run time, since a system may have other releases than the build had.
 std::string loaded_libraries() {
   const auto lock = io::hdf5::lock_library();
   unsigned major = 0;
   unsigned minor = 0;
   unsigned release = 0;
   const bool known = H5get_libversion(&major, &minor, &release) >= 0;
-  return fmt::format(
-      "HDF5 {}, FFTW {}, {}", known ? fmt::format("{}.{}.{}", major, minor, release) : "?",
-      std::string_view{fftwf_version}.substr(std::size("fftw")), archive_version_string());
+  return fmt::format("HDF5 {}, {}", known ? fmt::format("{}.{}.{}", major, minor, release) : "?",
+                     archive_version_string());
 }
 
 }  // namespace

@@ -60,8 +60,7 @@ struct Candidate : Detection {
   double false_alarms = 0;      // how many as strong noise alone would give in the whole search
   double significance = 0;      // -log10(false_alarms), which goes on where that underflows
   Flags flags;
-  std::int32_t on_scans = 1;  // how many ON scans show it
-  double curvature_hz_s2 = not_applicable;
+  std::int32_t on_scans = 1;                         // how many ON scans show it
   double barycentric_frequency_hz = not_applicable;  // at time_s
   double barycentric_drift_hz_s = not_applicable;
   double flux_w_m2 = not_applicable;

@@ -91,7 +91,9 @@ const TableLayout& detection_layout() {
        column<&Detection::max_power>("max_power"),
        column<&Detection::score>("score"),
        profile_bins_column(),
-       column<&Detection::steadiness>("steadiness")}};
+       column<&Detection::steadiness>("steadiness"),
+       column<&Detection::curvature_hz_s2>("curvature_hz_s2"),
+       column<&Detection::coherent_power>("coherent_power")}};
   return layout;
 }
 

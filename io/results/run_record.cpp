@@ -97,6 +97,8 @@ void fields(Either<LengthTrials> auto& length, const auto& field) {
   field("triplet_threshold", length.triplet_threshold);
   field("trials", length.trials);
   field("gaussians", length.gaussians);
+  field("followed", length.followed);
+  field("limit_cn0_hz", length.limit_cn0_hz);
 }
 
 void fields(Either<Workload> auto& workload, const auto& field) {

@@ -62,6 +62,8 @@ struct LengthTrials {
   double triplet_threshold = 0;
   std::vector<Trials> trials;
   std::optional<GaussianTrials> gaussians;
+  std::optional<Trials> followed;  // carriers that reach their coherent_power
+  double limit_cn0_hz = 0;         // half of all steady tones are found at it; 0 with no carriers
   bool operator==(const LengthTrials&) const = default;
 };
 

@@ -23,8 +23,9 @@ struct Settings {
   double chirp_resolution = 0;  // bins of smear between neighbouring drift rates
   double coherence_s = 0;       // longest time that the drift grid holds a tone in one bin
 
-  double subband_hz = 0;  // a wider recording is cut into subbands sampled at about this rate
-  double block_s = 0;     // 0: 2^20 samples of a subband, or what the recording can support
+  double subband_hz = 0;    // a wider recording is cut into subbands sampled at about this rate
+  double block_s = 0;       // 0: 2^20 samples of a subband, or what the recording can support
+  double whole_scan_s = 0;  // with no block_s, a recording up to this long is one block
 
   std::int64_t bsmooth_chunk_size = 0;
   std::int64_t bsmooth_boxcar_length = 0;
@@ -33,8 +34,12 @@ struct Settings {
   bool merge = false;             // near-copies become one row
 
   double spike_thresh = 0;
-  double carrier_thresh = 0;  // -ln of the chance that noise passes on one track
-  double carrier_snr = 0;     // in sigmas; if not 0, it takes the place of carrier_thresh
+  double carrier_thresh = 0;         // -ln of the chance that noise passes on one track
+  double carrier_snr = 0;            // in sigmas; if not 0, it takes the place of carrier_thresh
+  std::int64_t follow_ups = 0;       // weak carriers of a block that are followed coherently
+  double false_alarms = 0;           // among those, in a whole scan
+  double max_curvature_hz_s2 = 0;    // negative: what the Earth's rotation gives
+  std::int64_t extra_doublings = 0;  // of the longest FFT length
 
   std::int64_t autocorr_fftlen = 0;
   double autocorr_thresh = 0;
@@ -66,5 +71,12 @@ struct Settings {
 
   bool operator==(const Settings&) const = default;
 };
+
+// The search of SETI@home, and of the journals of version 2.
+inline Settings without_follow_up(Settings settings) {
+  settings.whole_scan_s = settings.false_alarms = settings.max_curvature_hz_s2 = 0;
+  settings.follow_ups = settings.extra_doublings = 0;
+  return settings;
+}
 
 }  // namespace multibeam::io

@@ -34,6 +34,7 @@ Settings read_header(const TagLookup& analysis_cfg,
   settings.kinds.erase(Kind::carrier);
   settings.strong_line_thresh = 0;
   settings.merge = false;
+  settings = without_follow_up(settings);
   settings.autocorr_fftlen = 0;
   for (const SettingKey& key : setting_keys) {
     if (key.in_header == InHeader::never) continue;

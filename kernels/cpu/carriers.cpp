@@ -1,6 +1,7 @@
 #include "kernels/cpu/carriers.h"
 
 #include <algorithm>
+#include <bit>
 
 #include "kernels/cpu/simd_targets.h"
 
@@ -77,7 +78,8 @@ HWY_EXPORT(add_floats);
 HWY_EXPORT(sum_tracks);
 
 void CarrierFinder::run(const CarrierRule& rule, const CarrierTracks& tracks,
-                        std::span<const PowerArray> polarizations, int first_bin, HitSink& sink) {
+                        std::span<const PowerArray> polarizations, int first_bin, HitSink& sink,
+                        const SeedRule& seeding, Seed* seeds) {
   sums_.reserve(tracks.floats);
   highest_.reserve(tracks.tile);
   slopes_.reserve(tracks.tile);
@@ -92,6 +94,12 @@ void CarrierFinder::run(const CarrierRule& rule, const CarrierTracks& tracks,
     const float matters = std::min(rule.threshold, sink.score_to_beat(Detector::carrier));
     for (int bin = std::max(start, first_bin); bin < std::min(start + tracks.tile, bins); ++bin) {
       const float power = highest_[bin - start] * per_noise;
+      if (seeds != nullptr && power > seeding.threshold) {
+        Seed& best = seeds[bin >> seeding.stripe_bits];
+        best = std::max(best, seed_of(std::bit_cast<std::uint32_t>(power),
+                                      bin & ((1 << seeding.stripe_bits) - 1),
+                                      static_cast<int>(slopes_[bin - start])));
+      }
       if (!(power > matters)) continue;
       sink.add({.detector = Detector::carrier,
                 .reported = power > rule.threshold,

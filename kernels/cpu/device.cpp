@@ -6,6 +6,7 @@
 #include <cmath>
 #include <cstring>
 #include <limits>
+#include <numbers>
 
 #include "kernels/cpu/beam_sum.h"
 #include "kernels/cpu/levels.h"
@@ -114,6 +115,17 @@ class CpuDevice final : public Device {
 
   void add(std::span<Complex> samples, Complex offset) override {
     for (Complex& sample : samples) sample += offset;
+  }
+
+  void bend(std::span<const Complex> samples, double turns, Complex* out) override {
+    for (double place = -0.5 * static_cast<double>(samples.size());
+         const Complex sample : samples) {
+      const double phase = turns * place * place * place;
+      *out++ =
+          sample *
+          std::polar(1.0F, static_cast<float>(-2 * std::numbers::pi * (phase - std::floor(phase))));
+      ++place;
+    }
   }
 
   void mute(std::span<Complex> samples, float most_power) override {

@@ -2,23 +2,13 @@
 
 #include <cstdint>
 #include <memory>
-#include <string>
 
 #include "kernels/cpu/buffer.h"
 #include "kernels/portable.h"
 
-struct fftwf_plan_s;
-
 namespace multibeam::kernels::cpu {
 
 enum class FftDirection : std::uint8_t { forward, inverse };
-
-enum class FftEffort : std::uint8_t {
-  estimate,  // plans at once
-  // Times FFTW's algorithms the first time that a user asks for this shape, which takes as long as
-  // some 5000 transforms and can halve their time. The choice is kept in $XDG_CACHE_HOME/multibeam.
-  measure,
-};
 
 // `batch` transforms of `length` points each, one straight after another in memory.
 struct FftShape {
@@ -26,31 +16,26 @@ struct FftShape {
   int batch = 1;
   FftDirection direction = FftDirection::forward;
   bool in_place = false;
-  FftEffort effort = FftEffort::estimate;
   bool operator==(const FftShape&) const = default;
 };
 
-// An FFTW plan. Any thread may build one, and many may run the same one at once.
+// A transform of any length. One with a prime factor over 7 takes about six times as long. Nothing
+// is timed or stored to plan it, so it rounds alike in every run, and many threads may run it.
 class Fft {
  public:
   explicit Fft(const FftShape& shape);
 
-  // Neither direction scales. Both arrays are aligned to 16 bytes (a Buffer, at an even index), and
-  // are the same array only if the shape says so. Otherwise `in` is left as it was.
+  // Neither direction scales. The arrays are the same only if the shape says so. Otherwise `in` is
+  // left as it was.
   void run(const Complex* in, Complex* out) const;
 
   [[nodiscard]] const FftShape& shape() const { return shape_; }
 
  private:
-  struct Destroy {
-    void operator()(fftwf_plan_s* plan) const;
-  };
+  class Method;
 
   FftShape shape_;
-  std::unique_ptr<fftwf_plan_s, Destroy> plan_;
+  std::shared_ptr<const Method> method_;
 };
-
-// Such as "fftw-3.3.10-sse2-avx".
-std::string fftw_version();
 
 }  // namespace multibeam::kernels::cpu

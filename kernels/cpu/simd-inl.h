@@ -78,6 +78,10 @@ HWY_INLINE Phasor<D> phasor(D tag, hn::Vec<hn::RebindToUnsigned<D>> phase) {
   return {hn::Xor(cos, sign), hn::Xor(sin, sign)};
 }
 
+HWY_INLINE std::uint32_t top_word(Turns phase) {
+  return static_cast<std::uint32_t>((phase + (Turns{1} << 31)) >> 32);
+}
+
 // The phasors of rate·n + factor·n², from sample `first` on. Each lane steps its phase by first and
 // second differences, in 32 bits, which holds the error under 2^-22 turn for `run_values` samples.
 template <class D>
@@ -106,10 +110,6 @@ class PhaseRamp {
 
  private:
   using Words = hn::RebindToUnsigned<D>;
-
-  static HWY_INLINE std::uint32_t top_word(Turns phase) {
-    return static_cast<std::uint32_t>((phase + (Turns{1} << 31)) >> 32);
-  }
 
   hn::Vec<Words> phase_, slope_, curve_;
 };

@@ -8,13 +8,15 @@
 #include <cstdint>
 
 #include "kernels/chirp_phase.h"
+#include "kernels/follow_up.h"
 #include "kernels/hit.h"
 
 namespace multibeam::kernels::gpu {
 
 struct BatchPass {
   Turns chirp_factor;
-  std::uint32_t pass;  // position in the search order
+  std::uint32_t pass;       // position in the search order
+  std::uint32_t place = 0;  // and among the passes of its length
 };
 
 // Passes of one FFT length. A *series* is one polarisation at one of them.
@@ -81,7 +83,9 @@ struct HitSink {
   std::size_t hit_capacity;
   std::size_t profile_capacity;
   HitCounts* counts;
-  float* best_scores;  // by detector: the highest so far in this block, in any order
+  float* best_scores;     // by detector: the highest so far in this block, in any order
+  Seed* seeds = nullptr;  // [place][stripe]; null with no follow-up
+  SeedRule seeding{};
 };
 
 }  // namespace multibeam::kernels::gpu

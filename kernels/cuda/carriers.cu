@@ -29,6 +29,13 @@ __device__ void report(const Track& track, int bin, const Batch& batch, const Ca
   if (bin < batch.first_bin) return;
   const float mean =
       track.sum / (rule.noise_power * static_cast<float>(batch.spectra * batch.polarizations));
+  if (sink.seeds != nullptr && mean > sink.seeding.threshold) {
+    const int bits = sink.seeding.stripe_bits;
+    const std::size_t stripe =
+        (std::size_t{batch.passes[blockIdx.y].place} * batch.fft_length + bin) >> bits;
+    atomicMax(reinterpret_cast<unsigned long long*>(sink.seeds + stripe),
+              seed_of(__float_as_uint(mean), bin & ((1 << bits) - 1), track.slope_bins));
+  }
   const bool is_best = contends(sink, Detector::carrier, mean);
   if (!is_best && !(mean > rule.threshold)) return;
   Hit hit = make_hit(Detector::carrier, batch, blockIdx.y * batch.polarizations, bin, 0, mean,

@@ -44,6 +44,16 @@ struct Unpack {
   }
 };
 
+struct Bend {
+  const float2* samples;
+  double middle, turns;
+  __device__ float2 operator()(const float2*, std::size_t at) const {
+    const double place = at - middle;
+    const double phase = turns * place * place * place;
+    return times(samples[at], phasor(-two_pi * static_cast<float>(phase - rint(phase))));
+  }
+};
+
 // By the factor's root twice, because the factor itself may not fit a float.
 struct Scale {
   float root;
@@ -255,6 +265,10 @@ class GpuDevice final : public Device {
 
   void add(std::span<Complex> samples, Complex offset) override {
     change(samples, Add{{offset.real(), offset.imag()}});
+  }
+
+  void bend(std::span<const Complex> samples, double turns, Complex* out) override {
+    change({out, samples.size()}, Bend{pairs(samples.data()), 0.5 * samples.size(), turns});
   }
 
   void mute(std::span<Complex> samples, float most_power) override {

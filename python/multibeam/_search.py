@@ -92,6 +92,7 @@ def search(
     channels_per_coarse: int | None = None,
     preset: str | None = None,
     settings_file: PathLike | None = None,
+    budget_s: float | None = None,
     frequency_hz: tuple[float, float] | None = None,
     time_s: tuple[float, float] | None = None,
     beams: Iterable[int | str] | None = None,
@@ -126,6 +127,7 @@ def search(
         channels_per_coarse: Of power: if given, each coarse channel's DC spike is left out.
         preset: "quick", "full" or "deep". The default is "quick", or a work unit's own header.
         settings_file: A TOML file that changes the preset.
+        budget_s: The most sensitive search that takes no longer is chosen.
         frequency_hz: With `time_s` and `beams`, the part to search.
         device: "auto", "cpu", "gpu", "gpu:0,1" or "gpu:all".
         memory: The limit on host memory, in bytes or as "8GiB". The default is half of what the
@@ -178,6 +180,7 @@ def search(
         "beam_convention": beam_convention,
         "keep": keep,
         "preset": preset,
+        "budget_s": budget_s,
         "settings_file": None if settings_file is None else existing(settings_file),
         "settings": [
             f"{key}={_toml(value)}" for key, value in settings.items() if value is not None

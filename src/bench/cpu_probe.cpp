@@ -9,6 +9,7 @@
 #include "io/text.h"
 #include "kernels/cpu/power_array.h"
 #include "kernels/cpu/spectra.h"
+#include "src/bench/fftw.h"
 #include "src/bench/probe.h"
 #include "src/engine/cpu/prepared_plan.h"
 
@@ -42,47 +43,62 @@ Timing measure_repeated(int runs, std::size_t bytes, const Work& work) {
   });
 }
 
+Timing time_fused(ChirpedSamples block, int length, std::span<SumMax> totals, int runs) {
+  const std::size_t batch = engine::cpu::step_spectra(length, static_cast<int>(totals.size()));
+  const PowerSpectra spectra{length};
+  Buffer<Complex> work{spectra.work_values(batch)};
+  Buffer<float> power{batch * length};
+  return measure_repeated(runs, totals.size() * length * sizeof(Complex), [&] {
+    for (std::size_t row = 0; row < totals.size(); row += batch) {
+      block.first = row * length;
+      spectra.run(block, 0, power.data(), length, totals.subspan(row, batch), work.data());
+    }
+  });
+}
+
+// Around FFTW, each stage through the whole block.
+Timing time_chain(const ChirpedSamples& block, int length, std::span<SumMax> totals, int runs) {
+  const int batch = engine::cpu::step_spectra(length, static_cast<int>(totals.size()));
+  const FftwPlan fft{length, batch};
+  Buffer<Complex> samples{totals.size() * length};
+  Buffer<Complex> spare{samples.size()};
+  Buffer<float> power{samples.size()};
+  return measure_repeated(runs, samples.size() * sizeof(Complex), [&] {
+    dechirp(block.real, block.imag, block.factor, 0, samples);
+    const Complex* spectra = nullptr;
+    for (std::size_t row = 0; row < totals.size(); row += batch) {
+      spectra = fft.run(&samples[row * length], &spare[row * length]) - row * length;
+    }
+    power_spectrum({spectra, samples.size()}, power.data());
+    for (std::size_t row = 0; row < totals.size(); ++row) {
+      totals[row] = sum_max(std::span{power}.subspan(row * length, length));
+    }
+  });
+}
+
 // Only the transforms and the engine use several threads.
 class CpuProbe final : public Probe {
  public:
   explicit CpuProbe(int threads) : threads_{threads} {}
 
   [[nodiscard]] std::string device_name() const override {
+    const std::string fftw = FftwPlan::version();
     return fmt::format("{}, {} thread{}, {}, {}", processor_name(), threads_,
-                       threads_ == 1 ? "" : "s", vector_target(), fftw_version());
+                       threads_ == 1 ? "" : "s", vector_target(), fftw.empty() ? "no FFTW" : fftw);
   }
 
   [[nodiscard]] std::optional<int> bus_width_bits() const override { return std::nullopt; }
 
-  // Both ways use the same FFTW plan, and first copy the samples, as the chirp would.
+  // Both ways include the chirp, as they do in a search, here with a drift of zero.
   Spectra spectra(std::span<const Complex> samples, int length, bool fused, int runs) override {
-    const auto count = static_cast<int>(samples.size() / length);
-    FftShape shape = engine::cpu::step_shape({.fft_length = length, .spectra = count});
-    shape.effort = FftEffort::measure;
-    const Fft fft{shape};
-    const std::size_t fft_samples = static_cast<std::size_t>(shape.batch) * length;
-    const std::size_t step = fused ? fft_samples : samples.size();
-    Buffer<Complex> in{step};
-    Buffer<Complex> other{step};
-    Buffer<Complex>& out = shape.in_place ? in : other;
-    Buffer<float> power{step};
-    std::vector<SumMax> totals(count);
-    const auto pass = [&] {
-      for (std::size_t start = 0; start < samples.size(); start += step) {
-        std::ranges::copy(samples.subspan(start, step), in.begin());
-        for (std::size_t done = 0; done < step; done += fft_samples) fft.run(&in[done], &out[done]);
-        if (fused) {
-          power_sum_max(out.data(), length, 0, power.data(), length,
-                        std::span{totals}.subspan(start / length, shape.batch));
-          continue;
-        }
-        power_spectrum(out, power.data());
-        for (int row = 0; row < count; ++row) {
-          totals[row] = sum_max(std::span{power}.subspan(row * length, length));
-        }
-      }
-    };
-    Spectra result{measure_repeated(runs, samples.size_bytes(), pass)};
+    std::vector<float> real(samples.size());
+    std::vector<float> imag(samples.size());
+    std::ranges::transform(samples, real.begin(), [](Complex value) { return value.real(); });
+    std::ranges::transform(samples, imag.begin(), [](Complex value) { return value.imag(); });
+    std::vector<SumMax> totals(samples.size() / length);
+    const ChirpedSamples block{real.data(), imag.data(), 0, 0};
+    Spectra result{fused ? time_fused(block, length, totals, runs)
+                         : time_chain(block, length, totals, runs)};
     for (const SumMax total : totals) {
       result.sums.push_back(total.sum);
       result.maxima.push_back(total.max);
@@ -90,18 +106,17 @@ class CpuProbe final : public Probe {
     return result;
   }
 
-  // FFTW at its best: with a measured plan, on one step's zeros that never leave the cache.
+  // On one step's zeros, which never leave the cache.
   Timing transforms(const engine::Plan& plan, const engine::LengthPlan& length, int runs) override {
-    FftShape shape = engine::cpu::step_shape(length);
-    if (shape.length <= 1 << 17) shape.effort = FftEffort::measure;
-    const Fft fft{shape};
+    const int batch = engine::cpu::step_spectra(length.fft_length, length.spectra);
+    const FftwPlan fft{length.fft_length, batch};
     const std::int64_t passes = std::max<std::int64_t>((1 << 24) / plan.shape.samples, 1);
     const auto work = [&] {
-      Buffer<Complex> in(shape.batch * shape.length);
-      Buffer<Complex> out(in.size());
+      Buffer<Complex> samples{static_cast<std::size_t>(batch) * length.fft_length};
+      Buffer<Complex> spare{samples.size()};
       return seconds_for([&] {
-        for (std::int64_t step = 0; step < passes * length.spectra / shape.batch; ++step) {
-          fft.run(in.data(), shape.in_place ? in.data() : out.data());
+        for (std::int64_t step = 0; step < passes * length.spectra / batch; ++step) {
+          fft.run(samples.data(), spare.data());
         }
       });
     };

@@ -144,7 +144,8 @@ void add_search(Command& program) {
   command.option(
       "--keep", "FOLDER", [&](const std::string& path) { request.keep = path; },
       "Save a cut-out of each significant detection there");
-  command.flag("--dry-run", arguments->dry_run, "Only print the blocks, passes, memory and time");
+  command.flag("--dry-run", arguments->dry_run,
+               "Only print the blocks, memory, sensitivity and time");
   command.flag("--resume", request.resume, "Carry on where an interrupted run stopped");
   command.flag("--force", request.overwrite, "Replace outputs that exist");
   command.flag("--profile", arguments->profile, "Print the time that each stage took");

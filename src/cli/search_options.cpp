@@ -61,6 +61,8 @@ void add_settings_options(Command& command, search::Request& request) {
       "quick (the default), full or deep. Without it, a work unit follows its own header");
   option("--max-drift", "HZ_S", setter("max_drift_hz_s"),
          "Try drift rates up to this, of either sign");
+  option("--max-curvature", "HZ_S2", setter("max_curvature_hz_s2"),
+         "How fast a carrier's drift may change (as the Earth's rotation changes it)");
   option("--snr", "N", setter("carrier_snr"),
          "Keep carriers from this many sigmas, in place of carrier_thresh");
   option("--kinds", "LIST", setter("kinds"),
@@ -70,6 +72,13 @@ void add_settings_options(Command& command, search::Request& request) {
       "--set", "KEY=VALUE",
       [](io::Settings& settings, const std::string& text) { io::apply_setting(settings, text); },
       "One setting; later ones override earlier ones");
+  command.option(
+      "--budget", "TIME",
+      [&](const std::string& text) {
+        request.budget_s = io::parse_duration_s(text);
+        if (!(request.budget_s > 0)) throw io::InputError{"give a time above 0, such as 10min"};
+      },
+      "Choose the most sensitive search that takes no longer, such as 10min");
 }
 
 void add_part_options(Command& command, search::Selection& selection) {

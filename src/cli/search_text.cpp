@@ -41,12 +41,17 @@ std::string forecast_text(const search::Forecast& forecast) {
     return bytes > 0 ? fmt::format("{}: {}\n", name, io::size_text(static_cast<double>(bytes)))
                      : "";
   };
+  const std::string limit =
+      forecast.limit_cn0_hz > 0
+          ? fmt::format("half of all steady tones are found at a C/N0 of: {:.3g} Hz\n",
+                        forecast.limit_cn0_hz)
+          : "";
   return text + fmt::format(
-                    "device: {}\nblocks: {}\npasses: {}\n{}{}{}estimated time: {:.3g} s{}\n",
+                    "device: {}\nblocks: {}\npasses: {}\n{}{}{}{}estimated time: {:.3g} s{}\n",
                     forecast.device, forecast.blocks, forecast.passes,
                     size("memory", forecast.memory_bytes),
                     size("GPU memory", forecast.gpu_memory_bytes),
-                    size("scratch file", forecast.scratch_bytes), forecast.seconds,
+                    size("scratch file", forecast.scratch_bytes), limit, forecast.seconds,
                     forecast.seconds < 100 ? "" : " (" + io::duration_text(forecast.seconds) + ")");
 }
 

@@ -19,6 +19,9 @@ class Collector {
   // The same, for hits that are in search order already.
   void add_sorted(kernels::HitBatch& batch);
 
+  // Takes what passed the follow-up, in any order, after all passes.
+  void add_followed(std::vector<kernels::Followed> followed);
+
   // An unreported hit of a later pass matters only if it scores above this.
   [[nodiscard]] float score_to_beat(kernels::Detector detector) const;
 

@@ -27,6 +27,7 @@ struct SearchCallbacks {
   std::function<void(std::vector<io::Detection>&&)> found;
   // The share of the block that is done, a few times a second. Optional.
   std::function<void(double)> progress;
+  bool carriers_only = false;  // other lengths are left out, and other kinds may be
 };
 
 struct BlockOutcome {

@@ -9,6 +9,7 @@
 #include <tuple>
 
 #include "io/error.h"
+#include "src/engine/follow_plan.h"
 #include "src/engine/length_rules.h"
 
 namespace multibeam::engine {
@@ -153,6 +154,8 @@ Plan make_plan(const io::Settings& settings, const BlockShape& shape) {
   require(!plan.passes.empty(),
           "nothing to search: " + (plan.notes.empty() ? "no kind or drift range fits any FFT length"
                                                       : plan.notes.front()));
+  plan.curvatures_hz_s2 = curvatures_for(settings, plan);
+  plan.follow_up = follow_up_for(settings, plan);
   return plan;
 }
 

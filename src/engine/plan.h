@@ -7,6 +7,7 @@
 
 #include "io/settings/settings.h"
 #include "kernels/detector_rules.h"
+#include "kernels/follow_up.h"
 
 namespace multibeam::engine {
 
@@ -54,6 +55,11 @@ struct LengthPlan {
   std::vector<std::uint32_t> passes;  // positions in Plan::passes, ascending
 };
 
+struct FollowUp {
+  kernels::FollowRule rule;
+  double trials = 0;  // the separate chances that noise has to pass its last threshold
+};
+
 // A plain value, computed once from the settings.
 struct Plan {
   BlockShape shape;
@@ -62,7 +68,11 @@ struct Plan {
   int first_bin = 0;             // 1 if bin 0 is not searched
   std::int64_t max_signals = 0;  // 0: no limit
   std::vector<LengthPlan> lengths;
-  std::vector<Pass> passes;        // in search order
+  std::vector<Pass> passes;  // in search order
+  // Carriers are sought at the last length. A caller takes each curvature out of the samples in
+  // turn.
+  std::vector<double> curvatures_hz_s2{0};
+  std::optional<FollowUp> follow_up;
   std::vector<std::string> notes;  // kinds that were asked for and cannot be searched, and why
 
   [[nodiscard]] double duration_s() const {

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "src/engine/follow_plan.h"
 #include "src/statistics/gamma.h"
 #include "src/statistics/tails.h"
 
@@ -122,8 +123,16 @@ io::LengthTrials trials_at(const Plan& plan, const LengthPlan& length) {
     const double sum = adds * length.carriers->threshold;
     const double slopes = 2.0 * length.carriers->steepest_slope_bins + 1;
     add(Kind::carrier, statistics::log_chance_of_sum(adds, sum),
-        bins * drifts.independent(rates * slopes, peaks_per_bin(adds, sum),
-                                  rms_spread(plan.duration_s())));
+        static_cast<double>(plan.curvatures_hz_s2.size()) * bins *
+            drifts.independent(rates * slopes, peaks_per_bin(adds, sum),
+                               rms_spread(plan.duration_s())));
+    facts.limit_cn0_hz = limit_cn0_hz(plan);
+    if (const auto& follow = plan.follow_up) {
+      facts.followed = {
+          Kind::carrier,
+          statistics::log_chance_of_sum(polarizations, follow->rule.stages.back().threshold),
+          follow->trials};
+    }
   }
   return facts;
 }

@@ -74,6 +74,12 @@ Journal::~Journal() {
   if (!keep_ && !path_.empty()) ::unlink(path_.c_str());
 }
 
+bool Journal::is_version2(const std::filesystem::path& path) {
+  std::error_code missing;
+  return is_regular_file(path, missing) &&
+         io::InputFile{path}.read_up_to(0, signature2.size()) == signature2;
+}
+
 void Journal::open() {
   if (path_.empty()) {
     file_.reset(std::tmpfile());

@@ -37,6 +37,8 @@ class Journal {
   Journal& operator=(const Journal&) = delete;
   ~Journal();  // removes a journal that has nothing to resume
 
+  static bool is_version2(const std::filesystem::path& path);
+
   [[nodiscard]] bool has(std::int64_t task) const { return last_parts_[task] != 0; }
   void grow_to(std::int64_t tasks) { last_parts_.resize(tasks); }
   void append(std::string_view report);

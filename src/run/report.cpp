@@ -57,6 +57,11 @@ void transfer(auto& archive, Report& report, std::size_t most) {
   });
 }
 
+// These end a report, and version 2 has none.
+void transfer_later_columns(auto& archive, Report& report) {
+  for (io::Detection& row : report.rows) archive(row.curvature_hz_s2, row.coherent_power);
+}
+
 template <class Value>
 Value decode(const std::string& bytes, const auto&... more) {
   std::istringstream stream{bytes};
@@ -64,6 +69,9 @@ Value decode(const std::string& bytes, const auto&... more) {
   Value value;
   try {
     transfer(archive, value, more...);
+    if constexpr (std::is_same_v<Value, Report>) {
+      if (stream.peek() != EOF) transfer_later_columns(archive, value);
+    }
   } catch (const cereal::Exception&) {
     throw io::MachineError{"a task's report is cut short"};
   }
@@ -76,6 +84,7 @@ std::string encode(Report report) {
   std::ostringstream stream;
   cereal::BinaryOutputArchive archive{stream};
   transfer(archive, report, SIZE_MAX);
+  transfer_later_columns(archive, report);
   return std::move(stream).str();
 }
 

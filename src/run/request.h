@@ -80,6 +80,7 @@ struct Request {
   std::optional<std::string> preset;
   // Applied on top of the preset or the header, once for each input. Optional.
   std::function<void(io::Settings&)> change_settings;
+  double budget_s = 0;  // if not 0, the most sensitive search that takes no longer is chosen
   Selection selection;
   io::Shard shard;
   Resources resources;
@@ -104,6 +105,7 @@ struct Forecast {
   std::int64_t gpu_memory_bytes = 0;  // on each GPU
   std::int64_t scratch_bytes = 0;
   double seconds = 0;
+  double limit_cn0_hz = 0;      // half of all steady tones are found at it; 0 if that is not known
   std::string ways_to_shorten;  // advice, should the run be long
 };
 

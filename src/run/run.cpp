@@ -14,6 +14,7 @@
 #include "src/run/identity.h"
 #include "src/run/remote_queue.h"
 #include "src/run/resources.h"
+#include "src/run/sources.h"
 #include "src/run/threads.h"
 
 namespace multibeam::run {
@@ -194,8 +195,15 @@ Forecast forecast_search(const OpenSearch& open, const Request& request, const O
   return ahead;
 }
 
-Outcome run_search(const OpenSearch& open, const Request& request, const Observer& observer) try {
+Outcome run_search(const OpenSearch& open, const Request& asked, const Observer& observer) try {
   const Observer told = completed(observer);
+  Request request = asked;
+  if (request.resume && Journal::is_version2(journal_path(request))) {
+    told.note("an earlier release began this run, so it is finished without the follow-up");
+    request.change_settings = [&](io::Settings& settings) {
+      settings = io::without_follow_up(changed(settings, asked));
+    };
+  }
   if (!request.ranks || request.ranks->rank() == 0)
     return lead(*open(request, told), request, told);
   follow(open, request, told);

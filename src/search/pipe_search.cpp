@@ -24,12 +24,22 @@ using device::seconds_since;
 
 const std::filesystem::path& pipe_of(const run::Request& request) {
   if (request.inputs.size() > 1 || request.resume || request.shard.count > 1 ||
-      request.ranks != nullptr || request.selection.time_s || request.overrides.beam_recipe) {
+      request.ranks != nullptr || request.selection.time_s || request.overrides.beam_recipe ||
+      request.budget_s > 0) {
     throw io::InputError{
         "a pipe is read once, alone and by one process; leave out other inputs, `resume`, `shard`, "
-        "`time_s` and `beam_recipe`"};
+        "`time_s`, `budget_s` and `beam_recipe`"};
   }
   return request.inputs.front().path;
+}
+
+// A pipe's length is not known, and its rows should not wait for its end.
+run::Request block_by_block(run::Request request) {
+  request.change_settings = [change = request.change_settings](io::Settings& settings) {
+    if (change) change(settings);
+    settings.whole_scan_s = 0;
+  };
+  return request;
 }
 
 // How the blocks follow one another while the samples last.
@@ -193,11 +203,11 @@ bool reads_a_pipe(const run::Request& request) {
 }
 
 run::Forecast forecast_pipe(const run::Request& request, const run::Observer& observer) {
-  return PipeSearch{request, observer}.forecast();
+  return PipeSearch{block_by_block(request), observer}.forecast();
 }
 
 run::Outcome search_pipe(const run::Request& request, const run::Observer& observer) try {
-  return PipeSearch{request, observer}.run();
+  return PipeSearch{block_by_block(request), observer}.run();
 } catch (const std::exception& error) {
   if (device::is_gpu_fault(error)) throw io::MachineError{error.what()};
   throw;

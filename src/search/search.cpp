@@ -4,6 +4,7 @@
 #include "src/run/run.h"
 #include "src/search/keep.h"
 #include "src/search/pipe_search.h"
+#include "src/search/time_budget.h"
 #include "src/spectra/filterbank_search.h"
 #include "src/voltage/search.h"
 
@@ -11,8 +12,9 @@ namespace multibeam::search {
 namespace {
 
 std::unique_ptr<run::Search> open_search(const Request& request, const Observer& observer) {
-  return spectra::are_filterbanks(request) ? spectra::open_search(request, observer)
-                                           : voltage::open_search(request, observer);
+  if (spectra::are_filterbanks(request)) return spectra::open_search(request, observer);
+  return request.budget_s > 0 ? open_within_budget(request, observer)
+                              : voltage::open_search(request, observer);
 }
 
 }  // namespace

@@ -24,19 +24,8 @@ double threshold_excess(double adds, double log_chance) {
 std::optional<double> voltage_limit_hz(const io::InputRecord& input) {
   if (input.workloads.empty()) return {};
   const io::Workload& most = *std::ranges::max_element(input.workloads, {}, &io::Workload::blocks);
-  std::optional<double> least;
-  for (const io::LengthTrials& length : most.lengths) {
-    for (const io::Trials& trials : length.trials) {
-      if (trials.kind != io::Kind::carrier || length.fft_length < 1) continue;
-      const std::int64_t adds = most.block_samples / length.fft_length * most.polarizations;
-      if (adds < 1 || !(trials.log_chance < 0)) continue;
-      const double bin_hz = most.sample_rate_hz / static_cast<double>(length.fft_length);
-      least = std::min(
-          least.value_or(HUGE_VAL),
-          threshold_excess(static_cast<double>(adds), trials.log_chance) * bin_hz / share_in_a_bin);
-    }
-  }
-  return least;
+  if (most.lengths.empty() || !(most.lengths.back().limit_cn0_hz > 0)) return {};
+  return most.lengths.back().limit_cn0_hz;
 }
 
 // For two polarisations, since a filterbank does not say.
@@ -131,6 +120,7 @@ std::optional<double> limit_cn0_hz(const io::RunRecord& record, double drift_hz_
 
 double cn0_hz_of(const io::Detection& row, const io::InputRecord& input) {
   if (row.kind != io::Kind::carrier && row.kind != io::Kind::spike) return io::not_applicable;
+  if (row.is_only_coherent()) return (row.coherent_power - 1) / strongest_duration_s(row, input);
   // A filterbank's rows hold all of a tone, and so do traced lines, which have no steadiness.
   const bool in_one_bin = !input.filterbank && std::isfinite(row.steadiness);
   return (row.power - 1) * row.bandwidth_hz / (in_one_bin ? share_in_a_bin : 1);

@@ -53,13 +53,13 @@ NoiseModel::NoiseModel(const io::RunRecord& record) {
       if (!input.off_source) blocks[own.plans.back()] += workload.blocks;
     }
     // Counted as if it had no threshold, which only matters to rows that noise makes in plenty.
-    if (!input.off_source) add_trials(Kind::carrier, 0, input.carrier_trials);
+    if (!input.off_source) add_trials(io::index_of(Kind::carrier), 0, input.carrier_trials);
   }
   for (std::size_t index = 0; index < distinct.size(); ++index) {
     add_plan(*distinct[index], blocks[index]);
   }
-  for (const Kind kind : io::all_kinds) {
-    std::vector<Trials>& trials = trials_[io::index_of(kind)];
+  for (std::size_t sort = 0; sort <= followed; ++sort) {
+    std::vector<Trials>& trials = trials_[sort];
     std::ranges::sort(trials, {}, [](const Trials& each) {
       return std::pair{each.log_chance, each.count};
     });
@@ -67,7 +67,7 @@ NoiseModel::NoiseModel(const io::RunRecord& record) {
     for (std::size_t i = trials.size(); i > 0; --i) {
       trials[i - 1].count_from_here = count += trials[i - 1].count;
     }
-    double& expected = expected_[io::index_of(kind)];
+    double& expected = expected_[sort];
     for (Trials& each : trials) {
       each.expected_before = expected;
       expected += each.count * std::exp(each.log_chance);
@@ -75,9 +75,9 @@ NoiseModel::NoiseModel(const io::RunRecord& record) {
   }
 }
 
-void NoiseModel::add_trials(Kind kind, double log_chance, double count) {
+void NoiseModel::add_trials(std::size_t sort, double log_chance, double count) {
   if (!(count > 0) || !(log_chance <= 0)) return;
-  trials_[io::index_of(kind)].push_back({log_chance, count});
+  trials_[sort].push_back({log_chance, count});
   knows_trials_ = true;
 }
 
@@ -91,11 +91,13 @@ void NoiseModel::add_plan(const io::Workload& workload, double blocks) {
                .window_spectra = length.window_spectra,
                .triplet_threshold = length.triplet_threshold});
     for (const io::Trials& trials : length.trials) {
-      add_trials(trials.kind, trials.log_chance, blocks * trials.count);
+      add_trials(io::index_of(trials.kind), trials.log_chance, blocks * trials.count);
     }
+    if (const auto& last = length.followed)
+      add_trials(followed, last->log_chance, blocks * last->count);
     if (const auto& gaussians = length.gaussians) {
       const auto& tail = facts.gaussians.emplace(tail_of(*gaussians, workload.polarizations));
-      add_trials(Kind::gaussian, tail.log_chance(gaussians->peak_threshold),
+      add_trials(io::index_of(Kind::gaussian), tail.log_chance(gaussians->peak_threshold),
                  blocks * gaussians->count);
     }
   }
@@ -157,8 +159,8 @@ double NoiseModel::log_chance(const io::Detection& row) const {
 }
 
 // A trial counts in full only if its threshold would have let this strength through.
-double NoiseModel::log_expected(Kind kind, double log_chance) const {
-  const std::vector<Trials>& trials = trials_[io::index_of(kind)];
+double NoiseModel::log_expected(std::size_t sort, double log_chance) const {
+  const std::vector<Trials>& trials = trials_[sort];
   if (trials.empty()) return log_chance;
   auto first = std::ranges::lower_bound(trials, log_chance, {}, &Trials::log_chance);
   if (first == trials.end()) --first;
@@ -168,15 +170,25 @@ double NoiseModel::log_expected(Kind kind, double log_chance) const {
 
 // Strengths of different kinds are equal if noise reaches them equally often. So each other kind
 // adds as many false alarms as the row's own, or all that it has.
-double NoiseModel::significance(const io::Detection& row) const {
-  const double log_own = log_expected(row.kind, row.power > 0 ? log_chance(row) : 0);
+double NoiseModel::significance(std::size_t sort, double log_chance) const {
+  const double log_own = log_expected(sort, log_chance);
   const double own = std::exp(log_own);
-  double kinds = 1;
-  for (const Kind kind : io::all_kinds) {
-    const double all = expected(kind);
-    if (kind != row.kind && all > 0) kinds += all >= own ? 1 : all / own;
+  double sorts = 1;
+  for (std::size_t other = 0; other <= followed; ++other) {
+    const double all = expected_[other];
+    if (other != sort && all > 0) sorts += all >= own ? 1 : all / own;
   }
-  return -(log_own + std::log(kinds)) / std::numbers::ln10;
+  return -(log_own + std::log(sorts)) / std::numbers::ln10;
+}
+
+double NoiseModel::significance(const io::Detection& row) const {
+  const double plain = significance(io::index_of(row.kind), row.power > 0 ? log_chance(row) : 0);
+  const Length* length = row.coherent_power > 0 ? length_of(row) : nullptr;
+  if (length == nullptr) return plain;
+  const double adds = length->polarizations;
+  const double coherent =
+      significance(followed, log_chance_of_sum(adds, adds * row.coherent_power));
+  return row.is_only_coherent() ? coherent : std::max(plain, coherent);
 }
 
 }  // namespace multibeam::sift

@@ -50,16 +50,20 @@ class NoiseModel {
     bool scored = false;  // each row's score is -ln of its chance
   };
 
-  void add_trials(io::Kind kind, double log_chance, double count);
+  // Each kind has its own trials, and so have the carriers that were followed up.
+  static constexpr std::size_t followed = io::all_kinds.size();
+
+  void add_trials(std::size_t sort, double log_chance, double count);
   void add_plan(const io::Workload& workload, double blocks);
   [[nodiscard]] const Length* length_of(const io::Detection& row) const;
   [[nodiscard]] double log_chance(const io::Detection& row) const;
-  [[nodiscard]] double log_expected(io::Kind kind, double log_chance) const;
+  [[nodiscard]] double log_expected(std::size_t sort, double log_chance) const;
+  [[nodiscard]] double significance(std::size_t sort, double log_chance) const;
 
   std::vector<std::vector<Length>> plans_;
   std::vector<Input> inputs_;
-  std::array<std::vector<Trials>, io::all_kinds.size()> trials_;  // by rising log_chance
-  std::array<double, io::all_kinds.size()> expected_{};
+  std::array<std::vector<Trials>, followed + 1> trials_;  // by rising log_chance
+  std::array<double, followed + 1> expected_{};
   bool knows_trials_ = false;
 };
 

@@ -71,7 +71,7 @@ double column_hz(const Spectrogram& patch) { return patch.frequency_hz.width() /
 
 std::optional<Parabola> fit_parabola(const Spectrogram& patch) {
   constexpr int reach = 3 * columns_per_bin / 2;
-  constexpr int most_sag = 4 * columns_per_bin;
+  constexpr int most_sag = most_sag_bins * columns_per_bin;
   constexpr float unlimited = HUGE_VALF;
   const double noise = noise_of_sums(patch, unlimited).mean;
   if (patch.rows < fewest_rows || !(noise > 0)) return {};

@@ -12,6 +12,8 @@ struct Parabola {
   double curvature_hz_s2 = 0;
 };
 
+inline constexpr int most_sag_bins = 4;
+
 // The strongest within a few bins of the track. Unset if the patch is too short to show one.
 std::optional<Parabola> fit_parabola(const cutout::Spectrogram& patch);
 

@@ -140,7 +140,11 @@ struct Findings {
 
 void measure(Lead& lead, const cutout::Spectrogram& patch) {
   const std::optional<Parabola> fit = fit_parabola(patch);
-  if (!fit || lead.head.stray_hz > 0) return;
+  // The follow-up has measured a fainter or more curved tone than the fit can.
+  const double sag_hz = std::abs(lead.row.curvature_hz_s2) * std::pow(lead.head.duration_s, 2) / 8;
+  if (!fit || lead.head.stray_hz > 0 || lead.row.is_only_coherent() ||
+      sag_hz > most_sag_bins * lead.head.bin_hz)
+    return;
   if (std::isnan(lead.row.curvature_hz_s2)) lead.row.curvature_hz_s2 = fit->curvature_hz_s2;
   // The search has measured all the power of these, and their sidelobes would raise the noise.
   if (!lead.head.removed) lead.cn0_hz = fit->excess * lead.head.bin_hz;

@@ -15,7 +15,7 @@ constexpr std::size_t kept_of_each_kind = 8192;
 
 // The plans are not known yet, so this only orders rows within a kind.
 double rough_strength(const io::Detection& row) {
-  double strength = row.power;
+  double strength = std::fmax(row.power, row.coherent_power);
   if (row.kind == io::Kind::pulse) strength = row.snr / row.thresh;
   if (row.kind == io::Kind::gaussian) strength = row.power / row.mean_power;
   return std::isnan(strength) ? 0 : strength;

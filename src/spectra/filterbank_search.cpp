@@ -21,6 +21,10 @@ void refuse_voltage_settings(const run::Request& request) {
   if (request.overrides.beam_recipe || !request.keep.empty()) {
     throw io::InputError{"`beam_recipe` and `keep` need voltages; leave them out for a filterbank"};
   }
+  if (request.budget_s > 0) {
+    throw io::InputError{
+        "a filterbank has only one search, so it takes no `budget_s`; leave it out"};
+  }
   const io::Settings preset = io::preset(request.preset.value_or(std::string{io::default_preset}));
   const io::Settings asked = run::changed(preset, request);
   if (asked.kinds != preset.kinds && asked.kinds != io::KindSet{io::Kind::carrier}) {

@@ -45,10 +45,14 @@ double leak(Trace signal, const Trace& measurement) {
   if (signal.is_periodic()) {
     const double pulse_s = 1 / signal.bin_hz;
     lit_s = std::max(lit_s * signal.adds * pulse_s / signal.duration_s, std::min(lit_s, pulse_s));
+    // A spectrum that holds several pulses gathers them into the teeth of a comb.
+    if (contact->is_parallel) lit_s /= std::min(signal.period_s * measurement.bin_hz, 1.0F);
   } else if (measurement.is_periodic() && !contact->is_parallel) {
     // A fold takes one spectrum a period from a line that it crosses. One along it may be pulsed.
     lit_s = std::min(lit_s, std::ceil(lit_s / measurement.period_s) / measurement.bin_hz);
   }
+  // Only a tone that keeps to the track adds up coherently along it.
+  if (signal.is_spike() || !contact->is_parallel) lit_s /= measurement.coherent_gain;
   return level * lit_s /
          (measurement.is_periodic() ? measurement.adds / measurement.bin_hz
                                     : measurement.duration_s);

@@ -34,6 +34,11 @@ Trace trace_of(const io::Detection& row, double sample_rate_hz) {
               .period_s = static_cast<float>(row.period_s),
               .steadiness = static_cast<float>(row.steadiness),
               .kind = row.kind};
+  if (row.is_only_coherent()) {
+    trace.coherent_gain = static_cast<float>(row.duration_s * bin_hz);
+    trace.adds /= trace.coherent_gain;
+    trace.excess = static_cast<float>(row.coherent_power - 1) / trace.coherent_gain;
+  }
   if (trace.is_periodic()) {
     trace.adds = static_cast<float>(is_fold ? std::pow(row.snr / row.power, 2) : 3);
   }

@@ -19,9 +19,10 @@ struct Trace {
   float drift_hz_s = 0;
   float duration_s = 0;
   float bin_hz = 0;
-  float stray_hz = 0;  // how far a traced line wanders to either side
-  float excess = 0;    // its power above the noise, in units of the noise
-  float adds = 0;      // how many powers that is the mean of
+  float stray_hz = 0;       // how far a traced line wanders to either side
+  float excess = 0;         // its power above the noise, in units of the noise
+  float adds = 0;           // how many powers that is the mean of
+  float coherent_gain = 1;  // if it was added up coherently, by which its true bin is narrower
   float period_s = 0;
   float steadiness = NAN;
   float significance = 0;
@@ -53,7 +54,7 @@ struct Trace {
 
   // A power on the scale on which noise scatters it by 1, however strong it is.
   [[nodiscard]] double sigmas_of(double power) const {
-    return std::sqrt(adds) * (std::sqrt(1 + 2 * power) - 1);
+    return std::sqrt(adds) * (std::sqrt(1 + 2 * power * coherent_gain) - 1);
   }
   // What it is known to hold all along its track. The rest may be from whatever it crosses.
   [[nodiscard]] double own_excess() const {

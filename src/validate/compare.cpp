@@ -68,6 +68,9 @@ void check_values(const Detection& ours, const Detection& theirs, const Toleranc
   if (ours.kind == io::Kind::pulse || !std::isnan(ours.snr + theirs.snr)) {
     relative("snr", &Detection::snr);
   }
+  if (!std::isnan(ours.coherent_power + theirs.coherent_power)) {
+    relative("coherent_power", &Detection::coherent_power);
+  }
   relative("thresh", &Detection::thresh);
   relative("sigma", &Detection::sigma);
   relative("chisqr", &Detection::chisqr);

@@ -67,7 +67,8 @@ Sizes sizes_of(const Schedule& schedule) {
 // These two are all but the slots, for one device. The factors are measured ones, rounded up.
 std::int64_t host_bytes(const Budget& budget, const Sizes& sizes) {
   const std::int64_t engine =
-      sizes.block_bytes + budget.engine_threads * (sizes.block_bytes + 6 * sizes.spectrum_bytes);
+      3 * sizes.block_bytes +
+      budget.engine_threads * (sizes.block_bytes + 6 * sizes.spectrum_bytes);
   const std::int64_t worker = 3 * sizes.block_bytes + 2 * mebibyte + (budget.on_gpu() ? 0 : engine);
   const std::int64_t reader = sizes.stored_bytes + sizes.unpacked_bytes * 7 / 3;
   return budget.workers * worker + budget.readers * reader + sizes.library_bytes;

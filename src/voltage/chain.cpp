@@ -20,6 +20,15 @@ std::uint64_t seed_of(const Block& block, int purpose) {
                               block.subband);
 }
 
+// What was found in bent samples. Only carriers are sought there.
+void add_curvature(std::vector<Detection>& rows, double curvature_hz_s2) {
+  std::erase_if(rows, [](const Detection& row) { return row.kind != io::Kind::carrier; });
+  for (Detection& row : rows) {
+    row.curvature_hz_s2 =
+        curvature_hz_s2 + (std::isnan(row.curvature_hz_s2) ? 0 : row.curvature_hz_s2);
+  }
+}
+
 }  // namespace
 
 void Chain::prepare(const Recipe& recipe, const PlanPointer& plan) {
@@ -102,11 +111,20 @@ void Chain::detect(run::Reporter& reporter, run::Report& report) {
   };
   // Times are sorted out before merging, so that a neighbour's burst cannot absorb one of this
   // block's. Frequencies wait until after, so that a neighbour's tone takes its copies with it.
-  const auto take = [&](std::vector<Detection>&& rows) {
-    merger_ ? merger_->add(in_own_time(std::move(rows))) : hand_on(in_own_time(std::move(rows)));
+  const std::vector<double>& curvatures_hz_s2 = plan_->curvatures_hz_s2;
+  const auto search = [&](std::size_t index) {
+    const auto take = [&](std::vector<Detection>&& rows) {
+      if (index > 0) add_curvature(rows, curvatures_hz_s2[index]);
+      merger_ ? merger_->add(in_own_time(std::move(rows))) : hand_on(in_own_time(std::move(rows)));
+    };
+    const auto progress = [&](double share) {
+      reporter.progress((static_cast<double>(index) + share) /
+                        static_cast<double>(curvatures_hz_s2.size()));
+    };
+    return engines_.search(plan_, bent_by(curvatures_hz_s2[index]), {take, progress, index > 0});
   };
-  const engine::BlockOutcome outcome = engines_.search(
-      plan_, samples_.values(), {take, [&](double share) { reporter.progress(share); }});
+  const engine::BlockOutcome outcome = search(0);
+  for (std::size_t index = 1; index < curvatures_hz_s2.size(); ++index) search(index);
 
   report.head.overflowed = outcome.overflowed;
   for (const std::optional<Detection>& best : outcome.best) {
@@ -119,6 +137,20 @@ void Chain::detect(run::Reporter& reporter, run::Report& report) {
                [&] { rows = merger_->finish(std::move(rows)); });
   }
   hand_on(std::move(rows));
+}
+
+// A tone of this curvature runs straight in them, with the frequency and drift of its middle.
+std::span<const kernels::Complex> Chain::bent_by(double curvature_hz_s2) {
+  const std::span<kernels::Complex> samples = samples_.values();
+  if (curvature_hz_s2 == 0) return samples;
+  const engine::BlockShape& shape = plan_->shape;
+  const std::span<kernels::Complex> bent = bent_.hold(*device_, samples.size());
+  for (std::size_t first = 0; first < samples.size(); first += shape.samples) {
+    device_->bend(samples.subspan(first, shape.samples),
+                  curvature_hz_s2 / 6 / std::pow(shape.sample_rate_hz, 3), &bent[first]);
+  }
+  device_->wait();
+  return bent;
 }
 
 std::vector<Detection> Chain::in_own_time(std::vector<Detection> rows) const {
@@ -144,7 +176,11 @@ std::optional<Detection> Chain::measure(Detection row, double least_gauged_power
   }
   Detection sky_row = on_sky(block_, row);
   if (!keeps_frequency(block_, sky_row)) return std::nullopt;
-  if (in_samples && row.power >= least_gauged_power) {
+  // Too faint for its parts to be measured, it stands out only when added up coherently.
+  if (std::isfinite(row.coherent_power) &&
+      row.power <= plan_->lengths.back().carriers.value().threshold) {
+    sky_row.snr = (row.coherent_power - 1) * std::sqrt(plan_->shape.polarizations);
+  } else if (in_samples && row.power >= least_gauged_power) {
     time_stage(after_engine_, "steadiness", samples_.values().size(),
                [&] { sky_row.steadiness = gauge.steadiness_of(row); });
   }

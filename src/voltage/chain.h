@@ -30,6 +30,7 @@ class Chain {
   void fetch(const BlockStore::Slot& slot);
   bool condition_block(Flaws& flaws);
   void detect(run::Reporter& reporter, run::Report& report);
+  std::span<const kernels::Complex> bent_by(double curvature_hz_s2);
   [[nodiscard]] std::vector<io::Detection> in_own_time(std::vector<io::Detection> rows) const;
   std::optional<io::Detection> measure(io::Detection row, double least_gauged_power);
 
@@ -40,6 +41,7 @@ class Chain {
 
   PlanPointer plan_;
   kernels::Array<kernels::Complex> samples_;  // [polarization][sample]
+  kernels::Array<kernels::Complex> bent_;
   kernels::Array<kernels::Complex> from_scratch_{kernels::Device::Place::host};
   std::optional<StrongLineRemover> remover_;
   std::optional<Merger> merger_;

@@ -44,6 +44,11 @@ void describe(const run::Source& source, const Layout& layout, std::vector<std::
       rate_hz / static_cast<double>(longest),
       std::ranges::max(settings.drift_ranges, {}, &io::DriftRange::limit_hz_s).limit_hz_s,
       fmt::join(kinds, ", ")));
+  if (recipe.trials.back().followed) {
+    lines.push_back(fmt::format(
+        "  about {} weak carriers a block are followed up, curving by up to ±{:.2g} Hz/s²",
+        settings.follow_ups, settings.max_curvature_hz_s2));
+  }
   for (const std::string& note : layout.notes) lines.push_back("  " + note);
 }
 
@@ -51,6 +56,7 @@ void describe(const run::Source& source, const Layout& layout, std::vector<std::
 struct Work {
   Effort effort;
   std::int64_t blocks = 0;
+  double limit_cn0_hz = 0;  // of the least sensitive input
   double stored_bytes = 0;
   double channelised_samples = 0;
 };
@@ -136,6 +142,9 @@ run::Forecast forecast_of(const Schedule& schedule, const Budget& budget,
                    work.effort.samples + effort.samples * static_cast<double>(blocks),
                    work.effort.weight + effort.weight * static_cast<double>(blocks)};
     work.blocks += blocks;
+    const Layout& layout = *block.layout;
+    work.limit_cn0_hz =
+        std::max(work.limit_cn0_hz, layout.recipes.front().trials.back().limit_cn0_hz);
     work.stored_bytes += read * block.layout->frames.sample_bits / 8;
     work.channelised_samples += block.layout->subbands.cut() ? read : 0;
   }
@@ -148,6 +157,7 @@ run::Forecast forecast_of(const Schedule& schedule, const Budget& budget,
           .scratch_bytes = devices * budget.scratch_slots * budget.slot_samples *
                            std::int64_t{sizeof(kernels::Complex)},
           .seconds = budget.on_gpu() ? gpu_seconds(work, budget) : cpu_seconds(work, budget),
+          .limit_cn0_hz = work.limit_cn0_hz,
           .ways_to_shorten = ways_to_shorten(work, budget)};
 }
 

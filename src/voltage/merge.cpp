@@ -13,6 +13,7 @@
 #include "kernels/noise.h"
 #include "src/tracks/clean.h"
 #include "src/tracks/leakage.h"
+#include "src/tracks/sameness.h"
 
 // Detections first fall into the cells of a fixed grid, each of which keeps its strongest and a
 // count. That is what bounds memory and forgets the order. When the block is done, the cells'
@@ -172,6 +173,33 @@ std::vector<Detection> one_for_each_burst(std::vector<Detection> carriers,
   return one_for_each(std::move(carriers), owners);
 }
 
+// A carrier takes the better measurement of its own follow-up, if that holds most of its power. The
+// followed rows that nothing explains are carriers of their own.
+void add_followed(std::vector<Detection>& carriers, std::span<const Detection> spikes,
+                  std::vector<Detection> followed) {
+  if (followed.empty()) return;
+  std::ranges::stable_sort(followed, std::greater{}, &Detection::coherent_power);
+  std::vector<tracks::Trace> traces = traces_of(carriers);
+  const std::size_t first_spike = traces.size();
+  std::ranges::copy(traces_of(spikes), std::back_inserter(traces));
+  std::size_t index = traces.size();
+  std::ranges::copy(traces_of(followed), std::back_inserter(traces));
+  const std::vector<tracks::Origin> origins = tracks::clean(traces);
+  for (Detection& row : followed) {
+    const tracks::Trace& own = traces[index];
+    const std::size_t signal = origins[index].signal;
+    if (signal == index++) {
+      carriers.push_back(std::move(row));
+    } else if (signal < first_spike && std::isnan(carriers[signal].coherent_power) &&
+               tracks::scalloping_margin * own.excess > traces[signal].excess &&
+               tracks::follows(own, traces[signal])) {
+      row.power = row.score = carriers[signal].power;
+      row.merged = carriers[signal].merged;
+      carriers[signal] = std::move(row);
+    }
+  }
+}
+
 }  // namespace
 
 class Merger::Cells {
@@ -180,13 +208,17 @@ class Merger::Cells {
       : band_hz_{plan.shape.sample_rate_hz},
         longest_spectrum_s_{plan.lengths.back().fft_length / band_hz_} {}
 
-  void add(Detection&& row) { grids_[io::index_of(row.kind)].add(std::move(row), band_hz_); }
+  void add(Detection&& row) {
+    if (std::isfinite(row.coherent_power)) return followed_.push_back(std::move(row));
+    grids_[io::index_of(row.kind)].add(std::move(row), band_hz_);
+  }
 
   std::vector<Detection> finish(std::vector<Detection> rows) {
     std::array<std::vector<Detection>, io::all_kinds.size()> kept;
     for (const Kind kind : io::all_kinds) kept[io::index_of(kind)] = survivors_of(kind);
     std::vector<Detection>& carriers = kept[io::index_of(Kind::carrier)];
     carriers = one_for_each_burst(std::move(carriers), kept[io::index_of(Kind::spike)]);
+    add_followed(carriers, kept[io::index_of(Kind::spike)], std::exchange(followed_, {}));
     for (std::vector<Detection>& of_kind : kept) {
       std::ranges::move(of_kind, std::back_inserter(rows));
     }
@@ -217,6 +249,7 @@ class Merger::Cells {
   double band_hz_;
   double longest_spectrum_s_;
   std::array<Grid, io::all_kinds.size()> grids_;
+  std::vector<Detection> followed_;
 };
 
 Merger::Merger(const engine::Plan& plan) : cells_{std::make_unique<Cells>(plan)} {}

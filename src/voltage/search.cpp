@@ -125,7 +125,7 @@ class VoltageSearch final : public run::Search {
   }
 
  private:
-  const run::Request& request_;
+  const run::Request request_;
   Schedule schedule_;
   Budget budget_;
 };

@@ -66,7 +66,7 @@ def test_version_names_the_commit_the_engines_and_the_libraries(run):
     first, engines, libraries = run("--version").stdout.splitlines()
     assert re.fullmatch(r"multibeam [\d.]+ \(commit [\w-]+\)", first)
     assert engines.startswith("engines: cpu")
-    assert re.search(r"HDF5 \d.*FFTW \d", libraries)
+    assert re.search(r"HDF5 \d.*libarchive \d", libraries)
 
 
 def test_the_example_builds_against_an_installed_copy(program, tmp_path):

@@ -217,7 +217,9 @@ def test_bad_files_get_one_line_that_names_them(run, recording, tmp_path):
 
 
 def test_a_dry_run_writes_nothing_and_warns_of_a_long_search(run, recording, tmp_path):
-    assert "blocks: 4\n" in run("search", recording, "--dry-run", cwd=tmp_path).stdout
+    for options, blocks in [([], 2), (["--set", "whole_scan_s=0"], 4)]:  # a scan, and its last bit
+        said = run("search", recording, *options, "--dry-run", cwd=tmp_path).stdout
+        assert f"blocks: {blocks}\n" in said and "found at a C/N0 of" in said
     heavy = ["--preset", "deep", "--set", "chirp_resolution=0.02", "--device", "cpu"]
     done = run("search", recording, *heavy, "--threads", "1", "--dry-run", "-o", tmp_path / "x.h5")
     assert "this will take about" in done.stderr and "--preset quick" in done.stderr

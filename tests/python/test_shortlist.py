@@ -98,7 +98,7 @@ def test_a_second_look_finds_what_was_too_faint_to_detect(observe, sift, tmp_pat
         sky = [] if scan % 2 else [tone(100, 0.2, 1.1 if scan == 2 else 3)]
         return [*sky, tone(-100, -0.3, 0.45 if scan % 2 else 3)]
 
-    scans = cadence(observe, 2, tones, ["--snr", "16"])
+    scans = cadence(observe, 2, tones, ["--snr", "16", "--set", "follow_ups=0"])
     found, _ = sift(*scans, "--cadence")
     assert found["flags"].tolist() == ["", "off_source"] and found.on_scans.iloc[0] == 3
 

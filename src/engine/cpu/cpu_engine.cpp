@@ -1,10 +1,12 @@
 #include <algorithm>
 #include <atomic>
 #include <exception>
+#include <mutex>
 #include <stdexcept>
 #include <thread>
 
 #include "kernels/cpu/flatten.h"
+#include "kernels/cpu/follow_up.h"
 #include "src/engine/cpu/pass_queue.h"
 #include "src/engine/cpu/pass_searcher.h"
 #include "src/engine/engine.h"
@@ -43,16 +45,18 @@ void run_threads(std::size_t count, const std::function<void(std::size_t)>& work
 // search order, so the result does not depend on how many threads there are.
 class CpuEngine final : public Engine {
  public:
-  explicit CpuEngine(const CpuOptions& options) : profiling_{options.profile} {
+  explicit CpuEngine(const CpuOptions& options)
+      : profiling_{options.profile}, fused_{options.fused} {
     for (int thread = 0; thread < std::max(options.threads, 1); ++thread) {
-      searchers_.push_back(std::make_unique<PassSearcher>(options.profile, options.fused));
+      searchers_.push_back(std::make_unique<PassSearcher>(options.profile));
     }
   }
 
   void prepare(std::shared_ptr<const Plan> plan) override {
     if (prepared_ && prepared_->plan == plan) return;
-    const auto earlier = std::move(prepared_);
-    auto prepared = std::make_unique<PreparedPlan>(std::move(plan), earlier.get());
+    follower_.reset();
+    prepared_.reset();
+    auto prepared = std::make_unique<PreparedPlan>(std::move(plan), fused_);
     const BlockShape& shape = prepared->plan->shape;
     block_.real.reserve(shape.samples * shape.polarizations);
     block_.imag.reserve(shape.samples * shape.polarizations);
@@ -60,8 +64,9 @@ class CpuEngine final : public Engine {
     flatteners_.clear();
     for (std::size_t thread = 0; thread < busy_threads_; ++thread) {
       searchers_[thread]->prepare(*prepared);
-      flatteners_.emplace_back(*prepared->flatten_fft, prepared->plan->flatten_boxcar);
+      flatteners_.emplace_back(prepared->flatten_fft, prepared->plan->flatten_boxcar);
     }
+    if (const auto& follow = prepared->plan->follow_up) follower_.emplace(follow->rule);
     prepared_ = std::move(prepared);
   }
 
@@ -72,11 +77,14 @@ class CpuEngine final : public Engine {
       throw std::invalid_argument{"the block's size differs from the plan's"};
     }
     flatten(samples);
+    seeds_.assign(plan.follow_up ? plan.follow_up->rule.stripes() : 0, 0);
     PassQueue queue{plan, callbacks};
     run_threads(
-        busy_threads_, [&](std::size_t thread) { search_passes(queue, thread); },
+        busy_threads_,
+        [&](std::size_t thread) { search_passes(queue, thread, callbacks.carriers_only); },
         [&] { queue.stop(); });
-    return queue.outcome();
+    if (follower_) queue.collector().add_followed(follow(*follower_, callbacks));
+    return queue.collector().outcome();
   }
 
   [[nodiscard]] Profile profile() const override {
@@ -88,35 +96,71 @@ class CpuEngine final : public Engine {
   }
 
  private:
-  void flatten(std::span<const Complex> samples) {
-    const std::size_t chunk = prepared_->plan->flatten_chunk;
+  // Calls work(thread, first, end) on the threads, for `step` of `count` items at a time.
+  void share_out(Stage stage, std::size_t count, std::size_t step, const auto& work) {
     std::atomic<std::size_t> next = 0;
-    const auto work = [&](std::size_t thread) {
+    const auto take_turns = [&](std::size_t thread) {
       StageClock& clock = searchers_[thread]->clock();
       clock.restart();
-      for (std::size_t start = next.fetch_add(chunk); start < samples.size();
-           start = next.fetch_add(chunk)) {
-        flatteners_[thread].run(samples.subspan(start, chunk), &block_.real[start],
-                                &block_.imag[start]);
+      for (std::size_t first = next.fetch_add(step); first < count; first = next.fetch_add(step)) {
+        work(thread, first, std::min(first + step, count));
       }
-      clock.lap(Stage::flatten);
+      clock.lap(stage);
     };
-    run_threads(busy_threads_, work, [&] { next = samples.size(); });
+    run_threads(busy_threads_, take_turns, [&] { next = count; });
+  }
+
+  void flatten(std::span<const Complex> samples) {
+    share_out(Stage::flatten, samples.size(), prepared_->plan->flatten_chunk,
+              [&](std::size_t thread, std::size_t first, std::size_t end) {
+                flatteners_[thread].run(samples.subspan(first, end - first), &block_.real[first],
+                                        &block_.imag[first]);
+              });
     searchers_.front()->clock().count_call(Stage::flatten, static_cast<double>(samples.size()));
   }
 
-  void search_passes(PassQueue& queue, std::size_t thread) {
+  std::vector<kernels::Followed> follow(kernels::cpu::Follower& follower,
+                                        const SearchCallbacks& callbacks) {
+    constexpr std::size_t frames_at_a_time = 16, stripes_at_a_time = 4096;
+    const kernels::Framing& shape = prepared_->plan->follow_up.value().rule.shape;
+    const int frames = shape.frames * shape.polarizations;
+    share_out(Stage::follow_up, frames, frames_at_a_time,
+              [&](std::size_t /*thread*/, int first, int end) {
+                follower.fill_frames(block_.real.data(), block_.imag.data(), first, end);
+              });
+    std::vector<kernels::Followed> found;
+    std::mutex mutex;
+    share_out(Stage::follow_up, seeds_.size(), stripes_at_a_time,
+              [&](std::size_t thread, std::size_t first, std::size_t end) {
+                if (thread == 0 && callbacks.progress) callbacks.progress(1);
+                const auto some =
+                    follower.follow(std::span{seeds_}.subspan(first, end - first), first);
+                const std::scoped_lock lock{mutex};
+                found.insert(found.end(), some.begin(), some.end());
+              });
+    searchers_.front()->clock().count_call(Stage::follow_up,
+                                           static_cast<double>(frames) * shape.hop);
+    return found;
+  }
+
+  void search_passes(PassQueue& queue, std::size_t thread, bool carriers_only) {
     PassQueue::Worker worker{queue, thread == 0};
     try {
-      while (worker.next_pass()) searchers_[thread]->search(block_, worker.pass(), worker);
+      while (worker.next_pass()) {
+        if (carriers_only && !prepared_->plan->length_of(worker.pass()).carriers) continue;
+        searchers_[thread]->search(block_, worker.pass(), worker, seeds_);
+      }
     } catch (const PassQueue::Stopped&) {
       queue.stop();
     }
   }
 
   bool profiling_;
+  bool fused_;
   std::unique_ptr<const PreparedPlan> prepared_;
   FlatBlock block_;
+  std::optional<kernels::cpu::Follower> follower_;
+  std::vector<kernels::Seed> seeds_;
   std::size_t busy_threads_ = 0;
   std::vector<std::unique_ptr<PassSearcher>> searchers_;
   std::vector<kernels::cpu::Flattener> flatteners_;

@@ -47,7 +47,8 @@ class PassQueue {
   // From any thread.
   void stop();
 
-  [[nodiscard]] BlockOutcome outcome() const { return collector_.outcome(); }
+  // Once the threads are done.
+  [[nodiscard]] Collector& collector() { return collector_; }
 
  private:
   using Clock = std::chrono::steady_clock;

@@ -17,6 +17,10 @@ bool keeps_power(const LengthPlan& length, bool pulses) {
   return length.gaussians || length.triplets || length.carriers || pulses;
 }
 
+int spectra_per_step(const PreparedPlan::Length& prepared, const LengthPlan& length) {
+  return prepared.unfused_fft ? length.spectra : step_spectra(length.fft_length, length.spectra);
+}
+
 PowerArray window_of(const PowerArray& power, const kernels::Windows& windows, int window,
                      int bin) {
   return power.part(kernels::window_start(windows, window), windows.width, bin);
@@ -27,26 +31,28 @@ PowerArray window_of(const PowerArray& power, const kernels::Windows& windows, i
 void PassSearcher::prepare(const PreparedPlan& prepared) {
   prepared_ = &prepared;
   const Plan& plan = *prepared.plan;
-  std::size_t step_samples = 0;
+  std::size_t work_values = 0;
   std::size_t power_floats = 0;
   gaussians_.clear();
-  for (const LengthPlan& length : plan.lengths) {
-    const std::size_t batch = spectra_per_step(length);
+  for (std::size_t index = 0; index < plan.lengths.size(); ++index) {
+    const LengthPlan& length = plan.lengths[index];
+    const std::size_t batch = spectra_per_step(prepared.lengths[index], length);
     const std::size_t rows = keeps_power(length, length.pulses.has_value())
                                  ? length.spectra * plan.shape.polarizations
                                  : batch;
-    step_samples = std::max(step_samples, batch * length.fft_length);
+    work_values = std::max({work_values, batch * length.fft_length,
+                            prepared.lengths[index].spectra.work_values(batch)});
     power_floats = std::max(power_floats, rows * power_pitch(length.fft_length));
     gaussians_.emplace_back(length.gaussians);
   }
-  samples_.reserve(step_samples);
-  spectra_.reserve(step_samples);
+  work_.reserve(work_values);
   power_.reserve(power_floats + most_lanes);
   polarizations_.resize(plan.shape.polarizations);
 }
 
 // The detectors run in search order, so a flood can be handed over part by part.
-void PassSearcher::search(const FlatBlock& block, std::uint32_t pass_index, HitSink& sink) {
+void PassSearcher::search(const FlatBlock& block, std::uint32_t pass_index, HitSink& sink,
+                          std::span<kernels::Seed> seeds) {
   const Plan& plan = *prepared_->plan;
   const Pass& pass = plan.passes[pass_index];
   const LengthPlan& length = plan.lengths[pass.length_index];
@@ -69,14 +75,13 @@ void PassSearcher::search(const FlatBlock& block, std::uint32_t pass_index, HitS
   const auto& tracks = prepared_->lengths[pass.length_index].carrier_tracks;
   if (length.carriers && tracks) {
     sink.set_polarization(0);
-    carriers_.run(*length.carriers, *tracks, polarizations_, plan.first_bin, sink);
+    const auto place = std::ranges::lower_bound(length.passes, pass_index) - length.passes.begin();
+    carriers_.run(*length.carriers, *tracks, polarizations_, plan.first_bin, sink,
+                  plan.follow_up ? plan.follow_up->rule.seeds : kernels::SeedRule{},
+                  seeds.empty() ? nullptr : &seeds[place * (seeds.size() / length.passes.size())]);
     clock_.lap(Stage::carrier);
   }
   count_calls(pass);
-}
-
-int PassSearcher::spectra_per_step(const LengthPlan& length) const {
-  return fused_ ? step_shape(length).batch : length.spectra;
 }
 
 // Each step goes through every stage before the next starts, so its data stays in the cache.
@@ -84,10 +89,9 @@ void PassSearcher::search_spectra(const FlatBlock& block, const Pass& pass, int 
                                   HitSink& sink) {
   const Plan& plan = *prepared_->plan;
   const LengthPlan& length = plan.lengths[pass.length_index];
-  const Fft& fft = *prepared_->lengths[pass.length_index].step_fft;
+  const PreparedPlan::Length& prepared = prepared_->lengths[pass.length_index];
   const int bins = length.fft_length;
-  const int batch = spectra_per_step(length);
-  kernels::Complex* spectra = fft.shape().in_place ? samples_.data() : spectra_.data();
+  const int batch = spectra_per_step(prepared, length);
   const std::size_t pitch = power_pitch(bins);
   const std::size_t kept_pitch = keeps_power(length, pass.pulses) ? pitch : 0;
   float* power = &power_[polarization * kept_pitch * length.spectra];
@@ -98,21 +102,33 @@ void PassSearcher::search_spectra(const FlatBlock& block, const Pass& pass, int 
   const std::size_t start = polarization * plan.shape.samples;
   for (int spectrum = 0; spectrum < length.spectra; spectrum += batch) {
     sink.checkpoint();
-    dechirp(&block.real[start], &block.imag[start], chirp, spectrum * bins,
-            std::span{samples_}.first(batch * bins));
-    clock_.lap(Stage::chirp);
-    for (int done = 0; done < batch * bins; done += fft.shape().batch * bins)
-      fft.run(&samples_[done], spectra + done);
-    clock_.lap(Stage::fft);
+    const ChirpedSamples samples{&block.real[start], &block.imag[start], chirp,
+                                 static_cast<std::uint32_t>(spectrum * bins)};
     float* rows = power + spectrum * kept_pitch;
-    power_sum_max(spectra, bins, plan.first_bin, rows, pitch, totals_);
-    clock_.lap(Stage::power);
+    if (const auto& fft = prepared.unfused_fft) {
+      run_unfused(*fft, samples, rows, pitch);
+    } else {
+      prepared.spectra.run(samples, plan.first_bin, rows, pitch, totals_, work_.data());
+      clock_.lap(Stage::fused);
+    }
     if (!length.spikes && !length.autocorrelations) continue;
     for (int row = 0; row < batch; ++row) {
       search_spectrum(pass, rows + row * pitch, totals_[row], spectrum + row, sink);
     }
     if (!length.autocorrelations) clock_.lap(Stage::spike);
   }
+}
+
+void PassSearcher::run_unfused(const Fft& fft, const ChirpedSamples& samples, float* power,
+                               std::size_t pitch) {
+  const Plan& plan = *prepared_->plan;
+  dechirp(samples.real, samples.imag, samples.factor, samples.first,
+          std::span{work_}.first(plan.shape.samples));
+  clock_.lap(Stage::chirp);
+  fft.run(work_.data(), work_.data());
+  clock_.lap(Stage::fft);
+  power_sum_max(work_.data(), fft.shape().length, plan.first_bin, power, pitch, totals_);
+  clock_.lap(Stage::power);
 }
 
 void PassSearcher::search_spectrum(const Pass& pass, const float* power, SumMax total, int spectrum,
@@ -124,8 +140,8 @@ void PassSearcher::search_spectrum(const Pass& pass, const float* power, SumMax 
   if (!length.autocorrelations) return;
   clock_.lap(Stage::spike);
   const std::span<const float> lags =
-      autocorrelate(row, *prepared_->lengths[pass.length_index].autocorrelation_fft,
-                    samples_.data(), spectra_.data());
+      autocorrelate(row, *prepared_->lengths[pass.length_index].autocorrelation_fft, work_.data(),
+                    &work_[bins / 2]);
   SumMax lag_total = sum_max(lags.subspan(1));
   lag_total.sum += lags[0];
   find_peaks(Detector::autocorr, *length.autocorrelations, lags, lag_total, bins, spectrum, sink);
@@ -191,8 +207,12 @@ void PassSearcher::count_calls(const Pass& pass) {
   const Plan& plan = *prepared_->plan;
   const LengthPlan& length = plan.lengths[pass.length_index];
   const auto samples = static_cast<double>(plan.shape.samples * plan.shape.polarizations);
-  for (const Stage stage : {Stage::chirp, Stage::fft, Stage::power}) {
-    clock_.count_call(stage, samples);
+  if (prepared_->lengths[pass.length_index].unfused_fft) {
+    for (const Stage stage : {Stage::chirp, Stage::fft, Stage::power}) {
+      clock_.count_call(stage, samples);
+    }
+  } else {
+    clock_.count_call(Stage::fused, samples);
   }
   if (length.spikes) clock_.count_call(Stage::spike, samples);
   if (length.autocorrelations) clock_.count_call(Stage::autocorr, samples);

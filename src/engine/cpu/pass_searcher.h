@@ -21,12 +21,13 @@ struct FlatBlock {
 // Takes one pass at a time from the chirp to its hits. Each thread has its own.
 class PassSearcher {
  public:
-  PassSearcher(bool profile, bool fused) : fused_{fused}, clock_{profile} {}
+  explicit PassSearcher(bool profile) : clock_{profile} {}
 
   // Makes room for `prepared`, which must outlive the searches that follow.
   void prepare(const PreparedPlan& prepared);
 
-  void search(const FlatBlock& block, std::uint32_t pass, kernels::cpu::HitSink& sink);
+  void search(const FlatBlock& block, std::uint32_t pass, kernels::cpu::HitSink& sink,
+              std::span<kernels::Seed> seeds);
 
   StageClock& clock() { return clock_; }
   [[nodiscard]] const StageClock& clock() const { return clock_; }
@@ -36,9 +37,10 @@ class PassSearcher {
     kernels::cpu::LaneSet triplets = 0, pulses = 0;
   };
 
-  [[nodiscard]] int spectra_per_step(const LengthPlan& length) const;
   void search_spectra(const FlatBlock& block, const Pass& pass, int polarization,
                       kernels::cpu::HitSink& sink);
+  void run_unfused(const kernels::cpu::Fft& fft, const kernels::cpu::ChirpedSamples& samples,
+                   float* power, std::size_t pitch);
   void search_spectrum(const Pass& pass, const float* power, kernels::cpu::SumMax total,
                        int spectrum, kernels::cpu::HitSink& sink);
   void search_windows(const Pass& pass, const kernels::cpu::PowerArray& power,
@@ -48,9 +50,8 @@ class PassSearcher {
   void count_calls(const Pass& pass);
 
   const PreparedPlan* prepared_ = nullptr;
-  bool fused_;
   StageClock clock_;
-  kernels::cpu::Buffer<kernels::Complex> samples_, spectra_;  // of one step
+  kernels::cpu::Buffer<kernels::Complex> work_;  // of one step
   std::vector<kernels::cpu::SumMax> totals_;
   kernels::cpu::Buffer<float> power_;
   std::vector<kernels::cpu::PowerArray> polarizations_;                 // views of power_

@@ -6,31 +6,28 @@
 
 #include "kernels/cpu/carrier_tracks.h"
 #include "kernels/cpu/fft.h"
+#include "kernels/cpu/power_spectra.h"
 #include "src/engine/plan.h"
 
 namespace multibeam::engine::cpu {
 
-using SharedFft = std::shared_ptr<const kernels::cpu::Fft>;
+// The spectra in one step of a pass: as many as stay in the first cache, or one.
+int step_spectra(int fft_length, int spectra);
 
-// The transform that takes one step of a pass: as many spectra as stay in the first cache, or one.
-// It depends on the plan alone, so that every run of a plan rounds alike.
-kernels::cpu::FftShape step_shape(const LengthPlan& length);
-
-// A plan with the FFTW plans and tables that all threads share.
+// A plan with the tables that all threads share.
 struct PreparedPlan {
   struct Length {
-    SharedFft step_fft;
-    SharedFft autocorrelation_fft;
+    kernels::cpu::PowerSpectra spectra;
+    std::optional<kernels::cpu::Fft> unfused_fft;  // of the whole block
+    std::optional<kernels::cpu::Fft> autocorrelation_fft;
     std::optional<kernels::cpu::CarrierTracks> carrier_tracks;
   };
 
-  // Takes what transforms it can from `earlier`, which may be null.
-  PreparedPlan(std::shared_ptr<const Plan> new_plan, const PreparedPlan* earlier);
+  PreparedPlan(std::shared_ptr<const Plan> new_plan, bool fused);
 
   std::shared_ptr<const Plan> plan;
-  SharedFft flatten_fft;
+  kernels::cpu::Fft flatten_fft;
   std::vector<Length> lengths;  // as Plan::lengths
-  std::vector<SharedFft> all_ffts;
 };
 
 }  // namespace multibeam::engine::cpu

@@ -10,6 +10,7 @@ namespace multibeam::engine::cpu {
 
 enum class Stage : std::uint8_t {
   flatten,
+  fused,
   chirp,
   fft,
   power,
@@ -19,6 +20,7 @@ enum class Stage : std::uint8_t {
   triplet,
   pulse,
   carrier,
+  follow_up,
 };
 
 // One thread's time in each stage. It does not read the clock unless it is enabled.
@@ -54,7 +56,8 @@ class StageClock {
 
   bool enabled_;
   Clock::time_point last_;
-  std::array<device::StageTime, 10> times_{{{"flatten"},
+  std::array<device::StageTime, 12> times_{{{"flatten"},
+                                            {"chirp+fft+power+summax"},
                                             {"chirp"},
                                             {"fft"},
                                             {"power+summax"},
@@ -63,7 +66,8 @@ class StageClock {
                                             {"gaussian"},
                                             {"triplet"},
                                             {"pulse"},
-                                            {"carrier"}}};
+                                            {"carrier"},
+                                            {"follow-up"}}};
 };
 
 }  // namespace multibeam::engine::cpu

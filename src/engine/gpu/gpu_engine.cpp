@@ -7,6 +7,7 @@
 
 #include "io/error.h"
 #include "kernels/cuda/flatten.h"
+#include "kernels/cuda/follow_up.h"
 #include "src/device/survey.h"
 #include "src/engine/collector.h"
 #include "src/engine/engine.h"
@@ -33,6 +34,7 @@ constexpr std::size_t most_round_passes = 32768;
 constexpr double longest_round_s = 0.2;
 
 constexpr int upload_sort = -1;
+constexpr int follow_up_sort = -2;
 
 constexpr std::size_t list_count = most_round_passes * LengthSearch::lists_per_batch;
 
@@ -56,7 +58,8 @@ std::size_t usual_lane_bytes(const GpuOptions& options) {
 // All that an engine holds beside its lanes.
 std::size_t fixed_bytes(const Plan& plan) {
   return block_values(plan) * sizeof(float2) + plan.passes.size() * sizeof(gpu::BatchPass) +
-         list_count * sizeof(std::uint32_t) + HitStore::usual_bytes();
+         list_count * sizeof(std::uint32_t) + HitStore::usual_bytes() +
+         (plan.follow_up ? gpu::Follower::own_bytes(plan.follow_up->rule) : 0);
 }
 
 // A plan's stages, with batches that fit a lane of `room_bytes` if a single pass does.
@@ -68,10 +71,14 @@ struct Stages {
     for (const LengthPlan& length : plan.lengths) {
       lane_bytes = std::max(lane_bytes, lengths.emplace_back(plan, length, config).memory_bytes());
     }
+    if (!plan.follow_up) return;
+    lane_bytes =
+        std::max(lane_bytes, follower.emplace(plan.follow_up->rule, config.limits).work_bytes());
   }
 
   gpu::Flattener flattener;
   std::deque<LengthSearch> lengths;
+  std::optional<gpu::Follower> follower;
   std::size_t lane_bytes;
 };
 
@@ -110,6 +117,7 @@ class GpuEngine final : public Engine {
     upload_and_flatten(samples);
     Collector collector{*plan_, callbacks};
     search_in_rounds(collector, callbacks);
+    if (const auto& follower = stages_->follower) collector.add_followed(follow(*follower));
 
     const std::chrono::duration<double> upload{uploaded_.seconds_since(started_)};
     const auto upload_end = begin + std::chrono::duration_cast<Clock::duration>(upload);
@@ -159,6 +167,19 @@ class GpuEngine final : public Engine {
     timer_.stage("flatten",
                  [&] { stages_->flattener.run(samples_.data(), lane.memory.data(), lane.stream); });
     hits_.start_block(lane.stream);
+    if (const auto& follower = stages_->follower) follower->clear_seeds(lane.stream);
+  }
+
+  std::vector<kernels::Followed> follow(const gpu::Follower& follower) {
+    const Lanes::Lane& lane = lanes_.first();
+    timer_.begin_batch(follow_up_sort, static_cast<double>(block_values(*plan_)), lane.stream);
+    timer_.stage("follow-up",
+                 [&] { follower.run(samples_.data(), lane.memory.data(), lane.stream); });
+    std::vector<kernels::Followed> found = follower.fetch(lane.memory.data(), lane.stream);
+    timer_.settle();
+    traffic_.downloaded_bytes +=
+        static_cast<std::int64_t>(sizeof(int) + std::span{found}.size_bytes());
+    return found;
   }
 
   void search_in_rounds(Collector& collector, const SearchCallbacks& callbacks) {
@@ -172,7 +193,7 @@ class GpuEngine final : public Engine {
       for (LengthSearch& length : stages_->lengths) {
         length.set_gaussian_score_to_beat(collector.score_to_beat(kernels::Detector::gaussian));
       }
-      const double filled = run_round(done, done + count);
+      const double filled = run_round(done, done + count, callbacks.carriers_only);
       if (filled <= 1) {
         hits_.fetch(batch_, lanes_.first().stream);
         collector.add_sorted(batch_);
@@ -192,11 +213,15 @@ class GpuEngine final : public Engine {
   }
 
   // Returns the share of the hit buffers that it needed.
-  double run_round(std::size_t begin, std::size_t end) {
+  double run_round(std::size_t begin, std::size_t end, bool carriers_only) {
     const Lanes::Lane& first = lanes_.first();
     LengthSearch::Target target{.samples = samples_.data(),
                                 .list_counts = list_counts_.data(),
                                 .sink = hits_.start_round(first.stream)};
+    if (const auto& follower = stages_->follower) {
+      target.sink.seeds = follower->seeds();
+      target.sink.seeding = plan_->follow_up.value().rule.seeds;
+    }
     gpu::clear(list_counts_.data(), (end - begin) * LengthSearch::lists_per_batch, first.stream);
     lanes_.spread_from(first);
     int sort = 0;
@@ -205,7 +230,9 @@ class GpuEngine final : public Engine {
         const auto index_of = [&](std::size_t pass) {
           return std::ranges::lower_bound(group.passes, pass) - group.passes.begin();
         };
-        queue_batches(length, group, index_of(begin), index_of(end), sort++, target);
+        const bool wanted = !carriers_only || length.finds_carriers();
+        queue_batches(length, group, index_of(begin), index_of(wanted ? end : begin), sort++,
+                      target);
       }
     }
     lanes_.gather_on(first);

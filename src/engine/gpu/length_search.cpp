@@ -51,12 +51,13 @@ LengthSearch::LengthSearch(const Plan& plan, const LengthPlan& length, const Con
 void LengthSearch::add_group(bool pulses) {
   Group group{.pulses = pulses};
   std::vector<gpu::BatchPass> passes;
-  for (const std::uint32_t position : length_.passes) {
+  for (std::uint32_t place = 0; place < length_.passes.size(); ++place) {
+    const std::uint32_t position = length_.passes[place];
     const Pass& pass = plan_.passes[position];
     if (pass.pulses != pulses) continue;
     group.passes.push_back(position);
     passes.push_back(
-        {kernels::chirp_factor(pass.drift_hz_s, plan_.shape.sample_rate_hz), position});
+        {kernels::chirp_factor(pass.drift_hz_s, plan_.shape.sample_rate_hz), position, place});
   }
   group.on_device = upload(passes);
   if (!passes.empty()) groups_.push_back(std::move(group));

@@ -43,6 +43,7 @@ class LengthSearch {
   LengthSearch(const Plan& plan, const LengthPlan& length, const Config& config);
 
   [[nodiscard]] std::span<const Group> groups() const { return groups_; }
+  [[nodiscard]] bool finds_carriers() const { return carriers_.has_value(); }
   [[nodiscard]] int batch_passes() const { return batch_passes_; }
   [[nodiscard]] std::size_t memory_bytes() const { return memory_bytes(batch_passes_); }
   [[nodiscard]] bool needs_one_stream() const { return transform_.uses_cufft(); }

@@ -39,7 +39,9 @@ std::optional<io::Detection> crossing_of(const Block& block, io::Detection row,
                                          const TrackGauge& gauge) {
   const double rate_hz = gauge.shape.sample_rate_hz;
   const double reach_hz = std::abs(row.drift_hz_s) * row.duration_s / 2;
-  if (std::abs(row.frequency_hz) + reach_hz <= FilterBank::flat_share * rate_hz) return row;
+  // Coherence confirms a track for as long as it does not wrap.
+  const double sure_share = std::isfinite(row.coherent_power) ? 0.5 : FilterBank::flat_share;
+  if (std::abs(row.frequency_hz) + reach_hz <= sure_share * rate_hz) return row;
 
   const Range owned_hz{block.owned_hz().low - block.center_hz(),
                        block.owned_hz().high - block.center_hz()};

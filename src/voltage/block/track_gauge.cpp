@@ -20,9 +20,10 @@ std::vector<double> TrackGauge::powers_along(const io::Detection& row, std::int6
   std::vector<kernels::Track> tracks;
   for (std::int64_t first = begin; length > 0 && first + length <= end; first += length) {
     const double since_s = static_cast<double>(first) / rate_hz - row.time_s;
+    const double turned_hz_s = std::isnan(row.curvature_hz_s2) ? 0 : row.curvature_hz_s2 * since_s;
     for (int polarization = 0; polarization < shape.polarizations; ++polarization) {
-      tracks.push_back({(row.frequency_hz + row.drift_hz_s * since_s) / rate_hz,
-                        row.drift_hz_s / (rate_hz * rate_hz),
+      tracks.push_back({(row.frequency_hz + (row.drift_hz_s + turned_hz_s / 2) * since_s) / rate_hz,
+                        (row.drift_hz_s + turned_hz_s) / (rate_hz * rate_hz),
                         polarization * shape.samples + first});
     }
   }

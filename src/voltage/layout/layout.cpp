@@ -15,6 +15,8 @@ namespace multibeam::voltage {
 namespace {
 
 constexpr double longest_bridged_gap_s = 25;
+// The Earth's radius times the cube of its rate of turning, over the speed of light.
+constexpr double earth_curvature_per_hz = 8.25e-15;
 constexpr std::size_t most_windows = 10'000'000;
 // A crossing that takes more of a block than this is too slow for any detector to follow.
 constexpr double slowest_crossing_share = 0.6;
@@ -71,7 +73,15 @@ Scaled scale_for(const Layout& layout, const io::Settings& settings, const Stret
   const double rate_hz = layout.subbands.sample_rate_hz();
   Scaled scaled = scale_settings(settings, rate_hz, subband_samples(layout, stretch),
                                  layout.info.beam_width_deg && layout.info.slew_deg_s != 0);
-  if (layout.info.narrowed) flatten_as_wider_band(scaled.settings, settings, rate_hz);
+  const io::RecordingInfo& info = layout.info;
+  if (info.narrowed) flatten_as_wider_band(scaled.settings, settings, rate_hz);
+  scaled.settings.false_alarms /= static_cast<double>(layout.subbands.count() * info.beams.size() *
+                                                      info.center_frequency_hz.size());
+  if (settings.max_curvature_hz_s2 < 0) {
+    const double highest_hz =
+        std::abs(std::ranges::max(info.center_frequency_hz)) + info.sample_rate_hz / 2;
+    scaled.settings.max_curvature_hz_s2 = earth_curvature_per_hz * highest_hz;
+  }
   return scaled;
 }
 
@@ -175,11 +185,13 @@ io::Region Layout::whole_band(Range time) const {
           .high_hz = highest_hz + subbands.band_hz().high};
 }
 
-Layout lay_out(const io::RecordingInfo& info, const io::Settings& settings, bool work_unit_rules) {
-  if (work_unit_rules && info.work_unit) return lay_out_work_unit(info, *info.work_unit, settings);
+Layout lay_out(const io::RecordingInfo& info, const io::Settings& asked, bool work_unit_rules) {
+  if (work_unit_rules && info.work_unit) return lay_out_work_unit(info, *info.work_unit, asked);
   Layout layout{.info = info, .stretches = stretches_of(info, longest_bridged_gap_s)};
   const auto longest = std::ranges::max_element(layout.stretches, {}, &Stretch::samples);
   const std::int64_t samples = layout.stretches.empty() ? 0 : longest->samples;
+  const io::Settings settings = with_room_for_drift(
+      asked, info.sample_rate_hz, static_cast<double>(samples) / info.sample_rate_hz);
   const std::int64_t least = fewest_searchable_samples(settings);
   require_length(info, samples, least);
   layout.subbands = Subbands{info, settings.subband_hz, samples};

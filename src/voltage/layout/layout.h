@@ -66,6 +66,6 @@ struct Layout {
 };
 
 // With `work_unit_rules`, the recording's own header gives the one block. Throws io::InputError.
-Layout lay_out(const io::RecordingInfo& info, const io::Settings& settings, bool work_unit_rules);
+Layout lay_out(const io::RecordingInfo& info, const io::Settings& asked, bool work_unit_rules);
 
 }  // namespace multibeam::voltage

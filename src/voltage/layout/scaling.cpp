@@ -8,6 +8,7 @@
 
 #include "io/error.h"
 #include "io/settings/presets.h"
+#include "kernels/filter_bank.h"
 #include "src/engine/plan.h"
 
 namespace multibeam::voltage {
@@ -44,6 +45,16 @@ std::int64_t slowness(const io::Settings& settings, double sample_rate_hz) {
 void limit_lengths(io::Settings& settings, std::int64_t longest) {
   std::erase_if(settings.fft_lengths, [&](std::int64_t length) { return length > longest; });
   if (settings.autocorr_fftlen > longest) settings.autocorr_fftlen = settings.fft_lengths.back();
+}
+
+void double_longest(io::Settings& settings, std::int64_t longest_that_fits) {
+  std::vector<std::int64_t>& lengths = settings.fft_lengths;
+  for (auto left = settings.extra_doublings; left > 0 && 2 * lengths.back() <= longest_that_fits;
+       --left) {
+    lengths.push_back(2 * lengths.back());
+  }
+  for (auto left = settings.extra_doublings; left < 0 && lengths.size() > 1; ++left)
+    lengths.pop_back();
 }
 
 void limit_flattening(io::Settings& settings, std::int64_t chunk) {
@@ -91,6 +102,34 @@ std::int64_t fewest_searchable_samples(const io::Settings& settings) {
   return std::max(fewest_block_samples, std::ranges::min(settings.fft_lengths));
 }
 
+io::Settings with_room_for_drift(io::Settings settings, double sample_rate_hz, double duration_s) {
+  using kernels::FilterBank;
+  // Up to here, the tones that leave a subband's flat part take under 5% of all power with them.
+  constexpr double farthest_share = 3 * (FilterBank::flat_share - FilterBank::owned_share);
+  constexpr int most_widening = 8;
+  if (settings.follow_ups == 0 || !has_preset_lengths(settings) ||
+      settings.drift_ranges.size() != 1 || !settings.drift_ranges.front().fft_lengths.empty()) {
+    return settings;
+  }
+  const double usual_s = usual_block_samples / settings.subband_hz;
+  const double block_s = std::min(duration_s, settings.block_s > 0 ? settings.block_s
+                                              : duration_s <= settings.whole_scan_s ? duration_s
+                                                                                    : usual_s);
+  const double reach_hz = settings.drift_ranges.front().limit_hz_s * block_s / 2;
+  for (int wider = 2; wider <= most_widening && reach_hz > farthest_share * settings.subband_hz &&
+                      2 * settings.subband_hz < sample_rate_hz &&
+                      4 * settings.subband_hz * block_s <= engine::most_block_samples;
+       wider *= 2) {
+    settings.block_s = block_s;
+    settings.subband_hz *= 2;
+    settings.bsmooth_chunk_size *= 2;
+    settings.autocorr_fftlen *= 2;
+    settings.pulse_fft_max *= 2;
+    for (std::int64_t& length : settings.fft_lengths) length *= 2;
+  }
+  return settings;
+}
+
 Scaled scale_settings(const io::Settings& settings, double sample_rate_hz, std::int64_t samples,
                       bool scanning) {
   Scaled scaled{.settings = settings};
@@ -109,11 +148,16 @@ Scaled scale_settings(const io::Settings& settings, double sample_rate_hz, std::
                                        engine::most_block_samples / sample_rate_hz)};
     }
     wanted = std::max<std::int64_t>(std::llround(asked), fewest_searchable_samples(settings));
+  } else if (!scanning && samples <= engine::most_block_samples &&
+             static_cast<double>(samples) <= settings.whole_scan_s * sample_rate_hz) {
+    wanted = samples;
   }
   wanted = std::min(wanted, samples);
 
   const std::int64_t fitting = power_of_two_below(wanted);
   limit_lengths(chosen, std::min(longest_useful, fitting));
+  const bool is_shortened = chosen.fft_lengths.back() < longest_asked;
+  double_longest(chosen, std::min(fitting / 4, engine::longest_fft_length));
   limit_flattening(
       chosen, std::min(std::max(chosen.bsmooth_chunk_size / slower, least_flatten_chunk), fitting));
   limit_drift(scaled, sample_rate_hz);
@@ -123,7 +167,7 @@ Scaled scale_settings(const io::Settings& settings, double sample_rate_hz, std::
   scaled.block_samples = scanning && chosen.kinds.contains(io::Kind::gaussian)
                              ? fitting
                              : std::min((wanted + unit / 2) / unit, samples / unit) * unit;
-  if (chosen.fft_lengths.back() < longest_asked) {
+  if (is_shortened) {
     scaled.notes.push_back(
         fmt::format("FFT lengths stop at {} because the {}", chosen.fft_lengths.back(),
                     fitting < longest_useful ? "block is short" : "rate is low"));

@@ -1,79 +1,65 @@
 #include "kernels/cpu/fft.h"
 
 #include <gtest/gtest.h>
+#include <hwy/targets.h>
 
-#include <cstdlib>
-#include <fstream>
 #include <numbers>
+#include <vector>
 
-#include "tests/support/paths.h"
+#include "kernels/noise.h"
 
 namespace multibeam::kernels::cpu {
 namespace {
 
-// Each transform of the batch has a tone in a bin of its own.
-void expect_tones_in_their_bins(const FftShape& shape) {
-  const double sign = shape.direction == FftDirection::forward ? 1 : -1;
-  Buffer<Complex> in(shape.length * shape.batch);
-  Buffer<Complex> other(in.size());
-  Buffer<Complex>& out = shape.in_place ? in : other;
-  for (int index = 0; index < std::ssize(in); ++index) {
-    const int bin = 1 + index / shape.length;
-    in[index] = std::polar(1.0, sign * 2 * std::numbers::pi * bin * index / shape.length);
+// Against the definition in float64, at up to 24 bins of each transform. A float32 FFT strays by a
+// few roundings of a bin's usual size, and three of them in a row by a few more.
+void expect_the_definition(const FftShape& shape) {
+  const int length = shape.length;
+  const double sign = shape.direction == FftDirection::forward ? -1 : 1;
+  std::vector<std::complex<double>> roots(length);
+  for (int n = 0; n < length; ++n) {
+    roots[n] = std::polar(1.0, sign * 2 * std::numbers::pi * n / length);
   }
-  Fft{shape}.run(in.data(), out.data());
-  for (int index = 0; index < std::ssize(out); ++index) {
-    const bool holds_tone = index % shape.length == 1 + index / shape.length;
-    ASSERT_NEAR(std::abs(out[index]), holds_tone ? shape.length : 0, 1e-4) << index;
+  std::vector<Complex> in(static_cast<std::size_t>(length) * shape.batch);
+  fill_noise(length, 0, 1, in);
+  std::vector<Complex> out = in;
+  Fft{shape}.run(shape.in_place ? out.data() : in.data(), out.data());
+  for (std::size_t start = 0; start < in.size(); start += length) {
+    for (std::int64_t bin = length - 1; bin >= 0; bin -= length / 24 | 1) {
+      std::complex<double> sum;
+      for (int n = 0; n < length; ++n) {
+        sum += std::complex<double>{in[start + n]} * roots[bin * n % length];
+      }
+      ASSERT_LT(std::abs(std::complex<double>{out[start + bin]} - sum), 2e-6 * std::sqrt(length))
+          << "bin " << bin << " of " << length;
+    }
   }
 }
 
-// Points the user's cache at a folder while it lives.
-class CacheAt {
- public:
-  explicit CacheAt(const std::filesystem::path& folder) {
-    if (const char* earlier = std::getenv(variable)) earlier_ = earlier;
-    ::setenv(variable, folder.c_str(), 1);
+TEST(Fft, MatchesTheDefinitionAtAnyLengthOnEveryVectorTarget) {
+  // Highway gives better targets lower bits.
+  for (const long long without : {0LL, HWY_AVX2 - 1, HWY_SSE4 - 1, HWY_EMU128 - 1}) {
+    SCOPED_TRACE(without);
+    hwy::DisableTargets(without);
+    for (int length = 1; length <= 100; ++length) expect_the_definition({.length = length});
+    for (const int length : {128, 256, 336, 400, 512, 1009, 2048, 6720, 8192, 9375, 32768}) {
+      expect_the_definition({.length = length});
+    }
   }
-  CacheAt(const CacheAt&) = delete;
-  CacheAt& operator=(const CacheAt&) = delete;
-  ~CacheAt() { ::setenv(variable, earlier_.c_str(), 1); }
-
- private:
-  static constexpr const char* variable = "XDG_CACHE_HOME";
-  std::string earlier_;
-};
+  hwy::DisableTargets(0);
+}
 
 TEST(Fft, RunsEitherWayInBatchesAndInPlace) {
-  expect_tones_in_their_bins({.length = 8, .batch = 3});
-  expect_tones_in_their_bins({.length = 60, .direction = FftDirection::inverse});
-  expect_tones_in_their_bins({.length = 64, .batch = 2, .in_place = true});
+  for (const int length : {8, 22, 60, 1024}) {
+    expect_the_definition({.length = length, .batch = 3, .direction = FftDirection::inverse});
+    expect_the_definition({.length = length, .batch = 2, .in_place = true});
+  }
 }
 
-TEST(Fft, RefusesArraysThatDifferFromThePlan) {
-  Buffer<Complex> values{32};
-  const Fft fft{{.length = 8}};
-  EXPECT_THROW(fft.run(values.data(), values.data()), std::invalid_argument);
-  EXPECT_THROW(fft.run(values.data(), &values[9]), std::invalid_argument);
-}
-
-TEST(Fft, ReplacesDamagedWisdom) {
-  const test::ScratchDir scratch;
-  const CacheAt cache{scratch.path()};
-  const auto wisdom = scratch / "multibeam" / (fftw_version() + ".wisdom");
-  create_directories(wisdom.parent_path());
-  std::ofstream{wisdom} << "(damaged";
-  expect_tones_in_their_bins({.length = 24, .effort = FftEffort::measure});
-  std::string first_word;
-  std::ifstream{wisdom} >> first_word;
-  EXPECT_TRUE(first_word.starts_with("(fftw-")) << first_word;
-}
-
-TEST(Fft, MeasuresWithoutACache) {
-  const test::ScratchDir scratch;
-  std::ofstream{scratch / "file"} << "not a folder";
-  const CacheAt cache{scratch / "file"};
-  expect_tones_in_their_bins({.length = 40, .effort = FftEffort::measure});
+TEST(Fft, RefusesAnEmptyShapeAndArraysThatDifferFromThePlan) {
+  Buffer<Complex> values{8};
+  EXPECT_THROW(Fft{{.length = 0}}, std::invalid_argument);
+  EXPECT_THROW(Fft{{.length = 8}}.run(values.data(), values.data()), std::invalid_argument);
 }
 
 }  // namespace

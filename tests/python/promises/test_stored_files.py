@@ -124,7 +124,8 @@ def test_a_settings_file_gives_the_same_settings(run):
 )
 def test_a_journal_resumes_to_the_rows_of_an_unbroken_run(run, output, options):
     search = [*SEARCH, *options.split()]
-    run(*search, "-o", "unbroken.csv", "--profile-json", "unbroken.json")
+    plain = ["--set", "follow_ups=0", "--max-curvature", "0"]  # as the run began
+    run(*search, *plain, "-o", "unbroken.csv", "--profile-json", "unbroken.json")
     run(*search, "-o", output, "--resume", "--set", "spike_thresh=22", status=2)
     run(*search, "-o", output, "--resume", "--profile-json", "resumed.json")
     assert 0 < load_json("resumed.json")["samples"] < load_json("unbroken.json")["samples"]

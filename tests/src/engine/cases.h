@@ -24,6 +24,7 @@ struct Case {
     settings.bsmooth_boxcar_length = 1000;
     settings.spike_thresh = 10.5;
     settings.carrier_thresh = 7;
+    settings.follow_ups = 0;  // the float64 search has none
     settings.autocorr_fftlen = 4096;
     settings.autocorr_thresh = 4.5;
     settings.gauss_peak_power_thresh = 2;

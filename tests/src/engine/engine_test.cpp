@@ -146,7 +146,7 @@ TEST(CpuEngine, MatchesFloat64OnEveryVectorTarget) {
   const auto samples = test.samples();
   const ReferenceResult expected = reference_search(test.plan(), samples);
   // Highway gives better targets lower bits.
-  for (const long long without : {0LL, HWY_AVX2 - 1, HWY_EMU128 - 1}) {
+  for (const long long without : {0LL, HWY_AVX2 - 1, HWY_SSE4 - 1, HWY_EMU128 - 1}) {
     hwy::DisableTargets(without);
     EXPECT_TRUE(agrees(search_block(*engine::make_cpu_engine({}), test.plan(), samples), expected,
                        detector_tolerance))

@@ -108,5 +108,26 @@ TEST(Timeline, ShortGapsAreBridgedButRetunesAndLongGapsAreNot) {
   EXPECT_EQ(stretches[2].time_s, 500);
 }
 
+TEST(Layout, AScanIsOneBlockAndFastDriftsWidenItsSubbands) {
+  io::RecordingInfo info{.sample_rate_hz = 2.4e6, .center_frequency_hz = {8e9}, .beams = {{}}};
+  io::Settings settings = io::preset("quick");
+  const auto recipe_for = [&](double duration_s) {
+    info.samples = std::llround(duration_s * info.sample_rate_hz);
+    return lay_out(info, settings, false).recipes.front();
+  };
+  const auto block_s = [](const Recipe& recipe) {
+    return static_cast<double>(recipe.shape.samples) / recipe.shape.sample_rate_hz;
+  };
+  EXPECT_NEAR(block_s(recipe_for(300)), 300, 3.4);
+  EXPECT_NEAR(block_s(recipe_for(700)), 107, 3.4);
+  EXPECT_NEAR(recipe_for(300).settings.max_curvature_hz_s2, 6.6e-5, 1e-6);
+  const Recipe slow = recipe_for(700);
+  settings.drift_ranges = {{50}};
+  const Recipe fast = recipe_for(700);
+  EXPECT_NEAR(fast.shape.sample_rate_hz / slow.shape.sample_rate_hz, 2, 0.1);
+  EXPECT_EQ(fast.settings.fft_lengths.back(), 2 * slow.settings.fft_lengths.back());
+  EXPECT_NEAR(block_s(fast), 107, 3.4);
+}
+
 }  // namespace
 }  // namespace multibeam::voltage

@@ -28,6 +28,7 @@ class StrongLines : public test::OnBothDevices {
     settings.fft_lengths = {32, 256, 4096};
     settings.bsmooth_chunk_size = 8192;
     settings.carrier_thresh = settings.spike_thresh = 25;
+    settings.false_alarms = 1e-3;
     io::apply_setting(settings, "max_drift_hz_s=3");
   }
 
