@@ -34,15 +34,16 @@ struct BlockFft {
   }
 
   // Takes this thread's values from `exchange`, where the block's transforms lie end to end.
-  __device__ __forceinline__ static void pick_up(float2 (&values)[held], const float2* exchange) {
-    const float2* own = exchange + padded(threadIdx.x / team * length + member());
+  template <class Value>
+  __device__ __forceinline__ static void pick_up(Value (&values)[held], const Value* exchange) {
+    const Value* own = exchange + padded(threadIdx.x / team * length + member());
 #pragma unroll
     for (int i = 0; i < held; ++i) values[i] = own[padded(i * team)];
   }
 
   // See register_fft() for the shift. No thread of the team may still be reading `exchange`.
-  template <bool shifted, int done = 1>
-  __device__ __forceinline__ static void run(float2 (&values)[held], float2* exchange,
+  template <bool shifted, int done = 1, class Value>
+  __device__ __forceinline__ static void run(Value (&values)[held], Value* exchange,
                                              float shift_bins) {
     constexpr int radix = length / done < held ? length / done : held;
     constexpr int groups = held / radix;
@@ -53,7 +54,7 @@ struct BlockFft {
     }
     if constexpr (done * radix < length) {
       if constexpr (done > 1) meet();
-      float2* own = exchange + padded(threadIdx.x / done * done * held + threadIdx.x % done);
+      Value* own = exchange + padded(threadIdx.x / done * done * held + threadIdx.x % done);
 #pragma unroll
       for (int i = 0; i < held; ++i) own[padded(i * done)] = values[i];
       meet();

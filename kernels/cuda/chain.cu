@@ -36,8 +36,8 @@ __device__ float4 load_power(const float* power, std::size_t first) {
 __device__ float4 load_power(const float2* bins, std::size_t first) {
   const float4 low = *reinterpret_cast<const float4*>(bins + first);
   const float4 high = *reinterpret_cast<const float4*>(bins + first + 2);
-  return {power_of({low.x, low.y}), power_of({low.z, low.w}), power_of({high.x, high.y}),
-          power_of({high.z, high.w})};
+  return {power_of(float2{low.x, low.y}), power_of(float2{low.z, low.w}),
+          power_of(float2{high.x, high.y}), power_of(float2{high.z, high.w})};
 }
 
 // Up to a warp owns one part of a spectrum, and adds as it loads.

@@ -3,6 +3,8 @@
 // One thread makes a fold and all its halvings without storing a bin. A halved bin is the sum of
 // two of the level below, so the bins form trees, and the thread walks them depth first.
 
+#include <type_traits>
+
 #include "kernels/detector_rules.h"
 
 namespace multibeam::kernels::gpu {
@@ -32,7 +34,10 @@ __device__ __forceinline__ int partner_distance(int first_bins, int level) {
   return (first_bins >> level) - (first_bins >> (level + 1));
 }
 
-// Value needs a +. Visit is called as visit(level, value) for every bin, with a constant level.
+__device__ __forceinline__ float joined(float one, float other) { return one + other; }
+
+// Value needs a +, and a joined() that makes a halved bin, perhaps of a wider type with a + of its
+// own. Visit is called as visit(level, value) for every bin, with a constant level.
 template <int adds, int most_levels, class Value, class Visit>
 class FoldWalk {
  public:
@@ -66,16 +71,23 @@ class FoldWalk {
  private:
   static constexpr int unrolled_level = 2;
 
+  using Halved = decltype(joined(Value{}, Value{}));
+
   template <int level>
-  __device__ __forceinline__ Value small_tree(int at) {
-    Value sum;
+  __device__ __forceinline__ auto small_tree(int at) {
+    std::conditional_t<level == 0, Value, Halved> sum;
     if constexpr (level == 0) {
       sum = parts_[0][at];
 #pragma unroll
       for (int part = 1; part < adds; ++part) sum = sum + parts_[part][at];
     } else {
-      sum = small_tree<level - 1>(at) +
-            small_tree<level - 1>(at + partner_distance(bins_, level - 1) * stride_);
+      const auto one = small_tree<level - 1>(at);
+      const auto other = small_tree<level - 1>(at + partner_distance(bins_, level - 1) * stride_);
+      if constexpr (level == 1) {
+        sum = joined(one, other);
+      } else {
+        sum = one + other;
+      }
     }
     visit_(level, sum);
     return sum;
@@ -84,15 +96,16 @@ class FoldWalk {
   // The small trees are counted in binary: a set bit says that a left half is waiting at that
   // level, and a carry adds it to its right half.
   __device__ __forceinline__ void tree(int root_level, int at) {
-    Value waiting[most_levels - unrolled_level];
+    Halved waiting[most_levels - unrolled_level];
 #pragma unroll 1
     for (int count = 0; count < 1 << (root_level - unrolled_level); ++count) {
-      Value sum = small_tree<unrolled_level>(at);
+      Halved sum = small_tree<unrolled_level>(at);
 #pragma unroll
       for (int level = unrolled_level; level < most_levels - 1; ++level) {
         const int distance = partner_distance(bins_, level) * stride_;
         if ((count >> (level - unrolled_level) & 1) == 0) {
           waiting[level - unrolled_level] = sum;
+          asm volatile("");  // or the levels would share one store, to an array in memory
           at += distance;
           break;
         }

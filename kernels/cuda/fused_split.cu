@@ -10,30 +10,28 @@ constexpr int column_threads = 128;
 
 // A thread owns one column of a spectrum's 32 rows. It needs no shared memory, and a warp reads
 // and writes runs of 256 bytes.
+template <class Value, class Sample>
 __global__ void __launch_bounds__(column_threads, resident_threads / column_threads)
-    columns_kernel(Batch batch, const float2* __restrict__ samples, float2* __restrict__ rows) {
+    columns_kernel(Batch batch, const Sample* __restrict__ samples, Value* __restrict__ rows) {
   const unsigned row_length = batch.fft_length / split_rows;
   const unsigned in_series = blockIdx.y * column_threads + threadIdx.x;
   const unsigned column = in_series & (row_length - 1);
   const unsigned first = (in_series - column) * split_rows + column;
-  samples = samples_of_series(batch, samples) + first;
   rows += blockIdx.x * batch.samples() + first;
 
-  float2 values[split_rows];
-#pragma unroll
-  for (int row = 0; row < split_rows; ++row) values[row] = samples[row * row_length];
-  chirp_values(values, batch, first, row_length);
+  Value values[split_rows];
+  load_chirped(values, batch, samples, first, row_length);
   register_fft<split_rows, false>(values);
 #pragma unroll
   for (int row = 0; row < split_rows; ++row) rows[row * row_length] = values[row];
 }
 
-template <int length>
-__device__ __forceinline__ void load_row(float2 (&values)[BlockFft<length>::held],
-                                         const float2* row) {
+template <int length, class Value>
+__device__ __forceinline__ void load_row(Value (&values)[BlockFft<length>::held],
+                                         const Value* row) {
   using Fft = BlockFft<length>;
 #pragma unroll
-  for (int i = 0; i < Fft::held; ++i) values[i] = __ldcs(row + Fft::member() + i * Fft::team);
+  for (int i = 0; i < Fft::held; ++i) values[i] = load_once(row + Fft::member() + i * Fft::team);
 }
 
 // Row r of a spectrum holds bins r, r + 32 …, which is a transform shifted by r / 32 of its bins.
@@ -45,16 +43,16 @@ __device__ inline float shift_of_row(unsigned row) {
 __device__ inline unsigned block_from_end() { return gridDim.y - 1 - blockIdx.y; }
 
 // A team of threads owns one row.
-template <int length>
+template <int length, class Value, class Out>
 __global__ void __launch_bounds__(BlockFft<length>::threads,
                                   resident_threads / BlockFft<length>::threads)
-    rows_kernel(Batch batch, const float2* rows, SpectraOut out) {
+    rows_kernel(Batch batch, const Value* rows, Out out) {
   using Fft = BlockFft<length>;
   const unsigned row = block_from_end() * Fft::transforms + threadIdx.x / Fft::team;
-  float2 values[Fft::held];
+  Value values[Fft::held];
   load_row<length>(values, rows + blockIdx.x * batch.samples() + row * length);
-  Fft::template run<true>(values, dynamic_shared<float2>(), shift_of_row(row));
-  float power[Fft::held];
+  Fft::template run<true>(values, dynamic_shared<Value>(), shift_of_row(row));
+  PartOf<Value> power[Fft::held];
   to_power(values, power);
   store_results<length, split_rows>(power, batch, row, out);
 }
@@ -67,14 +65,27 @@ constexpr int lag_row = fused_lags_length / split_rows;
 using LagFft = BlockFft<lag_row>;
 static_assert(LagFft::transforms == 1);
 
+__device__ inline void centre(float (&)[LagFft::held], const Batch&, unsigned, const SpectraOut&) {}
+
+// The mean would swamp half precision, and only lag 0 holds it.
+__device__ inline void centre(__half2 (&power)[LagFft::held], const Batch& batch, unsigned row,
+                              const RoughOut& out) {
+  const float level = level_of(batch, row / split_rows, out);
+  const __half2 gain = __float2half2_rn(level > 0 ? rough_lag_gain / level : 0);
+  const __half2 mean = __float2half2_rn(level > 0 ? rough_lag_gain : 0);
+#pragma unroll
+  for (__half2& value : power) value = fused(value, gain, -mean);
+}
+
+template <class Value, class Out>
 __global__ void __launch_bounds__(LagFft::threads, resident_threads / LagFft::threads)
-    rows_for_lags_kernel(Batch batch, float2* rows, SpectraOut out) {
-  float* mirrored = dynamic_shared<float>();  // its second half lies in `exchange`
-  float2* exchange = dynamic_shared<float2>() + lag_row / 2;
+    rows_for_lags_kernel(Batch batch, Value* rows, Out out) {
+  auto* mirrored = dynamic_shared<PartOf<Value>>();  // its second half lies in `exchange`
+  Value* exchange = dynamic_shared<Value>() + lag_row / 2;
   const unsigned even_row = 2 * block_from_end();
   rows += blockIdx.x * batch.samples();
 
-  float2 values[LagFft::held];
+  Value values[LagFft::held];
   load_row<lag_row>(values, rows + even_row * lag_row);
   // One copy of the FFT's code serves all three, which keeps it in the instruction cache.
 #pragma unroll 1
@@ -82,28 +93,56 @@ __global__ void __launch_bounds__(LagFft::threads, resident_threads / LagFft::th
     const unsigned row = turn == 0 ? even_row : even_row ^ (split_rows - 1);
     LagFft::run<true>(values, exchange, turn == 2 ? 0 : shift_of_row(row));
     if (turn == 2) break;
-    float power[LagFft::held];
+    PartOf<Value> power[LagFft::held];
     to_power(values, power);
     if (turn == 0) load_row<lag_row>(values, rows + (even_row ^ (split_rows - 1)) * lag_row);
     store_results<lag_row, split_rows>(power, batch, row, out);
+    centre(power, batch, row, out);
     __syncthreads();
     if (turn == 0) {
 #pragma unroll
       for (int i = 0; i < LagFft::held; ++i) (mirrored + threadIdx.x)[i * LagFft::team] = power[i];
     } else {
-      float* last = mirrored + 2 * lag_row - 1 - threadIdx.x;
+      auto* last = mirrored + 2 * lag_row - 1 - threadIdx.x;
 #pragma unroll
       for (int i = 0; i < LagFft::held; ++i) last[-i * LagFft::team] = power[i];
       __syncthreads();
-      const float2* pairs = dynamic_shared<float2>() + threadIdx.x;
+      const Value* pairs = dynamic_shared<Value>() + threadIdx.x;
 #pragma unroll
       for (int i = 0; i < LagFft::held; ++i) values[i] = pairs[i * LagFft::team];
       __syncthreads();
     }
   }
-  float2* own = rows + even_row * lag_row + threadIdx.x;
+  Value* own = rows + even_row * lag_row + threadIdx.x;
 #pragma unroll
   for (int i = 0; i < LagFft::held; ++i) own[i * LagFft::team] = values[i];
+}
+
+template <class Value, class Sample>
+void launch_columns(const Batch& batch, int series, const Sample* samples, Value* rows,
+                    cudaStream_t stream) {
+  const dim3 blocks(series, batch.samples() / split_rows / column_threads);
+  launch(columns_kernel<Value, Sample>, {blocks, column_threads}, stream, batch, samples, rows);
+}
+
+template <class Value, class Out>
+void launch_rows(const Batch& batch, int series, const Value* rows, const Out& out,
+                 cudaStream_t stream) {
+  with_length<shortest_row, longest_row>(batch.fft_length / split_rows, [&](auto fft) {
+    using Fft = decltype(fft);
+    const dim3 blocks(series, batch.spectra * split_rows / Fft::transforms);
+    launch(rows_kernel<Fft::team * Fft::held, Value, Out>,
+           {blocks, Fft::threads, Fft::shared_bytes}, stream, batch, rows, out);
+  });
+}
+
+template <class Value, class Out>
+void launch_rows_for_lags(const Batch& batch, int series, Value* rows, const Out& out,
+                          cudaStream_t stream) {
+  const dim3 blocks(series, batch.spectra * split_rows / 2);
+  launch(rows_for_lags_kernel<Value, Out>,
+         {blocks, LagFft::threads, LagFft::shared_bytes + lag_row * sizeof(float)}, stream, batch,
+         rows, out);
 }
 
 }  // namespace
@@ -114,26 +153,25 @@ bool fits_split(int fft_length) {
 
 void transform_columns(const Batch& batch, const float2* samples, float2* rows,
                        cudaStream_t stream) {
-  const dim3 blocks(batch.series(), batch.samples() / split_rows / column_threads);
-  launch(columns_kernel, {blocks, column_threads}, stream, batch, samples, rows);
+  launch_columns(batch, batch.series(), samples, rows, stream);
 }
 
 void transform_rows(const Batch& batch, const float2* rows, const SpectraOut& out,
                     cudaStream_t stream) {
-  with_length<shortest_row, longest_row>(batch.fft_length / split_rows, [&](auto fft) {
-    using Fft = decltype(fft);
-    const dim3 blocks(batch.series(), batch.spectra * split_rows / Fft::transforms);
-    launch(rows_kernel<Fft::team * Fft::held>, {blocks, Fft::threads, Fft::shared_bytes}, stream,
-           batch, rows, out);
-  });
+  launch_rows(batch, batch.series(), rows, out, stream);
 }
 
 void transform_rows_for_lags(const Batch& batch, float2* rows, const SpectraOut& out,
                              cudaStream_t stream) {
-  const dim3 blocks(batch.series(), batch.spectra * split_rows / 2);
-  launch(rows_for_lags_kernel,
-         {blocks, LagFft::threads, LagFft::shared_bytes + lag_row * sizeof(float)}, stream, batch,
-         rows, out);
+  launch_rows_for_lags(batch, batch.series(), rows, out, stream);
+}
+
+void screen_split(const Batch& batch, const HalfPair* samples, float2* rows, bool for_lags,
+                  const RoughOut& out, cudaStream_t stream) {
+  auto* twins = reinterpret_cast<Twin*>(rows);
+  launch_columns(batch, twin_series(batch), samples, twins, stream);
+  if (for_lags) return launch_rows_for_lags(batch, twin_series(batch), twins, out, stream);
+  launch_rows(batch, twin_series(batch), twins, out, stream);
 }
 
 }  // namespace multibeam::kernels::gpu

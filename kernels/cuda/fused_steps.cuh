@@ -1,18 +1,21 @@
 #pragma once
 
 // What the fused kernels do before and after their FFT. In all of them blockIdx.x is the series,
-// so that blocks which run together read the same samples.
+// so that blocks which run together read the same samples. Each step is here twice: in float32 for
+// a series, and in half precision for the screen's twin series.
 
 #include "kernels/cuda/block_fft.cuh"
 #include "kernels/cuda/spectra.h"
 #include "kernels/cuda/sum_max.cuh"
+#include "kernels/cuda/suspects.cuh"
 
 namespace multibeam::kernels::gpu {
 
 // With 128 registers a thread, this many threads fill a multiprocessor.
 inline constexpr int resident_threads = 512;
 
-__device__ inline const float2* samples_of_series(const Batch& batch, const float2* samples) {
+template <class Sample>
+__device__ const Sample* samples_of_series(const Batch& batch, const Sample* samples) {
   return samples + blockIdx.x % batch.polarizations * batch.samples();
 }
 
@@ -31,6 +34,49 @@ __device__ __forceinline__ void chirp_values(float2 (&values)[count], const Batc
     values[i] = times(values[i], phasor(radians(Turns{phase} << 32)));
     phase += step;
     step += bend;
+  }
+}
+
+template <int count>
+__device__ __forceinline__ void load_chirped(float2 (&values)[count], const Batch& batch,
+                                             const float2* samples, unsigned first,
+                                             unsigned stride) {
+  samples = samples_of_series(batch, samples) + first;
+#pragma unroll
+  for (int i = 0; i < count; ++i) values[i] = samples[i * stride];
+  chirp_values(values, batch, first, stride);
+}
+
+// The phase is a parabola in float32 about the middle sample, and strays by under 2^-12 radians.
+template <int count>
+__device__ __forceinline__ void load_chirped(Twin (&values)[count], const Batch& batch,
+                                             const HalfPair* samples, unsigned first,
+                                             unsigned stride) {
+  samples = samples_of_series(batch, samples) + first;
+  HalfPair loaded[count];
+#pragma unroll
+  for (int i = 0; i < count; ++i) loaded[i] = samples[i * stride];
+  const unsigned middle = first + count / 2 * stride;
+  float phases[2], steps[2], bends[2];
+#pragma unroll
+  for (int twin = 0; twin < 2; ++twin) {
+    const Turns factor = batch.passes[pass_of(batch, blockIdx.x, twin)].chirp_factor;
+    phases[twin] = radians(chirp_phase(factor, middle));
+    steps[twin] = radians(2 * factor * stride * middle);
+    bends[twin] = radians(chirp_phase(factor, stride));
+  }
+#pragma unroll
+  for (int i = 0; i < count; ++i) {
+    const auto from_middle = static_cast<float>(i - count / 2);
+    const auto turn_of = [&](int twin) {
+      return phasor(fmaf(steps[twin], from_middle,
+                         fmaf(bends[twin], from_middle * from_middle, phases[twin])));
+    };
+    const float2 one = turn_of(0);
+    const float2 other = turn_of(1);
+    const auto sample = reinterpret_cast<const __half2&>(loaded[i]);
+    values[i] = times(Twin{__low2half2(sample), __high2half2(sample)},
+                      Twin{__floats2half2_rn(one.x, other.x), __floats2half2_rn(one.y, other.y)});
   }
 }
 
@@ -67,8 +113,32 @@ __device__ __forceinline__ void store_results(const float (&power)[BlockFft<leng
   }
 }
 
-template <int count>
-__device__ __forceinline__ void to_power(const float2 (&values)[count], float (&power)[count]) {
+__device__ inline float level_of(const Batch& batch, unsigned spectrum, const RoughOut& out) {
+  return out.levels[blockIdx.x % batch.polarizations * batch.spectra + spectrum];
+}
+
+// The spectrum's mean is known, so each thread can judge its own bins. Every transform exists.
+template <int length, int rows>
+__device__ __forceinline__ void store_results(const __half2 (&power)[BlockFft<length>::held],
+                                              const Batch& batch, unsigned transform,
+                                              const RoughOut& out) {
+  using Fft = BlockFft<length>;
+  const float bar = lenient * out.spike_bar * level_of(batch, transform / rows, out);
+  if (out.power != nullptr) {
+    auto* own = reinterpret_cast<__half2*>(out.power + blockIdx.x * batch.samples()) +
+                transform * length + Fft::member();
+#pragma unroll
+    for (int i = 0; i < Fft::held; ++i) own[i * Fft::team] = power[i];
+  }
+  __half2 peak = power[0];
+#pragma unroll
+  for (int i = 1; i < Fft::held; ++i) peak = __hmax2(peak, power[i]);
+  suspect_above(bar, __half22float2(peak), out.suspects, batch, blockIdx.x);
+}
+
+template <int count, class Value>
+__device__ __forceinline__ void to_power(const Value (&values)[count],
+                                         PartOf<Value> (&power)[count]) {
 #pragma unroll
   for (int i = 0; i < count; ++i) power[i] = power_of(values[i]);
 }

@@ -1,11 +1,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "kernels/cuda/gaussian_curve.cuh"
 #include "kernels/cuda/gaussians.h"
 #include "kernels/cuda/hit_sink.cuh"
-#include "kernels/cuda/launch.cuh"
-#include "kernels/cuda/warp.cuh"
-#include "kernels/gaussian_score.h"
 
 namespace multibeam::kernels::gpu {
 namespace {
@@ -113,82 +111,6 @@ __global__ void __launch_bounds__(threads, 6)
   }
 }
 
-// One bin's points, divided by their mean, and the weights by distance. Both in shared memory.
-struct Curve {
-  const float* values;
-  const float* weights;
-  const GaussianRule& rule;
-
-  struct Levels {
-    float peak, mean;
-  };
-
-  __device__ Levels levels_at(int offset) const {
-    float baseline = 0, baseline_points = 0, core = 0, core_weight = 0;
-    for (int point = 0; point < rule.points; ++point) {
-      const int distance = abs(point - offset);
-      if (distance > 2 * rule.half_width) {
-        baseline += values[point];
-        baseline_points += 1;
-      } else if (distance <= rule.half_width) {
-        core += weights[distance] * values[point];
-        core_weight += weights[distance];
-      }
-    }
-    const float mean = baseline / baseline_points;
-    return {core / core_weight - mean, mean};
-  }
-
-  // By the whole warp: the offset that the highest running sum suggests.
-  __device__ int probe_offset() const {
-    unsigned long long best = 0;
-    for (int last = threadIdx.x % warp_lanes; last < rule.points; last += warp_lanes) {
-      float sum = 0;
-      for (int point = max(last - rule.half_width + 1, 0); point <= last; ++point) {
-        sum += values[point];
-      }
-      best = max(best, static_cast<unsigned long long>(__float_as_uint(sum)) << 32 |
-                           ~static_cast<unsigned>(last));
-    }
-    const int last = static_cast<int>(~static_cast<unsigned>(max_of_lanes(best)));
-    return min(max(last - rule.half_width / 2, rule.edge), rule.points - rule.edge - 1);
-  }
-
-  // By the whole warp.
-  __device__ float2 chi_squares(int offset, Levels levels) const {
-    float2 sums{};
-    for (int point = threadIdx.x % warp_lanes; point < rule.points; point += warp_lanes) {
-      const float rise = levels.peak / levels.mean * weights[abs(point - offset)];
-      const float seen = values[point] / levels.mean - 1;
-      const float variance = 2 * sqrtf(fmaxf(rise, 0)) + 1;
-      sums.x += (seen - rise) * (seen - rise) / variance;
-      sums.y += seen * seen / variance;
-    }
-    const float scale = static_cast<float>(rule.spectra_per_point) / rule.points;
-    return {sum_of_lanes(sums.x) * scale, sum_of_lanes(sums.y) * scale};
-  }
-};
-
-// By the whole warp. Returns the highest of the points.
-__device__ float load_curve(const Points& points, std::size_t column, float* values) {
-  const float* start = points.start_of(column);
-  float total = 0;
-  float highest = 0;
-  __syncwarp();
-  for (int point = threadIdx.x % warp_lanes; point < points.count; point += warp_lanes) {
-    values[point] = points.at(start, point);
-    total += values[point];
-    highest = fmaxf(highest, values[point]);
-  }
-  highest = max_of_lanes(highest);
-  const float mean = sum_of_lanes(total) / points.count;
-  for (int point = threadIdx.x % warp_lanes; point < points.count; point += warp_lanes) {
-    values[point] /= mean;
-  }
-  __syncwarp();
-  return highest / mean;
-}
-
 __device__ void emit_fit(Hit hit, const Curve& curve, const GaussianBar& bar, const HitSink& sink) {
   const GaussianRule& rule = curve.rule;
   hit.score = static_cast<float>(
@@ -207,46 +129,29 @@ __device__ void emit_fit(Hit hit, const Curve& curve, const GaussianBar& bar, co
 __global__ void __launch_bounds__(threads)
     fit_kernel(Batch batch, PowerArray power, Points points, GaussianRule rule, GaussianBar bar,
                WorkList work, HitSink sink) {
-  float* weights = dynamic_shared<float>();
-  float* values = weights + (1 + threadIdx.x / warp_lanes) * rule.points;
-  for (int distance = threadIdx.x; distance < rule.points; distance += threads) {
-    weights[distance] = gaussian_weight(distance, rule.sigma);
-  }
-  __syncthreads();
-  const Curve curve{values, weights, rule};
-  const int lane = threadIdx.x % warp_lanes;
+  const Curve curve = Curve::in_shared_memory(rule);
   const float least_ratio = fmaxf(rule.peak_threshold / 3, bar.peak_ratio);
 
   for (unsigned item = thread_in_grid() / warp_lanes; item < *work.count;
        item += gridDim.x * threads / warp_lanes) {
     const unsigned column = work.items[item];
     const int bin = power.bin_at(column % batch.fft_length);
-    const float highest = load_curve(points, column, values);
+    const float* start = points.start_of(column);
+    const float highest = curve.load([&](int point) { return points.at(start, point); }).highest;
     if (bin < batch.first_bin || !(highest > rule.power_threshold)) continue;
     const Curve::Levels probe = curve.levels_at(curve.probe_offset());
     if (!(probe.peak / probe.mean >= rule.peak_threshold / 6)) continue;
 
-    for (int first = rule.edge; first < rule.points - rule.edge; first += warp_lanes) {
-      const Curve::Levels own = curve.levels_at(min(first + lane, rule.points - 1));
-      const bool fits =
-          first + lane < rule.points - rule.edge && own.peak / own.mean >= least_ratio;
-      float2 chi{};
-      for (unsigned left = __ballot_sync(all_lanes, fits); left != 0; left &= left - 1) {
-        const int owner = __ffs(left) - 1;
-        const float2 found = curve.chi_squares(
-            first + owner,
-            {__shfl_sync(all_lanes, own.peak, owner), __shfl_sync(all_lanes, own.mean, owner)});
-        if (lane == owner) chi = found;
-      }
-      if (!fits || !(chi.x <= rule.chisqr_threshold) || chi.y < bar.null_chisqr) continue;
+    curve.fit(least_ratio, [&](int offset, Curve::Levels own, float2 chi) {
+      if (!(chi.x <= rule.chisqr_threshold) || chi.y < bar.null_chisqr) return;
       const bool reported =
           own.peak / own.mean >= rule.peak_threshold && chi.y >= rule.null_chisqr_threshold;
-      Hit hit = make_hit(Detector::gaussian, batch, column / batch.fft_length, bin, first + lane,
+      Hit hit = make_hit(Detector::gaussian, batch, column / batch.fft_length, bin, offset,
                          own.peak, reported);
       hit.mean_power = own.mean;
       hit.gaussian = {chi.x, chi.y, highest};
       emit_fit(hit, curve, bar, sink);
-    }
+    });
   }
 }
 
@@ -290,7 +195,7 @@ void find_gaussians(const Batch& batch, const PowerArray& power, const GaussianR
          {blocks_for(columns, screeners), screeners, screeners * sums_bytes}, stream, source,
          columns, rule, gain, work);
 
-  const std::size_t curves_bytes = (1 + threads / warp_lanes) * rule.points * sizeof(float);
+  const std::size_t curves_bytes = Curve::shared_bytes(rule, threads);
   launch(fit_kernel, {4 * static_cast<unsigned>(limits.multiprocessors), threads, curves_bytes},
          stream, batch, power, source, rule, bar, work, sink);
 }

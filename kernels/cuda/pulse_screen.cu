@@ -1,5 +1,3 @@
-#include <cuda_fp16.h>
-
 #include <algorithm>
 #include <bit>
 
@@ -12,96 +10,142 @@ namespace multibeam::kernels::gpu {
 namespace {
 
 constexpr int most_threads = 512;
-constexpr unsigned sign_bits = 0x80008000;
+constexpr int bins_per_word = 4;
 
-// A sum can reach the window's width, and a half only 65504. With four pairs of bins to a thread,
-// the registers run out sooner.
-constexpr int widest_with(int pairs) { return pairs == 4 ? 16383 : 60000; }
+// A value over its window's mean becomes a whole number of steps, five of which must fit a byte. A
+// window that reaches the top step is listed.
+constexpr float steps_per_mean = 3;
+constexpr unsigned top_step = 255 / most_first_adds;
+constexpr unsigned each_byte = 0x01010101;
+constexpr unsigned each_half = 0x00010001;
+
+// A sum must stay within 16 bits. With four words to a thread, the registers run out sooner.
+constexpr int widest_with(int words) { return words == 4 ? 16383 : 65535; }
 constexpr int levels_of(unsigned width) { return 1 + static_cast<int>(std::bit_width(width / 32)); }
 
-// One moment of 2·pairs neighbouring bins, read from shared memory in one access.
-template <int pairs>
-struct alignas(4 * pairs) Bins {
-  __half2 values[pairs];
+// Small whole numbers side by side, which one addition serves.
+template <int count, int bits>
+struct alignas(4 * count < 16 ? 4 * count : 16) Packed {
+  unsigned words[count];
 
-  __device__ __forceinline__ Bins operator+(const Bins& other) const {
-    Bins sum;
+  __device__ __forceinline__ Packed operator+(const Packed& other) const {
+    Packed sum;
 #pragma unroll
-    for (int i = 0; i < pairs; ++i) sum.values[i] = __hadd2(values[i], other.values[i]);
+    for (int i = 0; i < count; ++i) sum.words[i] = words[i] + other.words[i];
     return sum;
   }
 };
 
-// The windows of `groups` Bins at one time, as [time][group], and a flag for each bin.
-struct Tile {
-  int groups;
-  int pairs;
+// One moment of neighbouring bins, read from shared memory in one access.
+template <int words>
+using Bytes = Packed<words, 8>;
 
-  [[nodiscard]] MULTIBEAM_SHARED int bins() const { return groups * pairs * 2; }
-  [[nodiscard]] std::size_t bytes(int width) const {
-    return (std::size_t{sizeof(__half)} * width + sizeof(int)) * bins();
-  }
-};
-
-template <int pairs>
-__device__ void load_tile(const WindowedPower& windowed, WindowedPower::Place place, int groups,
-                          Bins<pairs>* tile) {
-  struct alignas(pairs > 1 ? 16 : 8) Floats {
-    float2 values[pairs];
-  };
-  place.position += threadIdx.x % groups * 2 * pairs;
-  Floats scales = *reinterpret_cast<const Floats*>(windowed.means + windowed.number_of(place));
+// A first fold of 128 or more lists its bin, so the sum of two others still fits a byte.
+template <int words>
+__device__ __forceinline__ Packed<2 * words, 16> joined(const Bytes<words>& one,
+                                                        const Bytes<words>& other) {
+  Packed<2 * words, 16> sum;
 #pragma unroll
-  for (float2& scale : scales.values) {
-    scale = {scale.x > 0 ? 1 / scale.x : 0, scale.y > 0 ? 1 / scale.y : 0};
+  for (int i = 0; i < words; ++i) {
+    const unsigned bytes = one.words[i] + other.words[i];
+    sum.words[2 * i] = __byte_perm(bytes, 0, 0x4140);
+    sum.words[2 * i + 1] = __byte_perm(bytes, 0, 0x4342);
   }
-  const float* first = windowed.first_value(place);
-#pragma unroll 4
-  for (int time = threadIdx.x / groups; time < windowed.windows.width;
-       time += blockDim.x / groups) {
-    const Floats loaded = *reinterpret_cast<const Floats*>(first + time * windowed.fft_length);
-    Bins<pairs> bins;
-#pragma unroll
-    for (int i = 0; i < pairs; ++i) {
-      bins.values[i] = __floats2half2_rn(loaded.values[i].x * scales.values[i].x,
-                                         loaded.values[i].y * scales.values[i].y);
-    }
-    tile[time * groups + threadIdx.x % groups] = bins;
-  }
+  return sum;
 }
 
-// The least that half precision can make of a sum whose exact score is `score`. The values are
-// positive, so each rounding on the way to it costs at most 2^-11 of it; one more is for float32's.
-__device__ __half2 least_sum(float limit, float score, int first_adds, int level) {
+// The windows of `groups` Bytes at one time, as [time][group], and a flag for each bin.
+struct Tile {
+  int groups;
+  int words;
+
+  [[nodiscard]] MULTIBEAM_SHARED int bins() const { return groups * words * bins_per_word; }
+  [[nodiscard]] std::size_t bytes(int width) const { return (width + sizeof(int)) * bins(); }
+};
+
+// From 1/256 to 1. Adding it before rounding down leaves errors that are independent of each other
+// and of the signal, and that do not lower a sum on average.
+__device__ float dither(unsigned time, unsigned position) {
+  unsigned bits = time * 0x9E3779B1 + position * 0x632BE5AB;
+  bits = (bits ^ bits >> 15) * 0x85EBCA77;
+  bits = (bits ^ bits >> 13) * 0xC2B2AE3D;
+  return static_cast<float>((bits >> 24) + 1) / 256;
+}
+
+// A thread owns one word of the rows that it loads. Returns the top bit of each of its bytes that
+// reached the top step.
+__device__ unsigned load_tile(const WindowedPower& windowed, WindowedPower::Place place,
+                              int row_words, unsigned* tile) {
+  constexpr float base = 1 << 15;  // from here on, a float's second byte holds its units
+  const int word = threadIdx.x % row_words;
+  place.position += word * bins_per_word;
+  const float4 means = *reinterpret_cast<const float4*>(windowed.means + windowed.number_of(place));
+  const auto scale_of = [](float mean) { return mean > 0 ? steps_per_mean / mean : 0; };
+  const float4 scales{scale_of(means.x), scale_of(means.y), scale_of(means.z), scale_of(means.w)};
+  const float* first = windowed.first_value(place);
+  unsigned topped = 0;
+#pragma unroll 8
+  for (int time = threadIdx.x / row_words; time < windowed.windows.width;
+       time += blockDim.x / row_words) {
+    const float4 values =
+        __ldg(reinterpret_cast<const float4*>(first + time * windowed.fft_length));
+    const float start = base + dither(time, place.position);
+    const auto steps = [&](float value, float scale) {
+      return __float_as_uint(fminf(__fmaf_rd(value, scale, start), base + top_step));
+    };
+    const unsigned bytes = __byte_perm(
+        __byte_perm(steps(values.x, scales.x), steps(values.y, scales.y), 0x51),
+        __byte_perm(steps(values.z, scales.z), steps(values.w, scales.w), 0x51), 0x5410);
+    tile[time * row_words + word] = bytes;
+    topped |= bytes + (128 - top_step) * each_byte;
+  }
+  return topped;
+}
+
+// What sets the top bit of a byte (at level 0) or of a half word, if added to a sum that may score
+// `score`. The n roundings lose less than n steps. By Hoeffding's inequality, the chance that they
+// lose 2.65 √n is under exp(-2 · 2.65²), or one in a million.
+__device__ unsigned distance_to_top(float limit, float score, int first_adds, int level) {
+  const auto adds = static_cast<float>(first_adds << level);
   const float mean = fminf(limit, 1 + score * (limit - 1));
-  const float kept = 1 - static_cast<float>(first_adds + level + 1) / 2048;
-  return __half2half2(__float2half_rd(mean * static_cast<float>(first_adds << level) * kept));
+  const float least =
+      0.9999F * steps_per_mean * mean * adds - fminf(adds, 2.65F * adds * rsqrtf(adds));
+  const unsigned top = level == 0 ? 1 << 7 : 1 << 15;
+  return (top - min(__float2uint_ru(least), top)) * (level == 0 ? each_byte : each_half);
 }
 
 // A block owns one share of the folds of a tile, and a thread one fold of one group at a time.
 // Neighbouring lanes take neighbouring groups, and then neighbouring spans, whose values lie close.
-template <int pairs>
+// A bin that overflows has been listed at a lower level, and only raises its neighbour by one.
+template <int words>
 __global__ void __launch_bounds__(most_threads, 1)
     screen_kernel(Folding folding, int groups, int shares, WorkList work, HitSink sink) {
-  constexpr int most_levels = levels_of(widest_with(pairs));
+  constexpr int most_levels = levels_of(widest_with(words));
   const WindowedPower& windowed = folding.windowed;
   const PulseRule& rule = folding.rule;
   const int width = windowed.windows.width;
-  const int tile_bins = Tile{groups, pairs}.bins();
-  auto* tile = dynamic_shared<Bins<pairs>>();
+  const int tile_bins = Tile{groups, words}.bins();
+  auto* tile = dynamic_shared<Bytes<words>>();
   int* flags = reinterpret_cast<int*>(tile + width * groups);
   const WindowedPower::Place place{
       static_cast<int>(blockIdx.z), static_cast<int>(blockIdx.x % windowed.windows.count),
       static_cast<int>(blockIdx.x / windowed.windows.count * tile_bins)};
+  const auto list_top_bits = [&](int word, unsigned bytes) {
+    for (bytes &= 128 * each_byte; bytes != 0; bytes &= bytes - 1) {
+      const int bin = word * bins_per_word + __ffs(bytes) / 8 - 1;
+      if (atomicExch(flags + bin, 1) == 0) {
+        append(work, (windowed.number_of(place) + bin) * shares + blockIdx.y);
+      }
+    }
+  };
   for (int bin = threadIdx.x; bin < tile_bins; bin += blockDim.x) flags[bin] = 0;
   const float score = fmaxf(best_score(sink, Detector::pulse), rule.display_threshold);
-  load_tile(windowed, place, groups, tile);
+  const unsigned topped = load_tile(windowed, place, groups * words, dynamic_shared<unsigned>());
   __syncthreads();
+  list_top_bits(threadIdx.x % (groups * words), topped);
 
-  // A bin's sign stays set for as long as every sum is below its bar.
-  unsigned below[pairs];
-#pragma unroll
-  for (unsigned& signs : below) signs = sign_bits;
+  unsigned first_passed[words] = {};
+  unsigned halved_passed[2 * words] = {};
   const int group = threadIdx.x % groups;
   const int end = min(FirstFold::count(width), static_cast<int>(blockIdx.y + 1) * folds_per_share);
   for (int number = blockIdx.y * folds_per_share + threadIdx.x / groups; number < end;
@@ -109,28 +153,29 @@ __global__ void __launch_bounds__(most_threads, 1)
     const FirstFold fold = FirstFold::numbered(width, number);
     const float* limits =
         folding.limits + fold_limit_index(rule, fold.adds, fold_bins(fold.span, fold.adds), 0);
-    __half2 bars[most_levels];
+    unsigned distances[most_levels];
 #pragma unroll
     for (int level = 0; level < most_levels; ++level) {
       if (level == rule.levels) break;
-      bars[level] = least_sum(limits[level], score, fold.adds, level);
+      distances[level] = distance_to_top(limits[level], score, fold.adds, level);
     }
-    walk_fold<most_levels>(tile + group, groups, fold, rule.levels,
-                           [&](int level, const Bins<pairs>& sums) {
+    const auto visit = [&]<int count, int bits>(int level, const Packed<count, bits>& sums) {
 #pragma unroll
-                             for (int i = 0; i < pairs; ++i) {
-                               const __half2 margin = __hsub2(sums.values[i], bars[level]);
-                               below[i] &= reinterpret_cast<const unsigned&>(margin);
-                             }
-                           });
+      for (int i = 0; i < count; ++i) {
+        if constexpr (bits == 8) {
+          first_passed[i] |= sums.words[i] | (sums.words[i] + distances[0]);
+        } else {
+          halved_passed[i] |= sums.words[i] + distances[level];
+        }
+      }
+    };
+    walk_fold<most_levels>(tile + group, groups, fold, rule.levels, visit);
   }
 #pragma unroll
-  for (int i = 0; i < 2 * pairs; ++i) {
-    const bool passed = (below[i / 2] >> (i % 2 * 16 + 15) & 1) == 0;
-    const int bin = group * 2 * pairs + i;
-    if (passed && atomicExch(flags + bin, 1) == 0) {
-      append(work, (windowed.number_of(place) + bin) * shares + blockIdx.y);
-    }
+  for (int i = 0; i < words; ++i) {
+    list_top_bits(
+        group * words + i,
+        first_passed[i] | __byte_perm(halved_passed[2 * i], halved_passed[2 * i + 1], 0x7531));
   }
 }
 
@@ -142,17 +187,18 @@ __global__ void list_all_kernel(std::size_t count, WorkList work) {
 // As many bins as keep several blocks on a multiprocessor, or else as fit at all; perhaps none.
 Tile choose_tile(int width, int fft_length, const DeviceLimits& limits) {
   constexpr int groups_without_conflicts = 8;
-  constexpr int most_groups = 64;
-  Tile tile{std::min(most_groups, fft_length / 8), 4};
+  constexpr int most_groups = 32;
+  const int words = std::min(4, fft_length / bins_per_word);
+  Tile tile{std::min(most_groups, fft_length / bins_per_word / words), words};
   const auto too_large = [&] {
     const std::size_t blocks = tile.groups > groups_without_conflicts ? 5 : 2;
     return tile.bytes(width) > limits.shared_bytes / blocks;
   };
   while (tile.groups > 1 && too_large()) tile.groups /= 2;
   const auto fits = [&] {
-    return tile.bytes(width) <= limits.shared_bytes && width <= widest_with(tile.pairs);
+    return tile.bytes(width) <= limits.shared_bytes && width <= widest_with(tile.words);
   };
-  while (tile.pairs > 0 && !fits()) tile.pairs /= 2;
+  while (tile.words > 0 && !fits()) tile.words /= 2;
   return tile;
 }
 
@@ -165,13 +211,13 @@ void screen_folds(const Batch& batch, const Folding& folding, const WorkList& wo
   const Windows& windows = folding.windowed.windows;
   const int shares = fold_shares(windows.width);
   const Tile tile = choose_tile(windows.width, batch.fft_length, limits);
-  if (tile.pairs == 0) {
+  if (tile.words == 0) {
     const std::size_t count = folding.windowed.count(batch.series()) * shares;
     launch(list_all_kernel, {blocks_for(count, most_threads), most_threads}, stream, count, work);
     return;
   }
-  const auto kernel = tile.pairs == 4   ? screen_kernel<4>
-                      : tile.pairs == 2 ? screen_kernel<2>
+  const auto kernel = tile.words == 4   ? screen_kernel<4>
+                      : tile.words == 2 ? screen_kernel<2>
                                         : screen_kernel<1>;
   const std::size_t bytes = tile.bytes(windows.width);
   const bool alone_on_multiprocessor = 2 * bytes > limits.shared_bytes;

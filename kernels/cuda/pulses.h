@@ -1,7 +1,7 @@
 #pragma once
 
-// Folding is bound by the bandwidth of shared memory. So a screen folds in half precision, with a
-// margin that covers its worst rounding, and only what may matter is folded again in float32.
+// Folding is bound by the bandwidth of shared memory. So a screen folds bytes, with a margin for
+// their rounding, and only what may matter is folded again in float32.
 
 #include "kernels/cuda/runtime.h"
 #include "kernels/cuda/windows.h"

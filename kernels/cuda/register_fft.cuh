@@ -14,35 +14,41 @@ __device__ __forceinline__ float2 root_of_32(int k) {
   return {cosines[k], -cosines[8 - k]};
 }
 
-__device__ __forceinline__ float2 times_minus_i(float2 value) { return {value.y, -value.x}; }
+template <class Value>
+__device__ __forceinline__ Value times_minus_i(Value value) {
+  return {value.y, -value.x};
+}
 
-__device__ __forceinline__ void butterfly(float2& a, float2& b, float2 turned_b) {
+template <class Value>
+__device__ __forceinline__ void butterfly(Value& a, Value& b, Value turned_b) {
   b = {a.x - turned_b.x, a.y - turned_b.y};
   a = {a.x + turned_b.x, a.y + turned_b.y};
 }
 
 // a ± w·b in six fused operations.
-__device__ __forceinline__ void turning_butterfly(float2& a, float2& b, float2 w) {
-  const float2 sum{fmaf(w.x, b.x, fmaf(-w.y, b.y, a.x)), fmaf(w.x, b.y, fmaf(w.y, b.x, a.y))};
-  b = {fmaf(2.0F, a.x, -sum.x), fmaf(2.0F, a.y, -sum.y)};
+template <class Value>
+__device__ __forceinline__ void turning_butterfly(Value& a, Value& b, Value w) {
+  const Value sum{fused(w.x, b.x, fused(-w.y, b.y, a.x)), fused(w.x, b.y, fused(w.y, b.x, a.y))};
+  const Value two = as<Value>({2, 2});
+  b = {fused(two.x, a.x, -sum.x), fused(two.y, a.y, -sum.y)};
   a = sum;
 }
 
 // Joins transforms of half of `span` values, then goes on to the next span.
-template <int size, bool shifted, int span>
-__device__ __forceinline__ void join_halves(float2 (&values)[size], float shift_bins) {
+template <int size, bool shifted, int span, class Value>
+__device__ __forceinline__ void join_halves(Value (&values)[size], float shift_bins) {
   const float2 base = shifted ? phasor(shift_bins * (-two_pi / span)) : float2{1, 0};
   constexpr int roots = span < 4 ? 1 : span / 4;  // the other half are these times -i
 #pragma unroll
   for (int k = 0; k < roots; ++k) {
     const float2 root = root_of_32(k * 32 / span);
-    const float2 w = !shifted ? root : k == 0 ? base : times(base, root);
+    const Value w = as<Value>(!shifted ? root : k == 0 ? base : times(base, root));
 #pragma unroll
     for (int quarter = 0; quarter < span / 2; quarter += roots) {
 #pragma unroll
       for (int start = 0; start < size; start += span) {
-        float2& a = values[start + quarter + k];
-        float2& b = values[start + quarter + k + span / 2];
+        Value& a = values[start + quarter + k];
+        Value& b = values[start + quarter + k + span / 2];
         if (!shifted && k == 0) {
           butterfly(a, b, quarter == 0 ? b : times_minus_i(b));
         } else {
@@ -64,9 +70,9 @@ __device__ __forceinline__ int reversed_bits(int index) {
 // The forward transform of `size` of the values, `stride` apart, in place and in natural order.
 // If `shifted`, output k is the spectrum at bin k + shift_bins, with a shift from 0 to 1. That is
 // all that a later stage of a long FFT is, so no stage needs a separate step for twiddle factors.
-template <int size, bool shifted, int stride = 1>
-__device__ __forceinline__ void register_fft(float2* values, float shift_bins = 0) {
-  float2 work[size];
+template <int size, bool shifted, int stride = 1, class Value>
+__device__ __forceinline__ void register_fft(Value* values, float shift_bins = 0) {
+  Value work[size];
 #pragma unroll
   for (int i = 0; i < size; ++i) work[i] = values[reversed_bits<size>(i) * stride];
   join_halves<size, shifted, 2>(work, shift_bins);

@@ -21,9 +21,9 @@ struct Depth {
 };
 
 // Each finds fainter tones than the one before, at about twice the cost.
-constexpr std::array depths{
-    Depth{-3, 300},   Depth{-2, 1'000},  Depth{-1, 3'000}, Depth{0, 3'000},   Depth{0, 20'000},
-    Depth{1, 20'000}, Depth{1, 100'000}, Depth{2, 50'000}, Depth{2, 300'000}, Depth{3, 200'000}};
+constexpr std::array depths{Depth{-3, 300},    Depth{-2, 1'000}, Depth{-1, 3'000},
+                            Depth{0, 3'000},   Depth{0, 20'000}, Depth{1, 20'000},
+                            Depth{1, 100'000}, Depth{2, 50'000}, Depth{2, 300'000}};
 
 }  // namespace
 

@@ -21,6 +21,7 @@ struct Sizes {
   const Recipe* largest = nullptr;
   std::int64_t block_bytes = 0;
   std::int64_t spectrum_bytes = 0;
+  std::int64_t followed_bytes = 0;  // the frames of a follow-up
   std::int64_t stored_bytes = 0;    // of a chunk
   std::int64_t unpacked_bytes = 0;  // of one of its streams, with the filter bank's own needs
   std::int64_t library_bytes = 0;   // to read a file
@@ -40,6 +41,7 @@ Sizes sizes_of(const Schedule& schedule) {
       const std::int64_t bytes = recipe.shape.samples * recipe.shape.polarizations * sample_bytes;
       if (bytes > sizes.block_bytes) sizes.largest = &recipe;
       raise(sizes.block_bytes, bytes);
+      if (recipe.trials.back().followed) raise(sizes.followed_bytes, 2 * bytes);
       raise(sizes.spectrum_bytes, std::ranges::max(recipe.settings.fft_lengths) * sample_bytes);
       raise(sizes.passes, recipe.effort.passes);
       const std::int64_t taps = layout.subbands.branches() * kernels::FilterBank::taps_per_branch;
@@ -67,7 +69,7 @@ Sizes sizes_of(const Schedule& schedule) {
 // These two are all but the slots, for one device. The factors are measured ones, rounded up.
 std::int64_t host_bytes(const Budget& budget, const Sizes& sizes) {
   const std::int64_t engine =
-      3 * sizes.block_bytes +
+      sizes.block_bytes + sizes.followed_bytes +
       budget.engine_threads * (sizes.block_bytes + 6 * sizes.spectrum_bytes);
   const std::int64_t worker = 3 * sizes.block_bytes + 2 * mebibyte + (budget.on_gpu() ? 0 : engine);
   const std::int64_t reader = sizes.stored_bytes + sizes.unpacked_bytes * 7 / 3;

@@ -40,7 +40,8 @@ strong_lines::CleanerRules rules_for(const io::Settings& settings, const engine:
           .strong_level = settings.strong_line_thresh,
           // The widest crossing that is fitted has a duty of 0.7, and a fading tone one of 0.5.
           .lasting_duty = gaussians ? 0.75 : 0.4,
-          .transient_level = gaussians || pulses ? 3 * settings.strong_line_thresh : 0};
+          .transient_level = gaussians || pulses ? 3 * settings.strong_line_thresh : 0,
+          .pulsed_level = pulses ? settings.strong_line_thresh / 4 : 0};
 }
 
 }  // namespace

@@ -1,5 +1,5 @@
 // The GPU engine works in rounds: runs of passes in search order, all lengths mixed. It queues a
-// whole round, waits once, and hands the hits to the collector.
+// whole round and then the suspects that its screens found, and hands the hits to the collector.
 
 #include <algorithm>
 #include <cstdint>
@@ -20,6 +20,7 @@ namespace {
 
 namespace gpu = kernels::gpu;
 using Clock = std::chrono::steady_clock;
+using Passes = std::span<const gpu::BatchPass>;  // on the card
 
 constexpr std::size_t usual_lanes = 2;  // a third gains nothing on an H100
 // For the batches of all engines on a card. With CUDA's own, a search stays under 2 GiB.
@@ -33,10 +34,16 @@ constexpr std::size_t first_gaussian_round_passes = 32;
 constexpr std::size_t most_round_passes = 32768;
 constexpr double longest_round_s = 0.2;
 
+// The timer's sorts of batch. An FFT length is a multiple of eight.
 constexpr int upload_sort = -1;
 constexpr int follow_up_sort = -2;
+enum class Work : std::uint8_t { screen, search, search_with_pulses };
+int sort_of(const LengthSearch& length, Work work) {
+  return length.fft_length() + static_cast<int>(work);
+}
 
-constexpr std::size_t list_count = most_round_passes * LengthSearch::lists_per_batch;
+constexpr std::size_t lists_per_pass = LengthSearch::lists_per_batch + 1;  // one is a screen's
+constexpr std::size_t list_count = most_round_passes * lists_per_pass;
 
 std::size_t block_values(const Plan& plan) { return plan.shape.samples * plan.shape.polarizations; }
 
@@ -55,11 +62,21 @@ std::size_t usual_lane_bytes(const GpuOptions& options) {
   return card_batch_bytes / std::max(options.engines_on_card, 1) / usual_lanes_of(options);
 }
 
+std::size_t rough_values(const Plan& plan) {
+  return std::ranges::any_of(plan.lengths, LengthScreen::suits) ? block_values(plan) : 0;
+}
+
 // All that an engine holds beside its lanes.
 std::size_t fixed_bytes(const Plan& plan) {
-  return block_values(plan) * sizeof(float2) + plan.passes.size() * sizeof(gpu::BatchPass) +
-         list_count * sizeof(std::uint32_t) + HitStore::usual_bytes() +
-         (plan.follow_up ? gpu::Follower::own_bytes(plan.follow_up->rule) : 0);
+  std::size_t bytes = block_values(plan) * sizeof(float2) +
+                      rough_values(plan) * sizeof(gpu::HalfPair) +
+                      plan.passes.size() * sizeof(gpu::BatchPass) +
+                      list_count * sizeof(std::uint32_t) + HitStore::usual_bytes();
+  for (const LengthPlan& length : plan.lengths) {
+    if (LengthScreen::suits(length)) bytes += LengthScreen::own_bytes(plan, length);
+  }
+  if (plan.follow_up) bytes += gpu::Follower::own_bytes(plan.follow_up->rule);
+  return bytes;
 }
 
 // A plan's stages, with batches that fit a lane of `room_bytes` if a single pass does.
@@ -141,12 +158,14 @@ class GpuEngine final : public Engine {
     stages_.reset();
     lanes_.free_memory();
     samples_ = {};
+    rough_samples_ = {};
     try {
       // CUDA loads each kernel on its first use, and must find room for it then.
       const gpu::DeviceBuffer<std::byte> headroom{32 << 20};
       stages_ = std::make_unique<Stages>(plan, options_, room_bytes);
       if (lanes * stages_->lane_bytes > most_bytes) return false;
       samples_.grow_to(block_values(plan));
+      rough_samples_.grow_to(rough_values(plan));
       lanes_.reserve(lanes, stages_->lane_bytes);
       return true;
     } catch (const gpu::OutOfGpuMemory&) {
@@ -168,6 +187,12 @@ class GpuEngine final : public Engine {
                  [&] { stages_->flattener.run(samples_.data(), lane.memory.data(), lane.stream); });
     hits_.start_block(lane.stream);
     if (const auto& follower = stages_->follower) follower->clear_seeds(lane.stream);
+    if (rough_samples_.size() == 0) return;
+    gpu::round_samples(samples_.data(), samples.size(), flat_sample_power(*plan_),
+                       rough_samples_.data(), lane.stream);
+    for (LengthSearch& length : stages_->lengths) {
+      if (LengthScreen* screen = length.screen()) screen->start_block(samples_.data(), lane.stream);
+    }
   }
 
   std::vector<kernels::Followed> follow(const gpu::Follower& follower) {
@@ -193,7 +218,7 @@ class GpuEngine final : public Engine {
       for (LengthSearch& length : stages_->lengths) {
         length.set_gaussian_score_to_beat(collector.score_to_beat(kernels::Detector::gaussian));
       }
-      const double filled = run_round(done, done + count, callbacks.carriers_only);
+      const double filled = run_round(done, done + count, collector, callbacks.carriers_only);
       if (filled <= 1) {
         hits_.fetch(batch_, lanes_.first().stream);
         collector.add_sorted(batch_);
@@ -212,28 +237,42 @@ class GpuEngine final : public Engine {
     }
   }
 
-  // Returns the share of the hit buffers that it needed.
-  double run_round(std::size_t begin, std::size_t end, bool carriers_only) {
+  // Returns the share of the hit buffers that it needed. The screens go first, so that the other
+  // lengths keep the card busy while the host waits for their counts.
+  double run_round(std::size_t begin, std::size_t end, const Collector& collector,
+                   bool carriers_only) {
     const Lanes::Lane& first = lanes_.first();
-    LengthSearch::Target target{.samples = samples_.data(),
-                                .list_counts = list_counts_.data(),
-                                .sink = hits_.start_round(first.stream)};
+    target_ = {.samples = samples_.data(),
+               .list_counts = list_counts_.data(),
+               .sink = hits_.start_round(first.stream)};
     if (const auto& follower = stages_->follower) {
-      target.sink.seeds = follower->seeds();
-      target.sink.seeding = plan_->follow_up.value().rule.seeds;
+      target_.sink.seeds = follower->seeds();
+      target_.sink.seeding = plan_->follow_up.value().rule.seeds;
     }
-    gpu::clear(list_counts_.data(), (end - begin) * LengthSearch::lists_per_batch, first.stream);
+    gpu::clear(list_counts_.data(), (end - begin) * lists_per_pass, first.stream);
+    std::vector<LengthSearch*> screened;
+    std::vector<LengthSearch*> unscreened;
+    for (LengthSearch& length : stages_->lengths) {
+      if (carriers_only && !length.finds_carriers()) continue;
+      LengthScreen* screen = length.screen();
+      const bool screens =
+          screen != nullptr && screen->start_round(length.groups()[0].between(begin, end),
+                                                   collector, length.gaussian_bar(), first.stream);
+      (screens ? screened : unscreened).push_back(&length);
+    }
     lanes_.spread_from(first);
-    int sort = 0;
-    for (const LengthSearch& length : stages_->lengths) {
-      for (const LengthSearch::Group& group : length.groups()) {
-        const auto index_of = [&](std::size_t pass) {
-          return std::ranges::lower_bound(group.passes, pass) - group.passes.begin();
-        };
-        const bool wanted = !carriers_only || length.finds_carriers();
-        queue_batches(length, group, index_of(begin), index_of(wanted ? end : begin), sort++,
-                      target);
+    for (LengthSearch* length : screened)
+      queue_screen(*length, length->groups()[0].between(begin, end));
+    if (!screened.empty()) lanes_.gather_on(first);
+    for (LengthSearch* length : screened) length->screen()->send_count(first.stream);
+    for (const LengthSearch* length : unscreened) {
+      for (const LengthSearch::Group& group : length->groups()) {
+        queue_search(*length, group.between(begin, end), group.pulses);
       }
+    }
+    for (LengthSearch* length : screened) {
+      queue_search(*length, length->screen()->finish_round(), false);
+      traffic_.downloaded_bytes += sizeof(std::uint32_t);
     }
     lanes_.gather_on(first);
     const double filled = hits_.finish_round(first.stream);
@@ -241,18 +280,38 @@ class GpuEngine final : public Engine {
     return filled;
   }
 
-  void queue_batches(const LengthSearch& length, const LengthSearch::Group& group,
-                     std::size_t begin, std::size_t end, int sort, LengthSearch::Target& target) {
-    for (std::size_t first = begin; first < end; first += length.batch_passes()) {
-      const int count = static_cast<int>(std::min<std::size_t>(length.batch_passes(), end - first));
-      const Lanes::Lane& lane = length.needs_one_stream() ? lanes_.first() : lanes_.next();
-      const auto samples = static_cast<double>(count * block_values(*plan_));
+  void queue_screen(LengthSearch& length, Passes passes) {
+    const LengthScreen& screen = *length.screen();
+    queue_batches(passes, screen.batch_passes(), sort_of(length, Work::screen), false,
+                  [&](Passes batch, const Lanes::Lane& lane) {
+                    screen.run(batch,
+                               {rough_samples_.data(), lane.memory.data(), target_.list_counts++,
+                                lane.stream},
+                               timer_);
+                  });
+  }
+
+  void queue_search(const LengthSearch& length, Passes passes, bool pulses) {
+    queue_batches(passes, length.batch_passes(),
+                  sort_of(length, pulses ? Work::search_with_pulses : Work::search),
+                  length.needs_one_stream(), [&](Passes batch, const Lanes::Lane& lane) {
+                    target_.memory = lane.memory.data();
+                    target_.stream = lane.stream;
+                    length.run(batch, pulses, target_, timer_);
+                    target_.list_counts += LengthSearch::lists_per_batch;
+                  });
+  }
+
+  template <class Run>
+  void queue_batches(Passes passes, std::size_t batch_passes, int sort, bool one_stream,
+                     const Run& run) {
+    for (std::size_t first = 0; first < passes.size(); first += batch_passes) {
+      const Passes batch = passes.subspan(first, std::min(batch_passes, passes.size() - first));
+      const Lanes::Lane& lane = one_stream ? lanes_.first() : lanes_.next();
+      const auto samples = static_cast<double>(batch.size() * block_values(*plan_));
       const bool alone = timer_.begin_batch(sort, samples, lane.stream);
       if (alone) lanes_.gather_on(lane);
-      target.memory = lane.memory.data();
-      target.stream = lane.stream;
-      length.run(group, first, count, target, timer_);
-      target.list_counts += LengthSearch::lists_per_batch;
+      run(batch, lane);
       if (alone) lanes_.spread_from(lane);
     }
   }
@@ -261,9 +320,11 @@ class GpuEngine final : public Engine {
   std::shared_ptr<const Plan> plan_;
   Lanes lanes_;
   gpu::DeviceBuffer<float2> samples_;
+  gpu::DeviceBuffer<gpu::HalfPair> rough_samples_;
   gpu::DeviceBuffer<std::uint32_t> list_counts_{list_count};
   std::unique_ptr<Stages> stages_;
   HitStore hits_;
+  LengthSearch::Target target_{};  // of the next batch
   kernels::HitBatch batch_;
   StageTimer timer_;
   Profile traffic_;

@@ -36,6 +36,8 @@ LengthSearch::LengthSearch(const Plan& plan, const LengthPlan& length, const Con
                  config.limits},
       fold_limits_{upload(length.fold_limits)} {
   if (length.carriers) carriers_.emplace(*length.carriers, limits_);
+  if (config.fused && LengthScreen::suits(length))
+    screen_.emplace(plan, length, config.lane_bytes, limits_);
   add_group(true);
   add_group(false);
 
@@ -46,6 +48,14 @@ LengthSearch::LengthSearch(const Plan& plan, const LengthPlan& length, const Con
   batch_passes_ =
       static_cast<int>(std::min({passes, 1 + spare_bytes / pass_bytes, most_batch_passes}));
   transform_.plan(batch_passes_ * plan.shape.polarizations);
+}
+
+std::span<const gpu::BatchPass> LengthSearch::Group::between(std::size_t begin,
+                                                             std::size_t end) const {
+  const auto at = [&](std::size_t position) {
+    return on_device.data() + (std::ranges::lower_bound(passes, position) - passes.begin());
+  };
+  return {at(begin), at(end)};
 }
 
 void LengthSearch::add_group(bool pulses) {
@@ -93,16 +103,20 @@ std::size_t LengthSearch::memory_bytes(int passes) const {
   return counter.used_bytes();
 }
 
+std::size_t LengthSearch::memory_bytes() const {
+  return std::max(memory_bytes(batch_passes_), screen_ ? screen_->memory_bytes() : 0);
+}
+
 void LengthSearch::set_gaussian_score_to_beat(float score) {
   if (length_.gaussians && score != gaussian_bar_.score) {
-    gaussian_bar_ = gaussian_bar(*length_.gaussians, score);
+    gaussian_bar_ = engine::gaussian_bar(*length_.gaussians, score);
   }
 }
 
-void LengthSearch::run(const Group& group, std::size_t first, int count, const Target& target,
+void LengthSearch::run(std::span<const gpu::BatchPass> passes, bool pulses, const Target& target,
                        StageTimer& timer) const {
-  const gpu::Batch batch{group.on_device.data() + first,
-                         count,
+  const gpu::Batch batch{passes.data(),
+                         static_cast<int>(passes.size()),
                          plan_.shape.polarizations,
                          length_.fft_length,
                          length_.spectra,
@@ -129,7 +143,7 @@ void LengthSearch::run(const Group& group, std::size_t first, int count, const T
                           target.stream);
     });
   }
-  if (length_.triplets || group.pulses) search_windows(batch, group.pulses, buffers, target, timer);
+  if (length_.triplets || pulses) search_windows(batch, pulses, buffers, target, timer);
   if (const auto& finder = carriers_) {
     timer.stage("carrier", [&] { finder->run(batch, spectra.power, target.sink, target.stream); });
   }

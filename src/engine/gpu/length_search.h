@@ -8,6 +8,7 @@
 
 #include "kernels/cuda/carriers.h"
 #include "kernels/cuda/gaussians.h"
+#include "src/engine/gpu/length_screen.h"
 #include "src/engine/gpu/transform.h"
 #include "src/engine/plan.h"
 
@@ -27,6 +28,10 @@ class LengthSearch {
     bool pulses;
     std::vector<std::uint32_t> passes;  // positions in Plan::passes, ascending
     kernels::gpu::DeviceBuffer<kernels::gpu::BatchPass> on_device;
+
+    // Those at positions from `begin` up to `end`, on the card.
+    [[nodiscard]] std::span<const kernels::gpu::BatchPass> between(std::size_t begin,
+                                                                   std::size_t end) const;
   };
 
   // Where a batch runs.
@@ -42,14 +47,20 @@ class LengthSearch {
   // `plan` must outlive this.
   LengthSearch(const Plan& plan, const LengthPlan& length, const Config& config);
 
+  [[nodiscard]] int fft_length() const { return length_.fft_length; }
   [[nodiscard]] std::span<const Group> groups() const { return groups_; }
   [[nodiscard]] bool finds_carriers() const { return carriers_.has_value(); }
   [[nodiscard]] int batch_passes() const { return batch_passes_; }
-  [[nodiscard]] std::size_t memory_bytes() const { return memory_bytes(batch_passes_); }
+  [[nodiscard]] std::size_t memory_bytes() const;
   [[nodiscard]] bool needs_one_stream() const { return transform_.uses_cufft(); }
 
+  // Null if this length has none. A length with a screen has one group.
+  [[nodiscard]] LengthScreen* screen() { return screen_ ? &*screen_ : nullptr; }
+
   void set_gaussian_score_to_beat(float score);
-  void run(const Group& group, std::size_t first, int count, const Target& target,
+  [[nodiscard]] const kernels::gpu::GaussianBar& gaussian_bar() const { return gaussian_bar_; }
+  // Queues one batch. `passes` are on the card.
+  void run(std::span<const kernels::gpu::BatchPass> passes, bool pulses, const Target& target,
            StageTimer& timer) const;
 
  private:
@@ -79,6 +90,7 @@ class LengthSearch {
   kernels::gpu::GaussianBar gaussian_bar_{.score = NAN};
   kernels::gpu::DeviceBuffer<float> fold_limits_;
   std::optional<kernels::gpu::CarrierFinder> carriers_;
+  std::optional<LengthScreen> screen_;
 };
 
 }  // namespace multibeam::engine

@@ -246,7 +246,7 @@ std::vector<Cleaner::Found> Cleaner::measure_trains(std::span<const Complex> sam
     Found train{.summary = summarize(slices)};
     const double level = level_of(spectrogram, train.summary);
     if (level <= least_level) continue;
-    train.keep = std::sqrt(rules_.transient_level / level);
+    train.keep = std::sqrt(rules_.pulsed_level / level);
     trains.push_back(train);
     const std::size_t first_new = patches.size();
     add_patches(spectrogram, slices, false, train.keep, patches);
@@ -261,14 +261,16 @@ void Cleaner::subtract(std::span<Complex> samples, std::span<const Found> trains
   const Spectrogram& spectrogram = short_frames_.value();
   const std::array whole{kernels::Interval{0, std::ssize(samples)}};
   std::vector<Complex> values = device_.gather(samples.data(), whole);
+  std::vector<PulseTrain> fitted;
   for (const Found& train : trains) {
     const Summary& line = train.summary;
     const double length = spectrogram.length();
-    subtract_pulses(
-        values,
-        {(line.bin_at(0) - length / 2) / length, 2 * line.bins_per_frame / (length * length)},
-        spectrogram.noise(line.bin) / spectrogram.hop(), 1 - train.keep);
+    fitted.push_back(
+        {{(line.bin_at(0) - length / 2) / length, 2 * line.bins_per_frame / (length * length)},
+         spectrogram.noise(line.bin) / spectrogram.hop(),
+         1 - train.keep});
   }
+  subtract_pulses(values, fitted);
   device_.scatter(samples.data(), whole, values);
 }
 
@@ -276,14 +278,13 @@ void Cleaner::subtract(std::span<Complex> samples, std::span<const Found> trains
 void Cleaner::clean_pulsed(std::span<Complex> samples, std::uint64_t seed,
                            std::vector<Line>& lines) {
   std::vector<Patch> patches;
-  const std::vector<Found> trains =
-      measure_trains(samples, std::max(rules_.strong_level, rules_.transient_level), patches);
+  const std::vector<Found> trains = measure_trains(samples, rules_.strong_level, patches);
   if (trains.empty()) return;
   for (const Found& train : trains) lines.push_back(describe(short_frames_.value(), train));
   subtract(samples, trains);
   pulsed_.clear();
   for (const Found& train : trains) pulsed_.push_back(train.summary);
-  const double tolerated_level = rules_.strong_level / 4 + 2 * rules_.transient_level;
+  const double tolerated_level = rules_.strong_level / 4 + 2 * rules_.pulsed_level;
   if (measure_trains(samples, tolerated_level, patches).empty()) return;
   short_frames_.value().erase(samples, std::move(patches), false, seed);
 }

@@ -20,6 +20,7 @@ struct CleanerRules {
   double lasting_duty = 0;  // a line with a lower duty is a transient
   // Transients are turned down to this level, for the detectors that can tell what they are.
   double transient_level = 0;
+  double pulsed_level = 0;  // lower, since folding adds up a whole train
 };
 
 // A line that was taken out or turned down. Times and frequencies are in the engine's frame.

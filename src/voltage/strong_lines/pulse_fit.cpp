@@ -5,6 +5,7 @@
 #include <complex>
 #include <numbers>
 #include <numeric>
+#include <utility>
 #include <vector>
 
 namespace multibeam::voltage::strong_lines {
@@ -17,18 +18,21 @@ constexpr std::int64_t cell_samples = 64;
 constexpr std::int64_t longest_cells = 128;  // a longer pulse is fitted in pieces
 constexpr double least_piece_energy = 16;    // noise offers a block about one such piece
 
-// The track's own tone at each sample.
-std::vector<kernels::Complex> tone_of(const kernels::Track& track, std::int64_t samples) {
-  const auto turn = [](double turns) { return std::polar(1.0, 2 * std::numbers::pi * turns); };
-  Wide phase = 1, step = turn(track.turns_per_sample + track.turns_per_sample_squared / 2);
+// Multiplies values, which begin at sample `first`, by the track's tone to the power `sign`.
+void mix(std::span<kernels::Complex> values, std::int64_t first, const kernels::Track& track,
+         int sign) {
+  const auto turn = [&](double turns) {
+    return std::polar(1.0, 2 * std::numbers::pi * sign * turns);
+  };
+  const double swept = track.turns_per_sample_squared * static_cast<double>(first);
+  Wide phase = turn((track.turns_per_sample + swept / 2) * static_cast<double>(first));
+  Wide step = turn(track.turns_per_sample + swept + track.turns_per_sample_squared / 2);
   const Wide bend = turn(track.turns_per_sample_squared);
-  std::vector<kernels::Complex> tone(samples);
-  for (kernels::Complex& value : tone) {
-    value = kernels::Complex{phase};
+  for (kernels::Complex& value : values) {
+    value *= kernels::Complex{phase};
     phase *= step;
     step *= bend;
   }
-  return tone;
 }
 
 struct Piece {
@@ -60,27 +64,23 @@ std::vector<Piece> pieces_of(std::span<const kernels::Complex> envelope, double 
     if (last[end].energy > 0) pieces.push_back(last[end]);
     end = last[end].energy > 0 ? last[end].samples.begin / cell_samples : end - 1;
   }
-  std::ranges::stable_sort(pieces, std::greater{}, &Piece::energy);
   return pieces;
 }
 
 // Moves each edge by up to a cell, to the sample where the piece holds most energy.
 Piece sharpened(std::span<const kernels::Complex> envelope, Interval run) {
-  const Interval around{std::max<std::int64_t>(run.begin - cell_samples, 0),
-                        std::min(run.end + cell_samples, std::ssize(envelope))};
-  std::vector<Wide> sums(around.size() + 1);
+  std::vector<Wide> sums(envelope.size() + 1);
   std::inclusive_scan(
-      envelope.begin() + around.begin, envelope.begin() + around.end, sums.begin() + 1,
+      envelope.begin(), envelope.end(), sums.begin() + 1,
       [](Wide sum, Wide value) { return sum + value; }, Wide{});
   Piece best{run};
   for (const auto edge : {&Interval::begin, &Interval::end, &Interval::begin}) {
     Interval trial = best.samples;
     for (std::int64_t shift = -cell_samples; shift <= cell_samples; ++shift) {
-      trial.*edge = std::clamp(run.*edge + shift, around.begin, around.end);
+      trial.*edge = std::clamp<std::int64_t>(run.*edge + shift, 0, std::ssize(envelope));
       if (trial.size() <= 0) continue;
       const double energy =
-          std::norm(sums[trial.end - around.begin] - sums[trial.begin - around.begin]) /
-          static_cast<double>(trial.size());
+          std::norm(sums[trial.end] - sums[trial.begin]) / static_cast<double>(trial.size());
       if (energy > best.energy) best = {trial, energy};
     }
   }
@@ -88,7 +88,7 @@ Piece sharpened(std::span<const kernels::Complex> envelope, Interval run) {
 }
 
 // The slope takes up what the track's frequency is off by.
-void subtract_straight_line(std::span<kernels::Complex> values) {
+void fit_straight_line(std::span<kernels::Complex> values) {
   const auto count = static_cast<double>(values.size());
   Wide mean, slope;
   for (double place = (1 - count) / 2; const kernels::Complex value : values) {
@@ -97,26 +97,42 @@ void subtract_straight_line(std::span<kernels::Complex> values) {
   }
   slope *= 12 / (count * count * count);
   for (double place = (1 - count) / 2; kernels::Complex & value : values) {
-    value -= kernels::Complex{mean + slope * place++};
+    value = kernels::Complex{mean + slope * place++};
   }
 }
 
 }  // namespace
 
-void subtract_pulses(std::span<kernels::Complex> samples, const kernels::Track& track,
-                     double noise_power, double share) {
-  const std::vector<kernels::Complex> tone = tone_of(track, std::ssize(samples));
-  std::vector<kernels::Complex> envelope(samples.size());
-  for (std::size_t i = 0; i < samples.size(); ++i) envelope[i] = samples[i] * std::conj(tone[i]);
-  const double least_energy = least_piece_energy * noise_power;
-  for (const Piece& rough : pieces_of(envelope, least_energy)) {
-    // A cell on a pulse's edge is a piece of its own, until the pulse has taken it.
-    const auto [run, energy] = sharpened(envelope, rough.samples);
-    if (energy > least_energy)
-      subtract_straight_line(std::span{envelope}.subspan(run.begin, run.size()));
+void subtract_pulses(std::span<kernels::Complex> samples, std::span<const PulseTrain> trains) {
+  std::vector<std::pair<Piece, const PulseTrain*>> pieces;
+  std::vector<kernels::Complex> envelope;
+  for (const PulseTrain& train : trains) {
+    envelope.assign(samples.begin(), samples.end());
+    mix(envelope, 0, train.track, -1);
+    for (const Piece& piece : pieces_of(envelope, least_piece_energy * train.noise_power)) {
+      pieces.emplace_back(piece, &train);
+    }
   }
-  for (std::size_t i = 0; i < samples.size(); ++i) {
-    samples[i] += static_cast<float>(share) * (envelope[i] * tone[i] - samples[i]);
+  // A pulse also makes weaker pieces, at its edges and in other trains. They are empty once it is
+  // gone, so the strongest go first.
+  std::ranges::stable_sort(pieces, std::greater{},
+                           [](const auto& each) { return each.first.energy; });
+  std::vector<kernels::Complex> left(samples.begin(), samples.end());
+  for (const auto& [rough, train] : pieces) {
+    const std::int64_t first = std::max<std::int64_t>(rough.samples.begin - cell_samples, 0);
+    envelope.assign(left.begin() + first,
+                    left.begin() + std::min(rough.samples.end + cell_samples, std::ssize(left)));
+    mix(envelope, first, train->track, -1);
+    const auto [run, energy] =
+        sharpened(envelope, {rough.samples.begin - first, rough.samples.end - first});
+    if (energy <= least_piece_energy * train->noise_power) continue;
+    const std::span pulse = std::span{envelope}.subspan(run.begin, run.size());
+    fit_straight_line(pulse);
+    mix(pulse, first + run.begin, train->track, 1);
+    for (std::int64_t at = first + run.begin; const kernels::Complex value : pulse) {
+      left[at] -= value;
+      samples[at++] -= static_cast<float>(train->share) * value;
+    }
   }
 }
 

@@ -133,14 +133,11 @@ TEST_P(FollowUp, GivesTheRowsOfOneCpuThread) {
 
 TEST_P(FollowUp, ALargerBudgetBuysALowerLimit) {
   Request request = request_for(small_recording(1, 16, {}, 20), {}, 100);
-  const double usual_s = forecast(request).seconds;
-  double limit_cn0_hz = HUGE_VAL;
-  for (const double share : {0.8, 6.0, 100.0}) {
-    request.budget_s = share * usual_s;
-    const Forecast ahead = forecast(request);
-    EXPECT_LT(ahead.limit_cn0_hz, limit_cn0_hz) << share;
-    limit_cn0_hz = ahead.limit_cn0_hz;
-  }
+  const Forecast usual = forecast(request);
+  request.budget_s = 0.8 * usual.seconds;
+  EXPECT_GT(forecast(request).limit_cn0_hz, usual.limit_cn0_hz);
+  request.budget_s = 100 * usual.seconds;
+  EXPECT_LT(forecast(request).limit_cn0_hz, 0.9 * usual.limit_cn0_hz);
   request.budget_s = 1e-9;
   EXPECT_THROW(forecast(request), io::InputError);
 }

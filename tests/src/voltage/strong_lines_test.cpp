@@ -177,6 +177,19 @@ TEST_P(StrongLines, ABurstIsASpikeAtItsOwnTimeAndFrequency) {
   }
 }
 
+TEST_P(StrongLines, FittingOneBurstLeavesNoGhostsOfAnother) {
+  shape = {.samples = 1 << 18, .sample_rate_hz = 9765.625};
+  for (const double apart_hz : {170, 215, 260, 290}) {
+    const auto rows =
+        search({{.offset_hz = -900, .cn0_hz = 2e5, .start_s = 3, .end_s = 3.5},
+                {.offset_hz = apart_hz - 900, .cn0_hz = 2e5, .start_s = 21, .end_s = 21.5}});
+    EXPECT_EQ(lines.size(), 2) << apart_hz;
+    for (const Detection& row : rows) {
+      EXPECT_NEAR(row.frequency_hz, row.time_s < 12 ? -900 : apart_hz - 900, 40) << apart_hz;
+    }
+  }
+}
+
 TEST_P(StrongLines, AConstantOffsetCostsItsNeighboursNothing) {
   const Signal tone{.offset_hz = 1000, .cn0_hz = 3};
   const auto alone = search({tone});
