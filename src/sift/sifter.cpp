@@ -171,6 +171,7 @@ class Sifter::Work {
     const double strong = is_carrier ? search->settings.strong_line_thresh : 0;
     trace.removed =
         input.filterbank || (strong > 0 && row.power >= strong && std::isnan(row.steadiness));
+    trace.keeps_skirts = input.filterbank.has_value();
     return trace;
   }
 

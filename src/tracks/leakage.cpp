@@ -4,6 +4,15 @@
 #include <numeric>
 
 namespace multibeam::tracks {
+namespace {
+
+// Whether taking the signal out has cleared the other track's way.
+bool is_gone(const Trace& signal, const Contact& contact) {
+  const bool stays_in_skirt = contact.crossed_bins <= 2 * contact.nearest_bins;
+  return signal.removed && !contact.is_parallel && !(signal.keeps_skirts && stays_in_skirt);
+}
+
+}  // namespace
 
 std::optional<Contact> contact_of(const Trace& a, const Trace& b) {
   const double start_s = std::max(a.start_s(), b.start_s());
@@ -30,9 +39,8 @@ double leak(Trace signal, const Trace& measurement) {
   // its spectrum.
   const double sag_bins = measurement.is_spike() ? usual_sag_bins : 0;
   const double bins = contact->nearest_bins - sag_bins;
-  const double excess = signal.removed && !contact->is_parallel
-                            ? std::min<double>(signal.excess, leftover_excess)
-                            : signal.excess;
+  const double excess =
+      is_gone(signal, *contact) ? std::min<double>(signal.excess, leftover_excess) : signal.excess;
   const double level = scalloping_margin * excess *
                        std::min(signal.bin_hz / measurement.bin_hz, 1.0F) *
                        (bins <= main_lobe_bins ? 1 : sidelobe_share / (bins * bins));
@@ -68,7 +76,7 @@ double Leaks::add(const Trace& signal) {
   total_ += whole;
   if (whole == 0 || std::isnan(measurement_.steadiness)) return whole;
   // What is left of a line that was taken out is brief, but for its skirts.
-  if (signal.removed && !contact_of(signal, measurement_).value().is_parallel) return whole;
+  if (is_gone(signal, contact_of(signal, measurement_).value())) return whole;
   Trace part = measurement_;
   part.duration_s /= steadiness_parts;
   for (int index = 0; index < steadiness_parts; ++index) {

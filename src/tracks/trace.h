@@ -30,7 +30,8 @@ struct Trace {
   std::uint32_t rank = 0;      // set by an Index
   std::uint32_t pointing = 0;  // one beam of one recording
   io::Kind kind = io::Kind::spike;
-  bool removed = false;  // the search took it out of the data, so it left next to no copies
+  bool removed = false;       // the search took it out of the data, so it left next to no copies
+  bool keeps_skirts = false;  // power, unlike voltage, stays noisier where it has been subtracted
 
   [[nodiscard]] double start_s() const { return time_s - duration_s / 2; }
   [[nodiscard]] double end_s() const { return time_s + duration_s / 2; }

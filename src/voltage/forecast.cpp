@@ -57,7 +57,7 @@ struct Work {
   Effort effort;
   std::int64_t blocks = 0;
   double limit_cn0_hz = 0;  // of the least sensitive input
-  double stored_bytes = 0;
+  double bytes_of_a_reader = 0;
   double channelised_samples = 0;
 };
 
@@ -98,8 +98,8 @@ double gpu_seconds(const Work& work, const Budget& budget) {
   for (const device::Gpu& gpu : budget.limits.gpus) cards[gpu.index] = gpu.peak_flop_s;
   double flop_s = 0;
   for (const auto& [index, peak_flop_s] : cards) flop_s += peak_flop_s;
-  return work.stored_bytes / read_bytes_s / budget.readers +
-         work.effort.weight * pass_s * (flop_s > 0 ? reference_flop_s / flop_s : 1) +
+  return std::max(work.bytes_of_a_reader / read_bytes_s,
+                  work.effort.weight * pass_s * (flop_s > 0 ? reference_flop_s / flop_s : 1)) +
          static_cast<double>(work.blocks) * block_s;
 }
 
@@ -145,8 +145,9 @@ run::Forecast forecast_of(const Schedule& schedule, const Budget& budget,
     const Layout& layout = *block.layout;
     work.limit_cn0_hz =
         std::max(work.limit_cn0_hz, layout.recipes.front().trials.back().limit_cn0_hz);
-    work.stored_bytes += read * block.layout->frames.sample_bits / 8;
-    work.channelised_samples += block.layout->subbands.cut() ? read : 0;
+    const bool cut = layout.subbands.cut();  // or else a block is too small to share out
+    work.bytes_of_a_reader += read * layout.frames.sample_bits / 8 / (cut ? budget.readers : 1);
+    work.channelised_samples += cut ? read : 0;
   }
   const auto devices = std::max<std::int64_t>(std::ssize(budget.limits.gpus), 1);
   return {.layout = std::move(lines),

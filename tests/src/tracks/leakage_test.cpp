@@ -1,0 +1,38 @@
+#include "src/tracks/leakage.h"
+
+#include <gtest/gtest.h>
+
+namespace multibeam::tracks {
+namespace {
+
+Trace carrier(double frequency_hz, float drift_hz_s, float excess) {
+  return {.time_s = 50,
+          .frequency_hz = frequency_hz,
+          .drift_hz_s = drift_hz_s,
+          .duration_s = 100,
+          .bin_hz = 1,
+          .excess = excess,
+          .adds = 100,
+          .steadiness = 1,
+          .kind = io::Kind::carrier};
+}
+
+bool explains(const Trace& line, const Trace& row) {
+  Leaks leaks{row};
+  leaks.add(line);
+  return leaks.explain_it();
+}
+
+TEST(Leakage, OnlyAFilterbanksLineExplainsATrackThatSlantsThroughItsSkirt) {
+  Trace line = carrier(0, 0, 1e4);
+  line.removed = true;
+  const Trace slanting = carrier(25, 0.2F, 1);
+  EXPECT_FALSE(explains(line, slanting));
+  line.keeps_skirts = true;
+  EXPECT_TRUE(explains(line, slanting));
+  EXPECT_FALSE(explains(line, carrier(25, 2, 1)));
+  EXPECT_FALSE(explains(line, carrier(300, 0.2F, 1)));
+}
+
+}  // namespace
+}  // namespace multibeam::tracks
