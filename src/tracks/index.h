@@ -60,7 +60,7 @@ class Index {
       --leaves;
       const std::size_t end = leaf_start(node - leaves_ + 1);
       for (auto position = leaf_start(node - leaves_); position < end; ++position) {
-        if (may_touch(position, corridor)) visit(position);
+        if (!std::isnan(reaches_hz_[position]) && may_touch(position, corridor)) visit(position);
       }
     }
   }

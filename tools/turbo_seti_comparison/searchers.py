@@ -26,20 +26,19 @@ class Multibeam:
     device: str
 
     def __call__(self, voltages: Path) -> list[Hit]:
-        output = voltages.with_name("detections.csv")
-        command = [str(self.program), "search", str(voltages), "-o", str(output), "--force"]
-        command += ["--preset", self.preset, "--device", self.device, "--kinds", "carrier"]
-        # Low enough that noise gives several hits a scan.
-        threshold = 17 if self.preset == "quick" else 20
-        command += ["--set", f"block_s={DURATION_S}", "--set", f"carrier_thresh={threshold}"]
-        # A block is a whole number of FFTs. The last seconds would cost a second, overlapping one.
-        command += ["--time", f"0:{DURATION_S - 10}"]
-        subprocess.run(command, check=True, capture_output=True)
+        rows, output = voltages.with_name("detections.h5"), voltages.with_name("candidates.csv")
+        search = ["search", str(voltages), "-o", str(rows), "--preset", self.preset]
+        search += ["--device", self.device, "--kinds", "carrier", "--set", "whole_scan_s=600"]
+        search += ["--set", "false_alarms=10"]  # so that noise gives several hits a scan
+        for command in search, ["sift", str(rows), "-o", str(output)]:
+            subprocess.run(
+                [str(self.program), *command, "--force"], check=True, capture_output=True
+            )
         with output.open(newline="") as file:
             return [
                 Hit(
                     Track(float(row["start_frequency_hz"]) - CENTER_HZ, float(row["drift_hz_s"])),
-                    score=float(row["power"]),
+                    score=float(row["significance"]),
                     resolution_hz=float(row["bandwidth_hz"]),
                     row_s=0.0,
                 )

@@ -15,7 +15,7 @@ constexpr double least_decimation = 2.2;
 constexpr double most_decimation = 1e6;
 constexpr double fewest_subband_samples = 2048;
 
-// FFTW and cuFFT are fast at these sizes.
+// Transforms are fast at these sizes.
 bool has_small_factors(int size) {
   for (const int factor : {2, 3, 5, 7}) {
     while (size % factor == 0) size /= factor;

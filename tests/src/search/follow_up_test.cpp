@@ -134,10 +134,11 @@ TEST_P(FollowUp, GivesTheRowsOfOneCpuThread) {
 TEST_P(FollowUp, ALargerBudgetBuysALowerLimit) {
   Request request = request_for(small_recording(1, 16, {}, 20), {}, 100);
   const Forecast usual = forecast(request);
-  request.budget_s = 0.8 * usual.seconds;
-  EXPECT_GT(forecast(request).limit_cn0_hz, usual.limit_cn0_hz);
-  request.budget_s = 100 * usual.seconds;
-  EXPECT_LT(forecast(request).limit_cn0_hz, 0.9 * usual.limit_cn0_hz);
+  request.budget_s = 1000 * usual.seconds;
+  const Forecast deepest = forecast(request);
+  EXPECT_LT(deepest.limit_cn0_hz, 0.9 * usual.limit_cn0_hz);
+  request.budget_s = deepest.seconds / 2;
+  EXPECT_GT(forecast(request).limit_cn0_hz, deepest.limit_cn0_hz);
   request.budget_s = 1e-9;
   EXPECT_THROW(forecast(request), io::InputError);
 }

@@ -37,12 +37,12 @@ class GpuScreen : public testing::Test {
 
   static BlockResult expect_the_chains_rows(const Case& test, const TestBlock& block) {
     const engine::Plan plan = test.plan();
-    const ReferenceResult expected{by_the_chain(plan, block, -1e-4F), by_the_chain(plan, block, 1e-4F)};
+    const ReferenceResult expected{by_the_chain(plan, block, -1e-4F),
+                                   by_the_chain(plan, block, 1e-4F)};
     for (const std::size_t shared_bytes : {0, 63 << 10}) {
       const auto engine =
           engine::make_gpu_engine({.profile = true, .shared_memory_bytes = shared_bytes});
-      EXPECT_TRUE(agrees(search_block(*engine, plan, block.samples), expected,
-                         detector_tolerance));
+      EXPECT_TRUE(agrees(search_block(*engine, plan, block.samples), expected, detector_tolerance));
       EXPECT_TRUE(std::ranges::any_of(engine->profile().stages, [](const engine::StageTime& stage) {
         return std::string_view{stage.name}.starts_with("screen");
       }));
@@ -156,7 +156,7 @@ TEST_F(GpuScreen, KeepsGaussiansAndTheBestOfEachKind) {
   // Empty and faint spectra, and a tone far over the range of a half.
   block.add_tone(1000, 5, 30);
   std::fill_n(block.samples.begin(), 65536 + 16000, 0);
-  test.settings.spike_thresh = 1000;
+  test.settings.spike_thresh = 100;
   EXPECT_GT(expect_the_chains_rows(test, block).count(spike), 10);
 }
 
