@@ -17,13 +17,12 @@ import numpy as np
 DURATION_S = 300
 SAMPLE_RATE_HZ = 9765.625
 DRIFT_SPAN_HZ_S = 20
-TIMED_BEAMS = 16
+TIMED_BEAMS = 8
 PLANS = {
     "no follow-up": ["follow_ups=0"],
-    "-1 doubling": ["extra_doublings=-1", "follow_ups=3000"],
     "default": [],
-    "+1": ["extra_doublings=1", "follow_ups=100000"],
-    "+2": ["extra_doublings=2", "follow_ups=300000"],
+    "1 doubling": ["extra_doublings=1", "follow_ups=100000"],
+    "2 doublings": ["extra_doublings=2", "follow_ups=300000"],
 }
 # By its drift in Hz/s, from turbo_seti_comparison/results.json.
 TURBO_SETI_CN0_HZ = {0.01: 0.21, 1: 0.37, 10: 0.69}
@@ -40,8 +39,13 @@ def cost_ms(program: Path, options: list[str]) -> float:
         text, noise, rows, profile = (Path(folder, n) for n in ("s.toml", "n.h5", "r.h5", "p.json"))
         text.write_text(scene)
         run(program, "simulate", text, "-o", noise)
-        run(program, "search", noise, "-o", rows, "--profile-json", profile, *options)
-        return float(1000 * json.loads(profile.read_text())["search_s"] / TIMED_BEAMS)
+        times_s = []
+        for _ in range(3):
+            run(
+                program, "search", noise, "-o", rows, "--profile-json", profile, "--force", *options
+            )
+            times_s.append(json.loads(profile.read_text())["search_s"])
+        return float(1000 * np.median(times_s) / TIMED_BEAMS)
 
 
 def half_point_hz(program: Path, options: list[str], seed: int) -> float:
@@ -95,8 +99,8 @@ def main() -> None:
     for name, settings in PLANS.items():
         if name not in points:
             options = [word for setting in settings for word in ("--set", setting)]
-            cn0_hz = half_point_hz(given.program, options, given.seed)
-            points[name] = [round(cost_ms(given.program, options), 1), round(cn0_hz, 3)]
+            cn0_hz = half_point_hz(given.program.resolve(), options, given.seed)
+            points[name] = [round(cost_ms(given.program.resolve(), options), 1), round(cn0_hz, 3)]
             given.results.write_text(json.dumps(points) + "\n")
         print("{}: {} ms, {} Hz".format(name, *points[name]), flush=True)
     if given.plot:

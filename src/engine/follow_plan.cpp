@@ -168,7 +168,7 @@ std::optional<FollowUp> follow_up_for(const io::Settings& settings, const Plan& 
   const LengthPlan* length = carrier_length(plan);
   if (length == nullptr || settings.follow_ups < 1 || !(settings.false_alarms > 0) ||
       length->spectra < fewest_spectra || length->spectra > most_spectra ||
-      length->carriers->steepest_slope_bins > INT16_MAX) {
+      length->carriers.value().steepest_slope_bins > INT16_MAX) {
     return {};
   }
   const double rate_hz = plan.shape.sample_rate_hz;
@@ -179,7 +179,7 @@ std::optional<FollowUp> follow_up_for(const io::Settings& settings, const Plan& 
   kernels::FollowRule& rule = follow.rule;
   rule.fft_length = length->fft_length;
   rule.shape = {hop, static_cast<int>(plan.shape.samples / hop), plan.shape.polarizations,
-                length->carriers->noise_power / static_cast<float>(length->fft_length)};
+                length->carriers.value().noise_power / static_cast<float>(length->fft_length)};
   const double frame_s = hop / rate_hz;
   const double per_hz_s = 2 * frame_s * frame_s;
   for (const std::uint32_t pass : length->passes)
@@ -204,13 +204,13 @@ std::optional<FollowUp> follow_up_for(const io::Settings& settings, const Plan& 
   Odds odds{rule.shape,
             {2.0 * hop, range_hz_s * per_hz_s, 0},
             first_adds,
-            cells * (2 * length->carriers->steepest_slope_bins + 1)};
+            cells * (2 * length->carriers.value().steepest_slope_bins + 1)};
   double count =
       std::min(static_cast<double>(settings.follow_ups) *
                    std::min(usual_offsets / std::ssize(rule.stages.front().offsets), 1.0),
                cells / stripes_per_seed / 8);
-  odds.seed_sum =
-      std::min(odds.threshold(length->spectra, count), first_adds * length->carriers->threshold);
+  odds.seed_sum = std::min(odds.threshold(length->spectra, count),
+                           first_adds * length->carriers.value().threshold);
   odds.range.curvature = 2 * most_curvature;
   rule.seeds = {static_cast<float>(odds.seed_sum / first_adds),
                 static_cast<int>(std::clamp(std::log2(cells / count / stripes_per_seed), 3.0,
@@ -235,7 +235,7 @@ double limit_cn0_hz(const Plan& plan) {
   const LengthPlan* length = carrier_length(plan);
   if (length == nullptr) return 0;
   const double per_excess_hz = plan.shape.sample_rate_hz / length->fft_length / share_in_a_bin;
-  const double first_hz = (length->carriers->threshold - 1) * per_excess_hz;
+  const double first_hz = (length->carriers.value().threshold - 1) * per_excess_hz;
   if (!plan.follow_up) return first_hz;
   const kernels::FollowRule& rule = plan.follow_up->rule;
   const double seed_hz = (rule.seeds.threshold - 1) * per_excess_hz;

@@ -9,7 +9,7 @@ namespace multibeam::run {
 using OpenSearch = std::function<std::unique_ptr<Search>(const Request&, const Observer&)>;
 
 Forecast forecast_search(const OpenSearch& open, const Request& request, const Observer& observer);
-Outcome run_search(const OpenSearch& open, const Request& request, const Observer& observer);
+Outcome run_search(const OpenSearch& open, const Request& asked, const Observer& observer);
 
 // With something harmless for each function that it lacks.
 Observer completed(Observer observer);

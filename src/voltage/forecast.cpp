@@ -82,10 +82,10 @@ double cpu_seconds(const Work& work, const Budget& budget) {
   constexpr double channelise_cost = 7;  // with reading and unpacking
   constexpr double prepare_cost = 15;    // conditioning and strong lines
   const auto cores = [](int threads) { return std::min(threads, run::usable_cores()); };
-  return fft_seconds_per_sample() *
-         (work.channelised_samples * channelise_cost / cores(budget.readers) +
-          work.effort.samples * prepare_cost / cores(budget.workers) +
-          work.effort.weight * pass_cost / cores(budget.workers * budget.engine_threads));
+  static const double fft_s = fft_seconds_per_sample();  // once, so that plans compare fairly
+  return fft_s * (work.channelised_samples * channelise_cost / cores(budget.readers) +
+                  work.effort.samples * prepare_cost / cores(budget.workers) +
+                  work.effort.weight * pass_cost / cores(budget.workers * budget.engine_threads));
 }
 
 double gpu_seconds(const Work& work, const Budget& budget) {

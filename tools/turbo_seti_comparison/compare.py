@@ -37,8 +37,7 @@ STRENGTHS_CN0_HZ = [
     36,
 ]
 LABELS = {
-    "full": "multibeam full",
-    "quick": "multibeam quick",
+    "quick": "multibeam, by default",
     "best": "turboSETI, best resolution",
     "customary": "turboSETI, 2.8 Hz and 18 s",
 }
@@ -84,7 +83,7 @@ class Trials:
 
     def curve(self, search: str, searcher: Searcher, drift_hz_s: float) -> Curve:
         """Walks from a middling strength down to where none is found and up to where all are."""
-        start = STRENGTHS_CN0_HZ.index(0.28 if search == "full" else 0.56)
+        start = STRENGTHS_CN0_HZ.index(0.2 if search == "quick" else 0.56)
         shares = {}
         for strengths, end in (STRENGTHS_CN0_HZ[start::-1], 0), (STRENGTHS_CN0_HZ[start:], 1):
             for cn0_hz in strengths:
@@ -116,7 +115,7 @@ def searchers_for(search: str, drift_hz_s: float, options: argparse.Namespace) -
         return [TurboSeti.customary()]
     if search == "best":
         return list(TurboSeti.matched_to(drift_hz_s))
-    return [Multibeam(options.program, search, options.device)]
+    return [Multibeam(options.program, options.device)]
 
 
 def plot(curves: list[Curve], labels: dict[str, str], formats: list[str], path: Path) -> None:
@@ -155,7 +154,9 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--program", type=Path, default=Path("build/multibeam"))
     parser.add_argument("--device", default="auto")
     parser.add_argument("--plot", type=Path, help="an SVG file for the curves")
-    return parser.parse_args()
+    options = parser.parse_args()
+    options.program = options.program.resolve()  # or "./" would be lost
+    return options
 
 
 def main() -> None:
@@ -181,7 +182,7 @@ def main() -> None:
             f"{LABELS[curve['search']]}  {curve['detail']}"
         )
     if options.plot:
-        plot(ordered, LABELS, ["C0-o", "C9-s", "C1--^", "C3--v"], options.plot)
+        plot(ordered, LABELS, ["C0-o", "C1--^", "C3--v"], options.plot)
 
 
 if __name__ == "__main__":

@@ -19,16 +19,15 @@ SAMPLES = int(DURATION_S * SAMPLE_RATE_HZ)
 
 @dataclass(frozen=True)
 class Multibeam:
-    """The preset's carrier search, with the whole scan as one block."""
+    """The default search for carriers, sifted."""
 
     program: Path
-    preset: str
     device: str
 
     def __call__(self, voltages: Path) -> list[Hit]:
         rows, output = voltages.with_name("detections.h5"), voltages.with_name("candidates.csv")
-        search = ["search", str(voltages), "-o", str(rows), "--preset", self.preset]
-        search += ["--device", self.device, "--kinds", "carrier", "--set", "whole_scan_s=600"]
+        search = ["search", str(voltages), "-o", str(rows)]
+        search += ["--device", self.device, "--kinds", "carrier"]
         search += ["--set", "false_alarms=10"]  # so that noise gives several hits a scan
         for command in search, ["sift", str(rows), "-o", str(output)]:
             subprocess.run(

@@ -140,8 +140,8 @@ void PassSearcher::search_spectrum(const Pass& pass, const float* power, SumMax 
   if (!length.autocorrelations) return;
   clock_.lap(Stage::spike);
   const std::span<const float> lags =
-      autocorrelate(row, *prepared_->lengths[pass.length_index].autocorrelation_fft, work_.data(),
-                    &work_[bins / 2]);
+      autocorrelate(row, prepared_->lengths[pass.length_index].autocorrelation_fft.value(),
+                    work_.data(), &work_[bins / 2]);
   SumMax lag_total = sum_max(lags.subspan(1));
   lag_total.sum += lags[0];
   find_peaks(Detector::autocorr, *length.autocorrelations, lags, lag_total, bins, spectrum, sink);

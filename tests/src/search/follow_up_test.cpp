@@ -22,7 +22,7 @@ constexpr double long_block_s = 4 * small_block_s;
 class FollowUp : public test::OnBothDevices {
  protected:
   static Request request_for(std::shared_ptr<io::Recording> recording,
-                             std::vector<std::string> settings = {}, double drift_hz_s = 2) {
+                             const std::vector<std::string>& settings = {}, double drift_hz_s = 2) {
     Request request = small_request(std::move(recording), drift_hz_s);
     request.resources.device = GetParam();
     request.change_settings = [small = request.change_settings, settings](io::Settings& chosen) {
