@@ -42,3 +42,8 @@ if(MULTIBEAM_SANITIZE)
   add_link_options(-fsanitize=${MULTIBEAM_SANITIZE})
 endif()
 include_directories(${PROJECT_SOURCE_DIR})
+
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
+  # Highway marks its NEON code so, and GCC will not inline that into code without the mark.
+  add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-march=armv8-a+crypto>")
+endif()

@@ -5,6 +5,8 @@
 
 #include "kernels/chirp_phase.h"
 
+#include "kernels/cpu/simd_targets.h"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/cpu/track_power.cpp"
 #include <hwy/foreach_target.h>

@@ -28,7 +28,8 @@ class Multibeam:
         rows, output = voltages.with_name("detections.h5"), voltages.with_name("candidates.csv")
         search = ["search", str(voltages), "-o", str(rows)]
         search += ["--device", self.device, "--kinds", "carrier"]
-        search += ["--set", "false_alarms=10"]  # so that noise gives several hits a scan
+        # So that noise gives several hits a scan.
+        search += ["--set", "false_alarms=10", "--set", "carrier_thresh=17"]
         for command in search, ["sift", str(rows), "-o", str(output)]:
             subprocess.run(
                 [str(self.program), *command, "--force"], check=True, capture_output=True
