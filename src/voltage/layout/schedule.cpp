@@ -73,13 +73,31 @@ Schedule::Schedule(std::vector<run::Source> sources, std::vector<Layout> layouts
 void Schedule::add_bands(int input, const run::Selection& selection) {
   const run::Source& source = sources_[input];
   const Layout& layout = layouts_[input];
+  const std::int64_t beams = std::ssize(source.beams);
+  const std::int64_t channels = std::ssize(layout.info.center_frequency_hz);
+  const auto is_selected = [&, time_s = selection.time_s](const Window& window) {
+    const Range owned = layout.owned_s(window);
+    return !time_s || (time_s->high > owned.low && time_s->low < owned.high);
+  };
+  // Counted first, so that too many are refused before they fill the memory.
+  std::int64_t bands = std::ssize(bands_), blocks = size_;
+  for (const Window& window : layout.windows) {
+    if (!is_selected(window)) continue;
+    for (int channel = 0; channel < channels; ++channel) {
+      const auto [first, count] =
+          selected_subbands(layout, window, channel, selection.frequency_hz);
+      bands += count > 0 ? beams : 0;
+      blocks += count * beams;
+      if (std::cmp_greater(bands, most_bands) || blocks > most_blocks) {
+        throw io::InputError{source.input.path.string() +
+                             ": too many blocks for one run; search it in parts with `time_s` or "
+                             "`frequency_hz`"};
+      }
+    }
+  }
   for (int index = 0; index < std::ssize(layout.windows); ++index) {
     const Window& window = layout.windows[index];
-    const Range owned = layout.owned_s(window);
-    const std::optional<Range>& time_s = selection.time_s;
-    if (time_s && (time_s->high <= owned.low || time_s->low >= owned.high)) continue;
-    const std::int64_t beams = std::ssize(source.beams);
-    const std::int64_t channels = std::ssize(layout.info.center_frequency_hz);
+    if (!is_selected(window)) continue;
     for (std::int64_t band = 0; band < beams * channels; ++band) {
       const int beam = source.beams[layout.antennas ? band % beams : band / channels];
       const auto channel = static_cast<int>(layout.antennas ? band / beams : band % channels);
@@ -87,11 +105,6 @@ void Schedule::add_bands(int input, const run::Selection& selection) {
           selected_subbands(layout, window, channel, selection.frequency_hz);
       if (count > 0) bands_.push_back({input, index, beam, channel, first, count, size_});
       size_ += count;
-      if (bands_.size() > most_bands || size_ > most_blocks) {
-        throw io::InputError{source.input.path.string() +
-                             ": too many blocks for one run; search it in parts with `time_s` or "
-                             "`frequency_hz`"};
-      }
     }
   }
 }

@@ -193,3 +193,8 @@ def test_links_stay_in_the_folder_unless_allowed(read, refusal, counts, tmp_path
     for target in "../data", tmp_path / "data", "up/data":
         assert "--allow-outside-links" in refusal(linked_to(target))
         assert_array_equal(read(inner / "a.h5", "--allow-outside-links").data.ravel(), samples)
+
+
+def test_too_many_blocks_are_refused(run, tmp_path):
+    path = save(tmp_path / "a.h5", None, FACTS, shape=(4000, 2**36), dtype="c8", chunks=True)
+    assert "too many blocks" in run("search", path, "-o", tmp_path / "b.h5", status=2).stderr
