@@ -2,10 +2,16 @@
 
 #include <cstdint>
 
+#include "io/error.h"
 #include "src/run/resources.h"
 #include "src/voltage/layout/schedule.h"
 
 namespace multibeam::voltage {
+
+// Even one block at a time would not fit the host's memory.
+struct ShortOfMemory : io::InputError {
+  using io::InputError::InputError;
+};
 
 // How the cores and the memory are spent on each device.
 struct Budget {

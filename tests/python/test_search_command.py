@@ -216,6 +216,15 @@ def test_bad_files_get_one_line_that_names_them(run, recording, tmp_path):
     assert sorted(tmp_path.iterdir()) == before
 
 
+@pytest.mark.parametrize("memory, given_up", [("300MiB", "whole_scan_s"), ("160MiB", "follow_ups")])
+def test_a_tight_memory_costs_sensitivity_and_is_not_refused(run, tmp_path, memory, given_up):
+    with h5py.File(tmp_path / "a.h5", "w") as file:
+        file.create_dataset("samples", (1, 2, 5_000_000), "c8", chunks=True)
+        file.attrs.update(sample_rate_hz=9765.625, center_frequency_hz=1420e6)
+    options = ["--memory", memory, "--device", "cpu", "--dry-run"]
+    assert f"{given_up}=0\n" in run("search", tmp_path / "a.h5", *options).stderr
+
+
 def test_a_dry_run_writes_nothing_and_warns_of_a_long_search(run, recording, tmp_path):
     for options, blocks in [([], 2), (["--set", "whole_scan_s=0"], 4)]:  # a scan, and its last bit
         said = run("search", recording, *options, "--dry-run", cwd=tmp_path).stdout
