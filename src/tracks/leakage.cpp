@@ -76,7 +76,10 @@ double Leaks::add(const Trace& signal) {
   total_ += whole;
   if (whole == 0 || std::isnan(measurement_.steadiness)) return whole;
   // What is left of a line that was taken out is brief, but for its skirts.
-  if (is_gone(signal, contact_of(signal, measurement_).value())) return whole;
+  if (signal.removed) {
+    const std::optional<Contact> contact = contact_of(signal, measurement_);
+    if (!contact || is_gone(signal, *contact)) return whole;
+  }
   Trace part = measurement_;
   part.duration_s /= steadiness_parts;
   for (int index = 0; index < steadiness_parts; ++index) {

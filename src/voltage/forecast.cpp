@@ -78,7 +78,7 @@ double fft_seconds_per_sample() {
 
 double cpu_seconds(const Work& work, const Budget& budget) {
   // One core's time for each stage, per sample, in units of its time for an FFT of 4096 points.
-  constexpr double pass_cost = 1.5;
+  constexpr double pass_cost = 1.15;
   constexpr double channelise_cost = 7;  // with reading and unpacking
   constexpr double prepare_cost = 15;    // conditioning and strong lines
   const auto cores = [](int threads) { return std::min(threads, run::usable_cores()); };

@@ -34,5 +34,17 @@ TEST(Leakage, OnlyAFilterbanksLineExplainsATrackThatSlantsThroughItsSkirt) {
   EXPECT_FALSE(explains(line, carrier(300, 0.2F, 1)));
 }
 
+TEST(Leakage, ABurstReachesTheNextSpectrumWhateverElseItsRowHolds) {
+  Trace burst = carrier(0, 0, 1000);
+  burst.kind = io::Kind::spike;
+  burst.duration_s = burst.adds = 1;
+  Trace next = burst;
+  next.time_s += 1;
+  for (const bool removed : {false, true}) {
+    burst.removed = removed;
+    EXPECT_GT(Leaks{next}.add(burst), 0);
+  }
+}
+
 }  // namespace
 }  // namespace multibeam::tracks
