@@ -1,6 +1,6 @@
-"""A program written against release 6ea7dfe keeps working.
+"""A program written against an earlier release keeps working.
 
-interfaces.json lists that release's options and its Python names, with each function's parameters.
+interfaces.json lists the options and Python names of 8002d03, with each function's parameters.
 """
 
 import functools
@@ -19,7 +19,7 @@ RELEASE = json.loads((STORED.parent / "interfaces.json").read_text())
 
 def options_in(usage):
     """Each spelling, and whether it takes a value."""
-    lines = re.findall(r"^  (-\S+)( [A-Z])?", usage, re.MULTILINE)
+    lines = re.findall(r"^  (-\S+)( \S)?", usage, re.MULTILINE)
     return {name: bool(value) for names, value in lines for name in names.split(",")}
 
 

@@ -1,4 +1,4 @@
-"""What users stored with release 6ea7dfe opens whole. Later releases may add, but never take."""
+"""What users stored with each release opens whole. Later releases may add, but never take."""
 
 import json
 import os
@@ -8,19 +8,36 @@ from datetime import datetime, timezone
 from pathlib import Path
 
 import h5py
+import hdf5plugin  # noqa: F401  (it unpacks filterbanks)
 import numpy as np
 import pandas as pd
 import pytest
 
-STORED = Path(__file__).parent / "6ea7dfe"
+PROMISES = Path(__file__).parent
+FIRST, SECOND = RELEASES = ["6ea7dfe", "8002d03"]
 SEARCH = ["search", "recording.h5", "--settings", "settings.toml", "--device", "cpu"]
+SCANS = ["scan_1_on.h5", "scan_2_off.h5", "scan_3_on.h5"]
 # These say which program wrote a file, and where it lies.
 PROVENANCE = {"program_version", "format_version", "path"}
 
 
+def of_release(*releases):
+    return pytest.mark.parametrize("release", releases)
+
+
+def for_stored(ending):
+    """Each release, with the name of each of its files that has this ending."""
+    names = [
+        (release, str(path.relative_to(PROMISES / release)).removesuffix(ending))
+        for release in RELEASES
+        for path in sorted((PROMISES / release).rglob(f"*{ending}"))
+    ]
+    return pytest.mark.parametrize(("release", "name"), names)
+
+
 @pytest.fixture(autouse=True)
-def stored_copy(tmp_path, monkeypatch):
-    monkeypatch.chdir(shutil.copytree(STORED, tmp_path / "stored"))
+def stored_copy(release, tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(PROMISES / release, tmp_path / "stored"))
     changed_s = datetime(2026, 1, 2, tzinfo=timezone.utc).timestamp()  # git keeps no times
     os.utime("recording.h5", (changed_s, changed_s))
 
@@ -77,7 +94,7 @@ def assert_holds_csv(now_path, stored_path):
     assert_holds(load_json(f"{now_path}.json"), load_json(f"{stored_path}.json"))
 
 
-@pytest.mark.parametrize("name", ["recording", "detections", "candidates"])
+@for_stored(".info.json")
 def test_an_hdf5_file_is_read_whole(run, name):
     run("convert", f"{name}.h5", "copy.h5")
     assert_holds_hdf5("copy.h5", f"{name}.h5")
@@ -85,17 +102,34 @@ def test_an_hdf5_file_is_read_whole(run, name):
     assert_holds(facts, load_json(f"{name}.info.json"))
 
 
-@pytest.mark.parametrize("name", ["detections", "candidates"])
+@for_stored(".csv.json")
 def test_a_csv_file_is_read_whole(run, name):
     run("convert", f"{name}.csv", "copy.csv")
     assert_holds_csv("copy.csv", f"{name}.csv")
 
 
+@of_release(FIRST)
 def test_shards_still_join(run):
     run("convert", "shard1.h5", "shard0.h5", "joined.h5")
     run("validate", "joined.h5", "detections.h5", "--strict")
 
 
+@of_release(SECOND)
+def test_a_stored_shard_joins_a_new_one(run):
+    run(*SEARCH, "-o", "shard1.csv", "--shard", "1/2")
+    assert "missing" not in run("convert", "shard1.csv", "shard0.csv", "joined.h5").stderr
+    run("validate", "joined.h5", "detections.h5", "--strict")
+
+
+@of_release(SECOND)
+def test_a_finished_search_is_known_for_what_it_is(run):
+    stored = Path("detections.h5").read_bytes()
+    run(*SEARCH, "-o", "detections.h5", "--resume")
+    run(*SEARCH, "-o", "detections.h5", "--resume", "--set", "spike_thresh=22", status=2)
+    assert Path("detections.h5").read_bytes() == stored
+
+
+@of_release(FIRST)
 @pytest.mark.parametrize("extension", ["h5", "csv"])
 def test_results_are_still_sifted_and_reported(run, extension):
     run("sift", f"detections.{extension}", "--mask", "mask.csv", "-o", "sifted.csv")
@@ -108,6 +142,32 @@ def test_results_are_still_sifted_and_reported(run, extension):
     assert f"listed: {count}, with pictures: {count}" in done.stdout
 
 
+@of_release(SECOND)
+@pytest.mark.parametrize("extension", ["h5", "csv"])
+def test_a_cadence_is_still_sifted_and_reported(run, extension):
+    run("sift", f"cadence_detections.{extension}", "-o", "sifted.csv")
+    sifted = pd.read_csv("sifted.csv").fillna({"flags": ""})
+    sky, others = sifted.iloc[0], sifted.iloc[1:]
+    assert sky.start_frequency_hz == pytest.approx(1420_399_400, abs=3)
+    assert (sky["flags"], sky.on_scans) == ("", 2) and sky.false_alarms < 1e-6
+    assert len(others) > 0 and others["flags"].str.contains("off_source").all()
+    done = run("report", f"cadence_candidates.{extension}", "-o", "page.html", "--recordings", ".")
+    count = len(pd.read_csv("cadence_candidates.csv"))
+    assert f"listed: {count}, with pictures: {count}" in done.stdout
+
+
+@of_release(SECOND)
+@pytest.mark.parametrize("prefix", ["", "cadence_"])
+def test_a_stamp_still_gives_its_candidate(run, prefix):
+    stamp = f"{prefix}stamps/candidate_0001.h5"
+    run("search", stamp, "--max-drift", "0.5", "--device", "cpu", "-o", "again.csv")
+    stored = pd.read_csv(f"{prefix}candidates.csv").iloc[0]
+    found = pd.read_csv("again.csv")
+    found = found[(found.frequency_hz - stored.frequency_hz).abs() < 3]
+    assert (found.drift_hz_s - stored.drift_hz_s).abs().min() < 0.03
+
+
+@of_release(*RELEASES)
 def test_a_settings_file_gives_the_same_settings(run):
     run(*SEARCH, "-o", "again.csv")
     assert_holds(
@@ -116,16 +176,17 @@ def test_a_settings_file_gives_the_same_settings(run):
 
 
 @pytest.mark.parametrize(
-    ("output", "options"),
+    ("release", "output", "options"),
     [
-        ("whole.csv", ""),
-        ("subbands.csv", "--set subband_hz=100 --beam-width 0.05 --time 0:50 --beams north"),
+        (SECOND, "whole.csv", ""),
+        (FIRST, "whole.csv", ""),
+        (FIRST, "subbands.csv", "--set subband_hz=100 --beam-width 0.05 --time 0:50 --beams north"),
     ],
 )
-def test_a_journal_resumes_to_the_rows_of_an_unbroken_run(run, output, options):
+def test_a_journal_resumes_to_the_rows_of_an_unbroken_run(run, release, output, options):
     search = [*SEARCH, *options.split()]
-    plain = ["--set", "follow_ups=0", "--max-curvature", "0"]  # as the run began
-    run(*search, *plain, "-o", "unbroken.csv", "--profile-json", "unbroken.json")
+    as_begun = ["--set", "follow_ups=0", "--max-curvature", "0"] if release == FIRST else []
+    run(*search, *as_begun, "-o", "unbroken.csv", "--profile-json", "unbroken.json")
     run(*search, "-o", output, "--resume", "--set", "spike_thresh=22", status=2)
     run(*search, "-o", output, "--resume", "--profile-json", "resumed.json")
     assert 0 < load_json("resumed.json")["samples"] < load_json("unbroken.json")["samples"]
@@ -134,26 +195,44 @@ def test_a_journal_resumes_to_the_rows_of_an_unbroken_run(run, output, options):
     assert not Path(f"{output}.journal").exists()
 
 
+@of_release(SECOND)
+def test_a_filterbank_journal_resumes_to_the_rows_of_an_unbroken_run(run):
+    search = ["search", *SCANS, "--max-drift", "1", "--device", "cpu", "--set", "block_s=80"]
+    run(*search, "-o", "unbroken.csv")
+    run(*search, "-o", "scans.csv", status=2)
+    refused = run(*search, "-o", "scans.csv", "--resume", "--snr", "9", status=2)
+    assert "the settings changed" in refused.stderr
+    run(*search, "-o", "scans.csv", "--resume")
+    assert len(pd.read_csv("unbroken.csv")) > 0
+    assert Path("scans.csv").read_text() == Path("unbroken.csv").read_text()
+    assert not Path("scans.csv.journal").exists()
+
+
+@of_release(*RELEASES)
 def test_the_same_commands_still_write_every_file_key_and_column(program, tmp_path, monkeypatch):
     fresh = tmp_path / "fresh"
     fresh.mkdir()
-    for name in ("scene.toml", "settings.toml", "mask.csv", "commands.sh"):
-        shutil.copy(name, fresh)
+    for given in ("*.toml", "mask.csv", "commands.sh"):
+        for path in Path().glob(given):
+            shutil.copy(path, fresh)
     monkeypatch.setenv("PATH", str(program.parent), prepend=os.pathsep)
     subprocess.run(["bash", "commands.sh"], cwd=fresh, check=True)
 
-    for stored in STORED.glob("*.json"):
-        lost = keys_in(load_json(stored)) - keys_in(load_json(fresh / stored.name))
-        assert {key for key in lost if not key.startswith("/best/")} == set(), stored.name
+    for stored in Path().rglob("*.json"):
+        lost = keys_in(load_json(stored)) - keys_in(load_json(fresh / stored))
+        assert {key for key in lost if not key.startswith("/best/")} == set(), stored
     assert load_json(fresh / "profile.json")["format_version"] == 1
-    for name in ("detections", "candidates"):
-        # Scripts count columns too, so a new one goes last.
-        columns = list(pd.read_csv(f"{name}.csv"))
-        assert list(pd.read_csv(fresh / f"{name}.csv"))[: len(columns)] == columns
-        with h5py.File(f"{name}.h5") as stored, h5py.File(fresh / f"{name}.h5") as now:
-            assert set(stored) <= set(now)
-            for column in columns:
-                assert now[name].dtype[column].kind == stored[name].dtype[column].kind, column
-    assert_holds_hdf5(fresh / "recording.h5", "recording.h5")
-    widths = [np.loadtxt(folder / "detections.dat", ndmin=2).shape[1] for folder in (STORED, fresh)]
-    assert widths[0] == widths[1]
+    for table in ("detections", "candidates"):
+        for path in Path().glob(f"*{table}.h5"):
+            # Scripts count columns too, so a new one goes last.
+            csv = path.with_suffix(".csv")
+            columns = list(pd.read_csv(csv))
+            assert list(pd.read_csv(fresh / csv))[: len(columns)] == columns
+            with h5py.File(path) as stored, h5py.File(fresh / path) as now:
+                assert set(stored) <= set(now)
+                for column in columns:
+                    assert now[table].dtype[column].kind == stored[table].dtype[column].kind, column
+    for simulated in ["recording.h5", *Path().glob("scan_*.h5")]:
+        assert_holds_hdf5(fresh / simulated, simulated)
+    [dat] = Path().glob("*.dat")
+    assert np.loadtxt(fresh / dat, ndmin=2).shape[1] == np.loadtxt(dat, ndmin=2).shape[1]
