@@ -16,7 +16,7 @@ install(FILES ${PROJECT_BINARY_DIR}/multibeamConfigVersion.cmake DESTINATION ${p
 
 install(DIRECTORY data/ DESTINATION ${CMAKE_INSTALL_DATADIR}/multibeam)
 install(DIRECTORY docs examples TYPE DOC)
-install(FILES README.md TYPE DOC)
+install(FILES README.md CHANGELOG.md TYPE DOC)
 install(FILES LICENSE TYPE DOC RENAME copyright)
 
 set(CPACK_GENERATOR DEB)

@@ -46,6 +46,9 @@ struct Detection {
   double steadiness = not_applicable;       // carrier: 1 if it lasts, 0 if it owes all to a moment
   double curvature_hz_s2 = not_applicable;  // carrier: how fast its drift changes
   double coherent_power = not_applicable;   // carrier: in one bin of its whole duration
+  double width_hz = not_applicable;         // in a filterbank: at half power, without the smear
+  std::int64_t lines = 1;                   // of a comb or a modulated carrier
+  double spacing_hz = not_applicable;       // between those lines
   std::int32_t profile_bins = 0;            // gaussian, pulse: points in the fit or the fold
   std::vector<std::uint8_t> profile;        // those points, scaled to 0..255; empty for a long fold
 

@@ -93,7 +93,10 @@ const TableLayout& detection_layout() {
        profile_bins_column(),
        column<&Detection::steadiness>("steadiness"),
        column<&Detection::curvature_hz_s2>("curvature_hz_s2"),
-       column<&Detection::coherent_power>("coherent_power")}};
+       column<&Detection::coherent_power>("coherent_power"),
+       column<&Detection::width_hz>("width_hz"),
+       column<&Detection::lines>("lines"),
+       column<&Detection::spacing_hz>("spacing_hz")}};
   return layout;
 }
 

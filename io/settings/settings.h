@@ -40,6 +40,9 @@ struct Settings {
   double false_alarms = 0;           // among those, in a whole scan
   double max_curvature_hz_s2 = 0;    // negative: what the Earth's rotation gives
   std::int64_t extra_doublings = 0;  // of the longest FFT length
+  // Of a line in a filterbank; negative: 10 kHz, or 32 channels if that is more. It starts as in
+  // the presets, so that a record or a fingerprint from before this key matches the default search.
+  double max_width_hz = -1;
 
   std::int64_t autocorr_fftlen = 0;
   double autocorr_thresh = 0;

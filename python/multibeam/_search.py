@@ -138,7 +138,8 @@ def search(
         output: A file to write as well. With it, `resume=True` carries on a search of files.
         progress: True or False for a line on standard error, or a function that is given each
             `Progress`. By default the line shows in a terminal or a notebook.
-        **settings: Any setting, such as `max_drift_hz_s=4` or `kinds=["spike", "pulse"]`.
+        **settings: Any setting, such as `max_drift_hz_s=4`, `kinds=["spike", "pulse"]` or, for a
+            filterbank, `max_width_hz=500`.
 
     Raises:
         InputError: The recording or an argument is wrong. It is a ValueError.

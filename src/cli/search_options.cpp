@@ -1,6 +1,6 @@
 #include "src/cli/search_options.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "io/error.h"
 #include "io/settings/presets.h"
@@ -63,6 +63,12 @@ void add_settings_options(Command& command, search::Request& request) {
          "Try drift rates up to this, of either sign");
   option("--max-curvature", "HZ_S2", setter("max_curvature_hz_s2"),
          "How fast a carrier's drift may change (as the Earth's rotation changes it)");
+  option(
+      "--max-width", "HZ",
+      [](io::Settings& settings, const std::string& text) {
+        io::apply_setting(settings, "max_width_hz", fmt::to_string(io::parse_frequency_hz(text)));
+      },
+      "The widest line to seek in a filterbank (10kHz, or 32 channels); 0 for tones alone");
   option("--snr", "N", setter("carrier_snr"),
          "Keep carriers from this many sigmas, in place of carrier_thresh");
   option("--kinds", "LIST", setter("kinds"),

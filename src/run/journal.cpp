@@ -17,8 +17,9 @@ namespace multibeam::run {
 namespace {
 
 // Then come the identity and the reports, each as a Frame and its bytes.
-constexpr std::string_view signature = "multibeam journal 3\n";
-// It differs only in its identity.
+constexpr std::string_view signature = "multibeam journal 4\n";
+// Their reports lack the later columns, and version 2 has another identity.
+constexpr std::string_view signature3 = "multibeam journal 3\n";
 constexpr std::string_view signature2 = "multibeam journal 2\n";
 constexpr std::chrono::seconds sync_interval{5};
 
@@ -31,6 +32,10 @@ std::uint32_t checksum_of(std::string_view bytes) {
   boost::crc_32_type sum;
   sum.process_bytes(bytes.data(), bytes.size());
   return sum.checksum();
+}
+
+std::string_view without_last_line(std::string_view text) {
+  return text.substr(0, text.rfind('\n', text.size() - 2) + 1);
 }
 
 bool read_at(int descriptor, std::int64_t offset, void* to, std::size_t size) {
@@ -96,9 +101,11 @@ void Journal::load(const Identity& identity, Start start) {
   const std::int64_t file_size = size_ = ::lseek(descriptor_, 0, SEEK_END);
   std::string start_of_file(std::min<std::size_t>(signature.size(), file_size), 0);
   read_at(descriptor_, 0, start_of_file.data(), start_of_file.size());
-  // A power cut can leave zeros where nothing had reached the disk.
   const bool version2 = start_of_file == signature2;
-  if (!version2 && !signature.starts_with(start_of_file) && start_of_file.front() != 0) {
+  const bool version3 = start_of_file == signature3;
+  // A power cut can leave zeros where nothing had reached the disk.
+  if (!version2 && !version3 && !signature.starts_with(start_of_file) &&
+      start_of_file.front() != 0) {
     io::refuse_file(
         path_, "is not a journal that this version can read; add `overwrite=true` to replace it");
   }
@@ -106,11 +113,18 @@ void Journal::load(const Identity& identity, Start start) {
   if (!earlier_identity) return;
   auto offset =
       static_cast<std::int64_t>(signature.size() + sizeof(Frame) + earlier_identity->size());
-  // There the first line is the program's version, and a later release resumes the run.
-  const std::string change =
-      version2 ? io::change_between(earlier_identity->substr(earlier_identity->find('\n') + 1),
-                                    identity.of_version2())
-               : io::change_between(*earlier_identity, identity.text);
+  outdated_ = version3 && identity.of_filterbanks && start == Start::resume;
+  std::string change;
+  if (version2) {
+    // Its first line is the program's version, and a later release resumes the run.
+    change = io::change_between(earlier_identity->substr(earlier_identity->find('\n') + 1),
+                                identity.of_version2());
+  } else if (outdated_) {
+    change =
+        io::change_between(without_last_line(*earlier_identity), without_last_line(identity.text));
+  } else {
+    change = io::change_between(*earlier_identity, identity.text);
+  }
   if (start == Start::resume && !change.empty()) {
     io::refuse_file(
         path_, "cannot be resumed, because " + change +
@@ -121,6 +135,7 @@ void Journal::load(const Identity& identity, Start start) {
                     "holds an unfinished run; add `resume=true` to carry on, or `overwrite=true` "
                     "to start again");
   }
+  if (outdated_) return;
   while (const std::optional<std::string> report = record_at(offset)) {
     const Report::Head head = decode_head(*report);
     // What could not be read then may be readable now.

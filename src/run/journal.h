@@ -27,6 +27,7 @@ class Journal {
   struct Identity {
     std::string text;
     std::function<std::string()> of_version2;
+    bool of_filterbanks = false;
   };
 
   // With an empty path, the journal is an unnamed temporary
@@ -39,6 +40,9 @@ class Journal {
 
   static bool is_version2(const std::filesystem::path& path);
 
+  // Version 3 searched filterbanks by another method and in other blocks. Such a run resumes
+  // whatever its cut, and none of its reports are kept.
+  [[nodiscard]] bool was_outdated() const { return outdated_; }
   [[nodiscard]] bool has(std::int64_t task) const { return last_parts_[task] != 0; }
   void grow_to(std::int64_t tasks) { last_parts_.resize(tasks); }
   void append(std::string_view report);
@@ -64,6 +68,7 @@ class Journal {
   int descriptor_ = -1;
   std::int64_t size_ = 0;
   bool keep_ = false;
+  bool outdated_ = false;
   std::chrono::steady_clock::time_point synced_ = std::chrono::steady_clock::now();
   std::vector<std::int64_t> last_parts_;  // offsets by task; 0 until it is done
   std::map<std::int64_t, std::vector<std::int64_t>> earlier_parts_;

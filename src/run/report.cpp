@@ -57,9 +57,15 @@ void transfer(auto& archive, Report& report, std::size_t most) {
   });
 }
 
-// These end a report, and version 2 has none.
-void transfer_later_columns(auto& archive, Report& report) {
+// Each later version adds its columns to the end of a report, so an earlier one just stops sooner.
+void transfer_version3(auto& archive, Report& report) {
   for (io::Detection& row : report.rows) archive(row.curvature_hz_s2, row.coherent_power);
+}
+
+void transfer_version4(auto& archive, Report& report) {
+  for (auto* rows : {&report.rows, &report.best}) {
+    for (io::Detection& row : *rows) archive(row.width_hz, row.lines, row.spacing_hz);
+  }
 }
 
 template <class Value>
@@ -70,7 +76,8 @@ Value decode(const std::string& bytes, const auto&... more) {
   try {
     transfer(archive, value, more...);
     if constexpr (std::is_same_v<Value, Report>) {
-      if (stream.peek() != EOF) transfer_later_columns(archive, value);
+      if (stream.peek() != EOF) transfer_version3(archive, value);
+      if (stream.peek() != EOF) transfer_version4(archive, value);
     }
   } catch (const cereal::Exception&) {
     throw io::MachineError{"a task's report is cut short"};
@@ -84,7 +91,8 @@ std::string encode(Report report) {
   std::ostringstream stream;
   cereal::BinaryOutputArchive archive{stream};
   transfer(archive, report, SIZE_MAX);
-  transfer_later_columns(archive, report);
+  transfer_version3(archive, report);
+  transfer_version4(archive, report);
   return std::move(stream).str();
 }
 

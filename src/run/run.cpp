@@ -113,11 +113,16 @@ Outcome lead(const Search& search, const Request& request, const Observer& obser
     return std::move(*finished);
   }
   Destination destination{request, search, shard, outcome.record};
-  Journal journal{
-      journal_path(request),
-      {identity_of(search, outcome.record), [&] { return journal2_identity_of(search, request); }},
-      search.tasks(),
-      start_of(request)};
+  const auto is_power = [](const Source& source) { return source.record.filterbank.has_value(); };
+  Journal journal{journal_path(request),
+                  {.text = identity_of(search, outcome.record),
+                   .of_version2 = [&] { return journal2_identity_of(search, request); },
+                   .of_filterbanks = std::ranges::any_of(search.sources(), is_power)},
+                  search.tasks(),
+                  start_of(request)};
+  if (journal.was_outdated()) {
+    observer.note("an earlier release began this run by another method, so it is searched anew");
+  }
   std::vector<std::unique_ptr<Workers>> workers = search.make_workers();
   const int devices = processes_of(request) * static_cast<int>(workers.size());
   JournalQueue queue{search, shard, journal, devices};

@@ -31,8 +31,8 @@ void refuse_voltage_settings(const run::Request& request) {
     throw io::InputError{
         "a filterbank shows only carriers, and the other kinds need voltages; leave out `kinds`"};
   }
-  const std::set<std::string_view> used{"kinds", "drift_ranges", "block_s", "carrier_thresh",
-                                        "carrier_snr"};
+  const std::set<std::string_view> used{"kinds",          "drift_ranges", "block_s",
+                                        "carrier_thresh", "carrier_snr",  "max_width_hz"};
   for (const io::SettingKey& key : io::setting_keys) {
     const auto differs = [&](auto field) { return asked.*field != preset.*field; };
     if (!used.contains(key.name) && std::visit(differs, key.field)) {

@@ -23,7 +23,7 @@ constexpr double anything = std::numeric_limits<double>::infinity();
 constexpr double sah_time_step_s = 1e-7 * io::seconds_per_day;
 
 // Leftovers this close are shown as one signal that is off, not as one missing and one extra.
-constexpr Tolerances roughly{anything, anything, 5, 2, 0.5, anything, anything};
+constexpr Tolerances roughly{anything, anything, 5, 2, 0.5, anything, anything, anything};
 
 // Calls `off(name, ours, theirs)` for each value that is out of tolerance.
 template <class Off>
@@ -70,6 +70,19 @@ void check_values(const Detection& ours, const Detection& theirs, const Toleranc
   }
   if (!std::isnan(ours.coherent_power + theirs.coherent_power)) {
     relative("coherent_power", &Detection::coherent_power);
+  }
+  // A result without widths did not count lines either. A width near 0 is measured in channels.
+  const bool have_widths = !std::isnan(ours.width_hz + theirs.width_hz);
+  if (have_widths) {
+    within("width_hz", &Detection::width_hz,
+           allowed.relative * std::max({ours.width_hz, theirs.width_hz, theirs.bandwidth_hz}));
+  }
+  const bool have_spacings = !std::isnan(ours.spacing_hz + theirs.spacing_hz);
+  if (have_spacings) relative("spacing_hz", &Detection::spacing_hz);
+  if (have_widths || have_spacings) {
+    const auto our_lines = static_cast<double>(ours.lines);
+    const auto their_lines = static_cast<double>(theirs.lines);
+    if (std::abs(our_lines - their_lines) > allowed.lines) off("lines", our_lines, their_lines);
   }
   relative("thresh", &Detection::thresh);
   relative("sigma", &Detection::sigma);

@@ -18,6 +18,7 @@ struct Tolerances {
   double drift_hz_s = 0.01;
   double pulse_period_s = 0.01;
   double relative = 0.01;  // powers, widths, chi-squares, delays and a triplet's period
+  double lines = 0;
 };
 
 // Tight enough to show a wrong drift grid.

@@ -96,6 +96,19 @@ def test_takes_numpy_and_astropy_values(samples):
     assert found["mjd"] == pytest.approx(60000.5 + found["time_s"] / 86400, abs=1e-9)
 
 
+def test_a_filterbank_takes_the_widest_line_and_voltages_do_not(run, samples, tmp_path):
+    power = np.random.default_rng(1).gamma(102, size=(16, 4096))
+    table = multibeam.search(power, resolution_hz=2.79, integration_s=18.25, max_width_hz=250)
+    assert table.run["settings"]["max_width_hz"] == 250
+    assert table.dtype.names[-3:] == ("width_hz", "lines", "spacing_hz")
+    (tmp_path / "scene.toml").write_text("[filterbank]\nchannels_per_coarse = 4096")
+    run("simulate", "scene.toml", "-o", "scan.h5", cwd=tmp_path)
+    run("search", "scan.h5", "--max-width", "0.25kHz", "-o", "out.h5", cwd=tmp_path)
+    assert multibeam.read_detections(tmp_path / "out.h5").run["settings"]["max_width_hz"] == 250
+    with pytest.raises(multibeam.InputError, match="max_width_hz= is for filterbanks"):
+        multibeam.search(samples, sample_rate_hz=1e4, max_width_hz=250)
+
+
 def test_tables_are_plain_enough_for_other_libraries(detections):
     assert set(pd.DataFrame(detections)["kind"]) == {"spike", "carrier"}
     assert astropy.table.Table(detections)["power"].max() == detections["power"].max()

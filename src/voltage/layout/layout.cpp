@@ -186,6 +186,9 @@ io::Region Layout::whole_band(Range time) const {
 }
 
 Layout lay_out(const io::RecordingInfo& info, const io::Settings& asked, bool work_unit_rules) {
+  if (asked.max_width_hz >= 0) {
+    throw io::InputError{"it holds voltages, and `max_width_hz` is for filterbanks; leave it out"};
+  }
   if (work_unit_rules && info.work_unit) return lay_out_work_unit(info, *info.work_unit, asked);
   Layout layout{.info = info, .stretches = stretches_of(info, longest_bridged_gap_s)};
   const auto longest = std::ranges::max_element(layout.stretches, {}, &Stretch::samples);

@@ -202,7 +202,7 @@ def test_a_filterbank_journal_resumes_to_the_rows_of_an_unbroken_run(run):
     run(*search, "-o", "scans.csv", status=2)
     refused = run(*search, "-o", "scans.csv", "--resume", "--snr", "9", status=2)
     assert "the settings changed" in refused.stderr
-    run(*search, "-o", "scans.csv", "--resume")
+    assert "searched anew" in run(*search, "-o", "scans.csv", "--resume").stderr
     assert len(pd.read_csv("unbroken.csv")) > 0
     assert Path("scans.csv").read_text() == Path("unbroken.csv").read_text()
     assert not Path("scans.csv.journal").exists()

@@ -63,6 +63,44 @@ TEST(Transfer, IsHiddenWhileAnyStreamComputes) {
   EXPECT_NEAR(profile.transfer_hidden().value_or(0), 0.35, 1e-12);
 }
 
+TEST(Report, CarriesWidthsAndCombs) {
+  const Report report =
+      decode_report(encode({.rows = {{.width_hz = 200, .lines = 7, .spacing_hz = 50}},
+                            .best = {{.width_hz = 3, .lines = 2, .spacing_hz = 9}}}));
+  const auto shape_of = [](const io::Detection& row) {
+    return std::tuple{row.width_hz, row.lines, row.spacing_hz};
+  };
+  EXPECT_THAT(shape_of(report.rows.at(0)), testing::FieldsAre(200, 7, 50));
+  EXPECT_THAT(shape_of(report.best.at(0)), testing::FieldsAre(3, 2, 9));
+}
+
+TEST(Journal, OfVersion3KeepsTheWorkOnVoltagesAndNoneOnFilterbanks) {
+  const test::ScratchDir scratch;
+  const std::filesystem::path path = scratch / "journal";
+  const auto identity = [](const std::string& settings, const std::string& cut, bool of_power) {
+    return Journal::Identity{.text = "the settings\t" + settings + "\nthe cut\t" + cut + "\n",
+                             .of_filterbanks = of_power};
+  };
+  const auto resumed = [&](const Journal::Identity& now, int tasks) {
+    return Journal{path, now, tasks, Journal::Start::resume};
+  };
+  resumed(identity("a", "9", true), 9).append(encode({{8, 0, true}}));
+  EXPECT_THROW(resumed(identity("a", "2", true), 2), io::InputError);
+  std::fstream{path} << "multibeam journal 3";
+
+  EXPECT_TRUE(resumed(identity("a", "9", false), 9).has(8));
+  EXPECT_THROW(resumed(identity("a", "2", false), 2), io::InputError);
+  EXPECT_THROW(resumed(identity("b", "2", true), 2), io::InputError);
+  {
+    Journal anew = resumed(identity("a", "2", true), 2);
+    EXPECT_TRUE(anew.was_outdated());
+    anew.append(encode({{1, 0, true}}));
+  }
+  const Journal again = resumed(identity("a", "2", true), 2);
+  EXPECT_FALSE(again.was_outdated());
+  EXPECT_TRUE(again.has(1));
+}
+
 TEST(Journal, CutAnywhereKeepsJustTheWholeBlocks) {
   const test::ScratchDir scratch;
   const std::filesystem::path whole = scratch / "whole";

@@ -57,6 +57,29 @@ TEST(Compare, HoldsEachValueToItsTolerance) {
   }
 }
 
+TEST(Compare, HoldsWidthsAndCombsOnlyWhereBothSidesHaveThem) {
+  const auto line = [](double width_hz, std::int64_t lines, double spacing_hz) {
+    return Detection{.kind = io::Kind::carrier,
+                     .bandwidth_hz = 3,
+                     .width_hz = width_hz,
+                     .lines = lines,
+                     .spacing_hz = spacing_hz};
+  };
+  const auto verdict = [](const Detection& ours, const Detection& theirs) {
+    return describe(compare_rows({ours}, {theirs}));
+  };
+  constexpr double none = io::not_applicable;
+  const Detection comb = line(100, 500, 1000);
+  EXPECT_THAT(verdict(line(100.9, 500, 1009), comb), HasSubstr("agree"));
+  EXPECT_THAT(verdict(line(none, 1, none), comb), HasSubstr("agree"));
+  EXPECT_THAT(verdict(line(0.02, 1, none), line(0, 1, none)), HasSubstr("agree"));
+  EXPECT_THAT(verdict(line(0.04, 1, none), line(0, 1, none)), HasSubstr("width_hz is 0.04, not 0"));
+  EXPECT_THAT(verdict(line(102, 500, 1000), comb), HasSubstr("width_hz is 102, not 100"));
+  EXPECT_THAT(verdict(line(100, 501, 1000), comb), HasSubstr("lines is 501, not 500"));
+  EXPECT_THAT(verdict(line(100, 500, 1020), comb), HasSubstr("spacing_hz is 1020, not 1000"));
+  EXPECT_THAT(verdict(line(100, 1, none), comb), HasSubstr("lines is 1, not 500"));
+}
+
 TEST(Compare, RightAscensionWraps) {
   Detection ours = pulse();
   ours.ra_deg = 0.001;
