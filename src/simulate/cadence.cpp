@@ -4,6 +4,7 @@
 
 #include "io/time.h"
 #include "kernels/noise.h"
+#include "src/simulate/filterbank_scene.h"
 
 namespace multibeam::simulate {
 namespace {
@@ -30,6 +31,8 @@ std::vector<Scene> scans_of(const Scene& scene) {
   if (!scene.cadence) return {scene};
   const double scan_s = io::time_span_s(scene.info);
   const io::UtcTime start = scene.info.start_time.value_or(io::parse_time("2025-01-01"));
+  // Each scan has a seed of its own, and all must show the same lines and teeth.
+  const std::vector<Signal> signals = scene.power ? single_signals(scene) : scene.signals;
   std::vector<Scene> scans;
   for (int index = 0; index < scene.cadence->scans; ++index) {
     const double later_s = index * (scan_s + scene.cadence->gap_s);
@@ -47,7 +50,7 @@ std::vector<Scene> scans_of(const Scene& scene) {
       scan.power->info.dec_deg = info.beams[0].dec_deg;
     }
     scan.signals.clear();
-    for (const Signal& signal : scene.signals) {
+    for (const Signal& signal : signals) {
       const bool seen = signal.scans == Scans::all || (signal.scans == Scans::on) == on;
       if (seen && signal.end_s > later_s && signal.start_s < later_s + scan_s) {
         scan.signals.push_back(seen_later(signal, later_s));

@@ -7,6 +7,7 @@
 #include "io/text.h"
 #include "kernels/noise.h"
 #include "src/cutout/power_patch.h"
+#include "src/simulate/filterbank_scene.h"
 #include "src/simulate/power_noise.h"
 #include "src/simulate/power_signal.h"
 
@@ -38,12 +39,13 @@ class SimulatedFilterbank final : public io::Filterbank {
     } else if (power_.bandpass) {
       gains_ = polyphase_bandpass(power_.info.channels_per_coarse);
     }
-    for (const Signal& signal : scene.signals) {
+    for (const Signal& signal : single_signals(scene)) {
       const cutout::PixelNoise noise = background_
                                            ? noise_around(signal, *background_)
                                            : cutout::PixelNoise{1, 1 / std::sqrt(power_.adds)};
       signals_.emplace_back(signal, power_.info, noise,
                             kernels::derive_seed(scene.seed, Purpose::signal, signals_.size()));
+      reaches_.push_back(signals_.back().reach_between(0, power_.info.duration_s()));
     }
   }
 
@@ -55,6 +57,7 @@ class SimulatedFilterbank final : public io::Filterbank {
       background_->read(slab, {out, out + (slab.rows - 1) * row_stride + slab.channels},
                         row_stride);
     }
+    const std::vector<const PowerSignal*> near = signals_near(slab);
     for (std::int64_t row = slab.first_row; row < slab.first_row + slab.rows; ++row) {
       float* const start = out + (row - slab.first_row) * row_stride;
       const std::span pixels{start, start + slab.channels};
@@ -62,9 +65,21 @@ class SimulatedFilterbank final : public io::Filterbank {
         fill_power_noise(kernels::derive_seed(noise_seed_, row), slab.first_channel, power_.adds,
                          pixels);
       }
-      for (const PowerSignal& signal : signals_) signal.add(row, slab.first_channel, pixels);
+      for (const PowerSignal* signal : near) signal->add(row, slab.first_channel, pixels);
       if (!background_) shape_coarse_channels(slab.first_channel, pixels);
     }
+  }
+
+  // In the scene's order, on which the pixels depend.
+  [[nodiscard]] std::vector<const PowerSignal*> signals_near(const io::Slab& slab) const {
+    const auto first = static_cast<double>(slab.first_channel);
+    const auto end = static_cast<double>(slab.first_channel + slab.channels);
+    std::vector<const PowerSignal*> near;
+    for (std::size_t index = 0; index < reaches_.size(); ++index) {
+      if (reaches_[index].high >= first && reaches_[index].low < end)
+        near.push_back(&signals_[index]);
+    }
+    return near;
   }
 
   void shape_coarse_channels(std::int64_t first_channel, std::span<float> pixels) const {
@@ -86,6 +101,7 @@ class SimulatedFilterbank final : public io::Filterbank {
   std::unique_ptr<io::Filterbank> background_;
   std::vector<float> gains_;  // of one coarse channel; none if it is flat
   std::vector<PowerSignal> signals_;
+  std::vector<PowerSignal::Channels> reaches_;  // apart, so that thousands are quickly scanned
 };
 
 }  // namespace

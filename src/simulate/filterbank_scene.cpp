@@ -1,6 +1,10 @@
 #include "src/simulate/filterbank_scene.h"
 
+#include <cmath>
+
 #include "io/results/run_record.h"
+#include "kernels/noise.h"
+#include "src/simulate/lines.h"
 
 namespace multibeam::simulate {
 namespace {
@@ -9,6 +13,20 @@ namespace {
 void mirror_filterbank(const io::FilterbankInfo& filterbank, Scene& scene) {
   scene.info = io::input_record_of(filterbank, scene.background_overrides).info;
   scene.info.center_frequency_hz = {middle_channel_hz(filterbank)};
+}
+
+Signal tone_of(const Signal& many, std::uint64_t signal_seed, std::int64_t index) {
+  Signal tone = many;
+  tone.shape = Shape::tone;
+  if (many.shape == Shape::comb) {
+    tone.offset_hz += static_cast<double>(index) * many.spacing_hz;
+    tone.cn0_hz *= -std::log1p(-kernels::random_share(signal_seed, index));
+  } else {
+    const Line line = line_of(many, signal_seed, index);
+    tone.offset_hz = line.offset_hz;
+    tone.drift_hz_s = line.drift_hz_s;
+  }
+  return tone;
 }
 
 }  // namespace
@@ -61,6 +79,22 @@ void describe_power_background(Scene& scene) {
       io::open_filterbank(scene.background, scene.background_overrides)->info();
   scene.power = {.info = info};
   mirror_filterbank(info, scene);
+}
+
+std::vector<Signal> single_signals(const Scene& scene) {
+  std::vector<Signal> singles;
+  for (std::size_t place = 0; place < scene.signals.size(); ++place) {
+    const Signal& signal = scene.signals[place];
+    if (signal.shape != Shape::lines && signal.shape != Shape::comb) {
+      singles.push_back(signal);
+      continue;
+    }
+    const std::uint64_t seed = kernels::derive_seed(scene.seed, Purpose::signal, place);
+    for (std::int64_t index = 0; index < signal.count; ++index) {
+      singles.push_back(tone_of(signal, seed, index));
+    }
+  }
+  return singles;
 }
 
 }  // namespace multibeam::simulate

@@ -9,6 +9,7 @@
 #include "io/error.h"
 #include "io/recordings/format.h"
 #include "io/recordings/limits.h"
+#include "io/text.h"
 #include "io/time.h"
 #include "src/simulate/array.h"
 #include "src/simulate/filterbank_scene.h"
@@ -150,6 +151,19 @@ io::RecordingInfo whole_observation(const Scene& scene) {
   return info;
 }
 
+void require_fit_for_voltages(const TomlValue& table, const Signal& signal, const Scene& scene) {
+  if (signal.shape == Shape::lines && scene.cadence) {
+    table.at("kind").fail("cannot be lines in a cadence of voltages; give each tone a table");
+  }
+  if (signal.shape == Shape::comb) {
+    table.at("kind").fail(
+        "cannot be comb in voltages; add [filterbank], or give each tone a table");
+  }
+  if (signal.width_hz > 0) {
+    table.at("width_hz").fail("cannot be made in voltages; add [filterbank], or leave it out");
+  }
+}
+
 void require_fit(const TomlValue& table, const Signal& signal, const Scene& scene) {
   if (const auto scans = table.find("scans"); scans && !scene.cadence) {
     scans->fail("needs a [cadence] table");
@@ -160,12 +174,10 @@ void require_fit(const TomlValue& table, const Signal& signal, const Scene& scen
   if (const auto beams = table.find("beams"); beams && scene.array) {
     beams->fail("cannot be chosen in an array; give ra_deg and dec_deg, or antennas");
   }
-  if (signal.shape == Shape::lines && scene.cadence) {
-    table.at("kind").fail("cannot be lines in a cadence; give each tone a table");
-  }
-  if (!scene.power) return;
-  if (signal.shape == Shape::echo || signal.shape == Shape::dc || signal.shape == Shape::lines) {
-    table.at("kind").fail("needs voltages; a filterbank takes tone, crossing, pulses and triplet");
+  if (!scene.power) return require_fit_for_voltages(table, signal, scene);
+  if (signal.shape == Shape::echo || signal.shape == Shape::dc) {
+    table.at("kind").fail(
+        "needs voltages; a filterbank takes tone, crossing, pulses, triplet, lines and comb");
   }
   if (const auto list = table.find("polarizations")) {
     list->fail("cannot be chosen in a filterbank, which holds their sum; leave it out");
@@ -205,6 +217,15 @@ Scene scene_from(const TomlValue& root, const std::filesystem::path& origin) {
 }
 
 }  // namespace
+
+LineProfile line_profile_named(std::string_view name) {
+  const std::string word = io::lower_case(io::trim(name));
+  if (word == "gaussian") return LineProfile::gaussian;
+  if (word == "lorentzian") return LineProfile::lorentzian;
+  if (word == "flat") return LineProfile::flat;
+  throw io::InputError{fmt::format("there is no profile {}; {}", io::in_quotes(name),
+                                   io::suggestion_for(word, {"gaussian", "lorentzian", "flat"}))};
+}
 
 Scene read_scene(const std::filesystem::path& path) {
   return scene_from(TomlValue::read(path), path);

@@ -24,7 +24,14 @@ enum class Shape : std::uint8_t {
   echo,      // noise as wide as the band, and the same noise again delay_s later
   dc,        // a constant of `amplitude` times the noise's
   lines,     // `count` tones over span_hz from offset_hz up, with drifts within ±drift_hz_s
+  comb,      // `count` tones, spacing_hz apart from offset_hz up, whose mean strength is cn0_hz
 };
+
+// How a line's power is spread over frequency.
+enum class LineProfile : std::uint8_t { gaussian, lorentzian, flat };
+
+// Throws io::InputError.
+LineProfile line_profile_named(std::string_view name);
 
 enum class Scans : std::uint8_t { all, on, off };
 
@@ -53,6 +60,9 @@ struct Signal {
   double span_hz = 0;
   Scans scans = Scans::all;
   std::optional<Direction> direction;  // in an array; without one, it is interference
+  double width_hz = 0;                 // at half power; 0: a pure tone. cn0_hz is all of its power
+  LineProfile profile = LineProfile::gaussian;
+  double spacing_hz = 0;
 };
 
 struct PowerScene {

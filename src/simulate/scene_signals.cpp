@@ -7,6 +7,7 @@
 #include <cmath>
 #include <optional>
 
+#include "io/error.h"
 #include "io/text.h"
 #include "src/simulate/simulate.h"
 
@@ -21,7 +22,7 @@ constexpr std::int64_t most_lines = 1'000'000;
 constexpr double half_power_widths_per_sigma = 2;
 
 // The last four are what the search calls them.
-constexpr std::array<std::pair<std::string_view, Shape>, 11> shape_names{
+constexpr std::array<std::pair<std::string_view, Shape>, 12> shape_names{
     {{"tone", Shape::tone},
      {"crossing", Shape::crossing},
      {"pulses", Shape::pulses},
@@ -29,6 +30,7 @@ constexpr std::array<std::pair<std::string_view, Shape>, 11> shape_names{
      {"echo", Shape::echo},
      {"dc", Shape::dc},
      {"lines", Shape::lines},
+     {"comb", Shape::comb},
      {"carrier", Shape::tone},
      {"gaussian", Shape::crossing},
      {"pulse", Shape::pulses},
@@ -39,9 +41,9 @@ Shape read_shape(const TomlValue& value) {
   for (const auto& [known, shape] : shape_names) {
     if (name == known) return shape;
   }
-  value.fail(fmt::format(
-      "cannot be {}; {}", io::in_quotes(name),
-      io::suggestion_for(name, {"tone", "crossing", "pulses", "triplet", "echo", "dc", "lines"})));
+  value.fail(fmt::format("cannot be {}; {}", io::in_quotes(name),
+                         io::suggestion_for(name, {"tone", "crossing", "pulses", "triplet", "echo",
+                                                   "dc", "lines", "comb"})));
 }
 
 Keys keys_of(Shape shape) {
@@ -52,10 +54,13 @@ Keys keys_of(Shape shape) {
   } else if (shape == Shape::echo) {
     add({"cn0_hz", "delay_s"});
   } else if (shape == Shape::lines) {
-    add({"cn0_hz", "count", "drift_hz_s"});
+    add({"cn0_hz", "count", "drift_hz_s", "width_hz", "profile"});
+  } else if (shape == Shape::comb) {
+    add({"cn0_hz", "frequency_hz", "offset_hz", "drift_hz_s", "count", "spacing_hz"});
+    add({"width_hz", "profile"});
   } else {
     add({"cn0_hz", "frequency_hz", "offset_hz", "drift_hz_s", "wander_hz", "wander_s"});
-    add({"ra_deg", "dec_deg"});
+    add({"ra_deg", "dec_deg", "width_hz", "profile"});
     if (shape != Shape::tone) add({"time_s", "width_s"});
     if (shape == Shape::pulses || shape == Shape::triplet) add({"period_s"});
   }
@@ -142,6 +147,19 @@ void read_track(const TomlValue& table, const io::RecordingInfo& info, Signal& s
   }
 }
 
+void read_width(const TomlValue& table, const io::RecordingInfo& info, Signal& signal) {
+  signal.width_hz = number_or(table, "width_hz", 0, info.sample_rate_hz, 0);
+  const std::optional<TomlValue> profile = table.find("profile");
+  if (!profile) return;
+  if (!table.find("width_hz")) profile->fail("needs width_hz, the line's width at half power");
+  const std::string name = profile->text();
+  try {
+    signal.profile = line_profile_named(name);
+  } catch (const io::InputError& error) {
+    profile->fail(fmt::format("is not understood: {}", error.what()));
+  }
+}
+
 void read_timing(const TomlValue& table, const io::RecordingInfo& info, Signal& signal) {
   const double sample_s = 1 / info.sample_rate_hz;
   const double end_s = io::time_span_s(info);
@@ -192,6 +210,7 @@ Signal read_signal(const TomlValue& table, const io::RecordingInfo& info) {
     signal.delay_s = table.at("delay_s").number_in(sample_s, io::time_span_s(info));
     return signal;
   }
+  read_width(table, info, signal);
   if (signal.shape == Shape::lines) {
     const auto [low_hz, high_hz] = band_hz(info);
     signal.offset_hz = low_hz;
@@ -201,7 +220,12 @@ Signal read_signal(const TomlValue& table, const io::RecordingInfo& info) {
     return signal;
   }
   read_track(table, info, signal);
-  if (signal.shape != Shape::tone) read_timing(table, info, signal);
+  if (signal.shape == Shape::comb) {
+    signal.count = table.at("count").integer_in(1, most_lines);
+    signal.spacing_hz = table.at("spacing_hz").number_in(1e-6, info.sample_rate_hz);
+  } else if (signal.shape != Shape::tone) {
+    read_timing(table, info, signal);
+  }
   return signal;
 }
 

@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 #include <numbers>
+#include <stdexcept>
 #include <vector>
 
 #include "kernels/noise.h"
@@ -40,10 +41,11 @@ Motion motion_at(const Signal& signal, const Canvas& canvas, double time_s) {
 
 // A run's phase is a parabola. Wander adds a cubic term, which must stay under 10^-5 turn.
 std::int64_t run_samples(const Signal& signal, double sample_rate_hz) {
-  constexpr double most = kernels::ToneRun::samples;
+  constexpr double longest = kernels::ToneRun::samples;
   if (signal.wander_hz == 0) return kernels::ToneRun::samples;
   const double jerk = 1.4 * signal.wander_hz * std::pow(turn / signal.wander_s, 2);
-  return static_cast<std::int64_t>(std::clamp(std::cbrt(6e-5 / jerk) * sample_rate_hz, 1.0, most));
+  return static_cast<std::int64_t>(
+      std::clamp(std::cbrt(6e-5 / jerk) * sample_rate_hz, 1.0, longest));
 }
 
 double time_of(const Canvas& canvas, std::int64_t sample) {
@@ -168,6 +170,8 @@ void draw(const Signal& signal, const Canvas& canvas) {
       const auto [begin, end] = samples_within(signal, canvas, signal.start_s, signal.end_s);
       return draw_lines(signal, canvas, amplitude_of(signal, canvas), begin, end);
     }
+    case Shape::comb:
+      throw std::invalid_argument{"simulate: a comb is made only in a filterbank"};
   }
 }
 
