@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "io/error.h"
+#include "io/text.h"
 #include "kernels/noise.h"
 #include "src/bench/recovery_trials.h"
 #include "src/sift/sifter.h"
@@ -55,6 +56,16 @@ simulate::Scene empty_scene(const RecoveryOptions& options) {
   info.samples =
       std::llround((options.duration_s > 0 ? options.duration_s : usual_s) * info.sample_rate_hz);
   return scene;
+}
+
+void require_fitting_width(const RecoveryOptions& options, const simulate::Scene& scene) {
+  if (options.width_hz == 0 && options.profile) {
+    throw io::InputError{"`line_profile` needs a `width_hz` above 0"};
+  }
+  if (options.width_hz > 0 && !scene.power) {
+    throw io::InputError{
+        "`width_hz` needs a filterbank; add `filterbank=true`, or name one as `recording`"};
+  }
 }
 
 // Each round is sifted as a search of its own, so that false_alarms means what it would there.
@@ -140,15 +151,17 @@ Report tabulate(const RecoveryOptions& options, const Tally& tally, std::size_t 
   auto recovered = tally.recovered.begin();
   for (const double drift_hz_s : options.drifts_hz_s) {
     by_strength.series.push_back({fmt::format("±{:g} Hz/s", drift_hz_s)});
+    // The stated limit is that of a narrow tone.
+    const std::optional<double> limit_cn0_hz =
+        options.width_hz > 0 ? std::nullopt : sift::limit_cn0_hz(tally.record, drift_hz_s);
     auto at_strength = by_drift.series.begin();
     for (const double cn0_hz : options.strengths_cn0_hz) {
       const double count = *recovered++;
       const double trials = options.trials;
       const double percent = 100 * count / trials;
-      report.rows.push_back(
-          {drift_hz_s, cn0_hz, trials, count, percent,
-           sift::limit_cn0_hz(tally.record, drift_hz_s).value_or(io::not_applicable),
-           calibration.flux_w_m2(cn0_hz), calibration.eirp_w(cn0_hz)});
+      report.rows.push_back({drift_hz_s, cn0_hz, trials, count, percent,
+                             limit_cn0_hz.value_or(io::not_applicable),
+                             calibration.flux_w_m2(cn0_hz), calibration.eirp_w(cn0_hz)});
       report.rows.back().resize(report.columns.size());
       by_strength.series.back().points.emplace_back(cn0_hz, percent);
       (at_strength++)->points.emplace_back(drift_hz_s, percent);
@@ -164,10 +177,12 @@ Report tabulate(const RecoveryOptions& options, const Tally& tally, std::size_t 
 
 }  // namespace
 
-Report recovery(const RecoveryOptions& options, const search::Observer& observer) {
+Report recovery(RecoveryOptions options, const search::Observer& observer) {
   constexpr std::size_t most_rounds_in_a_run = 32;  // each holds a recording open
   options.calibration.check();
   const simulate::Scene scene = empty_scene(options);
+  require_fitting_width(options, scene);
+  if (options.strengths_cn0_hz.empty()) options.strengths_cn0_hz = usual_strengths(options, scene);
   const double usual_s = io::time_span_s(scene.power ? scene.info : simulate::Scene{}.info);
   const double duration_s =
       std::min(options.duration_s > 0 ? options.duration_s : usual_s, io::time_span_s(scene.info));
@@ -186,7 +201,10 @@ Report recovery(const RecoveryOptions& options, const search::Observer& observer
                tally);
   }
   Report report = tabulate(options, tally, rounds.size());
-  report.title = fmt::format("Tones of {:.4g} s recovered from {} by the {} preset", duration_s,
+  const std::string what = options.width_hz > 0
+                               ? "Lines of " + io::frequency_text(options.width_hz) + " and"
+                               : "Tones of";
+  report.title = fmt::format("{} {:.4g} s recovered from {} by the {} preset", what, duration_s,
                              scene.info.path.filename().string(), tally.preset);
   return report;
 }

@@ -3,19 +3,21 @@
 #include <cstdint>
 #include <filesystem>
 #include <limits>
+#include <optional>
 #include <vector>
 
 #include "src/bench/report.h"
 #include "src/search/search.h"
 #include "src/sift/limits.h"
+#include "src/simulate/scene.h"
 
 namespace multibeam::bench {
 
 struct RecoveryOptions {
   // How to search: the preset, the settings and the device. Its inputs are filled in.
   search::Request request;
-  std::filesystem::path background;  // a real recording or filterbank; noise if empty
-  std::vector<double> strengths_cn0_hz{0.3, 0.5, 0.8, 1.1, 1.5, 2, 3};
+  std::filesystem::path background;      // a real recording or filterbank; noise if empty
+  std::vector<double> strengths_cn0_hz;  // empty: some around the limit, for the width
   std::vector<double> drifts_hz_s{0, 1, 4, 10};
   int trials = 50;        // tones of each strength at each drift
   double duration_s = 0;  // of each tone; 0: all of a filterbank, and up to 107 s of voltages
@@ -25,9 +27,11 @@ struct RecoveryOptions {
   double most_false_alarms = std::numeric_limits<double>::infinity();
   bool filterbank = false;  // the noise is one coarse channel of Green Bank's finest product
   sift::Calibration calibration;
+  double width_hz = 0;  // of each line, at half power; it needs a filterbank
+  std::optional<simulate::LineProfile> profile;  // Gaussian, unless given
 };
 
 // Injects tones, searches, sifts, and gives the share that came back by strength and drift.
-Report recovery(const RecoveryOptions& options, const search::Observer& observer = {});
+Report recovery(RecoveryOptions options, const search::Observer& observer = {});
 
 }  // namespace multibeam::bench

@@ -17,12 +17,17 @@ struct Trial {
 // The tones that share one search.
 using Round = std::vector<Trial>;
 
+// From well under the limit to well over it.
+std::vector<double> usual_strengths(const RecoveryOptions& options, const simulate::Scene& scene);
+
 // Deals the tones out at random frequencies in the first channel's band, so few to a round that
-// they do not raise each other's noise. Throws io::InputError if a drift would leave the band.
+// they do not raise each other's noise. Wide lines stay 40 widths apart. Throws io::InputError if a
+// drift or a width would leave the band.
 std::vector<Round> deal_rounds(const RecoveryOptions& options, const simulate::Scene& scene,
                                double duration_s);
 
-// Whether the candidate lies on the tone's track, as finely as it was resolved.
+// Whether the candidate lies on the tone's track, as finely as it was resolved and as its width
+// allows.
 bool is_recovery_of(const io::Candidate& candidate, const simulate::Signal& tone, double center_hz);
 
 }  // namespace multibeam::bench

@@ -48,7 +48,15 @@ void add_trial_options(Command& command, bench::RecoveryOptions& options) {
   add_calibration_options(command, options.calibration);
   command.option(
       "--cn0", "LIST", [&](Text text) { options.strengths_cn0_hz = parse_list(text); },
-      "Strengths in Hz (0.3,0.5,0.8,1.1,1.5,2,3)");
+      "Strengths in Hz (0.3,0.5,0.8,1.1,1.5,2,3, or more for wide lines)");
+  command.option(
+      "--width", "HZ",
+      [&](Text text) { options.width_hz = within(io::parse_frequency_hz(text), 0, 1e9); },
+      "In a filterbank, inject lines this wide at half power");
+  command.option(
+      "--line-profile", "NAME",
+      [&](Text text) { options.profile = simulate::line_profile_named(text); },
+      "Of those lines: gaussian (the default), lorentzian or flat");
   command.option(
       "--drifts", "LIST", [&](Text text) { options.drifts_hz_s = parse_list(text); },
       "Drift rates in Hz/s, each tried with both signs (0,1,4,10)");
