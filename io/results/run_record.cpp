@@ -71,6 +71,9 @@ void fields(Either<Omission> auto& omission, const auto& field) {
   fields(omission.region, field);
   field("reason", omission.reason);
   field("damaged", omission.damaged);
+  // Left out when it is 1, so that fingerprints stay those of releases that had no share.
+  constexpr bool reading = !std::is_const_v<std::remove_reference_t<decltype(omission)>>;
+  if (reading || omission.share != 1) field("share", omission.share);
 }
 
 void fields(Either<Trials> auto& trials, const auto& field) {
@@ -304,6 +307,11 @@ void for_each_repeated_plan(RunRecord& record, const auto& visit) {
 }
 
 }  // namespace
+
+bool is_part_of_band(const Region& region, const FilterbankInfo& filterbank) {
+  const double channels = (region.high_hz - region.low_hz) / std::abs(filterbank.channel_step_hz);
+  return channels > 0 && channels < static_cast<double>(filterbank.channels) - 0.5;
+}
 
 bool same_plan(const Workload& a, const Workload& b) {
   const auto plan = [](const Workload& each) {

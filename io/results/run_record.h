@@ -30,8 +30,12 @@ struct Omission {
   Region region;
   std::string reason;
   bool damaged = false;  // as opposed to a gap, a dead beam or a part that was not selected
+  double share = 1;      // of the region's pixels, not counting those that other omissions hold
   bool operator==(const Omission&) const = default;
 };
+
+// Whether the region leaves out a part of a filterbank's band.
+bool is_part_of_band(const Region& region, const FilterbankInfo& filterbank);
 
 // Independent chances that noise had to pass one threshold.
 struct Trials {

@@ -66,6 +66,7 @@ void transfer_version4(auto& archive, Report& report) {
   for (auto* rows : {&report.rows, &report.best}) {
     for (io::Detection& row : *rows) archive(row.width_hz, row.lines, row.spacing_hz);
   }
+  for (io::Omission& omission : report.omissions) archive(omission.share);
 }
 
 template <class Value>

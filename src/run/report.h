@@ -26,7 +26,9 @@ struct Report {
   Head head;
   std::vector<io::Detection> rows;
   std::vector<io::Detection> best;
-  std::vector<io::Omission> omissions;  // with their polarisation and times, but no band
+  // With their polarisation and times. One with no band spans the task's; one with a band of its
+  // own lasts for all of the task's time.
+  std::vector<io::Omission> omissions;
 };
 
 // As the journal keeps them and ranks exchange them. Decoding throws io::MachineError.

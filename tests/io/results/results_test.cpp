@@ -99,6 +99,14 @@ Detection any_row() {
   return row;
 }
 
+TEST(Record, StoresAnOmissionsShareOnlyIfItIsNotWhole) {
+  RunRecord record = small_result().record;
+  EXPECT_THAT(to_json_text(record), testing::Not(testing::HasSubstr("\"share\"")));
+  record.inputs[0].not_searched.push_back({{.end_s = 128}, "blank pixels", false, 0.125});
+  EXPECT_EQ(run_record_from_json(to_json_text(record), "text").inputs.at(0).not_searched,
+            record.inputs[0].not_searched);
+}
+
 TEST(Results, ReadBackExactly) {
   test::expect_property([] {
     const test::ScratchDir scratch;

@@ -74,6 +74,12 @@ TEST(Report, CarriesWidthsAndCombs) {
   EXPECT_THAT(shape_of(report.best.at(0)), testing::FieldsAre(3, 2, 9));
 }
 
+TEST(Report, CarriesTheBandsAndSharesOfOmissions) {
+  const std::vector<io::Omission> omissions{{{.end_s = 9, .low_hz = 3, .high_hz = 4}, "channels"},
+                                            {{.end_s = 9}, "pixels", false, 0.25}};
+  EXPECT_EQ(decode_report(encode({.omissions = omissions})).omissions, omissions);
+}
+
 TEST(Journal, OfVersion3KeepsTheWorkOnVoltagesAndNoneOnFilterbanks) {
   const test::ScratchDir scratch;
   const std::filesystem::path path = scratch / "journal";
