@@ -138,7 +138,12 @@ void add_shard(InputRecord& input, const InputRecord& shard) {
     if (known->lengths.empty()) known->lengths = workload.lengths;
   }
   input.searched.insert(input.searched.end(), shard.searched.begin(), shard.searched.end());
-  add_new(input.not_searched, shard.not_searched);
+  if (shard.filterbank) {
+    // No two shards list the same part of one, and there may be too many to compare.
+    std::ranges::copy(shard.not_searched, std::back_inserter(input.not_searched));
+  } else {
+    add_new(input.not_searched, shard.not_searched);
+  }
   add_new(input.notes, shard.notes);
 }
 

@@ -5,12 +5,15 @@
 #include <algorithm>
 #include <cmath>
 
+#include "io/frequency_mask.h"
 #include "io/settings/presets.h"
 #include "src/run/identity.h"
 #include "src/version.h"
 
 namespace multibeam::run {
 namespace {
+
+constexpr double rounding_s = 1e-9;
 
 void clip(double& low, double& high, const std::optional<Range>& selected) {
   if (!selected) return;
@@ -20,9 +23,54 @@ void clip(double& low, double& high, const std::optional<Range>& selected) {
 }
 
 bool continues(const io::Region& earlier, const io::Region& later) {
-  constexpr double rounding_s = 1e-9;
   return earlier.low_hz == later.low_hz && earlier.high_hz == later.high_hz &&
          std::abs(later.start_s - earlier.end_s) <= rounding_s;
+}
+
+double rounding_hz_of(const io::FilterbankInfo& info) {
+  return std::abs(info.channel_step_hz) / 100;
+}
+
+struct Axis {
+  double io::Region::*low;
+  double io::Region::*high;
+};
+constexpr Axis time_axis{&io::Region::start_s, &io::Region::end_s};
+constexpr Axis frequency_axis{&io::Region::low_hz, &io::Region::high_hz};
+
+// Joins the parts that meet `along` one axis, and are alike `across` it and in their reason.
+void join_parts(std::vector<io::Omission>& parts, Axis along, Axis across, double rounding) {
+  const auto sort_of = [&](const io::Omission& part) {
+    return std::tie(part.region.*across.low, part.region.*across.high, part.reason, part.damaged);
+  };
+  std::ranges::sort(parts, {}, [&](const io::Omission& part) {
+    return std::tuple_cat(sort_of(part), std::tie(part.region.*along.low));
+  });
+  const auto length_of = [&](const io::Omission& part) {
+    return part.region.*along.high - part.region.*along.low;
+  };
+  std::vector<io::Omission> joined;
+  for (io::Omission& part : parts) {
+    if (joined.empty() || sort_of(joined.back()) != sort_of(part) ||
+        std::abs(part.region.*along.low - joined.back().region.*along.high) > rounding) {
+      joined.push_back(std::move(part));
+      continue;
+    }
+    io::Omission& last = joined.back();
+    last.region.*along.high = part.region.*along.high;
+    last.share = std::lerp(last.share, part.share, length_of(part) / length_of(last));
+  }
+  parts = std::move(joined);
+}
+
+// What of a task's omission lies in the `kept` part of the task. It may be nothing.
+io::Region region_within(const io::Region& kept, const io::Region& omitted) {
+  io::Region region = kept;
+  clip(region.start_s, region.end_s, Range{omitted.start_s, omitted.end_s});
+  if (omitted.low_hz < omitted.high_hz) {
+    clip(region.low_hz, region.high_hz, Range{omitted.low_hz, omitted.high_hz});
+  }
+  return region;
 }
 
 void list_unselected(io::InputRecord& record, const Source& source, const Selection& selection) {
@@ -100,6 +148,10 @@ void Coverage::add(const Report& report) {
   clip(region.start_s, region.end_s, selection_.time_s);
   clip(region.low_hz, region.high_hz, selection_.frequency_hz);
   if (region.low_hz == region.high_hz) return;
+  if (record_.filterbank) {
+    add_of_filterbank(report, region, rounding_hz_of(*record_.filterbank));
+    return;
+  }
   if (!report.head.empty) search_.add_trials(report.head.task, region, record_);
   const auto band_of = [](const io::Region& part) {
     return std::tuple{part.beam, part.channel, part.start_s, part.end_s};
@@ -115,6 +167,59 @@ void Coverage::add(const Report& report) {
   band_region_ = region;
   band_searched_ = !report.head.empty;
   band_omissions_ = report.omissions;
+}
+
+void Coverage::add_of_filterbank(const Report& report, const io::Region& kept, double rounding_hz) {
+  // Not after every task, so that sorting takes n log n in all.
+  if (searched_parts_.size() + omitted_parts_.size() > 2 * joined_parts_) join_bands(rounding_hz);
+  std::vector<io::FrequencyRange> blank_bands;
+  for (io::Omission omission : report.omissions) {
+    omission.region = region_within(kept, omission.region);
+    const io::Region& region = omission.region;
+    if (region.start_s >= region.end_s || region.low_hz >= region.high_hz) continue;
+    const bool lasts = region.start_s - kept.start_s + (kept.end_s - region.end_s) <= rounding_s;
+    if (lasts && omission.share == 1) blank_bands.push_back({region.low_hz, region.high_hz});
+    omitted_parts_.push_back(std::move(omission));
+  }
+  if (report.head.empty) return;
+
+  // Noise has no chances in blank channels, and only the width of the others matters.
+  io::Region tried = kept;
+  io::Region rest = kept;
+  const auto search_up_to = [&](double high_hz) {
+    if (high_hz - rest.low_hz <= rounding_hz && !blank_bands.empty()) return;
+    searched_parts_.push_back({rest});
+    searched_parts_.back().region.high_hz = high_hz;
+  };
+  const io::FrequencyMask blank{blank_bands};
+  for (const auto& [low_hz, high_hz] : blank.ranges()) {
+    search_up_to(low_hz);
+    rest.low_hz = high_hz;
+    tried.high_hz -= high_hz - low_hz;
+  }
+  search_up_to(kept.high_hz);
+  if (tried.low_hz < tried.high_hz) search_.add_trials(report.head.task, tried, record_);
+}
+
+void Coverage::join_bands(double rounding_hz) {
+  join_parts(searched_parts_, frequency_axis, time_axis, rounding_hz);
+  join_parts(omitted_parts_, frequency_axis, time_axis, rounding_hz);
+  joined_parts_ = searched_parts_.size() + omitted_parts_.size();
+}
+
+void Coverage::finish() {
+  if (!record_.filterbank) {
+    close_band();
+    return;
+  }
+  join_bands(rounding_hz_of(*record_.filterbank));
+  for (std::vector<io::Omission>* parts : {&searched_parts_, &omitted_parts_}) {
+    join_parts(*parts, time_axis, frequency_axis, rounding_s);
+    std::ranges::stable_sort(*parts, {},
+                             [](const io::Omission& part) { return part.region.start_s; });
+  }
+  for (const io::Omission& part : searched_parts_) record_.searched.push_back(part.region);
+  std::ranges::move(omitted_parts_, std::back_inserter(record_.not_searched));
 }
 
 void Coverage::close_band() {

@@ -23,12 +23,14 @@ class Coverage {
 
   // Each task's last report, in the order of the tasks.
   void add(const Report& report);
-  void finish() { close_band(); }
+  void finish();
 
  private:
   using Stream = std::tuple<int, int, int>;
 
   void close_band();
+  void add_of_filterbank(const Report& report, const io::Region& kept, double rounding_hz);
+  void join_bands(double rounding_hz);
 
   const Search& search_;
   io::InputRecord& record_;
@@ -39,6 +41,11 @@ class Coverage {
   std::vector<io::Omission> band_omissions_;
   // Where each stream's latest entry is in the record.
   std::map<Stream, std::size_t> last_searched_, last_omitted_;
+
+  // A filterbank's parts have bands of their own, and wait here to be joined by sorting. Those that
+  // were searched have no reason.
+  std::vector<io::Omission> searched_parts_, omitted_parts_;
+  std::size_t joined_parts_ = 0;  // how many the last joining left
 };
 
 }  // namespace multibeam::run
