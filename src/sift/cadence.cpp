@@ -69,13 +69,16 @@ std::vector<std::string> unguarded_bands(const io::RunRecord& record) {
   constexpr double most_unguarded = 0.1;  // Doppler tracking retunes a little from scan to scan
   constexpr std::size_t most_lines = 5;
   std::vector<io::FrequencyRange> off_bands;
+  bool has_off_band = false;  // though all of it may be blank
   for (const io::InputRecord& input : record.inputs) {
-    if (input.off_source) std::ranges::copy(bands_of(input), std::back_inserter(off_bands));
+    if (!input.off_source) continue;
+    std::ranges::copy(bands_of(input), std::back_inserter(off_bands));
+    has_off_band |= !off_bands.empty() || input.filterbank.has_value();
   }
   const io::FrequencyMask guarded{std::move(off_bands)};
   std::vector<std::string> lines;
   for (const io::InputRecord& input : record.inputs) {
-    if (input.off_source || guarded.ranges().empty() || lines.size() == most_lines) continue;
+    if (input.off_source || !has_off_band || lines.size() == most_lines) continue;
     const double unguarded = 1 - share_in(guarded, io::FrequencyMask{bands_of(input)});
     if (!(unguarded > most_unguarded)) continue;
     lines.push_back(fmt::format(

@@ -7,6 +7,7 @@
 #include <numbers>
 
 #include "io/error.h"
+#include "src/sift/exposure.h"
 #include "src/sift/pointings.h"
 #include "src/statistics/gamma.h"
 
@@ -29,17 +30,34 @@ std::optional<double> voltage_limit_hz(const io::InputRecord& input) {
 }
 
 // For two polarisations, since a filterbank does not say.
-double filterbank_limit_hz(const io::FilterbankInfo& info, const io::Settings& settings,
-                           double drift_hz_s) {
+std::optional<double> filterbank_limit_hz(const io::FilterbankInfo& info, const Exposure& exposure,
+                                          const io::Settings& settings, double drift_hz_s) {
+  if (!(exposure.live_hz_s > 0)) return {};
   const double channel_hz = std::abs(info.channel_step_hz);
   const double span_s =
-      settings.block_s > 0 ? std::min(settings.block_s, info.duration_s()) : info.duration_s();
+      settings.block_s > 0 ? std::min(settings.block_s, exposure.searched_s) : exposure.searched_s;
+  const double live_s = span_s * exposure.live_hz_s / exposure.searched_hz_s;
   // One over the sum of the squared shares of a tone in its channels.
   const double channels = std::hypot(1.5, drift_hz_s * info.row_s / channel_hz);
-  const double adds = std::max(2 * channel_hz * span_s * channels, 1.0);
+  const double adds = std::max(2 * channel_hz * live_s * channels, 1.0);
   const double excess = settings.carrier_snr > 0 ? settings.carrier_snr / std::sqrt(adds)
                                                  : threshold_excess(adds, -settings.carrier_thresh);
   return excess * channel_hz * channels;
+}
+
+// Empty if the ON scans are voltages, or filterbanks that were searched throughout.
+std::string searched_share_text(const io::RunRecord& record) {
+  double live_hz_s = 0;
+  double all_hz_s = 0;
+  for (const io::InputRecord& input : record.inputs) {
+    if (input.off_source || !input.filterbank) continue;
+    live_hz_s += exposure_of(input).live_hz_s;
+    all_hz_s += input.info.sample_rate_hz * input.filterbank->duration_s();
+  }
+  constexpr double shown_as_whole = 0.9995;
+  if (!(live_hz_s < shown_as_whole * all_hz_s)) return "";
+  return fmt::format(" It holds for what was searched, which is {:.3g}% of the pixels.",
+                     100 * live_hz_s / all_hz_s);
 }
 
 }  // namespace
@@ -48,7 +66,8 @@ std::vector<io::FrequencyRange> bands_of(const io::InputRecord& input) {
   std::vector<io::FrequencyRange> bands;
   bands.reserve(input.searched.size());
   for (const io::Region& region : input.searched) bands.push_back({region.low_hz, region.high_hz});
-  if (!bands.empty()) return bands;
+  const bool all_omitted = input.filterbank && !input.not_searched.empty();
+  if (!bands.empty() || all_omitted) return bands;
   for (const double center_hz : input.info.center_frequency_hz) {
     const double half_hz = input.info.sample_rate_hz / 2;
     bands.push_back({center_hz - half_hz, center_hz + half_hz});
@@ -71,6 +90,13 @@ double searched_time_s(const io::RunRecord& record) {
     const io::InputRecord& input = record.inputs[scan];
     if (input.off_source || !(input.info.sample_rate_hz > 0)) continue;
     const double start_s = pointings.start_s(pointings.add(scan, 0));
+    if (input.filterbank) {
+      const Exposure exposure = exposure_of(input);
+      for (const auto& [from_s, to_s] : exposure.live_spans) {
+        spans.push_back({start_s + from_s, start_s + to_s});
+      }
+      continue;
+    }
     for (const io::Region& region : input.searched) {
       spans.push_back({start_s + region.start_s, start_s + region.end_s});
     }
@@ -111,7 +137,8 @@ std::optional<double> limit_cn0_hz(const io::RunRecord& record, double drift_hz_
   for (const io::InputRecord& input : record.inputs) {
     const bool of_power = input.filterbank && input.carrier_trials > 0;
     const std::optional<double> limit =
-        of_power ? filterbank_limit_hz(*input.filterbank, record.settings, drift_hz_s)
+        of_power ? filterbank_limit_hz(*input.filterbank, exposure_of(input), record.settings,
+                                       drift_hz_s)
                  : voltage_limit_hz(input);
     if (!input.off_source) highest = std::max(highest, limit);
   }
@@ -164,9 +191,9 @@ std::string limit_text(const io::RunRecord& record, const Calibration& calibrati
     return text;
   };
   const std::string text = "Limit: half of all steady tones are found at " + strength(*slow_hz);
-  if (*slow_hz == *fast_hz) return text + ".";
-  return fmt::format("{} with no drift; at ±{:g} Hz/s it takes {}.", text, fastest_hz_s,
-                     strength(*fast_hz));
+  if (*slow_hz == *fast_hz) return text + "." + searched_share_text(record);
+  return fmt::format("{} with no drift; at ±{:g} Hz/s it takes {}.{}", text, fastest_hz_s,
+                     strength(*fast_hz), searched_share_text(record));
 }
 
 }  // namespace multibeam::sift

@@ -17,7 +17,8 @@ std::vector<io::FrequencyRange> bands_of(const io::InputRecord& input);
 // Of all ON scans.
 io::FrequencyMask searched_band(const io::RunRecord& record);
 
-// Of all ON scans. A time that several recordings or beams share counts once.
+// Of all ON scans. A time that several recordings or beams share counts once, and one at
+// which all of a filterbank's searched band is missing does not count.
 double searched_time_s(const io::RunRecord& record);
 
 double width_hz(const io::FrequencyMask& band);
@@ -28,7 +29,8 @@ double share_in(const io::FrequencyMask& part, const io::FrequencyMask& whole);
 double fastest_drift_hz_s(const io::RunRecord& record);
 
 // The C/N0 at which half of all steady tones of this drift are detected, in the least sensitive ON
-// scan. Unset if the record does not say, or no carriers were sought.
+// scan. A filterbank's missing pixels count as if they were spread evenly over what was searched.
+// Unset if the record does not say, or no carriers were sought.
 std::optional<double> limit_cn0_hz(const io::RunRecord& record, double drift_hz_s);
 
 // The C/N0 of a carrier or a spike, from its row alone. NaN for other kinds.
