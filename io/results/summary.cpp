@@ -37,9 +37,8 @@ std::string describe_input(const InputRecord& input) {
   const std::vector<Omission>& omissions = input.not_searched;
   for (std::size_t index = 0; index < std::min(omissions.size(), most_omissions); ++index) {
     const Region& region = omissions[index].region;
-    const std::string span = region.end_s > region.start_s
-                                 ? fmt::format("{:.6g} to {:.6g} s: ", region.start_s, region.end_s)
-                                 : "";
+    const std::string span =
+        region.end_s > region.start_s ? extent_text(omissions[index], input) + ": " : "";
     text += line("  not searched", span + omissions[index].reason);
   }
   if (omissions.size() <= most_omissions) return text;
@@ -48,6 +47,15 @@ std::string describe_input(const InputRecord& input) {
 }
 
 }  // namespace
+
+std::string extent_text(const Omission& omission, const InputRecord& input) {
+  const Region& region = omission.region;
+  std::string text = fmt::format("{:.6g} to {:.6g} s", region.start_s, region.end_s);
+  if (input.filterbank && is_part_of_band(region, *input.filterbank)) {
+    text += fmt::format(", {:.6f} to {:.6f} MHz", region.low_hz / 1e6, region.high_hz / 1e6);
+  }
+  return omission.share < 1 ? fmt::format("{:.3g}% of {}", 100 * omission.share, text) : text;
+}
 
 std::string describe_result(const std::filesystem::path& path) {
   const Summary summary = summarise(path);

@@ -4,6 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "io/results/summary.h"
 #include "io/text.h"
 #include "src/cli/log.h"
 #include "src/cli/spelling.h"
@@ -19,8 +20,10 @@ double seconds_in(const device::Profile& profile) {
   return seconds;
 }
 
-std::string place_of(const io::Region& region, const io::RecordingInfo& info) {
-  std::string place = fmt::format("{:.6g} to {:.6g} s", region.start_s, region.end_s);
+std::string place_of(const io::Omission& omission, const io::InputRecord& input) {
+  const io::Region& region = omission.region;
+  const io::RecordingInfo& info = input.info;
+  std::string place = io::extent_text(omission, input);
   if (region.beam != io::all_streams && info.beams.size() > 1)
     place += fmt::format(" of beam {}", region.beam);
   if (region.channel != io::all_streams && info.center_frequency_hz.size() > 1) {
@@ -124,7 +127,7 @@ void warn_of_omissions(const io::RunRecord& record) {
       if (omission.reason == search::not_selected || input.info.samples == 0) continue;
       if (++count > most_lines) continue;
       log::warning(fmt::format("{}: {} not searched: {}", input.info.path.filename().string(),
-                               place_of(omission.region, input.info), omission.reason));
+                               place_of(omission, input), omission.reason));
     }
   }
   if (count > most_lines) {

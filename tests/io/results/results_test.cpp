@@ -107,6 +107,16 @@ TEST(Record, StoresAnOmissionsShareOnlyIfItIsNotWhole) {
             record.inputs[0].not_searched);
 }
 
+TEST(Record, TellsAnOmissionsBandAndShareOnlyIfTheyAreNotWhole) {
+  const InputRecord input{.filterbank = FilterbankInfo{.channels = 1000, .channel_step_hz = -2}};
+  Omission omission{{.end_s = 9, .low_hz = 1e9, .high_hz = 1e9 + 2000}};
+  EXPECT_EQ(extent_text(omission, input), "0 to 9 s");
+  omission.region.high_hz -= 2;
+  EXPECT_EQ(extent_text(omission, input), "0 to 9 s, 1000.000000 to 1000.001998 MHz");
+  omission.share = 0.0125;
+  EXPECT_EQ(extent_text(omission, {}), "1.25% of 0 to 9 s");
+}
+
 TEST(Results, ReadBackExactly) {
   test::expect_property([] {
     const test::ScratchDir scratch;
