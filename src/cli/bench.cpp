@@ -102,14 +102,20 @@ void add_dedrift_benchmark(Command& bench) {
   const auto options = add_search_options(command);
   command.option(
       "--recording", "FILE", [options](const std::string& path) { options->path = path; },
-      "What to search (default: noise in memory, a coarse channel for each thread)");
-  command.action([options] {
+      "What to search (default: a crowded band and an empty one, in memory, of a coarse channel "
+      "for each thread)");
+  const auto band = std::make_shared<bench::SimulatedBand>();
+  command.option(
+      "--seed", "N",
+      [band](const std::string& text) { band->seed = parse_count(text, 0, 1 << 30); },
+      "Of those bands (default 1)");
+  command.action([options, band] {
     return options->output.show([&] {
       const std::unique_ptr<bench::Probe> probe = open_device(*options);
       search::Request& request = options->request;
       request.inputs = {{options->path}};
       request.resources = {.device = options->device, .threads = options->threads};
-      return bench::dedrift(*probe, options->runs, request);
+      return bench::dedrift(*probe, options->runs, request, *band);
     });
   });
 }

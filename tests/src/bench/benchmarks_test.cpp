@@ -5,8 +5,11 @@
 #include <gmock/gmock.h>
 
 #include <cmath>
+#include <nlohmann/json.hpp>
 
 #include "io/error.h"
+#include "src/bench/crowded_band.h"
+#include "src/bench/dedrift.h"
 #include "src/device/survey.h"
 
 namespace multibeam::bench {
@@ -77,6 +80,39 @@ TEST(Report, PlotKeepsNamesAsTextAndSkipsMissingPoints) {
   EXPECT_THAT(svg, Not(HasSubstr("nan")));
 }
 
+std::vector<simulate::Signal> crowd_in(int coarse_channels, int seed = 1) {
+  const std::string scene = "seed = " + std::to_string(seed) +
+                            "\n[filterbank]\ncoarse_channels = " + std::to_string(coarse_channels);
+  return crowded(simulate::parse_scene(scene, "test")).signals;
+}
+
+TEST(CrowdedBand, HasItsOwnSortOfInterferenceInEachCoarseChannel) {
+  constexpr double coarse_hz = 187.5e6 / 64;
+  std::vector<int> lines(8), teeth(8), bursts(8);
+  for (const simulate::Signal& signal : crowd_in(8)) {
+    const auto coarse = static_cast<std::size_t>(signal.offset_hz / coarse_hz + 4);
+    if (signal.shape == simulate::Shape::comb) {
+      teeth.at(coarse) += static_cast<int>(signal.count);
+    } else {
+      ++(std::isinf(signal.end_s) ? lines : bursts).at(coarse);
+    }
+  }
+  EXPECT_THAT(lines, ElementsAre(12, 400, 12, 0, 12, 400, 12, 0));
+  EXPECT_THAT(teeth, ElementsAre(0, 0, 0, 3 * 2929, 0, 0, 0, 0));
+  EXPECT_THAT(bursts, ElementsAre(0, 0, 0, 0, 0, 0, 0, testing::Gt(300)));
+}
+
+TEST(CrowdedBand, IsAsDenseAtAnySizeAndFollowsItsSeed) {
+  const auto density = [](int coarse_channels) {
+    return static_cast<double>(crowd_in(coarse_channels).size()) / coarse_channels;
+  };
+  for (const int coarse_channels : {1, 3, 12, 16}) {
+    EXPECT_NEAR(density(coarse_channels) / density(8), 1, 0.15) << coarse_channels;
+  }
+  EXPECT_EQ(crowd_in(1, 5).front().offset_hz, crowd_in(1, 5).front().offset_hz);
+  EXPECT_NE(crowd_in(1, 5).front().offset_hz, crowd_in(1, 6).front().offset_hz);
+}
+
 class Benchmarks : public testing::TestWithParam<std::string> {
  protected:
   void SetUp() override {
@@ -116,6 +152,23 @@ TEST_P(Benchmarks, WidebandCountsTheStoredBytesAndWhatCrossesTheBus) {
   EXPECT_EQ(report.rows.size(), on_gpu() ? 3 : 2);
   EXPECT_NEAR(std::get<double>(report.facts.at(1).value), 0.25 * 2929687.5 * 4, 3e4);
   EXPECT_EQ(std::get<double>(report.facts.at(2).value) >= 1, on_gpu());
+}
+
+TEST_P(Benchmarks, DedriftPutsACrowdedBandBeforeTheEmptyOne) {
+  const run::Request request{.inputs = {{}}, .resources = {.device = GetParam(), .threads = 1}};
+  const Report report = dedrift(*probe_, 1, request, {.channels_per_coarse = 1 << 17});
+  EXPECT_THAT(to_text(report), testing::ContainsRegex("crowded +spread +empty"));
+  const auto json = nlohmann::json::parse(to_json(report));
+  EXPECT_GE(json.at("crowded_detections"), 12);
+  EXPECT_LE(json.at("detections"), 3);
+  ASSERT_EQ(json.at("rows").size(), on_gpu() ? 4 : 2);
+  const nlohmann::json& search = json.at("rows").at(0);
+  EXPECT_EQ(search.at("work"), "whole search");
+  for (const std::string band : {"crowded_", ""}) {
+    const double mpixels =
+        search.at(band + "seconds").get<double>() * search.at(band + "mpixels_s").get<double>();
+    EXPECT_NEAR(mpixels, 16 * 0x1p17 / 1e6, 1e-9);
+  }
 }
 
 INSTANTIATE_TEST_SUITE_P(Devices, Benchmarks, testing::Values("cpu", "gpu"),
