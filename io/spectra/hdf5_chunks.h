@@ -29,8 +29,8 @@ class Hdf5Chunks {
   Hdf5Chunks(const hdf5::Dataset& dataset, PixelType type, Index chunk_shape,
              std::optional<BitshuffleLayout> bitshuffle, std::optional<std::int64_t> contiguous_at);
 
-  // The rows, IFs and channels that cost the least to read together.
-  [[nodiscard]] Index grain() const { return contiguous_at_ ? Index{1, 1, 1} : chunk_shape_; }
+  // Whether a part of a chunk costs less to read than all of it.
+  [[nodiscard]] bool reads_parts() const { return file_.has_value(); }
 
   void read(int if_index, const Slab& slab, float* out, std::int64_t row_stride) const;
 

@@ -69,9 +69,10 @@ class Hdf5Filterbank final : public StoredFilterbank {
       : file_{hdf5::File::open(path, allow_outside_links)}, data_{file_.dataset("data")} {
     info = describe(data_, path);
     chunks_ = Hdf5Chunks::of(data_);
-    if (!chunks_) return;
-    info.chunk_rows = chunks_->grain()[0];
-    info.chunk_channels = chunks_->grain()[2];
+    const std::vector<std::int64_t> chunk = data_.chunk_shape();
+    if (chunk.empty() || (chunks_ && chunks_->reads_parts())) return;
+    info.chunk_rows = chunk[0];
+    info.chunk_channels = chunk[2];
   }
 
   void read(int if_index, const Slab& slab, float* out, std::int64_t row_stride) const override {

@@ -1,7 +1,5 @@
 #include "kernels/device.h"
 
-#include <sys/mman.h>
-
 #include <algorithm>
 #include <cmath>
 #include <cstring>
@@ -10,6 +8,7 @@
 
 #include "kernels/cpu/beam_sum.h"
 #include "kernels/cpu/levels.h"
+#include "kernels/cpu/pages.h"
 #include "kernels/cpu/polyphase.h"
 #include "kernels/cpu/track_power.h"
 #include "kernels/cpu/waterfall.h"
@@ -51,15 +50,8 @@ class CpuDevice final : public Device {
  public:
   [[nodiscard]] bool is_cpu() const override { return true; }
 
-  // Unlike a vector's, these pages cost nothing until they are written, so the threads that fill a
-  // large array share the cost.
   std::shared_ptr<std::byte> allocate(std::size_t bytes, Place /*place*/) override {
-    if (bytes == 0) return nullptr;
-    void* memory =
-        ::mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (memory == MAP_FAILED) throw std::bad_alloc{};
-    ::madvise(memory, bytes, MADV_HUGEPAGE);  // only a hint: far fewer page faults where it works
-    return {static_cast<std::byte*>(memory), [bytes](std::byte* pages) { ::munmap(pages, bytes); }};
+    return map_pages(bytes);
   }
 
   void copy(const void* from, std::size_t bytes, void* to) override {

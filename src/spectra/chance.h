@@ -2,10 +2,8 @@
 
 #include <algorithm>
 #include <limits>
-#include <span>
 
-#include "kernels/drift_bands.h"
-#include "kernels/noise_line.h"
+#include "src/spectra/layout.h"
 
 // How often noise reaches a sum. Power is not Gaussian, so a sum is taken to have the gamma
 // distribution of its measured skew.
@@ -27,28 +25,21 @@ struct Threshold {
   double sigmas = std::numeric_limits<double>::infinity();
   double gaussian_sigmas = std::numeric_limits<double>::infinity();
 
+  static Threshold of(const io::Settings& settings);
   static Threshold of_score(double score);
 
   [[nodiscard]] bool reached_by(const Strength& strength) const;
-  [[nodiscard]] double least_sigmas() const { return std::min(sigmas, gaussian_sigmas); }
+  // The least that reaches it, for a sum of this skew.
+  [[nodiscard]] double sigmas_at(double skew) const;
   [[nodiscard]] Threshold times(double share) const {
     return {sigmas * share, gaussian_sigmas * share};
   }
+  // What noise rarely reaches is taken out of the pixels, whether or not it is then reported.
+  [[nodiscard]] Threshold for_removal() const;
 };
 
-// One block's noise, as a mean over its rows.
-struct BlockNoise {
-  double live_share = 0;  // of the rows that have any
-  double skew = 0;
-  double correlation = 0;
-
-  // Of a track that the screen summed with this filter.
-  [[nodiscard]] Strength strength(double sum, const kernels::CellFilter& filter, int rows) const;
-};
-
-BlockNoise mean_of(std::span<const kernels::NoiseLine> lines);
-
-// Noise makes this many signals in each channel for each chance that it has on one track.
-double trials_per_channel(int rows, double steepest_slope, double threshold_sigmas);
+// Noise makes this many signals in each channel of a span, for each chance that it has on one
+// track.
+double trials_per_channel(const Layout& layout, const Threshold& threshold);
 
 }  // namespace multibeam::spectra

@@ -10,7 +10,8 @@
 #include "io/settings/keys.h"
 #include "io/settings/presets.h"
 #include "src/run/resources.h"
-#include "src/spectra/signals.h"
+#include "src/spectra/cost.h"
+#include "src/spectra/passband.h"
 #include "src/spectra/worker.h"
 #include "src/tracks/sameness.h"
 
@@ -43,22 +44,7 @@ void refuse_voltage_settings(const run::Request& request) {
   }
 }
 
-// What one channel of a layout costs.
-struct Cost {
-  double slopes = 0;
-  double additions = 0;
-};
-
-Cost cost_of(const DriftGrid& grid) {
-  Cost cost;
-  for (const kernels::DriftBand& band : grid.bands) {
-    cost.slopes += static_cast<double>(band.slopes.size());
-    for (const kernels::SumStage& stage : band.stages) {
-      cost.additions += static_cast<double>(stage.terms.size()) / band.filter.cell_channels();
-    }
-  }
-  return cost;
-}
+double pixels_of(const io::Slab& slab) { return static_cast<double>(slab.rows * slab.channels); }
 
 class FilterbankSearch final : public run::Search {
  public:
@@ -70,15 +56,15 @@ class FilterbankSearch final : public run::Search {
       describe(source, request.selection);
     });
     first_tasks_.push_back(0);
-    for (const std::optional<Layout>& layout : layouts_) {
+    for (std::size_t input = 0; input < layouts_.size(); ++input) {
+      const std::optional<Layout>& layout = layouts_[input];
       first_tasks_.push_back(first_tasks_.back() + (layout ? layout->parts() : 0));
       costs_.emplace_back();
       if (!layout) continue;
-      const DriftGrid grid{layout->most_rows(), layout->steepest_slope()};
-      costs_.back() = cost_of(grid);
-      worker_bytes_ = std::max(worker_bytes_, host_bytes(grid, layout->most_channels()));
-      worker_gpu_bytes_ =
-          std::max(worker_gpu_bytes_, gpu_screen_bytes(grid, layout->most_channels()));
+      costs_.back() =
+          cost_of(*layout, Threshold::of(sources_[input].settings), !limits_.gpus.empty());
+      worker_bytes_ = std::max(worker_bytes_, costs_.back().host_bytes);
+      worker_gpu_bytes_ = std::max(worker_gpu_bytes_, costs_.back().gpu_bytes);
     }
     fit_workers();
   }
@@ -89,10 +75,10 @@ class FilterbankSearch final : public run::Search {
 
   [[nodiscard]] run::Task task(std::int64_t id) const override {
     const int input = input_of(id);
-    const io::Slab own = part_of(id).own;
-    const auto channels = static_cast<double>(own.channels);
-    return {input, layouts_[input].value().region_of(own), channels * costs_[input].additions,
-            channels * static_cast<double>(own.rows)};
+    const auto [own, read] = part_of(id);
+    const Cost& cost = costs_[input];
+    return {input, layouts_[input].value().region_of(own),
+            1e9 * pixels_of(read) * (cost.core_s + cost.gpu_s), pixels_of(own)};
   }
 
   [[nodiscard]] std::vector<std::int64_t> neighbours(std::int64_t id) const override {
@@ -102,10 +88,18 @@ class FilterbankSearch final : public run::Search {
   }
 
   [[nodiscard]] std::function<bool(const io::Detection&)> repeats(
-      std::int64_t /*id*/, std::vector<io::Detection>&& earlier) const override {
-    return [earlier = std::move(earlier)](const io::Detection& row) {
-      return std::ranges::any_of(earlier,
-                                 [&](const auto& other) { return tracks::coincides(row, other); });
+      std::int64_t id, std::vector<io::Detection>&& earlier) const override {
+    const io::FilterbankInfo& info = layouts_[input_of(id)].value().info();
+    const double seam_hz = info.frequency_hz(static_cast<double>(part_of(id).own.first_channel));
+    const auto is_at_seam = [seam_hz](const io::Detection& row) {
+      return std::abs(row.frequency_hz - seam_hz) <
+             8 * row.bandwidth_hz + std::abs(row.drift_hz_s) * row.duration_s;
+    };
+    std::erase_if(earlier, std::not_fn(is_at_seam));
+    return [is_at_seam, earlier = std::move(earlier)](const io::Detection& row) {
+      return is_at_seam(row) && std::ranges::any_of(earlier, [&](const io::Detection& other) {
+               return tracks::coincides(row, other);
+             });
     };
   }
 
@@ -113,31 +107,23 @@ class FilterbankSearch final : public run::Search {
     const int input = input_of(id);
     const Layout& layout = layouts_[input].value();
     const double channels = (kept.high_hz - kept.low_hz) / std::abs(layout.info().channel_step_hz);
-    const Threshold threshold = removal_threshold(threshold_of(sources_[input].settings));
     record.carrier_trials +=
-        channels * trials_per_channel(static_cast<int>(part_of(id).own.rows),
-                                      layout.steepest_slope(), threshold.least_sigmas());
+        channels * trials_per_channel(layout, Threshold::of(sources_[input].settings));
   }
 
   [[nodiscard]] run::Forecast forecast(
       const std::function<bool(std::int64_t)>& to_do) const override {
-    // Of one core of an AMD EPYC, and of an H100.
-    constexpr double pixels_s = 3e8;
-    constexpr double core_additions_s = 2e10;
-    constexpr double gpu_additions_s = 2e12;
-    const auto gpus = static_cast<double>(limits_.gpus.size());
     const int workers = workers_ * devices();
     run::Forecast ahead{.memory_bytes = program_bytes + workers * worker_bytes_,
-                        .gpu_memory_bytes = gpus > 0 ? workers_ * worker_gpu_bytes_ : 0,
+                        .gpu_memory_bytes = workers_ * worker_gpu_bytes_,
                         .ways_to_shorten = "lower `max_drift_hz_s`, or select with `frequency_hz`"};
     for (std::int64_t id = 0; id < tasks(); ++id) {
       if (!to_do(id)) continue;
-      const run::Task one = task(id);
+      const Cost& cost = costs_[input_of(id)];
       ++ahead.blocks;
-      ahead.passes += std::llround(costs_[one.input].slopes);
+      ahead.passes += cost.slopes;
       ahead.seconds +=
-          one.samples / pixels_s / workers +
-          one.weight / (gpus > 0 ? gpus * gpu_additions_s : workers * core_additions_s);
+          pixels_of(part_of(id).read) * (cost.core_s / workers + cost.gpu_s / devices());
     }
     for (std::size_t input = 0; input < sources_.size(); ++input) {
       const std::optional<Layout>& layout = layouts_[input];
@@ -145,10 +131,10 @@ class FilterbankSearch final : public run::Search {
       const std::string name = sources_[input].record.info.path.filename().string();
       const std::string prefix = name.empty() ? "" : name + ": ";
       ahead.layout.push_back(fmt::format(
-          "{}{} rows of {} channels; {} drift rates to ±{:.3g} Hz/s; noise in blocks of {} "
-          "channels",
+          "{}{} rows of {} channels; {} drift rates to ±{:.3g} Hz/s; lines up to {:.6g} Hz wide",
           prefix, layout->info().rows, layout->info().channels, costs_[input].slopes,
-          std::abs(layout->drift_hz_s(layout->steepest_slope())), layout->block_channels()));
+          std::abs(layout->drift_hz_s(layout->steepest_slope())),
+          layout->widest_channels() * std::abs(layout->info().channel_step_hz)));
       for (const std::string& note : layout->notes()) ahead.layout.push_back(prefix + note);
     }
     return ahead;
@@ -180,15 +166,14 @@ class FilterbankSearch final : public run::Search {
       std::vector<run::Job> jobs;
       for (const std::int64_t id : tasks) {
         const int input = search_.input_of(id);
-        if (input != open_input_) filterbank_ = search_.open(search_.sources_[input].input);
-        open_input_ = input;
-        jobs.emplace_back(
-            [this, id, input, file = filterbank_](int worker, run::Reporter& reporter) {
-              return workers_[worker].search(
-                  {input, *file, search_.layouts_[input].value(), search_.part_of(id),
-                   threshold_of(search_.sources_[input].settings)},
-                  reporter);
-            });
+        if (input != open_input_) open(input);
+        jobs.emplace_back([this, id, input, file = filterbank_, gains = passband_gains_](
+                              int worker, run::Reporter& reporter) {
+          return workers_[worker].search(
+              {input, *file, search_.layouts_[input].value(), search_.part_of(id),
+               Threshold::of(search_.sources_[input].settings), gains},
+              reporter);
+        });
       }
       return jobs;
     }
@@ -200,10 +185,22 @@ class FilterbankSearch final : public run::Search {
     }
 
    private:
+    // The passband is measured while the workers start their devices.
+    void open(int input) {
+      filterbank_ = search_.open(search_.sources_[input].input);
+      passband_gains_ =
+          std::async(std::launch::async,
+                     [file = filterbank_, rows = search_.layouts_[input].value().selected_rows()] {
+                       return passband_gains(*file, rows);
+                     });
+      open_input_ = input;
+    }
+
     const FilterbankSearch& search_;
     std::deque<Worker> workers_;
     int open_input_ = -1;
     std::shared_ptr<const io::Filterbank> filterbank_;
+    std::shared_future<std::vector<float>> passband_gains_;
   };
 
   static constexpr std::int64_t program_bytes = 64 << 20;
@@ -228,13 +225,6 @@ class FilterbankSearch final : public run::Search {
     if (info.channels_per_coarse > 0) {
       source.record.notes.emplace_back("the DC channel of each coarse channel is left out");
     }
-  }
-
-  // The slab, the tiles of the screen and of the second look, the grid's tables, and the reader.
-  static std::int64_t host_bytes(const DriftGrid& grid, int channels) {
-    constexpr std::int64_t reader_bytes = 4 << 20;
-    return std::int64_t{grid.rows} * channels * 5 + 2 * TileSums::bytes_for(grid) +
-           grid.table_bytes() + reader_bytes;
   }
 
   void fit_workers() {

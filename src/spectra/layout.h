@@ -16,6 +16,15 @@ struct Part {
   io::Slab read;  // with room for those, and for any that cross them
 };
 
+// All that a worker's memory and tables depend on.
+struct SlabShape {
+  int rows = 0;
+  int most_channels = 0;
+  double steepest_slope = 0;  // channels a row
+  int top_level = 0;
+  bool operator==(const SlabShape&) const = default;
+};
+
 // How a filterbank is cut up: into spans of rows, usually one, and each of those into slabs of
 // channels. The cuts depend only on the file, the settings and the selected time.
 class Layout {
@@ -28,9 +37,10 @@ class Layout {
   [[nodiscard]] double drift_hz_s(double slope) const {
     return slope * info_.channel_step_hz / info_.row_s;
   }
-  [[nodiscard]] int block_channels() const { return block_channels_; }
+  [[nodiscard]] double widest_channels() const { return widest_channels_; }
+  [[nodiscard]] SlabShape shape_for(std::int64_t rows) const;
   [[nodiscard]] int most_rows() const { return static_cast<int>((rows_ + spans_ - 1) / spans_); }
-  [[nodiscard]] int most_channels() const;
+  [[nodiscard]] io::Slab selected_rows() const { return {0, info_.channels, first_row_, rows_}; }
 
   [[nodiscard]] std::int64_t parts() const { return spans_ * slabs_; }
   [[nodiscard]] Part part(std::int64_t index) const;
@@ -44,12 +54,16 @@ class Layout {
   void select_rows(const run::Selection& selection);
   void fit_slopes(const io::Settings& settings);
   void cut_rows(const io::Settings& settings);
-  void cut_channels(const run::Selection& selection);
-  [[nodiscard]] std::int64_t margin_for(std::int64_t rows) const;
+  void fit_widths(const io::Settings& settings);
+  void cut_channels();
+  void select_channels(const run::Selection& selection);
+  [[nodiscard]] std::int64_t margin_for(std::int64_t rows, int top_level) const;
 
   io::FilterbankInfo info_;
   double steepest_slope_ = 0;
-  int block_channels_ = 0;
+  double widest_channels_ = 0;  // of a line that gets a row
+  int top_level_ = 0;
+  std::int64_t margin_channels_ = 0;
   std::int64_t first_row_ = 0;
   std::int64_t rows_ = 0;
   std::int64_t spans_ = 1;

@@ -1,8 +1,8 @@
 #include "src/spectra/piece.h"
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
-#include <numbers>
 #include <numeric>
 
 #include "kernels/median.h"
@@ -11,166 +11,180 @@
 namespace multibeam::spectra {
 namespace {
 
-void mark_missing(const Pixels& pixels, int row, Channels channels) {
-  channels = pixels.clipped(channels);
-  std::ranges::fill(pixels.row(row).subspan(channels.first, channels.count()), missing);
+using Rows = std::span<const slab::RowFit>;
+
+Span joined(Span a, Span b) { return {std::min(a.first, b.first), std::max(a.end, b.end)}; }
+
+double sigmas_of(const slab::RowFit& row) {
+  return row.ww > 0 ? row.excess / std::sqrt(row.ww) : 0;
 }
 
-Channels joined(Channels a, Channels b) {
-  return {std::min(a.first, b.first), std::max(a.end, b.end)};
+// The median of `values`, if it stands clearly above 0. Every `apart` of them are independent.
+double clear_median(std::vector<double> values, double apart, double least_errors) {
+  constexpr double median_error = 1.25;  // of n values of deviation 1, times √n
+  if (values.empty()) return 0;
+  const double error = median_error * std::sqrt(apart / static_cast<double>(values.size()));
+  const double median = kernels::median_of(values);
+  return median > least_errors * error ? median : 0;
 }
 
-// The sidelobes of a tone in one row, in sigmas. Their height depends on where the tone lies
-// within a channel, and on the FFT's window, so it is fitted.
-struct Skirt {
-  double middle = 0;
-  double half_smear = 0;
-  double height = 0;
+// On a hump or a step, or among many lines, the tracks beside a signal are raised or scatter too.
+double sigmas_against_flanks(const slab::TrackFit& fit, const slab::Level& level) {
+  constexpr double median_difference = 0.954;  // between two values of deviation 1
+  constexpr double spread_error = 1.35;        // of n such differences, times √n
+  constexpr int middle = slab::flank_tracks / 2;
+  const double cells = std::max(std::ldexp(slab::extent_of(fit.track), -fit.level), 1.0F);
+  const auto nearest = static_cast<int>(std::ceil(1.5 * cells));
+  const int farthest = std::min(static_cast<int>(8 * cells), middle - 1);
 
-  [[nodiscard]] double shape(int channel) const {
-    return 1 / ((channel - middle) * (channel - middle) - half_smear * half_smear);
+  std::vector<double> differences;
+  for (int at = nearest; at < slab::flank_tracks; ++at) {
+    const double difference = std::abs(fit.flanks[at] - fit.flanks[at - nearest]);
+    if (!std::isnan(difference)) differences.push_back(difference);
   }
-  [[nodiscard]] Channels above(double sigmas) const {
-    constexpr double farthest_channels = 1 << 14;
-    const double reach = std::min(std::sqrt(height / sigmas), farthest_channels);
-    const double half = std::hypot(reach, half_smear);
-    return {static_cast<int>(std::ceil(middle - half)),
-            static_cast<int>(std::floor(middle + half)) + 1};
+  const double expected = std::sqrt(1 + 2 * level.correlation * (1 - 1 / cells));
+  double spread = 1;
+  if (const double count = static_cast<double>(differences.size()) / cells; count >= 8) {
+    const double measured = kernels::median_of(differences) / median_difference / expected;
+    if (measured > 1 + 3 * spread_error / std::sqrt(count)) spread = measured;
   }
-};
 
-double fitted_height(const Pixels& pixels, int row, const LocalNoise& noise, const Skirt& skirt,
-                     Channels taken) {
-  const std::span<const float> power = pixels.row(row);
-  const Channels fitted =
-      pixels.clipped({taken.first - 2 * taken.count(), taken.end + 2 * taken.count()});
-  double product = 0;
-  double squares = 0;
-  for (int channel = fitted.first; channel < fitted.end; ++channel) {
-    if (!std::isfinite(power[channel])) continue;
-    product += skirt.shape(channel) * (power[channel] - noise.level) * noise.line.per_sigma;
-    squares += skirt.shape(channel) * skirt.shape(channel);
+  std::vector<double> below, above, both;
+  for (int away = nearest; away <= farthest; ++away) {
+    const double low = fit.flanks[middle - away] / (expected * spread);
+    const double high = fit.flanks[middle + away] / (expected * spread);
+    if (!std::isnan(low)) below.push_back(low);
+    if (!std::isnan(high)) above.push_back(high);
+    if (!std::isnan(low + high)) both.push_back((low + high) / 2);
   }
-  return squares > 0 ? product / squares : 0;
+  return fit.sigmas / spread -
+         std::max({clear_median(below, cells, 4), clear_median(above, cells, 4),
+                   clear_median(both, cells / 2, 3)});
 }
 
-// Widens `taken` over the high part of the skirt, and returns the channels that were changed.
-Channels remove_skirt(const Pixels& pixels, int row, const LocalNoise& noise, const Track& track,
-                      double tone_sigmas, Channels& taken) {
-  constexpr double too_high_sigmas = 2;  // for its own noise and the fit's error
-  constexpr double negligible_sigmas = 0.02;
-  // A tone half-way between two channels has a height of 1/π², and a smeared one half of that.
-  const double highest = 1.5 * tone_sigmas / (std::numbers::pi * std::numbers::pi);
-  if (highest < 1) return taken;
-  Skirt skirt{track.channel_in(row, pixels.rows()), track.smear() / 2};
-  const auto fit = [&] {
-    skirt.height = std::clamp(fitted_height(pixels, row, noise, skirt, taken), 0.0, highest);
-  };
-  fit();
-  taken = joined(taken, skirt.above(too_high_sigmas));
-  mark_missing(pixels, row, taken);
-  fit();
-  const Channels changed = pixels.clipped(skirt.above(negligible_sigmas));
-  const std::span<float> power = pixels.row(row);
-  for (int channel = changed.first; channel < changed.end; ++channel) {
-    const double leak = skirt.height * skirt.shape(channel);
-    const double excess = power[channel] - noise.level - leak / noise.line.per_sigma;
-    // Power brings noise with it.
-    power[channel] = static_cast<float>(noise.level + excess / (1 + leak * noise.relative_sigma()));
+// A wide line stays in the levels whose noise can follow it, so that a tone on top of it is seen.
+int finest_level_of(const slab::TrackFit& fit) {
+  constexpr double followed_cells = 64;
+  const int level = std::ilogb(std::max(fit.track.width / followed_cells, 1.0));
+  return std::min(level, fit.level);
+}
+
+// A mean over the rows, each weighted by the evidence that it holds.
+double where_it_shows(Rows rows, const auto& value_of) {
+  double sum = 0;
+  double weights = 0;
+  for (const slab::RowFit& row : rows) {
+    const double weight = std::pow(std::max(sigmas_of(row), 0.0), 2);
+    sum += weight * value_of(row);
+    weights += weight;
   }
-  return joined(taken, changed);
+  return weights > 0 ? sum / weights : 0;
 }
 
-double gap_between(double channel, Channels channels) {
-  return std::max({channels.first - channel, channel - (channels.end - 1), 0.0});
+bool is_in_burst(Rows rows) {
+  std::vector<double> means;
+  double sum = 0;
+  for (const slab::RowFit& row : rows) {
+    if (row.ww > 0) means.push_back(row.noise_mean);
+    sum += sigmas_of(row);
+  }
+  if (means.empty()) return false;
+  std::ranges::sort(means);
+  const double quiet = means[means.size() / 4];
+  const bool is_brief =
+      sum < where_it_shows(rows, sigmas_of) * static_cast<double>(rows.size()) / 3;
+  const double raised = where_it_shows(rows, std::mem_fn(&slab::RowFit::noise_mean)) - quiet;
+  // A bright line's own skirt raises the noise too, but by far less than its height.
+  const double height = where_it_shows(
+      rows, [](const slab::RowFit& row) { return row.ww > 0 ? row.excess / row.per_sigma : 0; });
+  return is_brief && quiet > 0 && raised > quiet / 5 && raised > height / 4;
 }
 
-double mean_power(const Piece& piece) {
-  return std::reduce(piece.powers.begin(), piece.powers.end()) /
-         static_cast<double>(piece.powers.size());
+void add_rows(Piece& piece, Rows rows, double cell_channels) {
+  // A narrow cut costs little, and a tone may have stepped just aside.
+  const bool is_plain = piece.extent() > 8 && where_it_shows(rows, sigmas_of) > 5;
+  piece.rows.resize(rows.size());
+  piece.parts.resize(std::min<std::size_t>(rows.size(), Piece::most_parts));
+  piece.covered = piece.changed = rows[0].cut.channels;
+  for (int index = 0; index < std::ssize(rows); ++index) {
+    const slab::RowFit& row = rows[index];
+    const slab::RowCut& cut = row.cut;
+    const bool is_traced = row.traced_excess > 0;
+    piece.rows[index] = {cut.channels, row.excess,
+                         is_plain && !is_traced && row.ww > 0 && sigmas_of(row) < 2};
+    piece.covered = joined(piece.covered, cut.channels);
+    const auto middle = static_cast<int>(cut.middle);
+    piece.changed = joined(joined(piece.changed, cut.channels),
+                           {middle - cut.skirt_reach, middle + cut.skirt_reach + 1});
+    if (!(row.ww > 0)) continue;
+    Piece::Part& part = piece.parts[piece.part_of(index)];
+    part.flux +=
+        (is_traced ? row.traced_excess * row.ww : row.excess) * cell_channels / row.per_sigma;
+    part.weight += row.ww;
+  }
+  for (Piece::Part& part : piece.parts) part.flux /= std::max(part.weight, 1e-9);
 }
 
 }  // namespace
 
-Piece take_out(Pixels& pixels, const Track& track) {
-  const int rows = pixels.rows();
-  Piece piece{.track = track, .sums = sums_along(pixels, track), .span = track.span(rows)};
-  for (int row = 0; row < rows; ++row) {
-    mark_missing(pixels, row, piece.taken.emplace_back(track.channels_in(row, rows)));
+double Piece::usual_flux() const {
+  double sum = 0;
+  double squares = 0;
+  for (const auto [flux, weight] : parts) {
+    sum += weight * std::max(flux, 0.0);
+    squares += weight * std::max(flux, 0.0) * flux;
   }
-  pixels.forget_noise(piece.span);
-  for (int row = 0; row < rows; ++row) {
-    const LocalNoise noise = pixels.noise_at(row, piece.sums[row].channel);
-    const double power = piece.powers.emplace_back(piece.sums[row].tone_sigmas(noise));
-    piece.span =
-        joined(piece.span, remove_skirt(pixels, row, noise, track, power, piece.taken[row]));
+  return sum > 0 ? squares / sum : 0;
+}
+
+Piece piece_of(const slab::TrackFit& fit, Rows rows, const slab::Levels& levels) {
+  const double cell_channels = std::ldexp(1.0, fit.pixel_level);
+  const double most_ww = std::ranges::max(rows, {}, &slab::RowFit::ww).ww;
+  double ww = 0;
+  double www = 0;
+  double relative_sigma = 0;  // of a cell
+  double excess = 0;
+  std::vector<double> powers;
+  for (const slab::RowFit& row : rows) {
+    ww += row.ww;
+    www += row.www;
+    const double mean_sigmas = row.noise_mean * row.per_sigma;
+    const double relative = mean_sigmas > 0.5 ? 1 / mean_sigmas : 1;
+    relative_sigma += row.ww * relative;
+    excess += row.excess * relative;
+    if (row.ww > most_ww / 4) powers.push_back(row.excess / row.ww);
   }
-  pixels.forget_noise(piece.span);
+  Piece piece{.track = fit.track,
+              .strength = {sigmas_against_flanks(fit, levels.at[fit.level]),
+                           levels.at[fit.pixel_level].skew * www / std::pow(ww, 1.5)},
+              .level = fit.level,
+              .finest_level = finest_level_of(fit),
+              .too_steep = fit.too_steep,
+              .in_burst = is_in_burst(rows),
+              .power = excess / ww * cell_channels,
+              .steadiness = steadiness_of(powers)};
+  add_rows(piece, rows, cell_channels);
+
+  const double step = slab::profile_step * piece.extent();
+  constexpr double fft_blur_channels = 1;
+  piece.profile = {step,
+                   std::sqrt(std::pow(fit.track.slope, 2) + cell_channels * cell_channels +
+                             2 * step * step + fft_blur_channels),
+                   fit.profile, fit.profile_cells};
+  for (float& value : piece.profile.excess) value *= static_cast<float>(relative_sigma / ww);
   return piece;
 }
 
-// Either it hugs what was taken, as the wing of a wide line does. Or it touches that, and has its
-// power at times when the earlier piece had lost it, as the next stretch of a bent line does. Two
-// tones that cross are both there all the time.
-bool continues(const Piece& earlier, const Piece& later) {
-  if (later.span.end < earlier.span.first || earlier.span.end < later.span.first) return false;
-  constexpr double unresolved_channels = 2;
-  const auto rows = static_cast<int>(later.powers.size());
-  const double faint = std::ranges::max(earlier.powers) / 4;
-  bool touches = false;
-  double all = 0;
-  double hugging = 0;
-  double moved = 0;
-  for (int row = 0; row < rows; ++row) {
-    const double gap = gap_between(later.track.channel_in(row, rows), earlier.taken[row]);
-    touches |= gap <= unresolved_channels + later.track.smear();
-    const double power = std::max(later.powers[row], 0.0);
-    const double evidence = power * power * later.sums[row].ww;
-    all += evidence;
-    if (gap <= unresolved_channels + later.track.width) {
-      hugging += evidence;
-    } else if (earlier.powers[row] < faint && power > faint) {
-      moved += evidence;
-    }
-  }
-  return touches && hugging + moved > all / 2;
-}
-
-bool may_be_sideband(const Piece& carrier, const Piece& piece) {
-  constexpr double farthest_channels = 32;
-  return std::abs(piece.track.channel - carrier.track.channel) <= farthest_channels;
-}
-
-bool are_sidebands(const Piece& carrier, const Piece& one, const Piece& other) {
-  const auto rows = static_cast<int>(carrier.powers.size());
-  const double tolerance = 1 + carrier.track.smear() / 4;
-  const double offset = one.track.channel - carrier.track.channel;
-  for (const int row : {0, rows - 1}) {
-    const double middle = carrier.track.channel_in(row, rows);
-    if (std::abs(one.track.channel_in(row, rows) - middle - offset) > tolerance ||
-        std::abs(other.track.channel_in(row, rows) - middle + offset) > tolerance) {
-      return false;
-    }
-  }
-  const auto [weaker, stronger] = std::minmax({mean_power(one), mean_power(other)});
-  return stronger < 2 * weaker && 2 * stronger < mean_power(carrier);
-}
-
-double steadiness_of(const Piece& piece) {
+double steadiness_of(std::span<const double> powers) {
   constexpr int most_parts = tracks::steadiness_parts;
-  std::vector<int> rows;
-  const double most_weight = std::ranges::max(piece.sums, {}, &RowSum::w).w;
-  for (int row = 0; row < std::ssize(piece.sums); ++row) {
-    if (piece.sums[row].w > most_weight / 2 && piece.powers[row] != 0) rows.push_back(row);
-  }
-  const auto count = static_cast<int>(rows.size());
+  const auto count = static_cast<int>(powers.size());
   if (count < most_parts / 2) return std::numeric_limits<double>::quiet_NaN();
   const int parts = std::min(count, most_parts);
   std::vector<double> means(parts);
   for (int part = 0; part < parts; ++part) {
     const int first = part * count / parts;
     const int end = (part + 1) * count / parts;
-    for (int at = first; at < end; ++at) means[part] += piece.powers[rows[at]] / (end - first);
+    for (int at = first; at < end; ++at) means[part] += powers[at] / (end - first);
   }
   const double mean = std::reduce(means.begin(), means.end()) / parts;
   return mean > 0 ? std::clamp(kernels::median_of(means) / mean, 0.0, 1.0) : 0;

@@ -1,33 +1,62 @@
 #pragma once
 
+#include <array>
 #include <span>
 #include <vector>
 
-#include "src/spectra/track.h"
+#include "src/spectra/chance.h"
+#include "src/spectra/pyramid.h"
 
-// Taking a signal out of the pixels, so that what lies beside it or crosses it can be seen.
 namespace multibeam::spectra {
 
-// What was taken out along one track. A line that is wide, or wanders, comes out in several pieces.
-struct Piece {
-  Track track;
-  std::vector<RowSum> sums;     // of each row, before it was taken out
-  std::vector<double> powers;   // of each row, in sigmas of one pixel
-  std::vector<Channels> taken;  // of each row
-  Channels span;                // of all that was changed
+// A line's mean excess at each distance from its track, over the noise's mean.
+struct Profile {
+  double step_channels = 0;
+  double blur_channels = 0;  // a boxcar with the variance of its smear, its cells and the FFT
+  std::array<float, slab::lane_count> excess{}, cells{};
 };
 
-// Marks the track's own pixels as missing, and subtracts what the FFT leaks to either side of it.
-Piece take_out(Pixels& pixels, const Track& track);
+// What one fit found. A line that is wide, or wanders, comes out in several pieces.
+struct Piece {
+  // Rows are noisy, so a piece's power over time is kept in at most this many parts.
+  static constexpr int most_parts = 16;
 
-// Whether `later`, which was found after `earlier` was taken out, is more of the same line.
-bool continues(const Piece& earlier, const Piece& later);
+  struct Row {
+    Span cut;  // what its signal covers here, or would
+    float excess = 0;
+    bool is_dark = false;  // its signal is plainly absent, so nothing is taken out
+  };
+  struct Part {
+    double flux = 0;  // power times channels
+    double weight = 0;
+  };
 
-// Whether two pieces are the sidebands that a slow modulation puts close beside a carrier.
-bool may_be_sideband(const Piece& carrier, const Piece& piece);
-bool are_sidebands(const Piece& carrier, const Piece& one, const Piece& other);
+  slab::Track track;
+  Strength strength;       // against its flanks, where those are raised
+  int level = 0;           // of its noise
+  int finest_level = 0;    // that it is taken out of
+  bool too_steep = false;  // it drifts faster than is searched
+  bool in_burst = false;   // it shows only while all the power around it is raised
+  std::vector<Row> rows;
+  std::vector<Part> parts;
+  Span covered;      // by its cuts
+  Span changed;      // by taking it out
+  double power = 0;  // over the noise's mean, as if it were all in one channel
+  double steadiness = 0;
+  Profile profile;
 
-// See io::Detection::steadiness.
-double steadiness_of(const Piece& piece);
+  [[nodiscard]] double extent() const { return slab::extent_of(track); }
+  [[nodiscard]] int part_of(int row) const {
+    return static_cast<int>(row * std::ssize(parts) / std::ssize(rows));
+  }
+  // While it is on.
+  [[nodiscard]] double usual_flux() const;
+};
+
+Piece piece_of(const slab::TrackFit& fit, std::span<const slab::RowFit> rows,
+               const slab::Levels& levels);
+
+// See io::Detection::steadiness. The powers are of the rows that have any pixels.
+double steadiness_of(std::span<const double> powers);
 
 }  // namespace multibeam::spectra

@@ -1,65 +1,71 @@
 #pragma once
 
-#include <cstdint>
-#include <memory>
-#include <span>
 #include <vector>
 
-#include "kernels/cpu/buffer.h"
-#include "kernels/drift_bands.h"
-#include "src/device/profile.h"
-#include "src/spectra/pixels.h"
+#include "src/spectra/chance.h"
+#include "src/spectra/pyramid.h"
 
-// The screen sums every track of a coarse grid, and keeps the highest sum in each bin. It is nearly
-// all of the work, and only tells the host where to look.
 namespace multibeam::spectra {
 
-// The grid for one number of rows.
-struct DriftGrid {
-  int rows = 0;
-  double steepest_slope = 0;
-  std::vector<kernels::DriftBand> bands;
-
-  DriftGrid(int row_count, double steepest)
-      : rows{row_count}, steepest_slope{steepest}, bands{kernels::drift_bands(rows, steepest)} {}
-
-  [[nodiscard]] std::int64_t table_bytes() const;
-};
-
-// Sums tracks on the CPU, a tile of bins at a time.
-class TileSums {
- public:
-  explicit TileSums(const DriftGrid& grid);
-
-  [[nodiscard]] static std::int64_t bytes_for(const DriftGrid& grid);
-
-  // The best track of each bin from `first_bin` on; none where it is under `least_sigmas`.
-  void find_peaks(Pixels& pixels, const kernels::DriftBand& band, int first_bin, float least_sigmas,
-                  std::span<kernels::TrackPeak> peaks);
-
- private:
-  int tile_bins_;
-  kernels::cpu::Buffer<float> sigmas_, from_, to_;
+// The best track of one bin of one band, in the sigmas of its level.
+struct Peak {
+  int bin = 0;  // numbered through all the bands
+  float sum = 0;
+  slab::Seed seed;
 };
 
 struct Screened {
-  std::vector<std::vector<float>> highest;  // [band][bin]; those under the least asked may be 0
-  std::vector<kernels::NoiseLine> noise;    // [block][row]
+  std::vector<Span> bins;  // in rising order
+  std::vector<Peak> peaks;
 };
 
-// For one grid, on the thread that made it.
+// Sums a pyramid along every track of a grid, to say where a fit is worth its cost.
 class Screen {
  public:
-  virtual ~Screen() = default;
-  // Where to put rows of up to this many channels for run().
-  [[nodiscard]] virtual std::span<float> room_for(int channels) = 0;
-  virtual Screened run(Pixels& pixels, float least_sigmas, device::Profile& profile) = 0;
+  // The bands must outlive it. A GPU is given many tiles at once, and a core one.
+  Screen(const SlabShape& shape, const std::vector<slab::DriftBand>& bands, bool on_gpu,
+         device::Arena& arena);
+
+  void put_tables(slab::Device& device) const;
+  // For a new slab. Only the tracks that can touch its own channels are screened.
+  void start(slab::Device& device, const slab::Levels& levels, Span own,
+             const Threshold& threshold);
+  // Every track that passes through these cells.
+  Screened run(slab::Device& device, const slab::Levels& levels, const CellsOfLevels& cells) const;
+
+  // What screening the widest slab takes.
+  struct Work {
+    double additions = 0;
+    double peaks = 0;  // that noise makes
+  };
+  [[nodiscard]] Work work(const Threshold& threshold) const;
+  [[nodiscard]] static std::int64_t table_bytes(const std::vector<slab::DriftBand>& bands);
+
+ private:
+  struct Band {
+    slab::BandTables tables;
+    int first_cell = 0;  // of its first tile, which is outside the slab
+    int first_tile = 0;  // numbered through all the bands
+    int cells = 0;       // of its level, in the widest slab
+    Span channels;       // whose tracks matter, in this slab
+    Span wanted;         // the tiles that hold those
+  };
+
+  [[nodiscard]] Span tiles_over(const Band& band, Span level_cells) const;
+  void run_tiles(slab::Device& device, const slab::Levels& levels,
+                 const std::vector<slab::Tile>& tiles) const;
+
+  const std::vector<slab::DriftBand>& grid_;
+  int rows_;
+  double steepest_slope_;
+  int tile_bins_;
+  int batch_tiles_ = 1;
+  std::vector<Band> bands_;
+  slab::TileBatch batch_;
+  slab::BandTables* band_room_ = nullptr;
+  slab::Tile* tile_room_ = nullptr;
+  float* least_sigmas_ = nullptr;
+  slab::TrackPeak* peaks_ = nullptr;
 };
-
-std::unique_ptr<Screen> make_cpu_screen(const DriftGrid& grid);
-std::unique_ptr<Screen> make_gpu_screen(const DriftGrid& grid, int gpu_index);
-
-// What a GPU screen takes of the card.
-std::int64_t gpu_screen_bytes(const DriftGrid& grid, int channels);
 
 }  // namespace multibeam::spectra

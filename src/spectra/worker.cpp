@@ -1,138 +1,133 @@
 #include "src/spectra/worker.h"
 
 #include <algorithm>
-#include <limits>
+#include <cmath>
 
-#include "io/error.h"
+#include "src/spectra/gpu_device.h"
 #include "src/spectra/signals.h"
+#include "src/spectra/slab_reader.h"
 
 namespace multibeam::spectra {
 namespace {
 
-// Whatever can be read of a damaged slab. Damage in a margin is the neighbour's to report.
-void salvage(const Assignment& assignment, std::span<float> power, run::Report& report) {
-  const auto& [own, read] = assignment.part;
-  const std::array edges{read.first_channel, own.first_channel, own.first_channel + own.channels,
-                         read.first_channel + read.channels};
-  for (std::int64_t row = 0; row < read.rows; ++row) {
-    for (int piece = 0; piece < 3; ++piece) {
-      const io::Slab slab{edges[piece], edges[piece + 1] - edges[piece], read.first_row + row, 1};
-      const std::span<float> out =
-          power.subspan(row * read.channels + edges[piece] - edges[0], slab.channels);
-      try {
-        if (!out.empty()) assignment.filterbank.read(slab, out, slab.channels);
-      } catch (const io::InputError& error) {
-        std::ranges::fill(out, missing);
-        if (piece != 1) continue;
-        const io::Region lost = assignment.layout.region_of(slab);
-        report.head.damaged = true;
-        report.omissions.push_back(
-            {{.start_s = lost.start_s, .end_s = lost.end_s}, error.what(), true});
-      }
-    }
-  }
-}
-
-void read_part(const Assignment& assignment, const Pixels& pixels, run::Report& report) {
-  const io::Slab& slab = assignment.part.read;
-  try {
-    assignment.filterbank.read(slab, pixels.power(), slab.channels);
-  } catch (const io::InputError&) {
-    salvage(assignment, pixels.power(), report);
-  }
-  const std::int64_t coarse = assignment.layout.info().channels_per_coarse;
-  if (coarse == 0) return;
-  for (std::int64_t dc = coarse / 2 - slab.first_channel % coarse; dc < slab.channels;
-       dc += coarse) {
-    for (int row = 0; row < pixels.rows() && dc >= 0; ++row) pixels.row(row)[dc] = missing;
-  }
-}
-
-bool has_noise(Pixels& pixels, const Part& part) {
-  const auto first = static_cast<double>(part.own.first_channel - part.read.first_channel);
-  const int last = pixels.block_of(first + static_cast<double>(part.own.channels - 1));
-  for (int block = pixels.block_of(first); block <= last; ++block) {
-    if (mean_of(pixels.lines_of(block)).live_share > 0) return true;
-  }
-  return false;
-}
-
-// Two slabs may place one signal a little differently, so both report what is close to their seam.
-bool is_own(const Track& track, const Assignment& assignment) {
-  const auto& [own, read] = assignment.part;
-  const double channel =
-      track.channel + static_cast<double>(read.first_channel - own.first_channel);
-  const double doubt = 1 + track.smear();
-  const bool is_last = own.first_channel + own.channels == assignment.layout.info().channels;
-  return (channel > -doubt || own.first_channel == 0) &&
-         (channel < static_cast<double>(own.channels) + doubt || is_last);
+// The rows in which a track is inside the band.
+Span rows_in_band(const slab::Track& track, const Assignment& assignment) {
+  const io::Slab& read = assignment.part.read;
+  const auto rows = static_cast<int>(read.rows);
+  const auto is_inside = [&](int row) {
+    const double channel = static_cast<double>(read.first_channel) + track.channel_in(row, rows);
+    return channel >= -0.5 &&
+           channel < static_cast<double>(assignment.layout.info().channels) - 0.5;
+  };
+  Span inside{0, rows};
+  while (inside.count() > 0 && !is_inside(inside.first)) ++inside.first;
+  while (inside.count() > 0 && !is_inside(inside.end - 1)) --inside.end;
+  return inside.count() > 0 ? inside : Span{0, rows};
 }
 
 io::Detection row_of(const Signal& signal, const Assignment& assignment) {
   const io::FilterbankInfo& info = assignment.layout.info();
-  const io::Region region = assignment.layout.region_of(assignment.part.own);
-  const double width_channels = std::max(signal.track.smear(), 1.0);
+  const io::Slab& read = assignment.part.read;
+  const slab::Track& track = signal.track;
+  const Span rows = rows_in_band(track, assignment);
+  const double middle_row = (rows.first + rows.end - 1) / 2.0;
+  const double channel = track.channel_in(middle_row, static_cast<int>(read.rows));
+  const double channel_hz = std::abs(info.channel_step_hz);
+  const double channels = std::max<double>(std::hypot(track.slope, track.width), 1);
   io::Detection row{
       .kind = io::Kind::carrier,
       .input = assignment.input,
       .polarization = io::summed_polarizations,
-      .time_s = (region.start_s + region.end_s) / 2,
-      .frequency_hz = info.frequency_hz(static_cast<double>(assignment.part.read.first_channel) +
-                                        signal.track.channel),
-      .drift_hz_s = assignment.layout.drift_hz_s(signal.track.slope) + 0.0,  // never -0
+      .time_s = (static_cast<double>(read.first_row) + middle_row + 0.5) * info.row_s,
+      .frequency_hz = info.frequency_hz(static_cast<double>(read.first_channel) + channel),
+      .drift_hz_s = assignment.layout.drift_hz_s(track.slope) + 0.0,  // never -0
       .fft_length = info.channels_per_coarse > 0 ? info.channels_per_coarse : info.channels,
-      .bandwidth_hz = width_channels * std::abs(info.channel_step_hz),
-      .power = 1 + signal.power / width_channels,
+      .bandwidth_hz = channels * channel_hz,
+      .power = 1 + signal.power / channels,
       .merged = signal.pieces,
-      .duration_s = region.end_s - region.start_s,
+      .duration_s = rows.count() * info.row_s,
       .ra_deg = info.ra_deg.value_or(io::not_applicable),
       .dec_deg = info.dec_deg.value_or(io::not_applicable),
       .mean_power = 1,
       .snr = signal.strength.sigmas,
       .score = signal.strength.score(),
-      .steadiness = signal.steadiness};
+      .steadiness = signal.steadiness,
+      .width_hz = track.width * channel_hz,
+      .lines = signal.lines,
+      .spacing_hz = signal.lines > 1 ? signal.spacing_channels * channel_hz : io::not_applicable};
   row.start_frequency_hz = row.frequency_hz - row.drift_hz_s * row.time_s;
   if (info.start_time) row.mjd = io::to_mjd(*info.start_time, row.time_s);
   return row;
 }
 
+Wanted wanted_of(const Assignment& assignment) {
+  const auto& [own, read] = assignment.part;
+  const auto first = static_cast<int>(own.first_channel - read.first_channel);
+  return {assignment.threshold,
+          assignment.layout.widest_channels(),
+          {first, first + static_cast<int>(own.channels)},
+          own.first_channel == 0,
+          own.first_channel + own.channels == assignment.layout.info().channels,
+          static_cast<int>(own.rows),
+          std::abs(assignment.layout.info().channel_step_hz)};
+}
+
 }  // namespace
 
-Threshold threshold_of(const io::Settings& settings) {
-  return settings.carrier_snr > 0 ? Threshold{.sigmas = settings.carrier_snr}
-                                  : Threshold::of_score(settings.carrier_thresh);
+Workspace& Worker::workspace_for(const SlabShape& shape) {
+  if (!device_) device_ = gpu_index_ ? make_gpu_device(*gpu_index_) : slab::make_cpu_device();
+  if (workspace_ && workspace_->shape == shape) return *workspace_;
+  workspace_.reset();
+  bands_ = slab::drift_bands(shape.rows, shape.steepest_slope, shape.top_level);
+  const bool on_gpu = gpu_index_.has_value();
+  std::byte* const memory =
+      device_->reserve(Workspace{shape, bands_, on_gpu, device::Arena{}}.bytes);
+  Workspace& work = workspace_.emplace(shape, bands_, on_gpu, device::Arena{memory});
+  work.screen.put_tables(*device_);
+  return work;
 }
 
 run::Report Worker::search(const Assignment& assignment, run::Reporter& reporter) {
-  const io::Slab& slab = assignment.part.read;
-  const auto rows = static_cast<int>(slab.rows);
-  const double steepest_slope = assignment.layout.steepest_slope();
-  if (!screen_ || !grid_ || grid_->rows != rows || grid_->steepest_slope != steepest_slope) {
-    screen_.reset();
-    const DriftGrid& grid = grid_.emplace(rows, steepest_slope);
-    screen_ = gpu_index_ ? make_gpu_screen(grid, *gpu_index_) : make_cpu_screen(grid);
-  }
-  const std::span<float> room = screen_->room_for(assignment.layout.most_channels());
-  Pixels pixels{room.first(rows * slab.channels), rows, assignment.layout.block_channels()};
-  run::Report report;
-  device::time_stage(profile_, "read", static_cast<double>(pixels.power().size()),
-                     [&] { read_part(assignment, pixels, report); });
-  if (!has_noise(pixels, assignment.part)) {
-    const io::Region all = assignment.layout.region_of(slab);
-    report.head.empty = true;
-    if (report.head.damaged) return report;
-    report.omissions = {
-        {{.start_s = all.start_s, .end_s = all.end_s}, "constant or missing power"}};
-    return report;
-  }
-  for (const Signal& signal : find_signals(pixels, grid_.value(), assignment.threshold, *screen_,
-                                           profile_, [&] { reporter.progress(0); })) {
-    if (is_own(signal.track, assignment)) report.rows.push_back(row_of(signal, assignment));
-  }
-  std::ranges::stable_sort(report.rows, {}, [&](const io::Detection& row) {
-    return assignment.layout.info().channel_at(row.frequency_hz);
+  const io::Slab& read = assignment.part.read;
+  Workspace& work = workspace_for(assignment.layout.shape_for(read.rows));
+  const auto timed = [&](const char* stage, const auto& step) {
+    device::time_stage(profile_, stage, static_cast<double>(read.rows * read.channels), step);
+  };
+  const SlabSource source{assignment.filterbank, assignment.layout, assignment.part,
+                          assignment.passband_gains.get()};
+  SlabContents contents;
+  timed("read", [&] {
+    work.pyramid.start(*device_, read, assignment.layout.info().channels_per_coarse);
+    contents = read_slab(source, *device_, work.pyramid.levels().at[0]);
+  });
+  run::Report report{.omissions = std::move(contents.omissions)};
+  report.head.damaged = std::ranges::any_of(report.omissions, &io::Omission::damaged);
+  report.head.empty = !contents.noise;
+  if (!contents.noise) return report;
+
+  timed("noise", [&] {
+    work.pyramid.build(*device_, contents.noise.value());
+    device_->finish();
+  });
+  const Wanted wanted = wanted_of(assignment);
+  Cleaner cleaner{*device_, work, wanted};
+  timed("filter+sum", [&] { cleaner.screen_all(); });
+  timed("fit", [&] {
+    while (cleaner.run_round()) reporter.progress(0);
+    for (const Signal& signal : signals_of(cleaner, wanted)) {
+      report.rows.push_back(row_of(signal, assignment));
+    }
   });
   return report;
+}
+
+device::Profile Worker::profile() const {
+  device::Profile profile = profile_;
+  if (device_) {
+    profile.uploaded_bytes = device_->uploaded_bytes;
+    profile.downloaded_bytes = device_->downloaded_bytes;
+  }
+  return profile;
 }
 
 }  // namespace multibeam::spectra

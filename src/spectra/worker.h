@@ -1,16 +1,13 @@
 #pragma once
 
+#include <future>
 #include <memory>
 #include <optional>
 
 #include "src/run/search.h"
-#include "src/spectra/chance.h"
-#include "src/spectra/layout.h"
-#include "src/spectra/screen.h"
+#include "src/spectra/workspace.h"
 
 namespace multibeam::spectra {
-
-Threshold threshold_of(const io::Settings& settings);
 
 struct Assignment {
   int input = 0;
@@ -18,6 +15,7 @@ struct Assignment {
   const Layout& layout;
   Part part;
   Threshold threshold;
+  std::shared_future<std::vector<float>> passband_gains;
 };
 
 // Takes one part of a filterbank after another from the file to its rows, on one thread.
@@ -26,12 +24,15 @@ class Worker {
   explicit Worker(std::optional<int> gpu_index) : gpu_index_{gpu_index} {}
 
   run::Report search(const Assignment& assignment, run::Reporter& reporter);
-  [[nodiscard]] const device::Profile& profile() const { return profile_; }
+  [[nodiscard]] device::Profile profile() const;
 
  private:
+  Workspace& workspace_for(const SlabShape& shape);
+
   std::optional<int> gpu_index_;
-  std::optional<DriftGrid> grid_;
-  std::unique_ptr<Screen> screen_;
+  std::unique_ptr<slab::Device> device_;
+  std::vector<slab::DriftBand> bands_;
+  std::optional<Workspace> workspace_;
   device::Profile profile_;
 };
 

@@ -33,10 +33,10 @@ class GpuProbe final : public Probe {
     const int spectra = static_cast<int>(samples.size()) / length;
     engine::Transform transform{{length, spectra, fused}, gpu::DeviceLimits::query()};
     transform.plan(passes);
-    engine::Arena counter;
+    device::Arena counter;
     static_cast<void>(transform.lay_out(counter, passes));
     memory_.grow_to(counter.used_bytes());
-    engine::Arena arena{memory_.data()};
+    device::Arena arena{memory_.data()};
     const engine::Transform::Buffers buffers = transform.lay_out(arena, passes);
 
     const std::vector<gpu::BatchPass> still(passes);

@@ -47,7 +47,7 @@ LengthScreen::LengthScreen(const Plan& plan, const LengthPlan& length, std::size
                                                  1 + spare_bytes / twin_bytes, most_batch_twins}));
 }
 
-LengthScreen::Buffers LengthScreen::lay_out(Arena& arena, int passes) const {
+LengthScreen::Buffers LengthScreen::lay_out(device::Arena& arena, int passes) const {
   const auto series = static_cast<std::size_t>(passes / 2) * plan_.shape.polarizations;
   const std::size_t values = series * plan_.shape.samples;
   const bool fits = length_.gaussians.has_value();
@@ -58,7 +58,7 @@ LengthScreen::Buffers LengthScreen::lay_out(Arena& arena, int passes) const {
 }
 
 std::size_t LengthScreen::memory_bytes(int passes) const {
-  Arena counter;
+  device::Arena counter;
   static_cast<void>(lay_out(counter, passes));
   return counter.used_bytes();
 }
@@ -91,7 +91,7 @@ void LengthScreen::run(std::span<const gpu::BatchPass> passes, const Target& tar
                          length_.fft_length,
                          length_.spectra,
                          plan_.first_bin};
-  Arena arena{target.memory};
+  device::Arena arena{target.memory};
   const Buffers buffers = lay_out(arena, batch_passes_);
   std::uint32_t* count = count_and_marks_.data();
   const gpu::RoughOut out{buffers.power,

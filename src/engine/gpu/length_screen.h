@@ -4,8 +4,8 @@
 #include <span>
 
 #include "kernels/cuda/screen.h"
+#include "src/device/arena.h"
 #include "src/engine/collector.h"
-#include "src/engine/gpu/arena.h"
 #include "src/engine/gpu/stage_timer.h"
 #include "src/engine/plan.h"
 
@@ -53,7 +53,7 @@ class LengthScreen {
     std::uint32_t* gaussian_bins;
   };
 
-  [[nodiscard]] Buffers lay_out(Arena& arena, int passes) const;
+  [[nodiscard]] Buffers lay_out(device::Arena& arena, int passes) const;
   [[nodiscard]] std::size_t memory_bytes(int passes) const;
 
   const Plan& plan_;

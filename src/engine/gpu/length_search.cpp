@@ -73,7 +73,7 @@ void LengthSearch::add_group(bool pulses) {
   if (!passes.empty()) groups_.push_back(std::move(group));
 }
 
-LengthSearch::Buffers LengthSearch::lay_out(Arena& arena, int passes) const {
+LengthSearch::Buffers LengthSearch::lay_out(device::Arena& arena, int passes) const {
   const int series = passes * plan_.shape.polarizations;
   const std::size_t bins = static_cast<std::size_t>(series) * length_.fft_length;
   const std::size_t windows = bins * length_.windows.count;
@@ -98,7 +98,7 @@ LengthSearch::Buffers LengthSearch::lay_out(Arena& arena, int passes) const {
 }
 
 std::size_t LengthSearch::memory_bytes(int passes) const {
-  Arena counter;
+  device::Arena counter;
   static_cast<void>(lay_out(counter, passes));
   return counter.used_bytes();
 }
@@ -121,7 +121,7 @@ void LengthSearch::run(std::span<const gpu::BatchPass> passes, bool pulses, cons
                          length_.fft_length,
                          length_.spectra,
                          plan_.first_bin};
-  Arena arena{target.memory};
+  device::Arena arena{target.memory};
   const Buffers buffers = lay_out(arena, batch_passes_);
   const Transform::Buffers& spectra = buffers.transform;
   transform_.run(batch, target.samples, spectra, timer, target.stream);

@@ -76,7 +76,7 @@ class LengthSearch {
   };
 
   void add_group(bool pulses);
-  [[nodiscard]] Buffers lay_out(Arena& arena, int passes) const;
+  [[nodiscard]] Buffers lay_out(device::Arena& arena, int passes) const;
   [[nodiscard]] std::size_t memory_bytes(int passes) const;
   void search_windows(const kernels::gpu::Batch& batch, bool pulses, const Buffers& buffers,
                       const Target& target, StageTimer& timer) const;

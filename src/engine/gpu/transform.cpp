@@ -29,7 +29,7 @@ void Transform::plan(int most_series) {
   }
 }
 
-Transform::Buffers Transform::lay_out(Arena& arena, int most_series) const {
+Transform::Buffers Transform::lay_out(device::Arena& arena, int most_series) const {
   const std::size_t spectra = static_cast<std::size_t>(most_series) * config_.spectra;
   const std::size_t bins = spectra * config_.fft_length;
   const bool keeps_power = config_.power || lags_by_cufft();

@@ -4,7 +4,7 @@
 
 #include "kernels/cuda/fft_plan.h"
 #include "kernels/cuda/spectra.h"
-#include "src/engine/gpu/arena.h"
+#include "src/device/arena.h"
 #include "src/engine/gpu/stage_timer.h"
 
 namespace multibeam::engine {
@@ -38,7 +38,7 @@ class Transform {
   // A cuFFT plan serves one stream at a time.
   [[nodiscard]] bool uses_cufft() const { return way_ == Way::chain || lags_by_cufft(); }
 
-  [[nodiscard]] Buffers lay_out(Arena& arena, int most_series) const;
+  [[nodiscard]] Buffers lay_out(device::Arena& arena, int most_series) const;
   void run(const kernels::gpu::Batch& batch, const float2* samples, const Buffers& buffers,
            StageTimer& timer, cudaStream_t stream) const;
 

@@ -1,104 +1,14 @@
-#include <fmt/core.h>
-#include <gmock/gmock.h>
-
-#include <algorithm>
-#include <cmath>
-
 #include "io/error.h"
-#include "io/settings/settings_text.h"
-#include "src/run/run.h"
-#include "src/simulate/filterbank.h"
-#include "src/spectra/filterbank_search.h"
-#include "tests/src/spectra/devices.h"
+#include "tests/src/spectra/searching.h"
 #include "tests/support/paths.h"
 
 namespace multibeam::spectra {
 namespace {
 
-using Rows = std::vector<io::Detection>;
 using testing::HasSubstr;
 using testing::ThrowsMessage;
 
-// Green Bank's finest product, which is the simulation's default.
-constexpr double channel_hz = 187.5e6 / 0x1p26;
-constexpr double row_s = 51 / channel_hz;
-constexpr double center_hz = 1420e6;
-
-struct Tone {
-  double offset_hz = 0;  // at the middle time
-  double drift_hz_s = 0;
-  double sigmas = 0;
-  int rows = 16;
-
-  [[nodiscard]] double smear() const { return std::abs(drift_hz_s) * row_s / channel_hz; }
-
-  // Its `sigmas` are right to a few percent, if it drifts or lies on a channel's centre.
-  [[nodiscard]] std::string toml() const {
-    const double squares = drift_hz_s == 0 ? 1 : 1 / std::hypot(smear() + 0.45, 1.35);
-    return fmt::format("[[signal]]\nkind = 'tone'\noffset_hz = {}\ndrift_hz_s = {}\ncn0_hz = {}\n",
-                       offset_hz - drift_hz_s * rows * row_s / 2, drift_hz_s,
-                       sigmas * channel_hz / std::sqrt(102 * rows * squares));
-  }
-
-  [[nodiscard]] bool matches(const io::Detection& row) const {
-    const double near_hz = channel_hz * (1 + smear() / 2);
-    return std::abs(row.frequency_hz - center_hz - offset_hz) < near_hz &&
-           std::abs(row.drift_hz_s - drift_hz_s) * rows * row_s / 2 < 2 * near_hz;
-  }
-};
-
-std::shared_ptr<const io::Filterbank> simulated(std::string toml,
-                                                const std::vector<Tone>& tones = {}) {
-  for (const Tone& tone : tones) toml += tone.toml();
-  return simulate::make_filterbank(simulate::parse_scene(toml, "scene.toml"));
-}
-
-constexpr const char* small_band = "[filterbank]\nchannels_per_coarse = 65536\n";
-
-class SearchTest : public OnEachDevice {
- protected:
-  // Noise then passes about once in a thousand searches of the small band.
-  SearchTest() { settings("carrier_thresh = 24"); }
-
-  void settings(const std::string& toml) {
-    request.change_settings = [toml](io::Settings& to) { io::apply_settings_text(to, toml, ""); };
-  }
-
-  Rows search(run::Input input, const std::string& device = GetParam()) {
-    request.inputs = {std::move(input)};
-    request.resources.device = device;
-    Rows rows;
-    const auto keep = [&](auto found) { rows.insert(rows.end(), found.begin(), found.end()); };
-    outcome = run::run_search(open_search, request, {.found = keep});
-    return rows;
-  }
-
-  Rows search(std::shared_ptr<const io::Filterbank> filterbank) {
-    return search({.filterbank = std::move(filterbank)}, GetParam());
-  }
-
-  // With change(row, channel, power) applied to each pixel.
-  template <class Change>
-  Rows search_changed(const io::Filterbank& filterbank, const Change& change) {
-    const io::FilterbankInfo& info = filterbank.info();
-    std::vector<float> power = filterbank.read({0, info.channels, 0, info.rows});
-    for (std::int64_t at = 0; at < std::ssize(power); ++at) {
-      change(at / info.channels, at % info.channels, power[at]);
-    }
-    return search(io::filterbank_of(info, power));
-  }
-
-  static void expect_each_once(const Rows& rows, const std::vector<Tone>& tones) {
-    EXPECT_EQ(rows.size(), tones.size());
-    for (const Tone& tone : tones) {
-      EXPECT_EQ(std::ranges::count_if(rows, [&](const auto& row) { return tone.matches(row); }), 1)
-          << tone.offset_hz << " Hz, " << tone.drift_hz_s << " Hz/s";
-    }
-  }
-
-  run::Request request;
-  run::Outcome outcome;
-};
+class SearchTest : public Searching {};
 
 TEST_P(SearchTest, MeasuresTonesAtEveryDriftAndAtTheBandsEdges) {
   std::vector<Tone> tones{{-32'700 * channel_hz, 0, 20}, {91'000, 1, 20}};
@@ -150,16 +60,16 @@ TEST_P(SearchTest, ReportsAWanderingOrBriefLineOnce) {
 }
 
 TEST_P(SearchTest, FollowsTracksAcrossSeamsHoweverTheWorkIsSplit) {
-  // Slabs meet every 2^18 channels, and coarse channels every 2^17.
-  constexpr double seam_hz = (0x1p18 + 0.5) * channel_hz;
+  // Slabs meet every 2^20 channels, and coarse channels every 2^19.
+  constexpr double seam_hz = (0x1p20 + 0.5) * channel_hz;
   const std::vector<Tone> tones{{seam_hz, 8, 15},
                                 {channel_hz / 2, 0, 40},
                                 {700, -9, 15},
                                 {-seam_hz + channel_hz, -0.3, 3000},
-                                {0x1p17 * channel_hz, 5, 15}};
+                                {0x1p19 * channel_hz, 5, 15}};
   const auto filterbank =
-      simulated("[filterbank]\nchannels_per_coarse = 131072\ncoarse_channels = 8\n", tones);
-  settings("carrier_thresh = 27");
+      simulated("[filterbank]\nchannels_per_coarse = 524288\ncoarse_channels = 8\n", tones);
+  settings("carrier_thresh = 28");
   const Rows whole = search(filterbank);
   expect_each_once(whole, tones);
   EXPECT_EQ(outcome.blocks, 4);
@@ -190,6 +100,7 @@ TEST_P(SearchTest, NoiseGivesAsManyRowsAsItsTrialsSay) {
 }
 
 TEST_P(SearchTest, StepsHumpsAndGapsInTheNoiseAreNoSignals) {
+  settings("carrier_thresh = 24\nmax_width_hz = 1000");
   const std::vector<Tone> tones{{-50'000, 2, 15}};
   const Rows rows = search_changed(
       *simulated(small_band, tones), [](std::int64_t row, std::int64_t channel, float& power) {
@@ -201,6 +112,32 @@ TEST_P(SearchTest, StepsHumpsAndGapsInTheNoiseAreNoSignals) {
         if (channel % 1001 == 0 && row == 5) power = std::numeric_limits<float>::quiet_NaN();
       });
   expect_each_once(rows, tones);
+}
+
+TEST_P(SearchTest, FindsAToneThatEntersOrLeavesTheBand) {
+  const auto filterbank = simulated("[filterbank]\nchannels_per_coarse = 256\nrows = 600\n");
+  settings("carrier_thresh = 24\nmax_drift_hz_s = 0.3");
+  for (const int first_row : {0, 500}) {
+    const Rows rows = search_changed(*filterbank, [&](auto row, auto channel, float& power) {
+      if (channel == (first_row == 0 ? 156 + row : row - first_row)) power *= 1.3F;
+    });
+    ASSERT_EQ(rows.size(), 1);
+    EXPECT_NEAR(rows[0].drift_hz_s, -channel_hz / row_s, 0.005);
+    EXPECT_NEAR(rows[0].time_s / row_s, first_row + 50, 2);
+    EXPECT_NEAR(rows[0].duration_s / row_s, 100, 2);
+    EXPECT_NEAR(rows[0].snr, 29, 4);
+  }
+}
+
+TEST_P(SearchTest, NoRowLiesFarPastTheDriftLimit) {
+  settings("carrier_thresh = 24\nmax_drift_hz_s = 0.001");
+  const Rows rows =
+      search_changed(*simulated("[filterbank]\nchannels_per_coarse = 1024\n"),
+                     [](auto row, auto channel, float& power) {
+                       if (channel == (row < 8 ? 300 : 301) || channel == 700 + 2 * row) power *= 3;
+                     });
+  ASSERT_EQ(rows.size(), 1);
+  EXPECT_LE(std::abs(rows[0].drift_hz_s), 0.00101);
 }
 
 TEST_P(SearchTest, SnrTakesThePlaceOfTheChance) {

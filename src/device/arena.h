@@ -2,9 +2,9 @@
 
 #include <cstddef>
 
-namespace multibeam::engine {
+namespace multibeam::device {
 
-// Hands out consecutive parts of a lane's device memory. One that has no memory only counts, so
+// Hands out consecutive parts of a device's memory. One that has no memory only counts, so
 // the same code measures a layout and then makes it.
 class Arena {
  public:
@@ -25,4 +25,4 @@ class Arena {
   std::size_t used_bytes_ = 0;
 };
 
-}  // namespace multibeam::engine
+}  // namespace multibeam::device

@@ -1,4 +1,4 @@
-#include "kernels/drift_bands.h"
+#include "kernels/slab/drift_bands.h"
 
 #include <algorithm>
 #include <cmath>
@@ -6,7 +6,7 @@
 #include <map>
 #include <utility>
 
-namespace multibeam::kernels {
+namespace multibeam::kernels::slab {
 namespace {
 
 // Every stage rounds a track to whole cells once more, so a few wide stages lose less than many
@@ -75,8 +75,17 @@ std::vector<Sum> split(const std::vector<Sum>& sums, const Groups& groups, const
     stage.extra_cells = std::max(stage.extra_cells, sum.high - sum.low);
   }
   // Each sum is stored from its own first cell, so a steep one needs no wider a margin.
-  for (Term& term : stage.terms) term.offset -= taken[term.row].low;
-  return taken;
+  for (RowTerm& term : stage.terms) term.offset -= taken[term.row].low;
+  if (single_rows) return taken;
+  // The sums of one group come together, so that its rows stay in the cache.
+  std::vector<Sum> by_group;
+  std::vector<int> moved_to(taken.size());
+  for (const auto& [key, index] : index_of) {
+    moved_to[index] = static_cast<int>(by_group.size());
+    by_group.push_back(taken[index]);
+  }
+  for (RowTerm& term : stage.terms) term.row = moved_to[term.row];
+  return by_group;
 }
 
 void add_stages(DriftBand& band, const std::vector<Groups>& nest) {
@@ -95,8 +104,7 @@ void add_stages(DriftBand& band, const std::vector<Groups>& nest) {
 // The slopes from `low` to `high` of either sign. Neighbours part by `cells_apart` over all rows.
 DriftBand band_between(double low, double high, CellFilter filter, int cells_apart, int rows) {
   const double step = cells_apart * filter.cell_channels() / rows;
-  filter.gain =
-      static_cast<float>(1 / std::sqrt(rows * (filter.taps == 0 ? 1 : filter.width_channels())));
+  filter.gain = static_cast<float>(1 / std::sqrt(rows * std::max(filter.taps, 1)));
   DriftBand band{.filter = filter};
   if (low == 0) {
     const auto count = static_cast<int>(std::lround(high / step));
@@ -110,31 +118,37 @@ DriftBand band_between(double low, double high, CellFilter filter, int cells_apa
     }
   }
   constexpr int rounding_cells = 4;
+  constexpr int aligned_cells = 64;  // whole runs of noise, also where cells are half a channel
   const auto half_sweep = static_cast<int>(high / filter.cell_channels() * rows / 2);
-  band.reach_cells = (half_sweep + rounding_cells) / 2 * 2;
+  band.reach_cells = ((half_sweep + rounding_cells) / aligned_cells + 1) * aligned_cells;
   return band;
 }
 
+double steepest_of_level(int level) { return std::ldexp(4.5, level); }
+
 }  // namespace
 
-std::vector<DriftBand> drift_grid(int rows, double steepest_slope) {
+int level_for_slope(double steepest_slope) {
+  int level = 0;
+  while (steepest_of_level(level) < steepest_slope) ++level;
+  return level;
+}
+
+std::vector<DriftBand> drift_grid(int rows, double steepest_slope, int top_level) {
   std::vector<DriftBand> bands;
-  double low = 0;
-  const auto add = [&](double high, CellFilter filter, int cells_apart) {
-    high = std::min(high, steepest_slope);
-    bands.push_back(band_between(low, high, filter, cells_apart, rows));
-    low = high;
+  const auto add = [&](double low, double high, CellFilter filter, int cells_apart) {
+    bands.push_back(band_between(low, std::min(high, steepest_slope), filter, cells_apart, rows));
   };
-  add(1, {}, 2);
-  if (low < steepest_slope) add(2.25, {.taps = 2}, 2);
-  for (int halvings = 0; low < steepest_slope; ++halvings) {
-    add(2 * low, {.halvings = halvings, .taps = 3}, 3);
+  add(0, 1, {}, 2);
+  if (steepest_slope > 1) add(1, 2.25, {.taps = 2}, 2);
+  for (int level = 0; level <= top_level; ++level) {
+    add(0, steepest_of_level(level), {.halvings = level, .taps = 3}, 3);
   }
   return bands;
 }
 
-std::vector<DriftBand> drift_bands(int rows, double steepest_slope) {
-  std::vector<DriftBand> bands = drift_grid(rows, steepest_slope);
+std::vector<DriftBand> drift_bands(int rows, double steepest_slope, int top_level) {
+  std::vector<DriftBand> bands = drift_grid(rows, steepest_slope, top_level);
   const std::vector<Groups> nest = nested_groups(rows);
   for (DriftBand& band : bands) add_stages(band, nest);
   return bands;
@@ -155,4 +169,4 @@ std::int64_t tile_floats(const std::vector<DriftBand>& bands, int rows, int tile
   return most;
 }
 
-}  // namespace multibeam::kernels
+}  // namespace multibeam::kernels::slab

@@ -1,0 +1,69 @@
+#include "src/spectra/fitter.h"
+
+#include <algorithm>
+#include <climits>
+
+namespace multibeam::spectra {
+
+// The same on every device, since a round's size decides the order in which signals come out.
+Fitter::Fitter(const SlabShape& shape, device::Arena& arena)
+    : most_seeds_{std::clamp((1 << 16) / shape.rows, 32, 512)},
+      steepest_slope_{static_cast<float>(shape.steepest_slope)},
+      seeds_{arena.take<slab::Seed>(most_seeds_)},
+      fits_{arena.take<slab::TrackFit>(most_seeds_)},
+      row_fits_{arena.take<slab::RowFit>(std::size_t{1} * most_seeds_ * shape.rows)},
+      cuts_{arena.take<slab::RowCut>(std::size_t{1} * most_seeds_ * shape.rows)},
+      groups_{arena.take<Span>(most_seeds_)},
+      finest_levels_{arena.take<int>(most_seeds_)} {}
+
+std::vector<Fit> Fitter::fit(slab::Device& device, const slab::Levels& levels,
+                             const std::vector<slab::Seed>& seeds) const {
+  device.put(seeds, seeds_);
+  device.run(slab::FitTracks{levels, steepest_slope_, seeds_, static_cast<int>(seeds.size()), fits_,
+                             row_fits_});
+  const std::vector<slab::TrackFit> tracks = device.get(fits_, seeds.size());
+  std::size_t needed = tracks.size();
+  while (needed > 0 && tracks[needed - 1].sigmas == 0) --needed;
+  const std::size_t count = levels.rows;
+  const std::vector<slab::RowFit> all_rows = device.get(row_fits_, needed * count);
+
+  std::vector<Fit> fits;
+  for (std::size_t seed = 0; seed < needed; ++seed) {
+    const auto rows = std::span{all_rows}.subspan(seed * count, count);
+    const auto has_cells = [](const slab::RowFit& row) { return row.ww > 0; };
+    if (tracks[seed].sigmas == 0 || std::ranges::none_of(rows, has_cells)) continue;
+    Fit& fit = fits.emplace_back(Fit{static_cast<int>(seed), piece_of(tracks[seed], rows, levels)});
+    for (std::size_t row = 0; row < count; ++row) {
+      fit.cuts.push_back(fit.piece.rows[row].is_dark ? slab::RowCut{} : rows[row].cut);
+    }
+  }
+  return fits;
+}
+
+void Fitter::take_out(slab::Device& device, const slab::Levels& levels,
+                      std::span<const Fit> fits) const {
+  std::vector<const Fit*> in_order;
+  for (const Fit& fit : fits) in_order.push_back(&fit);
+  std::ranges::stable_sort(in_order, {}, [](const Fit* fit) { return fit->piece.changed.first; });
+  // A job stores whole runs of cells, so signals that share a run go in one group.
+  std::vector<Span> groups;
+  std::vector<int> finest_levels;
+  std::vector<slab::RowCut> cuts;
+  int end = INT_MIN;
+  for (const Fit* fit : in_order) {
+    const auto index = static_cast<int>(finest_levels.size());
+    if (fit->piece.changed.first >= end) groups.push_back({index, index});
+    ++groups.back().end;
+    end = std::max(end, fit->piece.changed.end + (slab::lane_count << fit->piece.finest_level) +
+                            slab::lane_count);
+    finest_levels.push_back(fit->piece.finest_level);
+    cuts.insert(cuts.end(), fit->cuts.begin(), fit->cuts.end());
+  }
+  device.put(groups, groups_);
+  device.put(finest_levels, finest_levels_);
+  device.put(cuts, cuts_);
+  device.run(
+      slab::TakeOut{levels, groups_, static_cast<int>(groups.size()), finest_levels_, cuts_});
+}
+
+}  // namespace multibeam::spectra

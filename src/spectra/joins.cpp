@@ -1,0 +1,119 @@
+#include "src/spectra/joins.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace multibeam::spectra {
+namespace {
+
+constexpr double unresolved_channels = 2;
+constexpr int stretch_bits = 9;
+
+double gap_between(double channel, Span channels) {
+  return std::max({channels.first - channel, channel - (channels.end - 1), 0.0});
+}
+
+// Whether `piece` is dim, or hidden, while `other` is bright.
+bool is_absent_during(const Piece& piece, const Piece& other) {
+  const double bright = other.usual_flux() / 2;
+  double flux = 0;
+  double weights = 0;
+  for (std::size_t part = 0; part < piece.parts.size(); ++part) {
+    if (other.parts[part].flux < bright) continue;
+    flux += piece.parts[part].weight * piece.parts[part].flux;
+    weights += piece.parts[part].weight;
+  }
+  return flux <= weights * piece.usual_flux() / 3;
+}
+
+// The noise of a finer level follows a wide line, but not all of its curve.
+bool is_left_by(const Piece& piece, const Piece& wide) {
+  const double share = piece.extent() / wide.extent();
+  return piece.usual_flux() >= wide.usual_flux() / 2 ||
+         piece.usual_flux() <= wide.usual_flux() * share * std::pow(3 * share, 2);
+}
+
+// Either it hugs what was taken, as the wing of a wide line does. Or it touches that, and the two
+// take turns, as the stretches of a bent line do. Two tones that cross are both there all the time.
+bool continues(const Piece& earlier, const Piece& later) {
+  const auto rows = static_cast<int>(later.rows.size());
+  const double width = later.track.width;
+  const double faint = earlier.usual_flux() / 3;
+  bool touches = false;
+  double all = 0;
+  double inside = 0;
+  double hugging = 0;
+  double moved = 0;
+  for (int row = 0; row < rows; ++row) {
+    const Piece::Row& taken = earlier.rows[row];
+    const double gap = gap_between(later.track.channel_in(row, rows), taken.cut);
+    const double near = std::min(0.7 * width, std::max<double>(taken.cut.count(), width / 6));
+    const double excess = later.rows[row].excess;
+    touches |= gap <= unresolved_channels + later.extent();
+    all += excess;
+    inside += gap == 0 ? excess : 0;
+    if (gap <= unresolved_channels + near && !taken.is_dark) {
+      hugging += excess;
+    } else if (earlier.parts[earlier.part_of(row)].flux < faint) {
+      moved += excess;
+    }
+  }
+  if (!touches) return false;
+  if (later.level < earlier.finest_level && inside > all / 2) return is_left_by(later, earlier);
+  const bool is_alike = later.extent() > earlier.track.width / 4;
+  return hugging > all / 2 ||
+         (is_alike && hugging + moved > all / 2 && is_absent_during(later, earlier));
+}
+
+Span stretches_of(Span channels, int beyond) {
+  return {(channels.first - beyond) >> stretch_bits, ((channels.end + beyond) >> stretch_bits) + 1};
+}
+
+}  // namespace
+
+std::vector<int> Joins::continued_by(const Piece& piece) const {
+  std::vector<int> near;
+  const Span stretches =
+      stretches_of(piece.covered, static_cast<int>(piece.extent() + unresolved_channels));
+  for (int stretch = stretches.first; stretch < stretches.end; ++stretch) {
+    const auto some = by_stretch_.find(stretch);
+    if (some != by_stretch_.end())
+      near.insert(near.end(), some->second.begin(), some->second.end());
+  }
+  std::ranges::sort(near);
+  near.erase(std::unique(near.begin(), near.end()), near.end());
+  std::erase_if(near, [&](int earlier) { return !continues(pieces_[earlier], piece); });
+  return near;
+}
+
+void Joins::add(Piece piece, const std::vector<int>& continued) {
+  const auto index = static_cast<int>(pieces_.size());
+  const Span stretches = stretches_of(piece.covered, 0);
+  for (int stretch = stretches.first; stretch < stretches.end; ++stretch) {
+    by_stretch_[stretch].push_back(index);
+  }
+  pieces_.push_back(std::move(piece));
+  earlier_.push_back(continued.empty() ? index : first_of(continued[0]));
+  // It may be the stretch that was missing between two others.
+  for (const int other : continued) {
+    const auto [first, second] = std::minmax({first_of(index), first_of(other)});
+    if (is_absent_during(pieces_[second], pieces_[first])) earlier_[second] = first;
+  }
+}
+
+int Joins::first_of(int piece) const {
+  while (earlier_[piece] != piece) piece = earlier_[piece];
+  return piece;
+}
+
+std::vector<Joins::Line> Joins::lines() const {
+  std::vector<Line> lines(pieces_.size());
+  for (int piece = 0; piece < std::ssize(pieces_); ++piece) {
+    lines[piece].first = &pieces_[piece];
+    ++lines[first_of(piece)].pieces;
+  }
+  std::erase_if(lines, [](const Line& line) { return line.pieces == 0; });
+  return lines;
+}
+
+}  // namespace multibeam::spectra
