@@ -42,6 +42,12 @@ bool same_input(const InputRecord& a, const InputRecord& b, bool sharded) {
          a.info.start_time == b.info.start_time;
 }
 
+// Each release may cut a filterbank into shards at other places.
+bool are_cut_alike(const RunRecord& a, const RunRecord& b) {
+  const auto is_power = [](const InputRecord& input) { return input.filterbank.has_value(); };
+  return a.program_version == b.program_version || std::ranges::none_of(a.inputs, is_power);
+}
+
 bool same_run(const RunRecord& a, const RunRecord& b) {
   const bool sharded = a.shard.count > 1;
   // One recording may well be searched in two parts, by --time or --frequency.
@@ -49,7 +55,7 @@ bool same_run(const RunRecord& a, const RunRecord& b) {
     return same_input(x, y, sharded) && (sharded || x.searched == y.searched);
   };
   return a.shard.count == b.shard.count && a.settings == b.settings &&
-         std::ranges::equal(a.inputs, b.inputs, same);
+         (!sharded || are_cut_alike(a, b)) && std::ranges::equal(a.inputs, b.inputs, same);
 }
 
 // The places of the runs that a result may belong to, by its first input. Shards are filed under no
@@ -88,6 +94,10 @@ std::string near_miss(const Run& run, const std::vector<Run>& runs) {
     if (run.contains(index) || part.record.shard.count != own.shard.count ||
         !std::ranges::equal(own.inputs, part.record.inputs, {}, name_of, name_of)) {
       continue;
+    }
+    if (!are_cut_alike(own, part.record)) {
+      return fmt::format("; {} is from another release, which cuts a filterbank at other places",
+                         part.path.string());
     }
     for (std::size_t input = 0; input < own.inputs.size(); ++input) {
       const std::string change = change_between_copies(own.inputs[input].fingerprint,

@@ -146,10 +146,10 @@ void Cleaner::take_out_pieces(std::vector<Fit> fits, const std::vector<Lead*>& l
     }
     const std::vector<int> continued = joins_.continued_by(piece);
     if (continued.empty() && !threshold_.times(fit_share).reached_by(piece.strength)) continue;
-    claims.add(piece.changed);
+    claims.add(fit.change.channels);
     const bool may_hide =
         !continued.empty() || threshold_.times(hiding_share).reached_by(piece.strength);
-    (may_hide ? changes : slight_changes).push_back({piece.changed, piece.finest_level});
+    (may_hide ? changes : slight_changes).push_back(fit.change);
     joins_.add(piece, continued);
     taken.push_back(std::move(fit));
   }

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
-#include <random>
 
 #include "kernels/median.h"
+#include "kernels/noise.h"
 
 namespace multibeam::spectra {
 namespace {
@@ -31,13 +31,19 @@ std::vector<Vector> transposed(const std::vector<Vector>& rows) {
   return columns;
 }
 
-void make_basis(std::vector<Vector>& vectors) {
+std::vector<Vector> basis_of(std::vector<Vector> vectors) {
   std::vector<Vector> basis;
   for (Vector& vector : vectors) {
     make_orthonormal(vector, basis);
     basis.push_back(std::move(vector));
   }
-  vectors = std::move(basis);
+  return basis;
+}
+
+std::vector<Vector> times(std::vector<Vector> pictures, const Vector& gains) {
+  for (Vector& picture : pictures)
+    std::ranges::transform(picture, gains, picture.begin(), std::multiplies{});
+  return pictures;
 }
 
 // The weights with which the periods make the next pictures. The very strongest have no more say
@@ -56,8 +62,7 @@ void balance(std::vector<Vector>& weights, std::vector<bool>& left_out) {
     const double scale = left_out[period] ? 0 : 1 / std::max(sizes[period], strong);
     for (double& weight : weights[period]) weight *= scale;
   }
-  std::vector<Vector> columns = transposed(weights);
-  make_basis(columns);
+  std::vector<Vector> columns = basis_of(transposed(weights));
   weights = transposed(columns);
   const double usual = static_cast<double>(columns.size()) / static_cast<double>(weights.size());
   for (std::size_t period = 0; period < weights.size(); ++period) {
@@ -65,6 +70,33 @@ void balance(std::vector<Vector>& weights, std::vector<bool>& left_out) {
     left_out[period] = true;
     std::ranges::fill(weights[period], 0);
   }
+}
+
+// As many as the slab holds whole, of which one starts at this channel.
+void place_periods(CombModel& model, double channel, int channels) {
+  model.first_channel = channel - std::floor((channel - 1) / model.spacing) * model.spacing;
+  const double room = channels - model.phases - 1 - model.first_channel;
+  model.weights.resize(static_cast<std::size_t>(room / model.spacing) + 1);
+}
+
+Span periods_of(const Lattice& lattice, const CombModel& model) {
+  const auto first =
+      static_cast<int>(std::floor((lattice.first.channel - model.first_channel) / model.spacing));
+  return {std::max(first, 0),
+          std::min(first + lattice.places, static_cast<int>(model.weights.size()))};
+}
+
+// The one with the least power within a tooth's reach, in all rows.
+int faintest_phase(const Vector& mean, const CombModel& model, const Lattice& lattice) {
+  const auto phases = static_cast<int>(model.spacing);
+  const int reach = std::min(static_cast<int>(slab::extent_of(lattice.first)), phases / 4);
+  Vector sums(phases);
+  for (int phase = 0; phase < phases; ++phase) {
+    double sum = 0;
+    for (int row = 0; row < model.rows; ++row) sum += mean[row * model.phases + phase];
+    for (int away = -reach; away <= reach; ++away) sums[(phase + away + phases) % phases] += sum;
+  }
+  return static_cast<int>(std::ranges::min_element(sums) - sums.begin());
 }
 
 // Some evenly spread, and those of the strongest tracks, which need the truest pictures.
@@ -146,15 +178,18 @@ Vector floor_weights(const std::vector<Vector>& weights, Span periods, const Vec
 
 // From those in which the comb was `found`, outward for as long as its teeth show now and then.
 void keep_periods(CombModel& model, Span found, double relative_sigma) {
-  constexpr int most_empty_periods = 128;
-  constexpr double least_sigmas = 7;  // noise alone gives about 3.3
+  const int most_empty_periods = found.count() / 2;  // a comb's envelope has nulls
+  constexpr double least_sigmas = 7;                 // noise alone gives about 3.3
   const auto end_of = [&](int last, int direction) {
+    int last_shown = last;
     for (int period = last; period >= 0 && period < std::ssize(model.weights) &&
                             std::abs(period - last) < most_empty_periods;
          period += direction) {
       const Vector& weights = model.weights[period];
       const double teeth = dot(weights, weights) - weights[0] * weights[0];
-      if (teeth > std::pow(least_sigmas * relative_sigma * model.floors[period], 2)) last = period;
+      const bool shows = teeth > std::pow(least_sigmas * relative_sigma * model.floors[period], 2);
+      if (shows && std::abs(period - last_shown) <= 2) last = period;  // other lines come alone
+      if (shows) last_shown = period;
     }
     return last;
   };
@@ -219,6 +254,60 @@ class CombFitter::Fitting {
     return pictures;
   }
 
+  [[nodiscard]] Vector mean_picture() const {
+    return fold(std::vector(comb_.period_count, Vector{1.0 / comb_.period_count}))[0];
+  }
+
+  // The strongest components of these periods, by subspace iteration. Returns their weights.
+  std::vector<Vector> learn_pictures(const Vector& mean, CombModel& model) const {
+    constexpr int iterations = 4;
+    constexpr int periods_a_picture = 8;
+    const Vector floor = floor_picture(mean, model);
+    std::vector<Vector> weights(comb_.period_count);
+    for (std::size_t period = 0; period < weights.size(); ++period) {
+      weights[period].resize(std::clamp(comb_.period_count / periods_a_picture, 2, comb_pictures));
+      std::uint64_t draw = 0;
+      for (double& weight : weights[period]) weight = kernels::random_share(period, draw++) - 0.5;
+    }
+    // Noise grows with the power, and that of strong teeth would take the place of a weak comb. So
+    // each pixel counts against its mean.
+    Vector per_mean = mean;
+    for (double& value : per_mean) value = value > 0 ? 1 / value : 0;
+    std::vector<bool> left_out(weights.size());
+    for (int iteration = 0; iteration < iterations; ++iteration) {
+      std::vector<Vector> pictures = fold(weights);
+      pictures[0] = floor;
+      if (iteration == 0) pictures[1] = mean;
+      weights = weigh(times(basis_of(times(pictures, per_mean)), per_mean));
+      balance(weights, left_out);
+    }
+    model.pictures = basis_of(repeatable_pictures(weights, floor, per_mean));
+    return weigh(model.pictures);
+  }
+
+  // The floor, and those that the even and the odd periods agree on. The rest are their noise.
+  [[nodiscard]] std::vector<Vector> repeatable_pictures(const std::vector<Vector>& weights,
+                                                        const Vector& floor,
+                                                        const Vector& per_mean) const {
+    constexpr double least_agreement = 0.6;
+    std::array<std::vector<Vector>, 2> halves;
+    for (std::size_t half = 0; half < 2; ++half) {
+      std::vector<Vector> some = weights;
+      for (std::size_t period = half; period < some.size(); period += 2)
+        std::ranges::fill(some[period], 0);
+      halves[half] = fold(some);
+    }
+    std::vector<Vector> pictures{floor};
+    for (std::size_t index = 1; index < halves[0].size(); ++index) {
+      const std::vector<Vector> known = basis_of(times(pictures, per_mean));
+      std::vector<Vector> both = times({halves[0][index], halves[1][index]}, per_mean);
+      for (Vector& half : both) make_orthonormal(half, known);
+      if (dot(both[0], both[1]) < least_agreement) continue;
+      add_times(pictures.emplace_back(halves[0][index]), 1, halves[1][index]);
+    }
+    return pictures;
+  }
+
   // From the `usual` weights, with other signals kept out; or by least squares if there are none.
   [[nodiscard]] std::vector<Vector> weigh(const std::vector<Vector>& pictures,
                                           const Vector& usual = {}) const {
@@ -273,45 +362,25 @@ bool CombFitter::suits(const Lattice& lattice, const Pyramid& pyramid) {
 
 CombModel CombFitter::fit(slab::Device& device, const Pyramid& pyramid, const Lattice& lattice,
                           std::span<const SeenTrack> tracks) const {
-  constexpr int iterations = 4;
-  const double spacing = lattice.spacing;
-  const auto before = static_cast<int>(std::floor((lattice.channel_of(-0.5) - 1) / spacing));
-  CombModel model{lattice.channel_of(-0.5 - before), spacing, pyramid.levels().rows,
-                  phases_of(spacing)};
-  const auto periods =
-      static_cast<int>((pyramid.levels().at[0].cells - model.phases - 1 - model.first_channel) /
-                       spacing) +
-      1;
-  const Span found{std::max(before, 0), std::min(before + lattice.places, periods)};
+  CombModel model{.spacing = lattice.spacing,
+                  .rows = pyramid.levels().rows,
+                  .phases = phases_of(lattice.spacing)};
+  const int channels = pyramid.levels().at[0].cells;
+  // A tooth that crosses from one period into the next takes two pictures, so periods start where
+  // the comb is faintest.
+  place_periods(model, lattice.first.channel, channels);
+  const Fitting trial{*this, device, pyramid, model,
+                      sample_of(periods_of(lattice, model), model, {})};
+  place_periods(model, model.first_channel + faintest_phase(trial.mean_picture(), model, lattice),
+                channels);
 
-  // The pictures are the strongest components of a sample of the periods, by subspace iteration.
-  const std::vector<int> sample = sample_of(found, model, tracks);
-  std::vector<bool> left_out(sample.size());
-  const Fitting sampled{*this, device, pyramid, model, sample};
-  std::minstd_rand
-      random;  // NOLINT(bugprone-random-generator-seed): any start serves, if it is the same
-  std::vector<Vector> weights(
-      sample.size(), Vector(std::clamp<std::size_t>(sample.size() / 8, 2, comb_pictures), 1));
-  for (Vector& period : weights) {
-    for (std::size_t at = 1; at < period.size(); ++at)
-      period[at] = static_cast<double>(random() % 255) - 127;
-  }
-  model.pictures = sampled.fold(weights);
-  const Vector mean = model.pictures[0];
-  const Vector floor = floor_picture(mean, model);
-  for (int iteration = 0;; ++iteration) {
-    if (iteration == 0) model.pictures[1] = mean;
-    model.pictures[0] = floor;
-    make_basis(model.pictures);
-    weights = sampled.weigh(model.pictures);
-    if (iteration == iterations) break;
-    balance(weights, left_out);
-    model.pictures = sampled.fold(weights);
-  }
-
+  const Span found = periods_of(lattice, model);
+  const Fitting sampled{*this, device, pyramid, model, sample_of(found, model, tracks)};
+  const Vector mean = sampled.mean_picture();
+  const std::vector<Vector> weights = sampled.learn_pictures(mean, model);
   Vector usual;
   for (Vector& column : transposed(weights)) usual.push_back(kernels::median_of(column));
-  std::vector<int> all(periods);
+  std::vector<int> all(model.weights.size());
   std::iota(all.begin(), all.end(), 0);
   model.weights = Fitting{*this, device, pyramid, model, all}.weigh(model.pictures, usual);
 

@@ -125,6 +125,7 @@ Vector strong_direction(const std::vector<Vector>& weights) {
 struct Candidate {
   Track track;
   Vector row_powers;
+  double share = 0;  // of its picture that lies on its track; little, if that is only noise
   // Of its tooth in each period, in a mean row and over the noise's mean: all that lies on its
   // track, and what the earlier candidates do not explain.
   Vector period_powers, new_powers;
@@ -155,6 +156,7 @@ std::vector<Candidate> candidates_in(const CombModel& model, const Tracer& trace
     }
     const Track track = tracer.brightest_track(picture, steepest_slope);
     Candidate& candidate = candidates.emplace_back(Candidate{track, tracer.along(picture, track)});
+    candidate.share = dot(candidate.row_powers, candidate.row_powers) / tracer.extent();
     Vector gathered;
     for (const Vector& each : model.pictures) {
       const Vector sums = tracer.along(each, track);
@@ -177,6 +179,7 @@ std::vector<Comb> combs_in(const CombModel& model, const Track& tooth, double st
                            const NoiseKind& noise, Span own) {
   constexpr int fewest_lines = 8;
   constexpr double line_sigmas = 5;
+  constexpr double least_share = 0.25;
   const Tracer tracer{model, tooth};
   const double pixels = tracer.extent() * model.rows;
   const double sigma = noise.relative_sigma * std::sqrt(pixels) / model.rows;
@@ -189,6 +192,7 @@ std::vector<Comb> combs_in(const CombModel& model, const Track& tooth, double st
     const auto explains = [&](const Candidate& whole) {
       return is_part_of(candidate, whole, tracer);
     };
+    if (candidate.share < least_share) continue;
     if (std::ranges::count_if(candidate.new_powers, is_line) < fewest_lines ||
         std::ranges::any_of(kept, explains))
       continue;

@@ -4,6 +4,29 @@
 #include <climits>
 
 namespace multibeam::spectra {
+namespace {
+
+Fit fit_of(int seed, Piece piece, std::span<const slab::RowFit> rows) {
+  Fit fit{.seed = seed, .change = {piece.covered, piece.finest_level}};
+  // What lies beside a wide burst is most likely another, and not its skirt.
+  const bool has_skirt =
+      piece.finest_level == 0 || std::ranges::none_of(piece.rows, &Piece::Row::is_dark);
+  for (std::size_t row = 0; row < rows.size(); ++row) {
+    slab::RowCut& cut =
+        fit.cuts.emplace_back(piece.rows[row].is_dark ? slab::RowCut{} : rows[row].cut);
+    if (!has_skirt) cut.skirt_height = 0;
+    if (cut.skirt_height == 0) continue;
+    const auto middle = static_cast<int>(cut.middle);
+    const Span before = fit.change.channels;
+    fit.change = {{std::min(before.first, middle - cut.skirt_reach),
+                   std::max(before.end, middle + cut.skirt_reach + 1)},
+                  0};
+  }
+  fit.piece = std::move(piece);
+  return fit;
+}
+
+}  // namespace
 
 // The same on every device, since a round's size decides the order in which signals come out.
 Fitter::Fitter(const SlabShape& shape, device::Arena& arena)
@@ -32,10 +55,7 @@ std::vector<Fit> Fitter::fit(slab::Device& device, const slab::Levels& levels,
     const auto rows = std::span{all_rows}.subspan(seed * count, count);
     const auto has_cells = [](const slab::RowFit& row) { return row.ww > 0; };
     if (tracks[seed].sigmas == 0 || std::ranges::none_of(rows, has_cells)) continue;
-    Fit& fit = fits.emplace_back(Fit{static_cast<int>(seed), piece_of(tracks[seed], rows, levels)});
-    for (std::size_t row = 0; row < count; ++row) {
-      fit.cuts.push_back(fit.piece.rows[row].is_dark ? slab::RowCut{} : rows[row].cut);
-    }
+    fits.push_back(fit_of(static_cast<int>(seed), piece_of(tracks[seed], rows, levels), rows));
   }
   return fits;
 }
@@ -44,7 +64,7 @@ void Fitter::take_out(slab::Device& device, const slab::Levels& levels,
                       std::span<const Fit> fits) const {
   std::vector<const Fit*> in_order;
   for (const Fit& fit : fits) in_order.push_back(&fit);
-  std::ranges::stable_sort(in_order, {}, [](const Fit* fit) { return fit->piece.changed.first; });
+  std::ranges::stable_sort(in_order, {}, [](const Fit* fit) { return fit->change.channels.first; });
   // A job stores whole runs of cells, so signals that share a run go in one group.
   std::vector<Span> groups;
   std::vector<int> finest_levels;
@@ -52,9 +72,9 @@ void Fitter::take_out(slab::Device& device, const slab::Levels& levels,
   int end = INT_MIN;
   for (const Fit* fit : in_order) {
     const auto index = static_cast<int>(finest_levels.size());
-    if (fit->piece.changed.first >= end) groups.push_back({index, index});
+    if (fit->change.channels.first >= end) groups.push_back({index, index});
     ++groups.back().end;
-    end = std::max(end, fit->piece.changed.end + (slab::lane_count << fit->piece.finest_level) +
+    end = std::max(end, fit->change.channels.end + (slab::lane_count << fit->piece.finest_level) +
                             slab::lane_count);
     finest_levels.push_back(fit->piece.finest_level);
     cuts.insert(cuts.end(), fit->cuts.begin(), fit->cuts.end());

@@ -13,6 +13,7 @@ struct Fit {
   int seed = 0;
   Piece piece;
   std::vector<slab::RowCut> cuts;
+  Change change;
 };
 
 // Fits many signals at once on a device, and takes them out there.

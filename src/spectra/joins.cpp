@@ -13,17 +13,23 @@ double gap_between(double channel, Span channels) {
   return std::max({channels.first - channel, channel - (channels.end - 1), 0.0});
 }
 
-// Whether `piece` is dim, or hidden, while `other` is bright.
-bool is_absent_during(const Piece& piece, const Piece& other) {
+// Whether `piece` could be the line of `other` at another time: while the other is bright, it is
+// hidden, or plainly dim. Noise that is too high to tell says nothing.
+bool takes_turns(const Piece& piece, const Piece& other) {
+  if (piece.extent() < other.track.width / 4) return false;
   const double bright = other.usual_flux() / 2;
+  const double whole_weight = std::ranges::max(piece.parts, {}, &Piece::Part::weight).weight;
   double flux = 0;
-  double weights = 0;
-  for (std::size_t part = 0; part < piece.parts.size(); ++part) {
-    if (other.parts[part].flux < bright) continue;
-    flux += piece.parts[part].weight * piece.parts[part].flux;
-    weights += piece.parts[part].weight;
+  double precision = 0;
+  double hidden = 0;
+  for (std::size_t index = 0; index < piece.parts.size(); ++index) {
+    if (other.parts[index].flux < bright) continue;
+    const Piece::Part& part = piece.parts[index];
+    flux += part.precision * part.flux;
+    precision += part.precision;
+    hidden += whole_weight / 4 - part.weight;
   }
-  return flux <= weights * piece.usual_flux() / 3;
+  return hidden > 0 || flux + std::sqrt(precision) < precision * piece.usual_flux() / 2;
 }
 
 // The noise of a finer level follows a wide line, but not all of its curve.
@@ -36,6 +42,9 @@ bool is_left_by(const Piece& piece, const Piece& wide) {
 // Either it hugs what was taken, as the wing of a wide line does. Or it touches that, and the two
 // take turns, as the stretches of a bent line do. Two tones that cross are both there all the time.
 bool continues(const Piece& earlier, const Piece& later) {
+  constexpr double most_widening = 64;  // beyond which a line merely lies on a hump
+  if (later.track.width > most_widening * earlier.rows[earlier.rows.size() / 2].cut.count())
+    return false;
   const auto rows = static_cast<int>(later.rows.size());
   const double width = later.track.width;
   const double faint = earlier.usual_flux() / 3;
@@ -60,9 +69,7 @@ bool continues(const Piece& earlier, const Piece& later) {
   }
   if (!touches) return false;
   if (later.level < earlier.finest_level && inside > all / 2) return is_left_by(later, earlier);
-  const bool is_alike = later.extent() > earlier.track.width / 4;
-  return hugging > all / 2 ||
-         (is_alike && hugging + moved > all / 2 && is_absent_during(later, earlier));
+  return hugging > all / 2 || (hugging + moved > all / 2 && takes_turns(later, earlier));
 }
 
 Span stretches_of(Span channels, int beyond) {
@@ -97,7 +104,7 @@ void Joins::add(Piece piece, const std::vector<int>& continued) {
   // It may be the stretch that was missing between two others.
   for (const int other : continued) {
     const auto [first, second] = std::minmax({first_of(index), first_of(other)});
-    if (is_absent_during(pieces_[second], pieces_[first])) earlier_[second] = first;
+    if (takes_turns(pieces_[second], pieces_[first])) earlier_[second] = first;
   }
 }
 

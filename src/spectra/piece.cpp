@@ -65,7 +65,8 @@ double sigmas_against_flanks(const slab::TrackFit& fit, const slab::Level& level
 // A wide line stays in the levels whose noise can follow it, so that a tone on top of it is seen.
 int finest_level_of(const slab::TrackFit& fit) {
   constexpr double followed_cells = 64;
-  const int level = std::ilogb(std::max(fit.track.width / followed_cells, 1.0));
+  const int level =
+      std::ilogb(std::max(std::hypot(fit.track.width, fit.track.slope) / followed_cells, 1.0));
   return std::min(level, fit.level);
 }
 
@@ -105,7 +106,7 @@ void add_rows(Piece& piece, Rows rows, double cell_channels) {
   const bool is_plain = piece.extent() > 8 && where_it_shows(rows, sigmas_of) > 5;
   piece.rows.resize(rows.size());
   piece.parts.resize(std::min<std::size_t>(rows.size(), Piece::most_parts));
-  piece.covered = piece.changed = rows[0].cut.channels;
+  piece.covered = rows[0].cut.channels;
   for (int index = 0; index < std::ssize(rows); ++index) {
     const slab::RowFit& row = rows[index];
     const slab::RowCut& cut = row.cut;
@@ -113,14 +114,12 @@ void add_rows(Piece& piece, Rows rows, double cell_channels) {
     piece.rows[index] = {cut.channels, row.excess,
                          is_plain && !is_traced && row.ww > 0 && sigmas_of(row) < 2};
     piece.covered = joined(piece.covered, cut.channels);
-    const auto middle = static_cast<int>(cut.middle);
-    piece.changed = joined(joined(piece.changed, cut.channels),
-                           {middle - cut.skirt_reach, middle + cut.skirt_reach + 1});
     if (!(row.ww > 0)) continue;
     Piece::Part& part = piece.parts[piece.part_of(index)];
     part.flux +=
         (is_traced ? row.traced_excess * row.ww : row.excess) * cell_channels / row.per_sigma;
     part.weight += row.ww;
+    part.precision += row.ww * std::pow(row.per_sigma / cell_channels, 2);
   }
   for (Piece::Part& part : piece.parts) part.flux /= std::max(part.weight, 1e-9);
 }
@@ -130,9 +129,10 @@ void add_rows(Piece& piece, Rows rows, double cell_channels) {
 double Piece::usual_flux() const {
   double sum = 0;
   double squares = 0;
-  for (const auto [flux, weight] : parts) {
-    sum += weight * std::max(flux, 0.0);
-    squares += weight * std::max(flux, 0.0) * flux;
+  for (const Part& part : parts) {
+    const double evidence = part.precision * std::max(part.flux, 0.0);
+    sum += evidence;
+    squares += evidence * part.flux;
   }
   return sum > 0 ? squares / sum : 0;
 }

@@ -27,8 +27,9 @@ struct Piece {
     bool is_dark = false;  // its signal is plainly absent, so nothing is taken out
   };
   struct Part {
-    double flux = 0;  // power times channels
-    double weight = 0;
+    double flux = 0;       // power times channels
+    double weight = 0;     // of its cells that are not missing
+    double precision = 0;  // one over the flux's variance
   };
 
   slab::Track track;
@@ -40,7 +41,6 @@ struct Piece {
   std::vector<Row> rows;
   std::vector<Part> parts;
   Span covered;      // by its cuts
-  Span changed;      // by taking it out
   double power = 0;  // over the noise's mean, as if it were all in one channel
   double steadiness = 0;
   Profile profile;
