@@ -262,7 +262,7 @@ LANES_FUNCTION Climber fit_track(const FitTracks& kernel, const Seed& seed, bool
     tilts = false;
   }
   const float sigmas = best.sigmas;
-  if (slope * lasting_rows < extent * 0.67F) {
+  if (slope * lasting_rows < extent * 1.5F) {
     const Climber steady =
         climb(levels, with_slope(best, 0, levels.rows), {false, true}, later_step, 0);
     if (is_as_good(steady, sigmas)) best = steady;

@@ -78,7 +78,7 @@ Span stretches_of(Span channels, int beyond) {
 
 }  // namespace
 
-std::vector<int> Joins::continued_by(const Piece& piece) const {
+std::vector<int> Joins::near(const Piece& piece) const {
   std::vector<int> near;
   const Span stretches =
       stretches_of(piece.covered, static_cast<int>(piece.extent() + unresolved_channels));
@@ -89,12 +89,25 @@ std::vector<int> Joins::continued_by(const Piece& piece) const {
   }
   std::ranges::sort(near);
   near.erase(std::unique(near.begin(), near.end()), near.end());
-  std::erase_if(near, [&](int earlier) { return !continues(pieces_[earlier], piece); });
   return near;
+}
+
+std::vector<int> Joins::continued_by(const Piece& piece) const {
+  std::vector<int> continued = near(piece);
+  std::erase_if(continued, [&](int earlier) { return !continues(pieces_[earlier], piece); });
+  return continued;
 }
 
 void Joins::add(Piece piece, const std::vector<int>& continued) {
   const auto index = static_cast<int>(pieces_.size());
+  for (const int earlier : continued.empty() ? near(piece) : std::vector<int>{}) {
+    const Piece& wide = pieces_[earlier];
+    if (piece.level < wide.finest_level &&
+        std::abs(piece.track.channel - wide.track.channel) < wide.extent()) {
+      powers_within_[earlier] += piece.power;
+    }
+  }
+  powers_within_.push_back(0);
   const Span stretches = stretches_of(piece.covered, 0);
   for (int stretch = stretches.first; stretch < stretches.end; ++stretch) {
     by_stretch_[stretch].push_back(index);
@@ -119,7 +132,10 @@ std::vector<Joins::Line> Joins::lines() const {
     lines[piece].first = &pieces_[piece];
     ++lines[first_of(piece)].pieces;
   }
-  std::erase_if(lines, [](const Line& line) { return line.pieces == 0; });
+  std::erase_if(lines, [&](const Line& line) {
+    return line.pieces == 0 ||
+           powers_within_[line.first - pieces_.data()] > line.first->power * 2 / 3;
+  });
   return lines;
 }
 

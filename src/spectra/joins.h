@@ -18,13 +18,16 @@ class Joins {
     const Piece* first = nullptr;
     int pieces = 0;
   };
+  // Without those that turned out to be many narrow ones.
   [[nodiscard]] std::vector<Line> lines() const;
 
  private:
+  [[nodiscard]] std::vector<int> near(const Piece& piece) const;
   [[nodiscard]] int first_of(int piece) const;
 
   std::vector<Piece> pieces_;
-  std::vector<int> earlier_;  // a piece of the same line, or itself if it is the first
+  std::vector<int> earlier_;           // a piece of the same line, or itself if it is the first
+  std::vector<double> powers_within_;  // of the other lines that were later found on it
   std::unordered_map<int, std::vector<int>> by_stretch_;
 };
 

@@ -14,6 +14,7 @@ using kernels::slab::extent_of;
 using kernels::slab::Track;
 
 constexpr int fewest_teeth = 8;
+constexpr int many_teeth = 48;
 constexpr int most_empty_places = 64;
 constexpr int most_strangers = 256;  // other tracks, between one tooth and the next
 
@@ -78,13 +79,20 @@ class Finder {
 
   std::vector<Lattice> run() {
     std::vector<Lattice> lattices;
-    for (const Gap& gap : common_gaps()) {
-      if (taken_[gap.from] || taken_[gap.to]) continue;
-      std::vector<Tooth> teeth{{gap.from, 0}, {gap.to, 1}};
-      grow(teeth);
-      for (int thinnings = 0; thinnings < 3 && thin_out(teeth); ++thinnings) grow(teeth);
-      if (std::optional<Lattice> lattice = lattice_of(teeth))
-        lattices.push_back(std::move(*lattice));
+    const std::vector<Gap> gaps = common_gaps();
+    // Long combs go first, or a stretch of two of them could pass for a short one.
+    for (const int least_teeth : {many_teeth, fewest_teeth}) {
+      std::vector<double> tried_gaps(tracks_.size());  // with which each track was last a tooth
+      for (const Gap& gap : gaps) {
+        const bool is_tried =
+            std::abs(tried_gaps[gap.from] - gap.channels) < 2 * tolerance_of(tracks_[gap.from]);
+        if (is_tried || taken_[gap.from] || taken_[gap.to]) continue;
+        const std::vector<Tooth> teeth = grown_from(gap);
+        if (std::ssize(teeth) < least_teeth) continue;
+        for (const Tooth& tooth : teeth) tried_gaps[tooth.track] = gap.channels;
+        if (are_several_combs(teeth)) continue;
+        if (auto lattice = lattice_of(teeth)) lattices.push_back(std::move(*lattice));
+      }
     }
     return lattices;
   }
@@ -122,7 +130,8 @@ class Finder {
   }
 
   // At both ends. Teeth are in the order of their places.
-  void grow(std::vector<Tooth>& teeth) const {
+  [[nodiscard]] std::vector<Tooth> grown_from(const Gap& gap) const {
+    std::vector<Tooth> teeth{{gap.from, 0}, {gap.to, 1}};
     const Track model = median_track(teeth);
     const double tolerance = tolerance_of(model);
     Ruler ruler = ruler_of(teeth);
@@ -148,23 +157,43 @@ class Finder {
     std::erase_if(teeth, [&](const Tooth& tooth) {
       return std::abs(tracks_[tooth.track].channel - ruler.channel_of(tooth.place)) > tolerance;
     });
+    return teeth;
   }
 
-  // Two combs of one spacing can pass for one of a fraction of it, with places that are never
-  // filled. Returns whether it kept only the fuller comb.
-  static bool thin_out(std::vector<Tooth>& teeth) {
+  // Whether some of every so many places are plainly ahead of the others, at the start or the end.
+  [[nodiscard]] bool are_out_of_step(std::span<const Tooth> teeth, int every) const {
+    const Ruler ruler = ruler_of(teeth);
+    const double extent = extent_of(median_track(teeth));
+    for (const int row : {0, rows_ - 1}) {
+      std::vector<std::vector<double>> misses(every);
+      for (const auto [track, place] : teeth) {
+        misses[(place - teeth[0].place) % every].push_back(tracks_[track].channel_in(row, rows_) -
+                                                           ruler.channel_of(place));
+      }
+      std::vector<double> medians;
+      for (std::vector<double>& some : misses) {
+        if (some.size() < 2 * fewest_teeth) return false;
+        medians.push_back(kernels::median_of(some));
+      }
+      const auto [least, most] = std::ranges::minmax(medians);
+      const double error = extent / std::sqrt(std::ssize(teeth) / every);
+      if (most - least > 0.2 + extent / 50 + error / 4) return true;
+    }
+    return false;
+  }
+
+  // Combs of one spacing can pass for one of a fraction of it, whose places are not all filled, or
+  // not quite in step.
+  [[nodiscard]] bool are_several_combs(std::span<const Tooth> teeth) const {
     constexpr int most_fractions = 32;
-    for (int every = 2; every <= most_fractions && std::ssize(teeth) >= 4 * every; ++every) {
+    constexpr int most_combs = 4;
+    for (int every = 2; every <= most_fractions && std::ssize(teeth) / every >= 4; ++every) {
       const int first = teeth[0].place;
       std::vector<int> counts(every);
       for (const Tooth& tooth : teeth) ++counts[(tooth.place - first) % every];
       const auto [least, most] = std::ranges::minmax_element(counts);
-      if (*most < fewest_teeth + 8 * *least + std::log2(every) - 1) continue;
-      const auto fullest = static_cast<int>(most - counts.begin());
-      std::erase_if(teeth,
-                    [&](const Tooth& tooth) { return (tooth.place - first) % every != fullest; });
-      for (Tooth& tooth : teeth) tooth.place = (tooth.place - first) / every;
-      return true;
+      const bool has_gaps = *most >= fewest_teeth + 8 * *least + std::log2(every) - 1;
+      if (has_gaps || (every <= most_combs && are_out_of_step(teeth, every))) return true;
     }
     return false;
   }
@@ -189,7 +218,7 @@ class Finder {
   }
 
   // Signals far apart are also evenly spaced when someone has planted them, and each must keep its
-  // row. So those must be many, strong, and in step to an eighth of a channel.
+  // row. So those must be many, strong, and in step to a fifth of a channel.
   [[nodiscard]] bool are_locked(std::span<const Tooth> teeth, const Ruler& ruler) const {
     std::vector<double> sigmas, misses;
     for (const Tooth& tooth : teeth) {
@@ -197,13 +226,12 @@ class Finder {
       sigmas.push_back(seen.sigmas);
       misses.push_back(std::abs(seen.track.channel - ruler.channel_of(tooth.place)));
     }
-    return teeth.size() >= 48 && kernels::median_of(sigmas) >= 20 &&
-           kernels::median_of(misses) < 0.125;
+    return teeth.size() >= many_teeth && kernels::median_of(sigmas) >= 20 &&
+           kernels::median_of(misses) < 0.2;
   }
 
   std::optional<Lattice> lattice_of(std::span<const Tooth> teeth) {
     const auto count = static_cast<double>(teeth.size());
-    if (count < fewest_teeth) return std::nullopt;
     const Ruler ruler = ruler_of(teeth);
     if (!is_close(ruler.spacing()) && !are_locked(teeth, ruler)) return std::nullopt;
     Lattice lattice{median_track(teeth), ruler.spacing(), teeth.back().place - teeth[0].place + 1};

@@ -181,6 +181,23 @@ Curve shared_curve(std::span<const Curve> curves, double noise) {
   return shared;
 }
 
+// Forgets the stretches that are plainly above the other curves. A wide line may be too faint to
+// stand out in any one bin, and would lose to the shape what the shape took in.
+void forget_raised(Curve& curve, const Curve& shared, double noise) {
+  Curve excess = curve;
+  add_times(excess, -1, shared);
+  for (double& value : excess) value = std::abs(value) < 4 * noise ? value : 0;  // left out anyway
+  for (const std::ptrdiff_t bins : {3, 8}) {
+    for (std::ptrdiff_t first = 0; first + bins <= std::ssize(curve); ++first) {
+      const double sum = std::reduce(excess.begin() + first, excess.begin() + first + bins);
+      if (!(sum > 3 * noise * std::sqrt(bins))) continue;
+      const std::ptrdiff_t end = std::min(first + bins + bins / 2, std::ssize(curve));
+      std::fill(curve.begin() + std::max<std::ptrdiff_t>(first - bins / 2, 0), curve.begin() + end,
+                unknown);
+    }
+  }
+}
+
 // Takes out what stands above its neighbours. A flank that only rises or falls is its own median.
 Curve without_lines(const Curve& curve, double noise) {
   constexpr std::ptrdiff_t most_reach = 12;
@@ -237,7 +254,14 @@ std::vector<float> passband_gains(const io::Filterbank& filterbank, const io::Sl
     const double offset = median_known(offsets);
     for (double& value : curve) value -= offset;
   }
-  const Curve shared = without_lines(shared_curve(curves, noise), mean_noise);
+  const Curve with_lines = shared_curve(curves, noise);
+  const double own_share = 1 / static_cast<double>(curves.size());
+  for (Curve& curve : curves) forget_raised(curve, with_lines, noise * std::sqrt(1 - own_share));
+  Curve shared = shared_curve(curves, noise);
+  for (std::size_t bin = 0; bin < shared.size(); ++bin) {
+    if (!std::isfinite(shared[bin])) shared[bin] = with_lines[bin];
+  }
+  shared = without_lines(shared, mean_noise);
 
   Curve places, power;
   for (std::size_t bin = 0; bin < bins.size(); ++bin) {

@@ -37,16 +37,18 @@ double sigmas_against_flanks(const slab::TrackFit& fit, const slab::Level& level
   const auto nearest = static_cast<int>(std::ceil(1.5 * cells));
   const int farthest = std::min(static_cast<int>(8 * cells), middle - 1);
 
-  std::vector<double> differences;
-  for (int at = nearest; at < slab::flank_tracks; ++at) {
-    const double difference = std::abs(fit.flanks[at] - fit.flanks[at - nearest]);
-    if (!std::isnan(difference)) differences.push_back(difference);
-  }
   const double expected = std::sqrt(1 + 2 * level.correlation * (1 - 1 / cells));
   double spread = 1;
-  if (const double count = static_cast<double>(differences.size()) / cells; count >= 8) {
+  for (const int first : {0, middle}) {
+    std::vector<double> differences;
+    for (int at = first + nearest; at < first + middle; ++at) {
+      const double difference = std::abs(fit.flanks[at] - fit.flanks[at - nearest]);
+      if (!std::isnan(difference)) differences.push_back(difference);
+    }
+    const double count = static_cast<double>(differences.size()) / cells;
+    if (count < 6) continue;
     const double measured = kernels::median_of(differences) / median_difference / expected;
-    if (measured > 1 + 3 * spread_error / std::sqrt(count)) spread = measured;
+    if (measured > 1 + 3.5 * spread_error / std::sqrt(count)) spread = std::max(spread, measured);
   }
 
   std::vector<double> below, above, both;

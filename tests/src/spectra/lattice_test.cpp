@@ -60,13 +60,13 @@ TEST_P(LatticeTest, FindsACombThatLacksMostOfItsTeeth) {
 
 TEST_P(LatticeTest, TwoCombsAreNotOneOfAFractionOfTheirSpacing) {
   add_comb(1000, 360, 500, 0.7, 17);
-  add_comb(1000 + 360.0 / (3 + GetParam() % 3), 360, 500, 0.7, 17);
+  add_comb(1000 + 360.0 / (2 + GetParam() % 4) + 2, 360, 500, 0.7, 17);
   const std::vector<Lattice> lattices = find();
   EXPECT_EQ(lattices.size(), 2);
   for (const Lattice& lattice : lattices) EXPECT_NEAR(lattice.spacing, 360, 0.01);
 }
 
-INSTANTIATE_TEST_SUITE_P(Seeds, LatticeTest, testing::Range(0, 12));
+INSTANTIATE_TEST_SUITE_P(Seeds, LatticeTest, testing::Range(0, 40));
 
 }  // namespace
 }  // namespace multibeam::spectra

@@ -86,7 +86,12 @@ class Searching : public OnEachDevice {
   }
 
   static void expect_each_once(const Rows& rows, const std::vector<Tone>& tones) {
-    EXPECT_EQ(rows.size(), tones.size());
+    std::string found;
+    for (const io::Detection& row : rows) {
+      found += fmt::format("\n{:.1f} Hz, {:.3f} Hz/s, {:.1f} Hz wide, snr {:.1f}",
+                           row.frequency_hz - center_hz, row.drift_hz_s, row.width_hz, row.snr);
+    }
+    EXPECT_EQ(rows.size(), tones.size()) << found;
     for (const Tone& tone : tones) {
       EXPECT_EQ(std::ranges::count_if(rows, [&](const auto& row) { return tone.matches(row); }), 1)
           << tone.offset_hz << " Hz, " << tone.drift_hz_s << " Hz/s";
