@@ -106,6 +106,7 @@ bool Cleaner::run_round() {
 }
 
 bool Cleaner::take_out_combs(const std::vector<Fit>& fits) {
+  constexpr int most_models = 2;  // the second is for a comb that the first found too weak
   std::vector<SeenTrack> tracks;
   for (const Fit& fit : fits) tracks.push_back({fit.piece.track, fit.piece.strength.sigmas});
   std::vector<Lattice> lattices = find_lattices(tracks, wanted_.rows, wanted_.channel_hz);
@@ -115,16 +116,22 @@ bool Cleaner::take_out_combs(const std::vector<Fit>& fits) {
       return std::abs(lattice.spacing - old.spacing) < 1 && middle > old.channel_of(0) &&
              middle < old.channel_of(old.places);
     };
-    return !CombFitter::suits(lattice, work_.pyramid) || std::ranges::any_of(modelled_, left_it);
+    return !CombFitter::suits(lattice, work_.pyramid) ||
+           std::ranges::count_if(modelled_, left_it) >= most_models;
   });
   if (lattices.empty()) return false;
   const Lattice& lattice = *std::ranges::max_element(
       lattices, {}, [](const Lattice& each) { return each.members.size(); });
 
   const CombModel model = work_.comb_fitter.fit(device_, work_.pyramid, lattice, tracks);
-  std::ranges::move(combs_in(model, lattice.first, work_.shape.steepest_slope,
-                             work_.pyramid.noise(), wanted_.own),
-                    std::back_inserter(combs_));
+  const std::vector<Comb> known = combs_;
+  for (const Comb& comb : combs_in(model, lattice.first, work_.shape.steepest_slope,
+                                   work_.pyramid.noise(), wanted_.own)) {
+    const auto is_known = [&](const Comb& old) {
+      return comb.signal && old.has_left(comb.signal->track, wanted_.rows);
+    };
+    if (std::ranges::none_of(known, is_known)) combs_.push_back(comb);
+  }
   modelled_.push_back(
       {{model.first_channel}, model.spacing, static_cast<int>(model.weights.size())});
   work_.comb_fitter.flatten(device_, work_.pyramid, model);

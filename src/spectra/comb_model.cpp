@@ -17,7 +17,7 @@ constexpr double least_extent = 5;
 constexpr double least_spacing = 2 * least_extent;
 
 int phases_of(double spacing) {
-  return (static_cast<int>(spacing) + 2 + lane_count) / lane_count * lane_count;
+  return (static_cast<int>(spacing * 1.02) + 3 + lane_count) / lane_count * lane_count;
 }
 
 // Columns for rows.
@@ -84,6 +84,35 @@ Span periods_of(const Lattice& lattice, const CombModel& model) {
       static_cast<int>(std::floor((lattice.first.channel - model.first_channel) / model.spacing));
   return {std::max(first, 0),
           std::min(first + lattice.places, static_cast<int>(model.weights.size()))};
+}
+
+std::vector<int> all_of(Span periods) {
+  std::vector<int> all(periods.count());
+  std::iota(all.begin(), all.end(), periods.first);
+  return all;
+}
+
+// In channels, if it is more than the changing strengths of overlapping teeth would give.
+double shift_between(const Vector& early, const Vector& late, const CombModel& model,
+                     const Lattice& lattice) {
+  const auto phases = static_cast<int>(std::lround(model.spacing));
+  const double extent = slab::extent_of(lattice.first);
+  const int reach = std::min(static_cast<int>(extent), phases / 2);
+  Vector products;
+  for (int shift = -reach; shift <= reach; ++shift) {
+    double& product = products.emplace_back();
+    for (int row = 0; row < model.rows; ++row) {
+      for (int phase = 0; phase < phases; ++phase) {
+        product += early[row * model.phases + phase] *
+                   late[row * model.phases + (phase + shift + phases) % phases];
+      }
+    }
+  }
+  const auto best = std::max_element(products.begin() + 1, products.end() - 1);
+  const double shift =
+      static_cast<double>(best - products.begin() - reach) +
+      std::clamp((best[1] - best[-1]) / (2 * (2 * best[0] - best[1] - best[-1])), -0.5, 0.5);
+  return std::abs(shift) > extent / 25 ? shift : 0;
 }
 
 // The one with the least power within a tooth's reach, in all rows.
@@ -260,7 +289,7 @@ class CombFitter::Fitting {
 
   // The strongest components of these periods, by subspace iteration. Returns their weights.
   std::vector<Vector> learn_pictures(const Vector& mean, CombModel& model) const {
-    constexpr int iterations = 4;
+    constexpr int iterations = 6;
     constexpr int periods_a_picture = 8;
     const Vector floor = floor_picture(mean, model);
     std::vector<Vector> weights(comb_.period_count);
@@ -366,13 +395,21 @@ CombModel CombFitter::fit(slab::Device& device, const Pyramid& pyramid, const La
                   .rows = pyramid.levels().rows,
                   .phases = phases_of(lattice.spacing)};
   const int channels = pyramid.levels().at[0].cells;
+  place_periods(model, lattice.first.channel, channels);
+  const auto mean_over = [&](Span periods) {
+    return Fitting{*this, device, pyramid, model, all_of(periods)}.mean_picture();
+  };
+  // The fits of teeth that overlap can give a lattice that leans from one comb to the other.
+  const Span seen = periods_of(lattice, model);
+  const int middle = (seen.first + seen.end) / 2;
+  Vector early = mean_over({seen.first, middle});
+  const Vector late = mean_over({middle, seen.end});
+  const double middle_channel = model.first_channel + middle * model.spacing;
+  model.spacing += shift_between(early, late, model, lattice) / (seen.count() / 2.0);
   // A tooth that crosses from one period into the next takes two pictures, so periods start where
   // the comb is faintest.
-  place_periods(model, lattice.first.channel, channels);
-  const Fitting trial{*this, device, pyramid, model,
-                      sample_of(periods_of(lattice, model), model, {})};
-  place_periods(model, model.first_channel + faintest_phase(trial.mean_picture(), model, lattice),
-                channels);
+  add_times(early, 1, late);
+  place_periods(model, middle_channel + faintest_phase(early, model, lattice), channels);
 
   const Span found = periods_of(lattice, model);
   const Fitting sampled{*this, device, pyramid, model, sample_of(found, model, tracks)};
@@ -380,9 +417,8 @@ CombModel CombFitter::fit(slab::Device& device, const Pyramid& pyramid, const La
   const std::vector<Vector> weights = sampled.learn_pictures(mean, model);
   Vector usual;
   for (Vector& column : transposed(weights)) usual.push_back(kernels::median_of(column));
-  std::vector<int> all(model.weights.size());
-  std::iota(all.begin(), all.end(), 0);
-  model.weights = Fitting{*this, device, pyramid, model, all}.weigh(model.pictures, usual);
+  const Span all{0, static_cast<int>(model.weights.size())};
+  model.weights = Fitting{*this, device, pyramid, model, all_of(all)}.weigh(model.pictures, usual);
 
   const double level = model.floor_per_weight();
   const double sigma = usual[0] * level * pyramid.noise().relative_sigma;
@@ -394,9 +430,8 @@ CombModel CombFitter::fit(slab::Device& device, const Pyramid& pyramid, const La
 
 void CombFitter::flatten(slab::Device& device, const Pyramid& pyramid,
                          const CombModel& model) const {
-  std::vector<int> all(model.weights.size());
-  std::iota(all.begin(), all.end(), 0);
-  const Fitting fitting{*this, device, pyramid, model, all};
+  const Fitting fitting{*this, device, pyramid, model,
+                        all_of({0, static_cast<int>(model.weights.size())})};
   fitting.put_pictures(model.pictures);
   fitting.put_weights(model.weights);
   const double level = model.floor_per_weight();

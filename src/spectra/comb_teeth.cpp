@@ -175,6 +175,17 @@ std::vector<Candidate> candidates_in(const CombModel& model, const Tracer& trace
 
 }  // namespace
 
+bool Comb::has_left(const Track& track, int rows) const {
+  const double extent = slab::extent_of(lattice.first);
+  const double share = slab::extent_of(track) / extent;
+  // The periods that the slab's ends cut short were not modelled.
+  constexpr int places_beyond = 2;
+  const double place = std::round((track.channel - lattice.first.channel) / lattice.spacing);
+  return place >= -places_beyond && place < lattice.places + places_beyond && share > 1 / 3.0 &&
+         share < 2 && std::abs(track.channel - lattice.channel_of(place)) < extent / 2 &&
+         std::abs(track.slope - lattice.first.slope) * rows < extent;
+}
+
 std::vector<Comb> combs_in(const CombModel& model, const Track& tooth, double steepest_slope,
                            const NoiseKind& noise, Span own) {
   constexpr int fewest_lines = 8;
@@ -211,10 +222,6 @@ std::vector<Comb> combs_in(const CombModel& model, const Track& tooth, double st
                      .lines = static_cast<int>(lines),
                      .spacing_channels = model.spacing};
     }
-    // The periods that the slab's ends cut short were not modelled.
-    constexpr int places_beyond = 2;
-    comb.lattice.first.channel -= places_beyond * model.spacing;
-    comb.lattice.places += 2 * places_beyond;
   }
   return combs;
 }

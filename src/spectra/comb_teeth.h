@@ -11,6 +11,9 @@ namespace multibeam::spectra {
 struct Comb {
   Lattice lattice;
   std::optional<Signal> signal;  // if it has a tooth in the slab's own channels
+
+  // Whether the track is what the model left of a tooth. A tone along one is far narrower.
+  [[nodiscard]] bool has_left(const slab::Track& track, int rows) const;
 };
 
 // The transmitters in a model. Satellites share a spacing, but each has its own drift, and its own

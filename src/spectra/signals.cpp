@@ -23,7 +23,7 @@ Signal signal_of(const Joins::Line& line) {
 // Wider than is sought, by more than a width's error. A tone that wanders a little is still a tone.
 bool is_hump(const Signal& signal, const Wanted& wanted) {
   const double widest = std::max(wanted.widest_channels, 2 + std::abs(signal.track.slope) / 2.0);
-  return signal.track.width > widest * (1.15 + 4 / signal.strength.sigmas);
+  return signal.track.width > widest * (1.15 + 10 / signal.strength.sigmas);
 }
 
 // Two slabs may place one signal a little differently, so both report what is close to their seam.
@@ -103,10 +103,8 @@ std::vector<Signal> signals_of(const Cleaner& cleaner, const Wanted& wanted) {
   std::vector<Signal> signals;
   for (const Joins::Line& line : cleaner.joins().lines()) {
     const Piece& piece = *line.first;
-    const auto holds_it = [&](const Comb& comb) {
-      return comb.lattice.holds(piece.track, wanted.rows);
-    };
-    if (piece.too_steep || piece.in_burst || std::ranges::any_of(cleaner.combs(), holds_it))
+    const auto left_it = [&](const Comb& comb) { return comb.has_left(piece.track, wanted.rows); };
+    if (piece.too_steep || piece.in_burst || std::ranges::any_of(cleaner.combs(), left_it))
       continue;
     signals.push_back(signal_of(line));
   }
