@@ -59,9 +59,10 @@ double sigmas_against_flanks(const slab::TrackFit& fit, const slab::Level& level
     if (!std::isnan(high)) above.push_back(high);
     if (!std::isnan(low + high)) both.push_back((low + high) / 2);
   }
-  return fit.sigmas / spread -
-         std::max({clear_median(below, cells, 4), clear_median(above, cells, 4),
-                   clear_median(both, cells / 2, 3)});
+  const double raised = std::max({clear_median(below, cells, 4), clear_median(above, cells, 4),
+                                  clear_median(both, cells / 2, 3)});
+  // The fit has climbed to the highest place on a step, so it must beat the median by a margin.
+  return fit.sigmas / spread - 1.25 * raised;
 }
 
 // A wide line stays in the levels whose noise can follow it, so that a tone on top of it is seen.
