@@ -8,6 +8,7 @@
 #define LANES_FUNCTION inline HWY_NOINLINE
 #define LANES_UNROLL HWY_UNROLL(4)
 #define LANES_UNROLL_ALL HWY_UNROLL(12)
+// NOLINTBEGIN(modernize-loop-convert): LANES_EACH mostly indexes several arrays
 #define LANES_EACH HWY_UNROLL(8) for (int part = 0; part < parts; ++part)
 
 namespace multibeam::kernels::slab::HWY_NAMESPACE {
@@ -193,3 +194,4 @@ class TeamSums {
 };
 
 }  // namespace multibeam::kernels::slab::HWY_NAMESPACE
+// NOLINTEND(modernize-loop-convert)

@@ -45,7 +45,7 @@ LANES_FUNCTION void measure_flanks(const Levels& levels, const Climber& fit, Tra
   static_assert(flank_tracks == team_size * lane_count);
   const Scale scale{fit.scale.level, fit.scale.level};
   const Filter<float> filter = filter_of(fit.track.slope, fit.track.width, scale);
-  const auto last = static_cast<int>(filter.reach + 0.5F);
+  const auto last = static_cast<int>(std::floor(filter.reach + 0.5F));
   for (int share = first_share(); share < team_size; share += share_step) {
     Lanes excess = 0, squares = 0;
     float whole_squares = 0;

@@ -147,7 +147,7 @@ LANES_FUNCTION void measure_block(const Level& level, int row, Span block, float
 // its level expects. A block starts on an even run.
 LANES_FUNCTION void halve_block(const MeasureNoise& kernel, int row, Span block) {
   const Level& level = kernel.level;
-  const Mask in_first = lane_numbers() < lane_count / 2;
+  const Mask in_first = lane_numbers() < lane_count / 2.0F;
   const Lanes place = lane_numbers() * 2 - select(in_first, -0.5F, lane_count - 0.5F);
   for (int run = block.first; run < block.end; run += 2) {
     const int first = run * lane_count;

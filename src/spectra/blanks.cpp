@@ -116,8 +116,9 @@ std::vector<io::Omission> Blanks::omissions(const Layout& layout) const {
     const io::Region region = layout.region_of(slab);
     return io::Region{.start_s = region.start_s, .end_s = region.end_s};
   };
-  std::vector<io::Omission> omissions;
   const std::vector<Run> channels = runs_of(of_channels_, own.rows);
+  std::vector<io::Omission> omissions;
+  omissions.reserve(channels.size());
   for (const Run& run : channels) {
     omissions.push_back(
         {layout.region_of({read.first_channel + run.first, run.count, own.first_row, own.rows}),

@@ -97,6 +97,7 @@ bool Cleaner::run_round() {
   if (leads.empty()) return false;
   const auto least_sigmas = static_cast<float>(fit_share * threshold_.sigmas_at(0));
   std::vector<slab::Seed> seeds;
+  seeds.reserve(leads.size());
   for (const Lead* lead : leads) {
     seeds.push_back({lead->peak.seed.track, lead->peak.seed.level, least_sigmas});
   }
@@ -108,6 +109,7 @@ bool Cleaner::run_round() {
 bool Cleaner::take_out_combs(const std::vector<Fit>& fits) {
   constexpr int most_models = 2;  // the second is for a comb that the first found too weak
   std::vector<SeenTrack> tracks;
+  tracks.reserve(fits.size());
   for (const Fit& fit : fits) tracks.push_back({fit.piece.track, fit.piece.strength.sigmas});
   std::vector<Lattice> lattices = find_lattices(tracks, wanted_.rows, wanted_.channel_hz);
   std::erase_if(lattices, [&](const Lattice& lattice) {

@@ -14,7 +14,7 @@ using slab::lane_count;
 
 constexpr int most_picture_pixels = 1 << 17;
 constexpr double least_extent = 5;
-constexpr double least_spacing = 2 * least_extent;
+constexpr double least_spacing = 1.9 * least_extent;  // once it has been corrected
 
 int phases_of(double spacing) {
   return (static_cast<int>(spacing * 1.02) + 3 + lane_count) / lane_count * lane_count;

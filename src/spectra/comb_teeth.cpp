@@ -23,7 +23,8 @@ class Tracer {
     Vector sums(model_.rows);
     for (int row = 0; row < model_.rows; ++row) {
       const double middle = track.channel_in(row, model_.rows);
-      for (double place = std::ceil(middle - half_); place < middle + half_; ++place) {
+      for (auto place = static_cast<int>(std::ceil(middle - half_)); place < middle + half_;
+           ++place) {
         sums[row] += times(place - middle) * picture[row * model_.phases + phase_of(place)];
       }
     }
@@ -38,9 +39,9 @@ class Tracer {
     const int rows = model_.rows;
     const auto cells = static_cast<int>(std::ceil(2 * model_.spacing / half_));
     const double cell_channels = model_.spacing / cells;
-    std::vector<Vector> filtered;  // [cell][row]
+    std::vector<Vector> filtered(cells);  // [cell][row]
     for (int cell = 0; cell < cells; ++cell)
-      filtered.push_back(along(picture, {cell * cell_channels}));
+      filtered[cell] = along(picture, {cell * cell_channels});
     const double step = 2 * cell_channels / rows;
     const int slopes = std::min(static_cast<int>(steepest_slope / step), most_slopes);
     Track best{0, 0, width_};
@@ -112,12 +113,10 @@ class Tracer {
 };
 
 // Of the period that has nearly the most, as another signal may swell a few.
-Vector strong_direction(const std::vector<Vector>& weights) {
-  std::vector<const Vector*> periods;
-  for (const Vector& period : weights) periods.push_back(&period);
-  std::ranges::stable_sort(periods, std::greater{},
-                           [](const Vector* each) { return dot(*each, *each); });
-  Vector direction = *periods[periods.size() / 64 + 2];
+Vector strong_direction(std::vector<Vector> weights) {
+  std::ranges::stable_sort(weights, std::greater{},
+                           [](const Vector& each) { return dot(each, each); });
+  Vector direction = weights[weights.size() / 64 + 2];
   make_orthonormal(direction, {});
   return direction;
 }

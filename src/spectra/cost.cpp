@@ -1,5 +1,6 @@
 #include "src/spectra/cost.h"
 
+#include "src/spectra/passband_sample.h"
 #include "src/spectra/slab_reader.h"
 #include "src/spectra/workspace.h"
 
@@ -13,9 +14,9 @@ struct Rates {
 };
 
 // Of one core of an AMD EPYC, and of an H100.
-constexpr Rates core_rates{1.5e8, 2.5e10, 4e5};
+constexpr Rates core_rates{2e8, 2e10, 1e6};
 constexpr Rates gpu_rates{4e10, 2e12, 2e7};
-constexpr double read_pixels_s = 8e8;
+constexpr double read_pixels_s = 5e8;
 
 }  // namespace
 
@@ -33,6 +34,12 @@ Cost cost_of(const Layout& layout, const Threshold& threshold, bool on_gpu) {
   (on_gpu ? cost.gpu_s : cost.core_s) +=
       1 / rates.pixels_s + slab_s / shape.rows / shape.most_channels;
 
+  const io::FilterbankInfo& info = layout.info();
+  if (const std::int64_t coarse = info.channels_per_coarse; coarse > 0) {
+    const std::int64_t read = std::max(coarse, info.chunk_channels) * info.rows;
+    cost.passband_bytes =
+        (2 * coarse + std::min(read, passband_sample_pixels)) * std::int64_t{sizeof(float)};
+  }
   constexpr std::int64_t signals_bytes = 24 << 20;  // of a crowded slab, and for its reader
   const std::int64_t pinned_bytes =
       2 * piece_pixels(layout.info(), shape) * std::int64_t{sizeof(float)};

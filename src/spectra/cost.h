@@ -12,6 +12,7 @@ struct Cost {
   // For each pixel that is read.
   double core_s = 0;
   double gpu_s = 0;
+  std::int64_t passband_bytes = 0;
   // Of one worker.
   std::int64_t host_bytes = 0;
   std::int64_t gpu_bytes = 0;

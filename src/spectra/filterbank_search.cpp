@@ -63,6 +63,7 @@ class FilterbankSearch final : public run::Search {
       if (!layout) continue;
       costs_.back() =
           cost_of(*layout, Threshold::of(sources_[input].settings), !limits_.gpus.empty());
+      passband_bytes_ = std::max(passband_bytes_, devices() * costs_.back().passband_bytes);
       worker_bytes_ = std::max(worker_bytes_, costs_.back().host_bytes);
       worker_gpu_bytes_ = std::max(worker_gpu_bytes_, costs_.back().gpu_bytes);
     }
@@ -114,7 +115,7 @@ class FilterbankSearch final : public run::Search {
   [[nodiscard]] run::Forecast forecast(
       const std::function<bool(std::int64_t)>& to_do) const override {
     const int workers = workers_ * devices();
-    run::Forecast ahead{.memory_bytes = program_bytes + workers * worker_bytes_,
+    run::Forecast ahead{.memory_bytes = program_bytes + passband_bytes_ + workers * worker_bytes_,
                         .gpu_memory_bytes = workers_ * worker_gpu_bytes_,
                         .ways_to_shorten = "lower `max_drift_hz_s`, or select with `frequency_hz`"};
     for (std::int64_t id = 0; id < tasks(); ++id) {
@@ -229,7 +230,8 @@ class FilterbankSearch final : public run::Search {
 
   void fit_workers() {
     constexpr std::int64_t cuda_bytes = 256 << 20;  // that the driver takes of the host
-    const std::int64_t fixed = program_bytes + (limits_.gpus.empty() ? 0 : cuda_bytes);
+    const std::int64_t fixed =
+        program_bytes + passband_bytes_ + (limits_.gpus.empty() ? 0 : cuda_bytes);
     const std::int64_t in_memory = (limits_.memory_bytes - fixed) / devices() / worker_bytes_;
     if (in_memory < 1) {
       throw io::InputError{fmt::format("this search needs {} MiB of memory; raise `memory`",
@@ -263,6 +265,7 @@ class FilterbankSearch final : public run::Search {
   std::vector<std::optional<Layout>> layouts_;  // none for an input that failed
   std::vector<Cost> costs_;
   std::vector<std::int64_t> first_tasks_;  // of each input, and the end of the last
+  std::int64_t passband_bytes_ = 0;
   std::int64_t worker_bytes_ = 0;
   std::int64_t worker_gpu_bytes_ = 0;
   int workers_ = 0;  // on each device

@@ -32,10 +32,16 @@ bool takes_turns(const Piece& piece, const Piece& other) {
   return hidden > 0 || flux + std::sqrt(precision) < precision * piece.usual_flux() / 2;
 }
 
-// The noise of a finer level follows a wide line, but not all of its curve.
+// The noise of a finer level follows a wide line, but not all of its curve. Where that curve is
+// sharp, it also lifts peaks of the noise over the threshold.
 bool is_left_by(const Piece& piece, const Piece& wide) {
+  constexpr double lifted_sigmas = 7.5;
+  constexpr double sharp_cells = 1024;
   const double share = piece.extent() / wide.extent();
-  return piece.usual_flux() >= wide.usual_flux() / 2 ||
+  const bool is_lifted = piece.strength.gaussian_sigmas() < lifted_sigmas &&
+                         wide.track.width < std::ldexp(sharp_cells, piece.level) &&
+                         std::abs(piece.track.channel - wide.track.channel) < wide.extent();
+  return is_lifted || piece.usual_flux() >= wide.usual_flux() / 2 ||
          piece.usual_flux() <= wide.usual_flux() * share * std::pow(3 * share, 2);
 }
 

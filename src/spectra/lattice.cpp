@@ -218,7 +218,7 @@ class Finder {
   }
 
   // Signals far apart are also evenly spaced when someone has planted them, and each must keep its
-  // row. So those must be many, strong, and in step to a fifth of a channel.
+  // row. So those must be many, strong, and in step to an eighth of a channel.
   [[nodiscard]] bool are_locked(std::span<const Tooth> teeth, const Ruler& ruler) const {
     std::vector<double> sigmas, misses;
     for (const Tooth& tooth : teeth) {
@@ -227,7 +227,7 @@ class Finder {
       misses.push_back(std::abs(seen.track.channel - ruler.channel_of(tooth.place)));
     }
     return teeth.size() >= many_teeth && kernels::median_of(sigmas) >= 20 &&
-           kernels::median_of(misses) < 0.2;
+           kernels::median_of(misses) < 0.125;
   }
 
   std::optional<Lattice> lattice_of(std::span<const Tooth> teeth) {

@@ -69,7 +69,9 @@ Screen::Work Screen::work(const Threshold& threshold) const {
     const Band& band = bands_[index];
     const double tiles = tiles_over(band, {0, band.cells}).end;
     for (std::size_t stage = 0; stage < grid_[index].stages.size(); ++stage) {
-      work.additions += tiles * band.tables.stages[stage].cells *
+      // Sums that are stored, and then read again, wait for memory.
+      const double cost = grid_[index].stages.size() > 1 ? 3 : 1;
+      work.additions += cost * tiles * band.tables.stages[stage].cells *
                         static_cast<double>(grid_[index].stages[stage].terms.size());
     }
     const double tracks = static_cast<double>(grid_[index].slopes.size()) * band.cells *

@@ -40,6 +40,7 @@ void erase_joined(std::vector<Signal>& signals) {
 // The strongest of a comb's own teeth stands for them all.
 void join_teeth(std::vector<Signal>& signals, const Wanted& wanted) {
   std::vector<SeenTrack> tracks;
+  tracks.reserve(signals.size());
   for (const Signal& signal : signals) tracks.push_back({signal.track, signal.strength.sigmas});
   for (const Lattice& lattice : find_lattices(tracks, wanted.rows, wanted.channel_hz)) {
     Signal& strongest = signals[std::ranges::max(lattice.members, {}, [&](int member) {
