@@ -27,6 +27,7 @@ LANES_FUNCTION void measure_rows(const Levels& levels, const Climber& fit, Track
         if (away >= filter.reach) continue;
         const float weight = weight_at(filter, away);
         row.excess += weight * sigmas;
+        row.w += weight;
         row.ww += weight * weight;
         row.www += weight * weight * weight;
       }
@@ -70,6 +71,13 @@ LANES_INLINE void run_job(const FitTracks& kernel, int job) {
   const Seed seed = kernel.seeds[job];
   TrackFit& result = kernel.fits[job];
   RowFit* rows = kernel.row_fits + std::ptrdiff_t{job} * levels.rows;
+  if (kernel.only_noise) {
+    const Climber known{seed.track, scale_for(extent_of(seed.track), seed.level, seed.level), 0, 0,
+                        0};
+    measure_flanks(levels, known, result);
+    measure_rows(levels, known, result, rows);
+    return;
+  }
   bool too_steep = false;
   const Climber fit = fit_track(kernel, seed, too_steep);
   const bool passes = fit.sigmas >= seed.least_sigmas;

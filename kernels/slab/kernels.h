@@ -160,7 +160,7 @@ struct RowCut {
 // One row of a fitted track. The filter's weights w are a signal's shares of each cell.
 struct RowFit {
   float excess = 0;  // the sum of w times each cell in sigmas
-  float ww = 0, www = 0;
+  float w = 0, ww = 0, www = 0;
   float leverage = 0;
   float noise_mean = 0;
   float per_sigma = 0;      // of one cell
@@ -178,6 +178,8 @@ struct FitTracks {
   int seed_count = 0;
   TrackFit* fits = nullptr;
   RowFit* row_fits = nullptr;  // [seed][row]
+  // The seeds are signals that have been taken out, and only their noise and flanks are measured.
+  bool only_noise = false;
 
   [[nodiscard]] int jobs() const { return seed_count; }
 };

@@ -106,6 +106,18 @@ bool Cleaner::run_round() {
   return true;
 }
 
+std::vector<Joins::Line> Cleaner::lines() {
+  constexpr double bright_sigmas = 30;  // a weaker line hardly changes the noise
+  std::vector<Joins::Line> lines = joins_.lines();
+  std::vector<Piece*> bright;
+  for (const Joins::Line& line : lines) {
+    if (line.first->fitted_sigmas > bright_sigmas && line.first->finest_level == 0)
+      bright.push_back(line.first);
+  }
+  work_.fitter.measure_again(device_, work_.pyramid.levels(), bright);
+  return lines;
+}
+
 bool Cleaner::take_out_combs(const std::vector<Fit>& fits) {
   constexpr int most_models = 2;  // the second is for a comb that the first found too weak
   std::vector<SeenTrack> tracks;

@@ -22,7 +22,8 @@ class Cleaner {
   // Returns whether there was anything left to fit.
   bool run_round();
 
-  [[nodiscard]] const Joins& joins() const { return joins_; }
+  // Once no round is left.
+  [[nodiscard]] std::vector<Joins::Line> lines();
   [[nodiscard]] const std::vector<Comb>& combs() const { return combs_; }
 
  private:

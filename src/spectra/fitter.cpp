@@ -60,6 +60,26 @@ std::vector<Fit> Fitter::fit(slab::Device& device, const slab::Levels& levels,
   return fits;
 }
 
+void Fitter::measure_again(slab::Device& device, const slab::Levels& levels,
+                           std::span<Piece* const> pieces) const {
+  const std::size_t count = levels.rows;
+  while (!pieces.empty()) {
+    std::vector<slab::Seed> seeds(std::min<std::size_t>(pieces.size(), most_seeds_));
+    for (std::size_t at = 0; at < seeds.size(); ++at)
+      seeds[at] = {pieces[at]->track, pieces[at]->level};
+    device.put(seeds, seeds_);
+    device.run(slab::FitTracks{levels, steepest_slope_, seeds_, static_cast<int>(seeds.size()),
+                               fits_, row_fits_, true});
+    const std::vector<slab::TrackFit> fits = device.get(fits_, seeds.size());
+    const std::vector<slab::RowFit> rows = device.get(row_fits_, seeds.size() * count);
+    for (std::size_t at = 0; at < seeds.size(); ++at) {
+      spectra::measure_again(*pieces[at], fits[at], std::span{rows}.subspan(at * count, count),
+                             levels);
+    }
+    pieces = pieces.subspan(seeds.size());
+  }
+}
+
 void Fitter::take_out(slab::Device& device, const slab::Levels& levels,
                       std::span<const Fit> fits) const {
   std::vector<const Fit*> in_order;

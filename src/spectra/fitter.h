@@ -26,6 +26,8 @@ class Fitter {
   std::vector<Fit> fit(slab::Device& device, const slab::Levels& levels,
                        const std::vector<slab::Seed>& seeds) const;
   void take_out(slab::Device& device, const slab::Levels& levels, std::span<const Fit> fits) const;
+  void measure_again(slab::Device& device, const slab::Levels& levels,
+                     std::span<Piece* const> pieces) const;
 
  private:
   int most_seeds_;

@@ -132,7 +132,7 @@ int Joins::first_of(int piece) const {
   return piece;
 }
 
-std::vector<Joins::Line> Joins::lines() const {
+std::vector<Joins::Line> Joins::lines() {
   std::vector<Line> lines(pieces_.size());
   for (int piece = 0; piece < std::ssize(pieces_); ++piece) {
     lines[piece].first = &pieces_[piece];

@@ -15,11 +15,11 @@ class Joins {
   void add(Piece piece, const std::vector<int>& continued);
 
   struct Line {
-    const Piece* first = nullptr;
+    Piece* first = nullptr;
     int pieces = 0;
   };
   // Without those that turned out to be many narrow ones.
-  [[nodiscard]] std::vector<Line> lines() const;
+  [[nodiscard]] std::vector<Line> lines();
 
  private:
   [[nodiscard]] std::vector<int> near(const Piece& piece) const;

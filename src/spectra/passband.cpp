@@ -77,6 +77,19 @@ Curve smoothed(const Curve& places, const Curve& power, double noise) {
   return fitted;
 }
 
+// Whether nearly every stretch of bins is within its noise of the shape.
+bool fits(const Curve& shape, const Curve& power, double noise) {
+  constexpr std::size_t stretch_bins = 8;
+  std::size_t misses = 0;
+  for (std::size_t first = 0; first + stretch_bins <= shape.size(); first += stretch_bins) {
+    double excess = 0;
+    for (std::size_t bin = first; bin < first + stretch_bins; ++bin)
+      excess += power[bin] - shape[bin];
+    misses += std::abs(excess) > 4 * noise * std::sqrt(stretch_bins) ? stretch_bins : 0;
+  }
+  return 8 * misses <= shape.size();
+}
+
 }  // namespace
 
 std::vector<float> passband_gains(const io::Filterbank& filterbank, const io::Slab& selected) {
@@ -113,14 +126,21 @@ std::vector<float> passband_gains(const io::Filterbank& filterbank, const io::Sl
   }
   shared = without_lines(shared, mean_noise);
 
+  // No filter has a peak. Leaving one out also spares the polynomials from ringing.
+  Curve in_order = shared;
+  std::erase_if(in_order, [](double value) { return !std::isfinite(value); });
+  if (in_order.size() < 2) return gains;
+  std::ranges::sort(in_order);
+  const double highest = in_order[in_order.size() * 3 / 4] + 0.15;
   Curve places, power;
   for (std::size_t bin = 0; bin < bins.size(); ++bin) {
-    if (!std::isfinite(shared[bin])) continue;
+    if (!(shared[bin] <= highest)) continue;
     places.push_back(bins[bin].middle() - static_cast<double>(dc_channel));
     power.push_back(std::exp(shared[bin]));
   }
-  if (places.size() < 2) return gains;
   const Curve shape = smoothed(places, power, mean_noise);
+  // A wrong shape would do more harm than none, which the local noise can follow for narrow lines.
+  if (!fits(shape, power, std::max(mean_noise, noise_of(std::array{shared})))) return gains;
   std::size_t next = 1;
   for (std::int64_t channel = 0; channel < coarse; ++channel) {
     const auto place = static_cast<double>(channel - dc_channel);

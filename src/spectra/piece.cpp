@@ -19,6 +19,12 @@ double sigmas_of(const slab::RowFit& row) {
   return row.ww > 0 ? row.excess / std::sqrt(row.ww) : 0;
 }
 
+// Where the mean was taken off, power is given in sigmas.
+double relative_sigma_of(const slab::RowFit& row) {
+  const double mean_sigmas = row.noise_mean * row.per_sigma;
+  return mean_sigmas > 0.5 ? 1 / mean_sigmas : 1;
+}
+
 // The median of `values`, if it stands clearly above 0. Every `apart` of them are independent.
 double clear_median(std::vector<double> values, double apart, double least_errors) {
   constexpr double median_error = 1.25;  // of n values of deviation 1, times √n
@@ -104,7 +110,8 @@ bool is_in_burst(Rows rows) {
   return is_brief && quiet > 0 && raised > quiet / 5 && raised > height / 4;
 }
 
-void add_rows(Piece& piece, Rows rows, double cell_channels) {
+void add_rows(Piece& piece, Rows rows) {
+  const double cell_channels = piece.cell_channels;
   // A narrow cut costs little, and a tone may have stepped just aside.
   const bool is_plain = piece.extent() > 8 && where_it_shows(rows, sigmas_of) > 5;
   piece.rows.resize(rows.size());
@@ -114,7 +121,12 @@ void add_rows(Piece& piece, Rows rows, double cell_channels) {
     const slab::RowFit& row = rows[index];
     const slab::RowCut& cut = row.cut;
     const bool is_traced = row.traced_excess > 0;
-    piece.rows[index] = {cut.channels, row.excess,
+    piece.rows[index] = {cut.channels,
+                         row.excess,
+                         row.w,
+                         row.ww,
+                         row.noise_mean,
+                         row.per_sigma,
                          is_plain && !is_traced && row.ww > 0 && sigmas_of(row) < 2};
     piece.covered = joined(piece.covered, cut.channels);
     if (!(row.ww > 0)) continue;
@@ -151,22 +163,23 @@ Piece piece_of(const slab::TrackFit& fit, Rows rows, const slab::Levels& levels)
   for (const slab::RowFit& row : rows) {
     ww += row.ww;
     www += row.www;
-    const double mean_sigmas = row.noise_mean * row.per_sigma;
-    const double relative = mean_sigmas > 0.5 ? 1 / mean_sigmas : 1;
+    const double relative = relative_sigma_of(row);
     relative_sigma += row.ww * relative;
     excess += row.excess * relative;
     if (row.ww > most_ww / 4) powers.push_back(row.excess / row.ww);
   }
   Piece piece{.track = fit.track,
+              .fitted_sigmas = fit.sigmas,
               .strength = {sigmas_against_flanks(fit, levels.at[fit.level]),
                            levels.at[fit.pixel_level].skew * www / std::pow(ww, 1.5)},
               .level = fit.level,
               .finest_level = finest_level_of(fit),
+              .cell_channels = cell_channels,
               .too_steep = fit.too_steep,
               .in_burst = is_in_burst(rows),
               .power = excess / ww * cell_channels,
               .steadiness = steadiness_of(powers)};
-  add_rows(piece, rows, cell_channels);
+  add_rows(piece, rows);
 
   const double step = slab::profile_step * piece.extent();
   constexpr double fft_blur_channels = 1;
@@ -176,6 +189,30 @@ Piece piece_of(const slab::TrackFit& fit, Rows rows, const slab::Levels& levels)
                    fit.profile, fit.profile_cells};
   for (float& value : piece.profile.excess) value *= static_cast<float>(relative_sigma / ww);
   return piece;
+}
+
+void measure_again(Piece& piece, slab::TrackFit fit, Rows rows, const slab::Levels& levels) {
+  double old_excess = 0, excess = 0, relative_excess = 0, ww = 0;
+  for (std::size_t index = 0; index < rows.size(); ++index) {
+    const Piece::Row& old = piece.rows[index];
+    const slab::RowFit& row = rows[index];
+    if (!(old.ww > 0 && row.per_sigma > 0)) continue;
+    const double now =
+        (old.excess / old.per_sigma + old.w * (old.noise_mean - row.noise_mean)) * row.per_sigma;
+    old_excess += old.excess;
+    excess += now;
+    relative_excess += now * relative_sigma_of(row);
+    ww += old.ww;
+  }
+  fit.track = piece.track;
+  fit.level = piece.level;
+  fit.sigmas = static_cast<float>(piece.fitted_sigmas * excess / old_excess);
+  const double sigmas = sigmas_against_flanks(fit, levels.at[piece.level]);
+  if (!(old_excess > 0 && sigmas > piece.strength.sigmas && piece.power > 0)) return;
+  piece.strength.sigmas = sigmas;
+  const double power = relative_excess / ww * piece.cell_channels;
+  for (float& value : piece.profile.excess) value *= static_cast<float>(power / piece.power);
+  piece.power = power;
 }
 
 double steadiness_of(std::span<const double> powers) {

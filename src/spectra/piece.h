@@ -23,7 +23,9 @@ struct Piece {
 
   struct Row {
     Span cut;  // what its signal covers here, or would
-    float excess = 0;
+    // As in slab::RowFit.
+    float excess = 0, w = 0, ww = 0;
+    float noise_mean = 0, per_sigma = 0;
     bool is_dark = false;  // its signal is plainly absent, so nothing is taken out
   };
   struct Part {
@@ -33,11 +35,13 @@ struct Piece {
   };
 
   slab::Track track;
-  Strength strength;       // against its flanks, where those are raised
-  int level = 0;           // of its noise
-  int finest_level = 0;    // that it is taken out of
-  bool too_steep = false;  // it drifts faster than is searched
-  bool in_burst = false;   // it shows only while all the power around it is raised
+  double fitted_sigmas = 0;
+  Strength strength;         // against its flanks, where those are raised
+  int level = 0;             // of its noise
+  int finest_level = 0;      // that it is taken out of
+  double cell_channels = 1;  // of the cells that were summed
+  bool too_steep = false;    // it drifts faster than is searched
+  bool in_burst = false;     // it shows only while all the power around it is raised
   std::vector<Row> rows;
   std::vector<Part> parts;
   Span covered;      // by its cuts
@@ -55,6 +59,11 @@ struct Piece {
 
 Piece piece_of(const slab::TrackFit& fit, std::span<const slab::RowFit> rows,
                const slab::Levels& levels);
+
+// A bright line raises the noise around it. This measures it against what is left once all is taken
+// out, from a fit of `only_noise`.
+void measure_again(Piece& piece, slab::TrackFit fit, std::span<const slab::RowFit> rows,
+                   const slab::Levels& levels);
 
 // See io::Detection::steadiness. The powers are of the rows that have any pixels.
 double steadiness_of(std::span<const double> powers);

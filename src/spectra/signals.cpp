@@ -99,20 +99,20 @@ void join_sidebands(std::vector<Signal>& signals, int rows) {
 
 }  // namespace
 
-std::vector<Signal> signals_of(const Cleaner& cleaner, const Wanted& wanted) {
+std::vector<Signal> signals_of(std::span<const Joins::Line> lines, std::span<const Comb> combs,
+                               const Wanted& wanted) {
   const auto channel_of = [](const Signal& signal) { return signal.track.channel; };
   std::vector<Signal> signals;
-  for (const Joins::Line& line : cleaner.joins().lines()) {
+  for (const Joins::Line& line : lines) {
     const Piece& piece = *line.first;
     const auto left_it = [&](const Comb& comb) { return comb.has_left(piece.track, wanted.rows); };
-    if (piece.too_steep || piece.in_burst || std::ranges::any_of(cleaner.combs(), left_it))
-      continue;
+    if (piece.too_steep || piece.in_burst || std::ranges::any_of(combs, left_it)) continue;
     signals.push_back(signal_of(line));
   }
   std::ranges::stable_sort(signals, {}, channel_of);
   join_teeth(signals, wanted);
   join_sidebands(signals, wanted.rows);
-  for (const Comb& comb : cleaner.combs()) {
+  for (const Comb& comb : combs) {
     if (comb.signal) signals.push_back(*comb.signal);
   }
   std::erase_if(signals, [&](const Signal& signal) {

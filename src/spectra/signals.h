@@ -2,11 +2,13 @@
 
 #include <vector>
 
-#include "src/spectra/cleaner.h"
+#include "src/spectra/comb_teeth.h"
+#include "src/spectra/joins.h"
 
 namespace multibeam::spectra {
 
-// One signal for each transmitter that a cleaner has found, in the order of their channels.
-std::vector<Signal> signals_of(const Cleaner& cleaner, const Wanted& wanted);
+// One signal for each transmitter, in the order of their channels.
+std::vector<Signal> signals_of(std::span<const Joins::Line> lines, std::span<const Comb> combs,
+                               const Wanted& wanted);
 
 }  // namespace multibeam::spectra

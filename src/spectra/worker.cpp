@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "src/spectra/cleaner.h"
 #include "src/spectra/gpu_device.h"
 #include "src/spectra/signals.h"
 #include "src/spectra/slab_reader.h"
@@ -114,7 +115,7 @@ run::Report Worker::search(const Assignment& assignment, run::Reporter& reporter
   timed("filter+sum", [&] { cleaner.screen_all(); });
   timed("fit", [&] {
     while (cleaner.run_round()) reporter.progress(0);
-    for (const Signal& signal : signals_of(cleaner, wanted)) {
+    for (const Signal& signal : signals_of(cleaner.lines(), cleaner.combs(), wanted)) {
       report.rows.push_back(row_of(signal, assignment));
     }
   });

@@ -71,6 +71,14 @@ TEST_P(LinesTest, AToneHasNoWidthAndAllItsPower) {
   EXPECT_NEAR((rows[0].power - 1) * rows[0].bandwidth_hz, 10, 0.5);
 }
 
+TEST_P(LinesTest, ABrightToneIsNotMeasuredAgainstItsOwnSkirt) {
+  const Rows rows = search(
+      simulated(std::string{small_band} +
+                "[[signal]]\nkind = 'tone'\noffset_hz = 5000\ndrift_hz_s = 0.2\ncn0_hz = 3e4\n"));
+  ASSERT_EQ(rows.size(), 1);
+  EXPECT_NEAR((rows[0].power - 1) * rows[0].bandwidth_hz / 3e4, 1, 0.25);
+}
+
 TEST_P(LinesTest, MaxWidthLeavesOutWiderLines) {
   const std::vector<Tone> tones{{-30'000, 1, 15}};
   const auto filterbank =

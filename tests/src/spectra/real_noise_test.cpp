@@ -66,6 +66,18 @@ TEST_P(RealNoiseTest, AFinePassbandMakesNoWideLines) {
   EXPECT_THAT(rows, testing::IsEmpty());
 }
 
+TEST_P(RealNoiseTest, SkirtsOnBothSidesOfOneCoarseChannelAreNoPassband) {
+  const std::vector<Tone> bright{{-9, 0.1, 1e6}, {2000, 0, 1e6}, {-2100, 0.05, 1e6}};
+  const Tone weak{-8000, 0.5, 15};
+  std::vector<Tone> tones = bright;
+  tones.push_back(weak);
+  const Rows rows = search(simulated("[filterbank]\nchannels_per_coarse = 8192\n", tones));
+  expect_each_once(rows, tones);
+  for (const io::Detection& row : rows) {
+    EXPECT_TRUE(!weak.matches(row) || std::abs(row.snr - 15) < 3) << row.snr;
+  }
+}
+
 TEST_P(RealNoiseTest, BlanksAreMissingDataAndAreListed) {
   const std::vector<Tone> tones{{-9000 * channel_hz, 0, 16}, {20'000, 1, 16}};
   const auto filterbank = simulated(small_band, tones);
