@@ -42,8 +42,7 @@ class RecipeReader {
         .antenna_names = texts("telinfo/antenna_names"),
         .instrument = fmt::format("{}", fmt::join(texts("obsinfo/instrument_name"), " ")),
         .telescope = fmt::format("{}", fmt::join(texts("telinfo/telescope_name"), " "))};
-    if (std::ranges::adjacent_find(recipe.unix_times_s, std::greater_equal{}) !=
-        recipe.unix_times_s.end()) {
+    if (!std::ranges::is_sorted(recipe.unix_times_s)) {
       refuse_file(path_, "the times in /delayinfo/time_array do not rise");
     }
     const hdf5::Dataset calibration = required("calinfo/cal_all");

@@ -100,6 +100,7 @@ struct RecordingOverrides {
   // The recording holds antennas, and its beams are to be formed; see src/beams.
   std::optional<std::filesystem::path> beam_recipe;
   std::optional<std::string> beam_convention;
+  std::optional<std::string> sample_order;  // of DADA
   // The files in which a recorder carried on, in order, and relative to the first one's folder.
   std::vector<std::filesystem::path> later_parts;
 };

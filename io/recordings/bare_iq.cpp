@@ -33,10 +33,9 @@ std::unique_ptr<Recording> open_bare_iq(const std::filesystem::path& path,
   if (file.size() % type.bytes() != 0)
     info.warnings.push_back(ends_early_warning("inside a sample"));
   if (const auto foreign = foreign_format_of(file)) {
-    info.warnings.push_back(fmt::format("it is {}, whose headers are being read as samples; {}",
-                                        foreign->name, foreign->advice));
+    refuse_file(path, fmt::format("is {}, not bare samples; {}", foreign->name, foreign->advice));
   }
-  check_sample_type(file, 0, file.size(), type, info);
+  check_sample_type(file, 0, file.size(), type, overrides.datatype.has_value(), info);
   return std::make_unique<InterleavedRecording>(std::move(file), type, std::vector<Extent>(1),
                                                 std::move(info));
 }

@@ -29,6 +29,7 @@ struct Format {
   std::vector<std::filesystem::path> (*companions)(const std::filesystem::path& path,
                                                    const RecordingOverrides& overrides) = nullptr;
   bool rolls_over = false;  // a recorder may carry on in another file of this format; see parts.h
+  bool dates_exactly = false;  // its start is counted in samples, not read from a computer's clock
 };
 
 // The format of a file or folder; null if it has none that is known. Throws InputError if it cannot

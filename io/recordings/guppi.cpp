@@ -6,6 +6,7 @@
 #include "io/recordings/frames.h"
 #include "io/recordings/guppi_scan.h"
 #include "io/recordings/runs.h"
+#include "io/recordings/type_check.h"
 
 namespace multibeam::io {
 namespace {
@@ -14,15 +15,26 @@ namespace fs = std::filesystem;
 
 class GuppiRecording : public FramedRecording {
  public:
-  explicit GuppiRecording(const fs::path& path) : scan_{scan_guppi(path)} {}
+  GuppiRecording(const fs::path& path, const RecordingOverrides& overrides)
+      : scan_{scan_guppi(path)} {
+    using Number = SampleType::Number;
+    const GuppiLayout& layout = scan_.layout;
+    type_ = {layout.bits == 32 ? Number::floating : Number::signed_integer,
+             static_cast<int>(layout.bits / 8)};
+    if (layout.bits < 8 || scan_.blocks.empty()) return;
+    type_ = retyped(type_, overrides, path);
+    const GuppiBlock& block = scan_.blocks[scan_.blocks.size() / 2];
+    if (!block.damage.empty()) return;
+    check_sample_type(*file_of(block), block.data_offset, layout.block_bytes, type_,
+                      overrides.datatype.has_value(), scan_.info);
+  }
 
   [[nodiscard]] const RecordingInfo& info() const override { return scan_.info; }
 
   [[nodiscard]] FrameLayout frame_layout() const override {
-    using Number = SampleType::Number;
     const GuppiLayout& layout = scan_.layout;
     const auto bits = static_cast<int>(layout.bits);
-    return {.encoding = {.type = {bits == 32 ? Number::floating : Number::signed_integer, bits / 8},
+    return {.encoding = {.type = type_,
                          .packed_bits = bits < 8 ? bits : 0,
                          // Each channel of a reversed band is mirrored.
                          .conjugate = layout.bandwidth_hz < 0},
@@ -76,18 +88,22 @@ class GuppiRecording : public FramedRecording {
   }
 
   GuppiScan scan_;
+  SampleType type_;
   std::mutex mutex_;
   std::shared_ptr<const InputFile> file_;  // the one of the sequence that was read last
 };
 
 // There is no magic number. A FITS file has the same cards, but always starts with SIMPLE.
 bool looks_like_guppi(const Probe& probe) {
-  return GuppiHeader::starts_with_card(probe.head) && !probe.head.starts_with("SIMPLE  =");
+  if (probe.head.starts_with("SIMPLE  =")) return false;
+  if (GuppiHeader::starts_with_card(probe.head)) return true;
+  // Its first header may be damaged.
+  return probe.head.find("BLOCSIZE=") % 80 == 0 ||
+         (!probe.has_datatype && !probe.is_folder && probe.path.string().ends_with(".0000.raw"));
 }
 
-std::unique_ptr<Recording> open_guppi(const fs::path& path,
-                                      const RecordingOverrides& /*overrides*/) {
-  return std::make_unique<GuppiRecording>(path);
+std::unique_ptr<Recording> open_guppi(const fs::path& path, const RecordingOverrides& overrides) {
+  return std::make_unique<GuppiRecording>(path, overrides);
 }
 
 std::vector<fs::path> guppi_companions(const fs::path& path,

@@ -54,6 +54,37 @@ std::optional<GuppiHeader> GuppiHeader::read(const InputFile& file, std::int64_t
   header.refuse(fmt::format("has no END within the limit of {} cards", limits::guppi_header_cards));
 }
 
+std::optional<GuppiHeader> GuppiHeader::sound_at(const InputFile& file, std::int64_t offset) {
+  try {
+    std::optional<GuppiHeader> header = read(file, offset);
+    if (header && header->layout().samples > 0) return header;
+  } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): it is damaged
+  }
+  return std::nullopt;
+}
+
+// Every header has BLOCSIZE, and starts where the cards before that one do.
+std::optional<GuppiHeader> GuppiHeader::find(const InputFile& file, std::int64_t from) {
+  constexpr std::string_view key = "BLOCSIZE=";
+  constexpr std::int64_t step_bytes = 1 << 16;
+  constexpr auto card = static_cast<std::int64_t>(card_bytes);
+  for (std::int64_t at = from; at < file.size();) {
+    const std::size_t found = file.read_up_to(at, step_bytes + key.size()).find(key);
+    if (found == std::string::npos) {
+      at += step_bytes;
+      continue;
+    }
+    at += static_cast<std::int64_t>(found);
+    std::int64_t start = at++;
+    while (start - card >= from && starts_with_card(file.read_up_to(start - card, card_bytes))) {
+      start -= card;
+    }
+    if (auto header = sound_at(file, start)) return header;
+    from = at;
+  }
+  return std::nullopt;
+}
+
 std::string GuppiHeader::text(std::string_view key) const {
   const auto card = cards_.find(key);
   return card == cards_.end() ? "" : card->second;
@@ -94,7 +125,7 @@ GuppiLayout GuppiHeader::layout() const {
                      .bits = integer("NBITS", 8),
                      .overlap = integer("OVERLAP", 0),
                      .block_bytes = integer("BLOCSIZE"),
-                     .time_major = text("PKTFMT") == "SIMPLE",
+                     .time_major = text("PKTFMT") == "SIMPLE" || integer("CHANMAJ", 0) != 0,
                      .sample_s = number("TBIN").value_or(0),
                      .bandwidth_hz = required_number("OBSBW") * 1e6};
   if (integer("OBSNCHAN") % layout.antennas != 0)

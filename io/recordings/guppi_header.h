@@ -38,6 +38,9 @@ class GuppiHeader {
  public:
   // Nothing if the file ends inside the header.
   static std::optional<GuppiHeader> read(const InputFile& file, std::int64_t offset);
+  // These two pass over damage: the header at `offset`, and the first from there on.
+  static std::optional<GuppiHeader> sound_at(const InputFile& file, std::int64_t offset);
+  static std::optional<GuppiHeader> find(const InputFile& file, std::int64_t from);
   static bool starts_with_card(std::string_view bytes);
 
   [[nodiscard]] std::string text(std::string_view key) const;  // empty if absent
@@ -47,6 +50,7 @@ class GuppiHeader {
                                      std::optional<std::int64_t> if_absent = {}) const;
 
   [[nodiscard]] GuppiLayout layout() const;
+  [[nodiscard]] std::int64_t offset() const { return offset_; }
   [[nodiscard]] std::int64_t bytes() const { return bytes_; }  // with any padding
   // Direct I/O rounds sizes up.
   [[nodiscard]] std::int64_t padded(std::int64_t bytes) const;

@@ -3,8 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <numeric>
+#include <utility>
 
 #include "io/error.h"
 #include "io/recordings/format.h"
@@ -24,18 +26,45 @@ std::optional<double> angle_in(const GuppiHeader& header, std::string_view key,
   }
 }
 
-// RA_STR is in hours, with or without minutes and seconds. Some writers put degrees there.
-std::optional<double> ra_deg_in(const GuppiHeader& header, RecordingInfo& info) {
+// RA_STR is in hours, with or without minutes and seconds. Some writers put degrees there, as in
+// RA.
+std::optional<double> ra_deg_in(const GuppiHeader& header) {
   constexpr double hours_per_turn = 24;
   const std::optional<double> plain = to_number(header.text("RA_STR"));
-  if (plain >= 0 && plain <= hours_per_turn) return plain.value_or(0) * 360 / hours_per_turn;
-  const std::optional<double> ra_deg = angle_in(header, "RA_STR", parse_ra_deg);
-  if (plain && ra_deg) {
-    info.warnings.emplace_back(
-        "its RA_STR is too large to be hours, so it is taken as degrees; give `ra_deg` if it is "
-        "not");
+  if (plain >= 0 && plain <= hours_per_turn && plain != to_number(header.text("RA"))) {
+    return plain.value_or(0) * 360 / hours_per_turn;
   }
-  return ra_deg;
+  return angle_in(header, "RA_STR", parse_ra_deg);
+}
+
+// Not every writer pads the data too.
+std::int64_t end_of_block(const InputFile& file, const GuppiHeader& header) {
+  const std::int64_t start = header.offset() + header.bytes();
+  const std::int64_t bytes = header.layout().block_bytes;
+  const bool unpadded = GuppiHeader::starts_with_card(file.read_up_to(start + bytes, 80));
+  return start + (unpadded ? bytes : header.padded(bytes));
+}
+
+// The header that describes the recording: the first, unless the next two agree against it.
+GuppiHeader model_header(const InputFile& file) {
+  const auto after = [&](const std::optional<GuppiHeader>& header) -> std::optional<GuppiHeader> {
+    if (!header) return std::nullopt;
+    auto next = GuppiHeader::sound_at(file, end_of_block(file, *header));
+    return next ? next : GuppiHeader::find(file, header->offset() + header->bytes());
+  };
+  const auto agree = [](const GuppiHeader& one, const GuppiHeader& other) {
+    const std::array keys{"STT_IMJD", "STT_SMJD", "STT_OFFS", "SYNCTIME", "PKTSTART", "PIPERBLK"};
+    return one.layout() == other.layout() &&
+           std::ranges::all_of(keys, [&](auto key) { return one.text(key) == other.text(key); });
+  };
+  std::optional<GuppiHeader> first = GuppiHeader::sound_at(file, 0);
+  if (!first) first = GuppiHeader::find(file, 1);
+  if (!first) first = GuppiHeader::read(file, 0);  // its fault is the one to name
+  if (!first) refuse_file(file.path(), "stops inside its first GUPPI header; copy the file again");
+  const std::optional<GuppiHeader> second = after(first);
+  if (!second || agree(*first, *second)) return *first;
+  const std::optional<GuppiHeader> third = after(second);
+  return third && agree(*second, *third) ? *second : *first;
 }
 
 class Scanner {
@@ -49,6 +78,8 @@ class Scanner {
   GuppiScan run() {
     describe();
     for (std::size_t file = 0; file < scan_.files.size(); ++file) list_blocks(file);
+    doubt_stray_packets();
+    drop_leading_damage();
     const std::int64_t step = packets_per_block();
     place_blocks(step);
     scan_.info.start_time = start_time(step);
@@ -71,7 +102,7 @@ class Scanner {
     }
     info.polarizations = static_cast<int>(layout.polarizations);
     info.beams.assign(layout.antennas,
-                      {"", ra_deg_in(first_, info), angle_in(first_, "DEC_STR", parse_angle_deg)});
+                      {"", ra_deg_in(first_), angle_in(first_, "DEC_STR", parse_angle_deg)});
     info.source_name = first_.text("SRC_NAME");
     if (const std::int64_t channel = first_.integer("SCHAN", -1); channel >= 0) {
       info.first_channel = static_cast<int>(std::min<std::int64_t>(channel, 1 << 30));
@@ -88,35 +119,126 @@ class Scanner {
   void list_blocks(std::size_t index) {
     const InputFile file{scan_.files[index]};
     const GuppiLayout& layout = scan_.layout;
-    std::int64_t stride = first_.bytes() + first_.padded(layout.block_bytes);
     if (file.size() == 0) warn_of_cut(file, "is empty");
-    for (std::int64_t at = 0; at < file.size(); at += stride) {
-      GuppiBlock block{.file = index, .stored_samples = layout.samples};
+    std::int64_t last_data = 0;
+    for (std::int64_t at = 0; at < file.size();) {
       try {
         const auto header = GuppiHeader::read(file, at);
-        if (!header) return warn_of_cut(file, "stops inside a header");
+        if (!header) refuse_file(file.path(), "stops inside a header");
         if (header->layout() != layout) {
           refuse_file(file.path(), fmt::format("the block at byte {} has another layout or rate "
                                                "than the first; split the file there",
                                                at));
         }
-        block.data_offset = at + header->bytes();
-        block.packet = header->integer("PKTIDX", 0);
-        block.center_hz = center_hz(*header);
-        // Not every writer pads the data too.
-        const bool unpadded = GuppiHeader::starts_with_card(
-            file.read_up_to(block.data_offset + layout.block_bytes, 80));
-        stride =
-            header->bytes() + (unpadded ? layout.block_bytes : header->padded(layout.block_bytes));
+        GuppiBlock block{.file = index,
+                         .data_offset = at + header->bytes(),
+                         .stored_samples = layout.samples,
+                         .packet = header->integer("PKTIDX", first_.text("PKTIDX").empty()
+                                                                 ? std::optional<std::int64_t>{0}
+                                                                 : std::nullopt),
+                         .center_hz = center_hz(*header)};
+        if (block.data_offset + layout.block_bytes > file.size()) return add_cut_block(file, block);
+        last_data = block.data_offset;
+        scan_.blocks.push_back(std::move(block));
+        at = end_of_block(file, *header);
       } catch (const InputError& error) {
-        if (scan_.blocks.empty()) throw;
-        block.damage = error.what();  // the next header is most likely one stride on
+        at = pass_damage(file, index, at, std::exchange(last_data, 0), error.what());
       }
-      if (block.damage.empty() && block.data_offset + layout.block_bytes > file.size()) {
-        return add_cut_block(file, block);
-      }
-      scan_.blocks.push_back(std::move(block));
     }
+  }
+
+  // Returns where the next sound header starts. That is sought from the samples of the last block,
+  // if there was one, since it may be short.
+  std::int64_t pass_damage(const InputFile& file, std::size_t index, std::int64_t at,
+                           std::int64_t last_data, const std::string& cause) {
+    std::optional<GuppiHeader> header = GuppiHeader::find(file, last_data > 0 ? last_data : at + 1);
+    // What is left of a damaged header may read as a shorter one.
+    while (header && (header->layout() != scan_.layout || header->offset() == at ||
+                      (header->offset() > at && header->offset() < at + first_.bytes() &&
+                       header->bytes() < first_.bytes()))) {
+      const std::int64_t end = end_of_block(file, *header);
+      const bool steps_on = header->offset() >= at && GuppiHeader::sound_at(file, end).has_value();
+      header = GuppiHeader::find(file, steps_on ? end : header->offset() + header->bytes());
+    }
+    const std::int64_t next = header ? header->offset() : file.size();
+    if (next < at) {
+      scan_.blocks.back().damage = fmt::format("{}: the block before byte {} is short",
+                                               printable(file.path().string()), next);
+      return next;
+    }
+    const std::int64_t stride = first_.bytes() + first_.padded(scan_.layout.block_bytes);
+    std::int64_t blocks = (next - at + stride / 2) / stride;
+    if (!header) {
+      const bool is_header = GuppiHeader::starts_with_card(file.read_up_to(at, 80));
+      if (is_header && next - at < first_.bytes()) {
+        warn_of_cut(file, "stops inside a header");
+      } else if (is_header || next - at == stride) {
+        blocks = std::max<std::int64_t>(blocks, 1);
+      } else {
+        blocks = 0;
+        scan_.info.warnings.push_back(fmt::format("{} ends in {} that are no block",
+                                                  file.path().filename().string(),
+                                                  counted(next - at, "byte")));
+      }
+    }
+    scan_.blocks.insert(scan_.blocks.end(), blocks,
+                        {.file = index, .stored_samples = scan_.layout.samples, .damage = cause});
+    return next;
+  }
+
+  // A PKTIDX that leaves the line of its neighbours is damaged.
+  void doubt_stray_packets() {
+    std::vector<GuppiBlock>& blocks = scan_.blocks;
+    // For each block between two, if both are sound; -1 if not.
+    const auto pace = [&](std::size_t from, std::size_t to) -> std::int64_t {
+      if (to >= blocks.size() || !blocks[from].damage.empty() || !blocks[to].damage.empty())
+        return -1;
+      return (blocks[to].packet - blocks[from].packet) / static_cast<std::int64_t>(to - from);
+    };
+    std::vector<std::int64_t> paces;
+    for (std::size_t i = 1; i < blocks.size(); ++i) {
+      if (pace(i - 1, i) >= 0) paces.push_back(pace(i - 1, i));
+    }
+    if (paces.empty() || blocks.size() < 3) return;
+    std::ranges::sort(paces);
+    const std::int64_t usual = paces[(paces.size() - 1) / 2];
+    const bool is_steady = std::ranges::count(paces, usual) > 1;
+    // At either end, only a rise that no loss of blocks explains shows it.
+    const auto is_wild = [&](std::int64_t rise) {
+      constexpr double longest_loss_s = 3600;
+      if (rise < 0 || usual == 0) return rise != 0;
+      const double rise_s = static_cast<double>(rise) / static_cast<double>(usual) * block_s();
+      return is_steady && rise > usual &&
+             (rise % usual != 0 || rise_s > longest_loss_s + 2 * block_s());
+    };
+    const std::size_t last = blocks.size() - 1;
+    for (std::size_t i = 0; i <= last; ++i) {
+      if (!blocks[i].damage.empty()) continue;
+      bool strays = false;
+      if (i == 0) {
+        strays = pace(1, 2) == usual && is_wild(blocks[1].packet - blocks[0].packet);
+      } else if (i == last) {
+        strays = pace(i - 2, i - 1) == usual && is_wild(blocks[i].packet - blocks[i - 1].packet);
+      } else if (pace(i - 1, i + 1) >= 0) {
+        strays = pace(i - 1, i) < 0 || pace(i, i + 1) < 0 ||
+                 (pace(i - 1, i + 1) == usual && is_steady && pace(i - 1, i) != usual &&
+                  (declared_step() == 0 || declared_step() == usual));
+      }
+      if (!strays) continue;
+      blocks[i].damage = fmt::format("{}: the PKTIDX of block {} is damaged",
+                                     printable(scan_.files[blocks[i].file].string()), i);
+    }
+  }
+
+  // They have no time of their own, so the recording starts after them.
+  void drop_leading_damage() {
+    std::vector<GuppiBlock>& blocks = scan_.blocks;
+    const auto sound = std::ranges::find(blocks, std::string{}, &GuppiBlock::damage);
+    if (sound == blocks.begin()) return;
+    if (sound == blocks.end()) throw InputError{blocks.front().damage};
+    scan_.info.warnings.push_back(counted(sound - blocks.begin(), "damaged block") +
+                                  " at its start left out");
+    blocks.erase(blocks.begin(), sound);
   }
 
   // Channel follows channel, so part of a block is of no use unless time is its slowest axis.
@@ -175,31 +297,33 @@ class Scanner {
     double slot = 0;                                // blocks since the first, lost ones included
     const GuppiBlock* dated = scan_.blocks.data();  // the last one with a sound header
     double dated_slot = 0;
+    if (!scan_.blocks.empty())
+      info.segments[0].frequency_offset_hz = dated->center_hz - center_hz(first_);
     for (std::size_t i = 1; i < scan_.blocks.size(); ++i) {
       const GuppiBlock& before = scan_.blocks[i - 1];
       GuppiBlock& block = scan_.blocks[i];
       const double next_slot = slot + 1;
       slot = next_slot;
-      bool restarted = false;
       if (block.damage.empty()) {
         const std::int64_t rise = block.packet - dated->packet;
-        restarted = rise < 0;
+        if (rise < 0) {
+          refuse_file(
+              scan_.files[block.file],
+              fmt::format("PKTIDX goes back in the header before byte {}, so the times from "
+                          "there on are not known; split the recording there",
+                          block.data_offset));
+        }
         if (step > 0)
           slot = std::max(
               slot, dated_slot + std::round(static_cast<double>(rise) / static_cast<double>(step)));
         dated = &block;
         dated_slot = slot;
       }
-      if (restarted && info.warnings.size() < 8) {
-        info.warnings.push_back(fmt::format(
-            "PKTIDX goes back at block {}, so the times from there on are uncertain", i));
-      }
-      const double offset_hz = dated->center_hz - scan_.blocks[0].center_hz;
+      const double offset_hz = dated->center_hz - center_hz(first_);
       const std::int64_t kept = slot > next_slot ? std::min(before.stored_samples, 2 * advance)
                                                  : std::min(before.stored_samples, advance);
       block.sample_start = before.sample_start + kept;
-      if (slot > next_slot || restarted || kept < advance ||
-          block.damage.empty() != before.damage.empty() ||
+      if (slot > next_slot || kept < advance || block.damage.empty() != before.damage.empty() ||
           offset_hz != info.segments.back().frequency_offset_hz) {
         info.segments.push_back({block.sample_start, slot * block_s(), offset_hz});
       }
@@ -227,7 +351,9 @@ class Scanner {
 
   [[nodiscard]] std::optional<UtcTime> start_time(std::int64_t step) const {
     const auto seconds_since = [&](std::int64_t packet) {
-      const auto packets = static_cast<double>(first_.integer("PKTIDX", 0) - packet);
+      const std::int64_t first =
+          scan_.blocks.empty() ? first_.integer("PKTIDX", 0) : scan_.blocks[0].packet;
+      const auto packets = static_cast<double>(first - packet);
       return step > 0 && packets > 0 ? packets / static_cast<double>(step) * block_s() : 0;
     };
     const bool counts_from_sync = first_.integer("PIPERBLK", 0) > 0;
@@ -264,9 +390,7 @@ std::vector<fs::path> guppi_sequence(const fs::path& first) {
 }
 
 GuppiScan scan_guppi(const fs::path& first) {
-  auto header = GuppiHeader::read(InputFile{first}, 0);
-  if (!header) refuse_file(first, "stops inside its first GUPPI header; copy the file again");
-  return Scanner{first, std::move(*header)}.run();
+  return Scanner{first, model_header(InputFile{first})}.run();
 }
 
 }  // namespace multibeam::io

@@ -6,6 +6,7 @@
 
 #include "io/error.h"
 #include "io/hdf5/file.h"
+#include "io/hdf5/unwritten.h"
 #include "io/recordings/format.h"
 #include "io/recordings/frames.h"
 #include "io/recordings/hdf5_description.h"
@@ -137,6 +138,11 @@ class Hdf5Recording : public FramedRecording {
     start[time_axis_] = first;
     count[time_axis_] = frames;
     dataset_.read(element_.memory_type(), start, count, out);
+    const int element_bytes = type_.bytes() / static_cast<int>(element_box_.back());
+    if (unwritten_.mark(start, count, count, element_bytes, out) &&
+        type_.number != SampleType::Number::floating) {  // which cannot be NaN
+      refuse_file(info_.path, "a chunk of " + dataset_.name() + " was never written");
+    }
   }
 
  private:
@@ -178,6 +184,7 @@ class Hdf5Recording : public FramedRecording {
 
   hdf5::File file_;
   hdf5::Dataset dataset_;
+  hdf5::UnwrittenChunks unwritten_{dataset_};
   Hdf5SampleType element_;
   SampleType type_;
   RecordingInfo info_;

@@ -1,5 +1,6 @@
 #include "io/recordings/kiwi_clock.h"
 
+#include <algorithm>
 #include <cmath>
 #include <span>
 
@@ -25,14 +26,36 @@ struct StampRun {
   }
 };
 
+constexpr double jitter_s = 0.005;       // a lost chunk is at least 25 ms
+constexpr double rate_tolerance = 1e-3;  // the header's rate is rounded and nominal
+
+// Leaves out those with no fix, and a lone one that disagrees with two neighbours that agree.
+std::vector<KiwiStamp> sound_stamps(std::span<const KiwiStamp> stamps, double rate_hz) {
+  std::vector<KiwiStamp> fixed, sound;
+  std::ranges::copy_if(stamps, std::back_inserter(fixed), [](const KiwiStamp& stamp) {
+    return stamp.has_fix && stamp.second_of_week != 0;
+  });
+  if (fixed.size() < 3) return fixed;
+  const auto agree = [&](std::size_t one, std::size_t other) {
+    const double counted_s = static_cast<double>(fixed[other].sample - fixed[one].sample) / rate_hz;
+    const double apart_s = fixed[other].second_of_week - fixed[one].second_of_week;
+    return std::abs(std::remainder(apart_s - counted_s, seconds_per_week)) <=
+           jitter_s + rate_tolerance * std::abs(counted_s);
+  };
+  const std::size_t last = fixed.size() - 1;
+  for (std::size_t i = 0; i <= last; ++i) {
+    const std::size_t one = i == 0 ? 1 : i - 1;
+    const std::size_t other = i == 0 ? 2 : std::min(i + 1, i == last ? last - 2 : last);
+    if (agree(i, one) || !agree(one, other)) sound.push_back(fixed[i]);
+  }
+  return sound;
+}
+
 // Nothing if the stamps go back in time.
 std::optional<std::vector<StampRun>> split_at_gaps(std::span<const KiwiStamp> stamps,
                                                    double rate_hz) {
-  constexpr double jitter_s = 0.005;       // a lost chunk is at least 25 ms
-  constexpr double rate_tolerance = 1e-3;  // the header's rate is rounded and nominal
   std::vector<StampRun> runs;
-  for (const KiwiStamp& stamp : stamps) {
-    if (!stamp.has_fix || stamp.second_of_week == 0) continue;
+  for (const KiwiStamp& stamp : sound_stamps(stamps, rate_hz)) {
     Point point{stamp.sample, stamp.second_of_week};
     if (runs.empty()) {
       runs.emplace_back();

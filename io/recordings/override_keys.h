@@ -38,9 +38,10 @@ inline constexpr std::array override_keys{
                 "Time of the first sample, such as 2025-11-15T17:34:32Z"},
     OverrideKey{"datatype", &RecordingOverrides::datatype, "TYPE",
                 "Sample type of a file with no header: cu8, ci8, ci16_le, cf32_le, ri16_le, ..."},
-    OverrideKey{
-        "dataset", &RecordingOverrides::dataset, "NAME",
-        "The HDF5 dataset, Digital RF channel or SigMF recording to read, if there are several"},
+    OverrideKey{"sample_order", &RecordingOverrides::sample_order, "ORDER",
+                "Order of DADA samples: TFP or TPF, slowest first, or an instrument such as UWB"},
+    OverrideKey{"dataset", &RecordingOverrides::dataset, "NAME",
+                "The HDF5 dataset, Digital RF channel, SigMF recording or VDIF threads to read"},
     OverrideKey{"beam_width_deg", &RecordingOverrides::beam_width_deg, "DEG",
                 "Width of the beam at half power, in degrees", parse_angle_deg, 1e-9, 360},
     OverrideKey{"slew_deg_s", &RecordingOverrides::slew_deg_s, "DEG_S",

@@ -4,11 +4,15 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
+#include <deque>
 #include <map>
+#include <mutex>
 #include <utility>
 
 #include "io/error.h"
 #include "io/recordings/format.h"
+#include "io/recordings/frames.h"
 #include "io/recordings/runs.h"
 
 namespace multibeam::io {
@@ -33,6 +37,7 @@ struct Dated {
   UtcTime start;
   double span_s = 0;
   double slack_s = 0;  // how far off its start may be
+  bool exact = false;
 };
 
 // Names give whole seconds, and a WAV file is dated by the computer's clock as it is opened.
@@ -42,67 +47,155 @@ double slack_s(const RecordingInfo& info, UtcTime start) {
   return info.format.starts_with("WAV") ? 0.25 : 1e-3 + 1 / info.sample_rate_hz;
 }
 
+// Exact dates also measure a short gap, such as a lost frame.
 bool follows_on(const Dated& before, const Dated& after) {
   const double gap_s = seconds_between(before.start, after.start) - before.span_s;
-  return std::abs(gap_s) < std::min(std::min(before.slack_s, after.slack_s), before.span_s / 2);
+  const double most_s = before.exact ? 0.999 : std::min(before.slack_s, after.slack_s);
+  return std::abs(gap_s) < std::min(most_s, before.span_s / 2);
 }
 
 class JoinedRecording final : public Recording {
  public:
   JoinedRecording(std::unique_ptr<Recording> first, const RecordingOverrides& overrides)
-      : overrides_{overrides}, info_{first->info()}, open_{std::move(first)} {
+      : overrides_{overrides}, info_{first->info()}, layout_{first->frame_layout()} {
     overrides_.later_parts.clear();
+    open_.push_back(std::move(first));
+    std::vector<RecordingInfo> infos{info_};
+    for (const fs::path& name : overrides.later_parts) {
+      const std::shared_ptr<Recording> part = open(info_.path.parent_path() / name, 1);
+      infos.push_back(part->info());
+      stored_alike_ = stored_alike_ && part->frame_layout() == layout_;
+    }
+    const Format* const format = format_of(info_.path, overrides_);
+    const bool exact = format != nullptr && format->dates_exactly;
+    const bool dated = !overrides.start_time && (exact || dates_belie_count(infos));
     parts_.push_back({0, info_.path});
-    for (const fs::path& name : overrides.later_parts) append(info_.path.parent_path() / name);
+    for (const RecordingInfo& part : std::span{infos}.subspan(1)) append(part, dated, exact);
   }
 
   [[nodiscard]] const RecordingInfo& info() const override { return info_; }
 
   void read(StreamIndex stream, std::int64_t first, std::span<Sample> out) override {
-    for_each_run(parts_, first, std::ssize(out),
-                 [&](const Part& part, auto skipped, auto done, auto count) {
-                   open(part.path, skipped + count).read(stream, skipped, out.subspan(done, count));
-                 });
+    for_each_part(first, std::ssize(out), [&](Recording& part, auto from, auto done, auto count) {
+      part.read(stream, from, out.subspan(done, count));
+    });
+  }
+
+  [[nodiscard]] FrameLayout frame_layout() const override {
+    return stored_alike_ ? layout_ : FrameLayout{};
+  }
+
+  void read_frames(const StreamGroup& group, std::int64_t first, std::int64_t frames,
+                   std::byte* out) override {
+    if (!stored_alike_) return Recording::read_frames(group, first, frames, out);
+    for_each_part(first, frames, [&](Recording& part, auto from, auto done, auto count) {
+      if (!layout_.time_last || count == frames) {
+        return part.read_frames(group, from, count, out + layout_.bytes(group, done));
+      }
+      std::vector<std::byte> rows(layout_.bytes(group, count));
+      part.read_frames(group, from, count, rows.data());
+      const std::int64_t bytes = layout_.sample_bits / 8;
+      for (std::int64_t row = 0; row < group.streams(); ++row) {
+        std::memcpy(out + (row * frames + done) * bytes, &rows[row * count * bytes], count * bytes);
+      }
+    });
   }
 
  private:
   struct Part {
     std::int64_t sample_start = 0;
     fs::path path;
+    std::int64_t repeated_samples = 0;  // at its start, of times that the part before it holds
   };
 
-  Recording& open(const fs::path& path, std::int64_t least_samples) {
-    if (open_->info().path != path) open_ = open_recording(path, overrides_);
-    if (open_->info().samples < least_samples || likeness_of(open_->info()) != likeness_of(info_)) {
+  void for_each_part(std::int64_t first, std::int64_t samples, const auto& visit) {
+    for_each_run(parts_, first, samples,
+                 [&](const Part& part, auto skipped, auto done, auto count) {
+                   const std::int64_t from = part.repeated_samples + skipped;
+                   visit(*open(part.path, from + count), from, done, count);
+                 });
+  }
+
+  // Threads that read side by side may be in different files.
+  std::shared_ptr<Recording> open(const fs::path& path, std::int64_t least_samples) {
+    const std::size_t most_open = layout_.any_thread ? 8 : 1;
+    const std::scoped_lock lock{mutex_};
+    auto part = std::ranges::find(open_, path, [](const auto& each) { return each->info().path; });
+    if (part == open_.end()) {
+      if (open_.size() == most_open) open_.pop_front();
+      part = open_.insert(open_.end(), open_recording(path, overrides_));
+      const bool as_before = parts_.empty() || !stored_alike_ || (*part)->frame_layout() == layout_;
+      if (!as_before || likeness_of((*part)->info()) != likeness_of(info_)) {
+        open_.pop_back();
+        part = open_.end();
+      }
+    }
+    if (part == open_.end() || (*part)->info().samples < least_samples) {
       refuse_file(path, fmt::format("no longer follows on from {}; was it changed while in use?",
                                     info_.path.filename().string()));
     }
-    return *open_;
+    return *part;
   }
 
-  // It is timed by counting samples, which is finer than its own date.
-  void append(const fs::path& path) {
-    const RecordingInfo& part = open(path, 1).info();
-    const double start_s = time_span_s(info_);
+  // Counting samples is finer than a rough date, unless the two drift apart, as they do when a
+  // little is lost between each file and the next.
+  static bool dates_belie_count(const std::vector<RecordingInfo>& infos) {
+    double counted_s = 0, earliest_s = 0, latest_s = 0, most_s = 0;
+    const std::optional<UtcTime>& start = infos.front().start_time;
+    for (const RecordingInfo& part : infos) {
+      if (!start || !part.start_time) return false;
+      const double late_s = seconds_between(*start, *part.start_time) - counted_s;
+      earliest_s = std::min(earliest_s, late_s);
+      latest_s = std::max(latest_s, late_s);
+      // A fine date may fall on a whole second by chance.
+      const double own_s = slack_s(part, *part.start_time);
+      most_s = most_s == 0 ? own_s : std::min(most_s, own_s);
+      counted_s += time_span_s(part);
+    }
+    return std::max(latest_s, -earliest_s) > most_s + 1e-3;
+  }
+
+  void append(const RecordingInfo& part, bool dated, bool exact) {
+    const double rate_hz = info_.sample_rate_hz;
+    const double counted_s = time_span_s(info_);
+    double gap = 0;  // in samples
+    if (dated && info_.start_time && part.start_time) {
+      const double gap_s = seconds_between(*info_.start_time, *part.start_time) - counted_s;
+      constexpr double date_step_s = 1e-9;
+      if (std::abs(gap_s) > 2 * date_step_s) gap = std::round(gap_s * rate_hz);
+    }
+    // Segments must rise in time, so no part starts before the last one does.
+    gap =
+        std::max(gap, static_cast<double>(info_.segments.back().sample_start - info_.samples + 1));
+    const std::int64_t unbroken =
+        part.segments.size() > 1 ? part.segments[1].sample_start : part.samples;
+    const std::int64_t repeated =
+        exact && gap < 0 && -gap < static_cast<double>(unbroken) ? std::llround(-gap) : 0;
+    const double start_s = counted_s + gap / rate_hz;
     for (const Segment& segment : part.segments) {
-      if (segment.time_s == 0 &&
+      const bool is_first = segment.sample_start == 0;
+      if (segment.time_s == 0 && (gap == 0 || repeated > 0) &&
           segment.frequency_offset_hz == info_.segments.back().frequency_offset_hz) {
         continue;
       }
-      info_.segments.push_back({info_.samples + segment.sample_start, start_s + segment.time_s,
+      info_.segments.push_back({info_.samples + (is_first ? 0 : segment.sample_start - repeated),
+                                (is_first && repeated > 0 ? counted_s : start_s) + segment.time_s,
                                 segment.frequency_offset_hz});
     }
     for (const std::string& warning : part.warnings) {
       if (std::ranges::count(info_.warnings, warning) > 0) continue;
-      info_.warnings.push_back(fmt::format("{}: {}", path.filename().string(), warning));
+      info_.warnings.push_back(fmt::format("{}: {}", part.path.filename().string(), warning));
     }
-    parts_.push_back({info_.samples, path});
-    info_.samples += part.samples;
+    parts_.push_back({info_.samples, part.path, repeated});
+    info_.samples += part.samples - repeated;
   }
 
   RecordingOverrides overrides_;
   RecordingInfo info_;
-  std::unique_ptr<Recording> open_;
+  FrameLayout layout_;  // of the first part
+  bool stored_alike_ = true;
+  std::mutex mutex_;
+  std::deque<std::shared_ptr<Recording>> open_;
   std::vector<Part> parts_;
 };
 
@@ -116,8 +209,8 @@ std::map<std::string, std::vector<Dated>> dated_by_likeness(const std::vector<fs
       const std::unique_ptr<Recording> recording = open_recording(paths[index], overrides);
       const RecordingInfo& info = recording->info();
       if (!info.start_time || info.work_unit) continue;
-      alike[likeness_of(info)].push_back(
-          {index, *info.start_time, time_span_s(info), slack_s(info, *info.start_time)});
+      alike[likeness_of(info)].push_back({index, *info.start_time, time_span_s(info),
+                                          slack_s(info, *info.start_time), format->dates_exactly});
     } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): opening it again will say why
     }
   }

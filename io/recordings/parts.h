@@ -19,7 +19,7 @@ struct RecordingParts {
 std::vector<RecordingParts> group_parts(const std::vector<std::filesystem::path>& paths,
                                         const RecordingOverrides& overrides);
 
-// `first` and then overrides.later_parts as one recording, of which one file is open at a time.
+// `first` and then overrides.later_parts as one recording, of which few files are open at a time.
 std::unique_ptr<Recording> join_parts(std::unique_ptr<Recording> first,
                                       const RecordingOverrides& overrides);
 

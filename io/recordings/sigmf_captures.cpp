@@ -91,16 +91,17 @@ void settle_rate(const std::vector<SigmfCapture>& captures, RecordingInfo& info)
                               capture.sample_start));
     }
     if (info.sample_rate_hz > 0) {
-      info.warnings.push_back(fmt::format(
-          "its sample rate is {} in global but {} in its first capture, which is taken; give "
-          "`sample_rate_hz` if that is wrong",
-          frequency_text(info.sample_rate_hz), frequency_text(rate_hz)));
+      refuse_file(info.path,
+                  fmt::format("its sample rate is {} in global but {} in its first capture; give "
+                              "the right one with `sample_rate_hz`",
+                              frequency_text(info.sample_rate_hz), frequency_text(rate_hz)));
     }
     info.sample_rate_hz = rate_hz;
   }
 }
 
-// Says how much time was lost before each capture: by its global_index, else by its datetime.
+// Says how much time was lost before each capture: by its global_index, unless its datetime is
+// later.
 class CaptureClock {
  public:
   CaptureClock(const SigmfMetadata& metadata, RecordingInfo& info)
@@ -123,10 +124,8 @@ class CaptureClock {
                                          (counted_s - index_s_) * rate_hz) /
                               rate_hz;
       constexpr double most_jitter_s = 1;  // of a computer's clock
-      if (std::abs(lost.value_or(by_index) - by_index) > most_jitter_s) {
-        warn("its captures' datetime and global_index disagree; it is timed by global_index");
-      }
-      lost = by_index;
+      // The index stands still while a receiver is stopped.
+      if (lost.value_or(by_index) - by_index <= most_jitter_s) lost = by_index;
     }
     if (lost.value_or(0) < 0) {
       warn(
@@ -200,7 +199,7 @@ std::unique_ptr<Recording> open_sigmf_captures(const std::filesystem::path& path
         std::ranges::none_of(metadata.captures | std::views::drop(1), &SigmfCapture::header_bytes);
     check_sample_type(data.file, (unbroken ? extents.front() : extents.back()).byte_offset,
                       (unbroken ? info.samples : samples) * type.bytes() * metadata.channels, type,
-                      info);
+                      metadata.user_gave_datatype, info);
   }
   while (info.segments.size() > 1 && info.segments.back().sample_start >= info.samples)
     info.segments.pop_back();

@@ -24,6 +24,7 @@ struct SigmfMetadata {
   std::optional<std::vector<std::string>> streams;  // a collection's recordings; it has no more
 
   std::string datatype;
+  bool user_gave_datatype = false;
   double sample_rate_hz = 0;
   std::int64_t channels = 1;
   std::string dataset;  // the data file, if it is not named after the metadata

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "io/recordings/frames.h"
 #include "io/recordings/runs.h"
 
 namespace multibeam::io {
@@ -14,25 +15,71 @@ namespace {
 constexpr double widest_run_share = 0.05;
 constexpr std::size_t fewest_run_segments = 3;
 
-class MirroredRecording final : public Recording {
+// Changes each sample of another recording, whose streams still share one reading.
+class AlteredRecording : public Recording {
+ public:
+  explicit AlteredRecording(std::unique_ptr<Recording> stored)
+      : info_{stored->info()}, stored_{std::move(stored)}, layout_{stored_->frame_layout()} {}
+
+  [[nodiscard]] const RecordingInfo& info() const override { return info_; }
+
+  void read(StreamIndex stream, std::int64_t first, std::span<Sample> out) override {
+    stored_->read(stream, first, out);
+    alter(first, out);
+  }
+
+  [[nodiscard]] FrameLayout frame_layout() const override {
+    return {.beams = layout_.beams,
+            .polarizations = layout_.polarizations,
+            .channels = layout_.channels,
+            .time_last = true,
+            .any_thread = layout_.any_thread,
+            .reader_bytes = layout_.reader_bytes};
+  }
+
+  void read_frames(const StreamGroup& group, std::int64_t first, std::int64_t frames,
+                   std::byte* out) override {
+    constexpr std::int64_t piece_bytes = 1 << 20;
+    const std::int64_t step = std::min(frames, piece_bytes / layout_.bytes(group, 1) + 1);
+    const FrameLayout altered = frame_layout();
+    std::vector<std::byte> stored(layout_.bytes(group, step));
+    for (std::int64_t done = 0; done < frames; done += step) {
+      const std::int64_t count = std::min(step, frames - done);
+      stored_->read_frames(group, first + done, count, stored.data());
+      for (std::int64_t index = 0; index < group.streams(); ++index) {
+        const StreamIndex stream = group.stream(index);
+        std::byte* const row = out + altered.locate(stream, group, frames).first_bit / 8;
+        const std::span part{reinterpret_cast<Sample*>(row) + done,
+                             static_cast<std::size_t>(count)};
+        unpack(layout_.locate(stream, group, count), stored.data(), part);
+        alter(first + done, part);
+      }
+    }
+  }
+
+ protected:
+  RecordingInfo info_;
+
+ private:
+  virtual void alter(std::int64_t first, std::span<Sample> samples) const = 0;
+
+  std::unique_ptr<Recording> stored_;
+  FrameLayout layout_;
+};
+
+class MirroredRecording final : public AlteredRecording {
  public:
   explicit MirroredRecording(std::unique_ptr<Recording> stored)
-      : stored_{std::move(stored)}, info_{stored_->info()} {
+      : AlteredRecording{std::move(stored)} {
     for (double& center_hz : info_.center_frequency_hz) center_hz -= info_.sample_rate_hz / 2;
     info_.lower_sideband = false;
   }
 
-  [[nodiscard]] const RecordingInfo& info() const override { return info_; }
-
-  // Negating every other sample takes f to half the rate less f.
-  void read(StreamIndex stream, std::int64_t first, std::span<Sample> out) override {
-    stored_->read(stream, first, out);
-    for (std::size_t i = 1 - first % 2; i < out.size(); i += 2) out[i] = -out[i];
-  }
-
  private:
-  std::unique_ptr<Recording> stored_;
-  RecordingInfo info_;
+  // Negating every other sample takes f to half the rate less f.
+  void alter(std::int64_t first, std::span<Sample> samples) const override {
+    for (std::size_t i = 1 - first % 2; i < samples.size(); i += 2) samples[i] = -samples[i];
+  }
 };
 
 struct Shift {
@@ -41,25 +88,22 @@ struct Shift {
   double turns_per_sample = 0;
 };
 
-class ShiftedRecording final : public Recording {
+class ShiftedRecording final : public AlteredRecording {
  public:
   ShiftedRecording(std::unique_ptr<Recording> stored, std::vector<Segment> segments,
                    std::vector<Shift> shifts)
-      : stored_{std::move(stored)}, info_{stored_->info()}, shifts_{std::move(shifts)} {
+      : AlteredRecording{std::move(stored)}, shifts_{std::move(shifts)} {
     info_.segments = std::move(segments);
   }
 
-  [[nodiscard]] const RecordingInfo& info() const override { return info_; }
-
-  void read(StreamIndex stream, std::int64_t first, std::span<Sample> out) override {
-    stored_->read(stream, first, out);
+ private:
+  void alter(std::int64_t first, std::span<Sample> out) const override {
     for_each_run(shifts_, first, std::ssize(out),
                  [&](const Shift& shift, auto skipped, auto done, auto count) {
                    turn(shift, skipped, out.subspan(done, count));
                  });
   }
 
- private:
   // The phase is worked out afresh on a fixed grid, so samples do not depend on how reads are cut.
   static void turn(const Shift& shift, std::int64_t first, std::span<Sample> samples) {
     constexpr std::int64_t grid = 1024;
@@ -75,8 +119,6 @@ class ShiftedRecording final : public Recording {
     }
   }
 
-  std::unique_ptr<Recording> stored_;
-  RecordingInfo info_;
   std::vector<Shift> shifts_;
 };
 

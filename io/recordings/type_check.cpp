@@ -95,18 +95,40 @@ std::string_view doubt_of_integers(std::string_view bytes, const SampleType& typ
 }  // namespace
 
 void check_sample_type(const InputFile& file, std::int64_t offset, std::int64_t bytes,
-                       const SampleType& type, RecordingInfo& info) {
+                       const SampleType& type, bool user_gave_it, RecordingInfo& info) {
   constexpr std::int64_t unit = 48;  // whole samples of every type
   constexpr std::int64_t fewest_units = 64, most_units = 512;
   const std::int64_t units = std::min(bytes / unit, most_units);
-  const std::string middle =
-      file.read_up_to(offset + (bytes / unit - units) / 2 * unit, units * unit);
-  if (std::ssize(middle) < fewest_units * unit) return;
-  const std::string_view doubt = type.number == Number::floating ? doubt_of_floats(middle, type)
-                                                                 : doubt_of_integers(middle, type);
-  if (doubt.empty()) return;
+  if (units < fewest_units) return;
+  // A burst or a damaged stretch in one place decides nothing.
+  std::string_view doubt;
+  for (const int quarter : {1, 3, 2}) {
+    const std::string piece =
+        file.read_up_to(offset + (bytes / unit - units) / 4 * quarter * unit, units * unit);
+    if (std::ssize(piece) < fewest_units * unit) return;
+    doubt = type.number == Number::floating ? doubt_of_floats(piece, type)
+                                            : doubt_of_integers(piece, type);
+    if (doubt.empty()) return;
+  }
+  if (!user_gave_it) {
+    refuse_file(info.path, fmt::format("its values do not fit the sample type that it states: {}; "
+                                       "give the right one, or that one, with `datatype`",
+                                       doubt));
+  }
   info.warnings.push_back(fmt::format(
       "its values do not fit their sample type: {}; if so, give the right `datatype`", doubt));
+}
+
+SampleType retyped(const SampleType& stated, const RecordingOverrides& overrides,
+                   const std::filesystem::path& path) {
+  if (!overrides.datatype) return stated;
+  const SampleType given = parse_sample_type(*overrides.datatype, path);
+  if (given.component_bytes == stated.component_bytes && given.is_complex == stated.is_complex) {
+    return given;
+  }
+  refuse_file(path,
+              fmt::format("its header gives {} samples of {} bits; give such a `datatype`, or none",
+                          stated.is_complex ? "complex" : "real", 8 * stated.component_bytes));
 }
 
 }  // namespace multibeam::io

@@ -1,227 +1,341 @@
 // VDIF: frames of several threads in any order, each with a binary header.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
+#include <cstring>
 #include <map>
+#include <set>
 
 #include "io/recordings/format.h"
-#include "io/recordings/sample_type.h"
-#include "io/recordings/vdif_header.h"
+#include "io/recordings/frames.h"
+#include "io/recordings/vdif_frames.h"
 #include "io/text.h"
 
 namespace multibeam::io {
 namespace {
 
-struct VdifFrame {
-  std::int64_t second = 0;
-  std::int64_t frame_in_second = 0;
-  std::int64_t thread = 0;
-  std::int64_t offset = 0;  // of its samples
-  auto operator<=>(const VdifFrame&) const = default;
-};
-
-// A frame that is marked invalid may have any header, but for its length.
-VdifHeader first_valid_header(const InputFile& file) {
-  for (std::int64_t offset = 0; const auto header = VdifHeader::read(file, offset);) {
-    if (header->frame_bytes() <= header->bytes()) break;
-    if (!header->is_invalid()) return *header;
-    offset += header->frame_bytes();
+VdifHeader model_header(const InputFile& file) {
+  constexpr std::int64_t searched_bytes = 1 << 24;
+  // A recording may start with any number of frames that are marked invalid.
+  std::optional<VdifHeader> first;
+  std::int64_t offset = 0;
+  while ((first = VdifHeader::read(file, offset)) && first->is_invalid() &&
+         first->frame_bytes() > first->bytes()) {
+    offset += first->frame_bytes();
   }
+  if (const auto found = find_vdif_header(file, offset + searched_bytes, 1)) return *found;
+  if (first && first->frame_bytes() > first->bytes()) return *first;
   refuse_file(file.path(), "has no valid VDIF frame at its start; check the capture");
 }
 
-class VdifRecording final : public Recording {
+// Its frames are floats, since the codes have no value for a missing sample.
+class VdifRecording final : public FramedRecording {
  public:
   VdifRecording(const std::filesystem::path& path, const RecordingOverrides& overrides)
-      : file_{path}, first_{first_valid_header(file_)}, info_{.path = path, .format = "VDIF"} {
+      : file_{path}, model_{model_header(file_)}, info_{.path = path, .format = "VDIF"} {
     check_layout();
-    const std::vector<VdifFrame> frames = list_frames();
-    info_.sample_rate_hz = overrides.sample_rate_hz.value_or(rate_hz_of(frames));
-    info_.real_valued = !first_.is_complex();
-    info_.lower_sideband = info_.real_valued && first_.is_lower_sideband();
+    VdifFrames list = list_vdif_frames(file_, model_);
+    if (list.frames.empty()) refuse_file(path, "stops inside its first VDIF frame; copy it again");
+    if (std::ssize(list.frames) <= list.damaged) {
+      refuse_file(path, "most of its VDIF frames differ from the first; it may be damaged");
+    }
+    info_.real_valued = !model_.is_complex();
+    info_.sample_rate_hz = overrides.sample_rate_hz.value_or(model_.sample_rate_hz());
+    if (info_.sample_rate_hz == 0) {
+      info_.sample_rate_hz =
+          static_cast<double>(frames_per_second(list, model_.frame_bytes()) * frame_samples_);
+    }
+    choose_threads(list, overrides);
     const double step_hz = info_.sample_rate_hz / (info_.real_valued ? 2 : 1);
-    const double middle = static_cast<double>(first_.channels() - 1) / 2;
-    for (int channel = 0; channel < first_.channels(); ++channel) {
+    const double middle = static_cast<double>(model_.channels() - 1) / 2;
+    for (int channel = 0; channel < model_.channels(); ++channel) {
       info_.center_frequency_hz.push_back((channel - middle) * step_hz);
     }
-    if (!overrides.center_frequency_hz && (info_.real_valued || first_.channels() > 1)) {
+    if (!overrides.center_frequency_hz && (info_.real_valued || model_.channels() > 1)) {
       info_.warnings.emplace_back(
           "VDIF holds no sky frequency; give it with `center_frequency_hz`");
     }
-    place(frames);
-    choose_levels(frames.front(), overrides);
+    choose_levels(list.frames, overrides);
+    if (!(info_.sample_rate_hz > 0)) {
+      info_.samples = frame_samples_;  // so that the refusal names the rate
+      return;
+    }
+    require_one_clock(list);
+    drop_stray_times(list);
+    place(list);
+    if (list.damaged > 0) {
+      info_.warnings.push_back(counted(list.damaged, "damaged frame") + " left out");
+    }
+    if (list.ends_inside_frame) info_.warnings.push_back(ends_early_warning("inside a frame"));
   }
 
   [[nodiscard]] const RecordingInfo& info() const override { return info_; }
 
-  void read(StreamIndex stream, std::int64_t first, std::span<Sample> out) override {
-    const std::int64_t bits = first_.component_bits();
-    const float sign = first_.is_lower_sideband() ? -1 : 1;
-    while (!out.empty()) {
+  [[nodiscard]] FrameLayout frame_layout() const override {
+    return {.encoding = {.type = {.is_complex = model_.is_complex()}, .conjugate = conjugate_},
+            .sample_bits = model_.is_complex() ? 64 : 32,
+            .channels = static_cast<int>(model_.channels()),
+            .any_thread = true};
+  }
+
+  void read_frames(const StreamGroup& group, std::int64_t first, std::int64_t frames,
+                   std::byte* out) override {
+    const std::int64_t sample_values = sample_bits_ / model_.component_bits();
+    auto* values = reinterpret_cast<float*>(out);
+    std::vector<std::byte> codes;
+    for (const std::int64_t end = first + frames; first < end;) {
       const std::int64_t skipped = first % frame_samples_;
-      const std::span part = out.first(std::min(std::ssize(out), frame_samples_ - skipped));
-      const auto offset = offsets_[first / frame_samples_ * std::ssize(info_.beams) + stream.beam];
-      first += std::ssize(part);
-      out = out.subspan(part.size());
+      const std::int64_t count = std::min(end - first, frame_samples_ - skipped);
+      const std::span part{values, static_cast<std::size_t>(count * sample_values)};
+      const auto offset = offsets_[first / frame_samples_ * std::ssize(beams_) + group.first.beam];
       if (offset == 0) {
-        std::ranges::fill(part, missing_sample);
-        continue;
+        std::ranges::fill(part, missing_sample.real());
+      } else {
+        const std::int64_t first_bit = skipped * sample_bits_;
+        codes.resize((first_bit % 8 + count * sample_bits_ + 7) / 8);
+        file_.read(offset + first_bit / 8, codes);
+        decode(codes, first_bit % 8 / model_.component_bits(), part);
       }
-      const std::int64_t first_bit = skipped * sample_bits_;
-      payload_.resize((first_bit % 8 + std::ssize(part) * sample_bits_ + 7) / 8);
-      file_.read(offset + first_bit / 8, payload_);
-      const auto level_at = [&](std::int64_t bit) {
-        return levels_[static_cast<unsigned>(payload_[bit / 8]) >> bit % 8 & (levels_.size() - 1)];
-      };
-      std::int64_t bit = first_bit % 8 + stream.channel * sample_bits_ / first_.channels();
-      for (Sample& sample : part) {
-        sample = {level_at(bit), info_.real_valued ? 0 : sign * level_at(bit + bits)};
-        bit += sample_bits_;
-      }
+      first += count;
+      values += part.size();
     }
   }
 
  private:
-  [[nodiscard]] std::int64_t payload_bytes() const { return first_.frame_bytes() - first_.bytes(); }
+  template <std::size_t PerByte>
+  void decode(std::span<const std::byte> codes, std::size_t skipped, std::span<float> out) const {
+    const auto levels_of = [&](std::byte code) {
+      return &levels_[PerByte * static_cast<std::size_t>(code)];
+    };
+    const std::size_t head = std::min(PerByte - skipped, out.size());
+    float* next = std::copy_n(levels_of(codes.front()) + skipped, head, out.data());
+    for (const std::byte code : codes.subspan(1, (out.size() - head) / PerByte)) {
+      std::memcpy(next, levels_of(code), PerByte * sizeof(float));
+      next += PerByte;
+    }
+    std::copy_n(levels_of(codes.back()), (out.size() - head) % PerByte, next);
+  }
+
+  void decode(std::span<const std::byte> codes, std::size_t skipped, std::span<float> out) const {
+    switch (model_.component_bits()) {
+      case 1:
+        return decode<8>(codes, skipped, out);
+      case 2:
+        return decode<4>(codes, skipped, out);
+      case 4:
+        return decode<2>(codes, skipped, out);
+      default:
+        return decode<1>(codes, skipped, out);
+    }
+  }
+
+  [[nodiscard]] std::int64_t payload_bytes() const { return model_.frame_bytes() - model_.bytes(); }
+  [[nodiscard]] double frame_s() const {
+    return static_cast<double>(frame_samples_) / info_.sample_rate_hz;
+  }
+  [[nodiscard]] double seconds_from(const VdifFrame& start, const VdifFrame& frame) const {
+    return static_cast<double>(frame.second - start.second) +
+           static_cast<double>(frame.frame_in_second) * frame_s() -
+           static_cast<double>(start.frame_in_second) * frame_s();
+  }
 
   void check_layout() {
-    const std::int64_t bits = first_.component_bits();
-    if (bits > 8 || !std::has_single_bit(static_cast<unsigned>(bits))) {
+    const std::int64_t bits = model_.component_bits();
+    if (!model_.has_known_depth()) {
       refuse_file(info_.path,
                   fmt::format("its VDIF header claims samples of {} bits, where 1, 2, 4 "
                               "and 8 are read; it may be damaged",
                               bits));
     }
-    require_dimensions(info_.path, 1, 1, first_.channels());
-    sample_bits_ = bits * first_.channels() * (first_.is_complex() ? 2 : 1);
+    require_dimensions(info_.path, 1, 1, model_.channels());
+    sample_bits_ = bits * model_.channels() * (model_.is_complex() ? 2 : 1);
     frame_samples_ = 8 * payload_bytes() / sample_bits_;
     if (frame_samples_ * sample_bits_ != 8 * payload_bytes()) {
       refuse_file(info_.path, "its VDIF frames do not hold whole samples; it may be damaged");
     }
   }
 
-  // In the order of time. There is at least one.
-  std::vector<VdifFrame> list_frames() {
-    const std::int64_t count = file_.size() / first_.frame_bytes();
-    std::vector<VdifFrame> frames;
-    std::int64_t unlike = 0;
-    for (std::int64_t index = 0; index < count; ++index) {
-      const std::int64_t offset = index * first_.frame_bytes();
-      const std::optional<VdifHeader> header = VdifHeader::read(file_, offset);
-      if (header && header->is_invalid()) continue;
-      if (!header || !header->is_like(first_)) {
-        ++unlike;
-        continue;
+  // By thread, leaving out the threads and tunings that only stray frames have.
+  [[nodiscard]] std::map<std::int64_t, std::int64_t> tunings_of(const VdifFrames& list) const {
+    std::map<std::int64_t, std::map<std::int64_t, std::int64_t>> counts;  // [thread][tuning]
+    std::int64_t most = 0;
+    for (const VdifFrame& frame : list.frames) {
+      if (frame.in_sequence) most = std::max(most, ++counts[frame.thread][frame.tuning]);
+    }
+    std::map<std::int64_t, std::int64_t> tunings;
+    for (const auto& [thread, by_tuning] : counts) {
+      for (const auto& [tuning, count] : by_tuning) {
+        if (count == 1 && most > 2) continue;
+        if (tunings.emplace(thread, tuning).second) continue;
+        refuse_file(info_.path,
+                    fmt::format("its VDIF thread {} changes its tuning; split it there", thread));
       }
-      frames.push_back({header->second(), header->frame_in_second(), header->thread(),
-                        offset + header->bytes()});
     }
-    if (count == 0) refuse_file(info_.path, "stops inside its first VDIF frame; copy it again");
-    if (std::ssize(frames) <= unlike) {
-      refuse_file(info_.path, "most of its VDIF frames differ from the first; it may be damaged");
-    }
-    if (unlike > 0) {
-      info_.warnings.push_back(counted(unlike, "frame") + " with another layout left out");
-    }
-    if (file_.size() % first_.frame_bytes() != 0) {
-      info_.warnings.push_back(ends_early_warning("inside a frame"));
-    }
-    std::ranges::sort(frames);
-    return frames;
+    return tunings;
   }
 
-  // Without a rate in the header, the frames must count up to the end of a second.
-  [[nodiscard]] double rate_hz_of(const std::vector<VdifFrame>& frames) const {
-    if (first_.sample_rate_hz() > 0 || frames.front().second == frames.back().second) {
-      return first_.sample_rate_hz();
+  // A tuning is of the IF, which may rise or fall with the sky, so one centre cannot place several.
+  void choose_threads(VdifFrames& list, const RecordingOverrides& overrides) {
+    const std::map<std::int64_t, std::int64_t> tunings = tunings_of(list);
+    list.damaged += std::ssize(list.frames);
+    std::erase_if(list.frames, [&](const VdifFrame& frame) {
+      return !tunings.contains(frame.thread) || tunings.at(frame.thread) != frame.tuning;
+    });
+    list.damaged -= std::ssize(list.frames);
+    std::map<std::int64_t, std::vector<std::int64_t>> subbands;
+    for (const auto& [thread, tuning] : tunings) subbands[tuning].push_back(thread);
+    std::vector<std::string> choices;
+    choices.reserve(subbands.size());
+    for (const auto& [tuning, threads] : subbands) {
+      choices.push_back(fmt::format("{}", fmt::join(threads, ",")));
     }
-    const auto last = std::ranges::max(frames, {}, &VdifFrame::frame_in_second).frame_in_second;
-    return static_cast<double>((last + 1) * frame_samples_);
-  }
-
-  // A time for which no thread has a frame is a gap between segments.
-  void place(const std::vector<VdifFrame>& frames) {
-    constexpr std::size_t most_places_per_frame = 16;
-    std::map<std::int64_t, std::size_t> beams;
-    for (const VdifFrame& frame : frames) beams.emplace(frame.thread, 0);
-    for (auto& [thread, beam] : beams) {
+    const std::string wanted =
+        overrides.dataset.value_or(fmt::format("{}", fmt::join(choices, ",")));
+    std::set<std::int64_t> chosen_tunings, sidebands;
+    for (const std::string_view name : split(wanted, ',')) {
+      const auto found = tunings.find(to_integer(name).value_or(-1));
+      if (found == tunings.end()) {
+        refuse_choice(info_.path, "has no VDIF thread " + in_quotes(name), choices);
+      }
+      beams_.emplace(found->first, 0);
+      chosen_tunings.insert(found->second);
+      sidebands.insert(found->second % 2);
+    }
+    if (sidebands.size() > 1 || (chosen_tunings.size() > 1 && overrides.center_frequency_hz)) {
+      refuse_choice(info_.path, "its VDIF threads have several tunings, each with its own centre",
+                    choices);
+    }
+    (info_.real_valued ? info_.lower_sideband : conjugate_) = sidebands.contains(1);
+    std::erase_if(list.frames,
+                  [&](const VdifFrame& frame) { return !beams_.contains(frame.thread); });
+    for (auto& [thread, beam] : beams_) {
       beam = info_.beams.size();
       info_.beams.push_back({fmt::format("thread {}", thread)});
     }
-    if (!(info_.sample_rate_hz > 0)) {
-      info_.samples = frame_samples_;  // so that the refusal names the rate
-      return;
-    }
-    const double frame_s = static_cast<double>(frame_samples_) / info_.sample_rate_hz;
-    const VdifFrame& start = frames.front();
-    double last_s = -frame_s;
-    for (const VdifFrame& frame : frames) {
-      const double in_second_s = static_cast<double>(frame.frame_in_second) * frame_s;
-      if (in_second_s >= 1) {
-        refuse_file(info_.path,
-                    "has more VDIF frames in a second than its sample rate allows; "
-                    "give the right one with `sample_rate_hz`");
+  }
+
+  // Threads that take turns in the file were recorded together.
+  void require_one_clock(const VdifFrames& list) const {
+    if (list.shuffled) return;
+    std::size_t jumps = 0;
+    for (std::size_t i = 1; i < list.frames.size(); ++i) {
+      const VdifFrame& before = list.frames[i - 1];
+      const VdifFrame& frame = list.frames[i];
+      if (before.thread != frame.thread && before.in_sequence && frame.in_sequence &&
+          seconds_from(frame, before) > std::max(0.5, 2.5 * frame_s())) {
+        ++jumps;
       }
-      const double time_s = static_cast<double>(frame.second - start.second) + in_second_s -
-                            static_cast<double>(start.frame_in_second) * frame_s;
+    }
+    if (jumps < 3 || 2 * jumps * beams_.size() < list.frames.size()) return;
+    std::vector<std::string> threads;
+    threads.reserve(beams_.size());
+    for (const auto& [thread, beam] : beams_) threads.push_back(std::to_string(thread));
+    refuse_choice(info_.path, "its VDIF threads were recorded together but disagree on the time",
+                  threads);
+  }
+
+  // A frame that is out of sequence may fill a place among the others, but sets no start or end.
+  // Leaves the frames in the order of time.
+  void drop_stray_times(VdifFrames& list) const {
+    std::vector<VdifFrame>& frames = list.frames;
+    const std::int64_t all = std::ssize(frames);
+    std::erase_if(frames, [&](const VdifFrame& frame) {
+      return static_cast<double>(frame.frame_in_second * frame_samples_) >= info_.sample_rate_hz &&
+             !frame.in_sequence;
+    });
+    const auto last = std::ranges::max(frames, {}, &VdifFrame::frame_in_second).frame_in_second;
+    if (static_cast<double>(last * frame_samples_) >= info_.sample_rate_hz) {
+      refuse_file(info_.path,
+                  "has more VDIF frames in a second than its sample rate allows; "
+                  "give the right one with `sample_rate_hz`");
+    }
+    std::ranges::sort(frames);
+    const VdifFrame start = *std::ranges::find_if(frames, &VdifFrame::in_sequence);
+    const VdifFrame end =
+        *std::ranges::find_if(frames.rbegin(), frames.rend(), &VdifFrame::in_sequence);
+    const double slack_s = 2.5 * frame_s();  // for an outermost frame whose neighbour is lost
+    std::erase_if(frames, [&](const VdifFrame& frame) {
+      return seconds_from(frame, start) > slack_s || seconds_from(end, frame) > slack_s;
+    });
+    list.damaged += all - std::ssize(frames);
+  }
+
+  // A time for which no thread has a frame is a gap between segments.
+  void place(VdifFrames& list) {
+    constexpr std::size_t most_places_per_frame = 16;
+    const VdifFrame& start = list.frames.front();
+    double last_s = -frame_s();
+    for (const VdifFrame& frame : list.frames) {
+      const double time_s = seconds_from(start, frame);
       if (time_s != last_s) {
-        if (time_s > last_s + 1.5 * frame_s) info_.segments.push_back({info_.samples, time_s});
+        if (time_s > last_s + 1.5 * frame_s()) info_.segments.push_back({info_.samples, time_s});
         info_.samples += frame_samples_;
-        offsets_.resize(offsets_.size() + beams.size());
+        offsets_.resize(offsets_.size() + beams_.size());
         last_s = time_s;
       }
-      if (offsets_.size() > most_places_per_frame * frames.size()) {
+      if (offsets_.size() > most_places_per_frame * list.frames.size()) {
         refuse_file(info_.path, "its VDIF threads have hardly any times in common; split them up");
       }
-      offsets_[offsets_.size() - beams.size() + beams[frame.thread]] = frame.offset;
+      std::int64_t& offset = offsets_[offsets_.size() - beams_.size() + beams_[frame.thread]];
+      if (offset != 0) ++list.damaged;
+      if (offset == 0 || frame.in_sequence) offset = frame.offset;
     }
-    if (const auto second = first_.time_of(start.second)) {
-      info_.start_time = time_after(*second, static_cast<double>(start.frame_in_second) * frame_s);
+    if (const auto second = model_.time_of(start.second)) {
+      info_.start_time =
+          time_after(*second, static_cast<double>(start.frame_in_second) * frame_s());
     }
   }
 
-  void choose_levels(const VdifFrame& frame, const RecordingOverrides& overrides) {
+  void choose_levels(const std::vector<VdifFrame>& frames, const RecordingOverrides& overrides) {
     constexpr float outer_level = 3.316505F;
-    const std::int64_t bits = first_.component_bits();
-    if (bits <= 2) {
-      levels_ = bits == 1 ? std::vector{-1.0F, 1.0F}
-                          : std::vector{-outer_level, -1.0F, 1.0F, outer_level};
-      return;
-    }
+    constexpr std::array levels_of_two_bits{-outer_level, -1.0F, 1.0F, outer_level};
+    const auto bits = static_cast<int>(model_.component_bits());
     const int codes = 1 << bits;
     const bool is_signed = overrides.datatype
                                ? parse_sample_type(*overrides.datatype, info_.path).number ==
                                      SampleType::Number::signed_integer
-                               : bits == 8 && looks_signed(frame);
-    for (int code = 0; code < codes; ++code) {
+                               : bits >= 4 && looks_signed(frames);
+    const auto level_of = [&](int code) {
+      if (bits <= 2) return levels_of_two_bits.at(bits == 1 ? code + 1 : code);
       const int level = (is_signed ? code ^ codes / 2 : code) - codes / 2;
-      levels_.push_back(static_cast<float>(level) + (bits == 8 && !is_signed ? 0.5F : 0));
+      return static_cast<float>(level) + (bits == 8 && !is_signed ? 0.5F : 0);
+    };
+    for (int byte = 0; byte < 256; ++byte) {
+      for (int bit = 0; bit < 8; bit += bits)
+        levels_.push_back(level_of(byte >> bit & (codes - 1)));
     }
   }
 
   // Some recorders write two's complement, with no flag. Noise then lies at both ends of the codes.
-  bool looks_signed(const VdifFrame& frame) {
+  bool looks_signed(const std::vector<VdifFrame>& frames) {
     constexpr double farthest_for_offset_binary = 85;  // even a full-scale sine has a mean of 81
-    const std::string codes = file_.read_up_to(frame.offset, payload_bytes());
-    double distance = 0;
-    for (const char code : codes) distance += std::abs(static_cast<unsigned char>(code) - 127.5);
-    if (distance <= farthest_for_offset_binary * static_cast<double>(codes.size())) return false;
+    constexpr std::size_t judged = 9;
+    std::size_t votes = 0;
+    for (std::size_t i = 0; i < judged; ++i) {
+      // With 4 bits, the upper value stands for its byte.
+      const std::string codes =
+          file_.read_up_to(frames[i * frames.size() / judged].offset, payload_bytes());
+      double distance = 0;
+      for (const char code : codes) distance += std::abs(static_cast<unsigned char>(code) - 127.5);
+      if (distance > farthest_for_offset_binary * static_cast<double>(codes.size())) ++votes;
+    }
+    if (2 * votes < judged) return false;
     info_.warnings.emplace_back(
-        "its samples are read as two's complement, since their codes crowd at 0 and 255; give "
+        "its samples are read as two's complement, since their codes crowd at both ends; give "
         "`datatype=cu8` for VDIF's offset binary");
     return true;
   }
 
   InputFile file_;
-  VdifHeader first_;
+  VdifHeader model_;
   RecordingInfo info_;
+  bool conjugate_ = false;
   std::int64_t sample_bits_ = 0;  // of all channels
   std::int64_t frame_samples_ = 0;
-  std::vector<std::int64_t> offsets_;  // [time][thread]; 0 where a frame is missing
-  std::vector<float> levels_;          // by code
-  std::vector<std::byte> payload_;
+  std::map<std::int64_t, std::size_t> beams_;  // by thread
+  std::vector<std::int64_t> offsets_;          // [time][beam]; 0 where a frame is missing
+  std::vector<float> levels_;                  // [byte][value in it]
 };
 
 // It has no signature, but each frame gives its length, and the next ones are like it and close in
@@ -230,14 +344,14 @@ bool looks_like_vdif(const Probe& probe) {
   if (probe.is_folder) return false;
   if (lower_case(probe.path.extension().string()) == ".vdif") return true;
   const InputFile file{probe.path};
+  if (!probe.has_datatype && find_vdif_header(file, 1 << 14, 2)) return true;
   const std::optional<VdifHeader> first = VdifHeader::read(file, 0);
   if (!first || first->frame_bytes() <= first->bytes()) return false;
   for (const int index : {1, 2}) {
     const std::optional<VdifHeader> next = VdifHeader::read(file, index * first->frame_bytes());
     if (!next) return index > 1;
-    const bool repeats = next->thread() == first->thread() && next->second() == first->second() &&
-                         next->frame_in_second() == first->frame_in_second();
-    if (repeats || !next->is_like(*first) || std::abs(next->second() - first->second()) > 1) {
+    if (next->repeats(*first) || !next->is_like(*first) ||
+        std::abs(next->second() - first->second()) > 1) {
       return false;
     }
   }
@@ -251,6 +365,7 @@ std::unique_ptr<Recording> open_vdif(const std::filesystem::path& path,
 
 }  // namespace
 
-extern const Format vdif_format{.recognises = looks_like_vdif, .open = open_vdif};
+extern const Format vdif_format{
+    .recognises = looks_like_vdif, .open = open_vdif, .rolls_over = true, .dates_exactly = true};
 
 }  // namespace multibeam::io

@@ -2,6 +2,7 @@
 
 #include <erfa.h>
 
+#include <algorithm>
 #include <cstring>
 
 namespace multibeam::io {
@@ -18,16 +19,20 @@ double leap_seconds_at(UtcTime time) {
 }  // namespace
 
 std::optional<VdifHeader> VdifHeader::read(const InputFile& file, std::int64_t offset) {
+  return parse(file.read_up_to(offset, sizeof words_));
+}
+
+std::optional<VdifHeader> VdifHeader::parse(std::string_view bytes) {
   VdifHeader header;
-  const std::string bytes = file.read_up_to(offset, sizeof header.words_);
-  std::memcpy(header.words_.data(), bytes.data(), bytes.size());
+  std::memcpy(header.words_.data(), bytes.data(), std::min(bytes.size(), sizeof words_));
   return std::ssize(bytes) >= header.bytes() ? std::optional{header} : std::nullopt;
 }
 
 bool VdifHeader::is_like(const VdifHeader& other) const {
   constexpr std::uint32_t all_but_thread = 0xFC00FFFF;
   return bytes() == other.bytes() && epoch() == other.epoch() && words_[2] == other.words_[2] &&
-         ((words_[3] ^ other.words_[3]) & all_but_thread) == 0;
+         ((words_[3] ^ other.words_[3]) & all_but_thread) == 0 &&
+         sample_rate_hz() == other.sample_rate_hz();
 }
 
 // The field is the width of the band.

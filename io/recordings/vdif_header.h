@@ -1,8 +1,10 @@
 #pragma once
 
 #include <array>
+#include <bit>
 #include <cstdint>
 #include <optional>
+#include <string_view>
 
 #include "io/input_file.h"
 #include "io/time.h"
@@ -14,6 +16,7 @@ class VdifHeader {
  public:
   // Nothing if the file ends inside it.
   static std::optional<VdifHeader> read(const InputFile& file, std::int64_t offset);
+  static std::optional<VdifHeader> parse(std::string_view bytes);
 
   [[nodiscard]] bool is_invalid() const { return field(0, 31, 1) != 0; }
   [[nodiscard]] std::int64_t second() const { return field(0, 0, 30); }
@@ -25,11 +28,21 @@ class VdifHeader {
   [[nodiscard]] std::int64_t channels() const { return std::int64_t{1} << field(2, 24, 5); }
   [[nodiscard]] bool is_complex() const { return field(3, 31, 1) != 0; }
   [[nodiscard]] std::int64_t component_bits() const { return field(3, 26, 5) + 1; }
-  // Whether both have one layout, epoch and station.
+  [[nodiscard]] bool has_known_depth() const {
+    return component_bits() <= 8 && std::has_single_bit(static_cast<unsigned>(component_bits()));
+  }
+  // Whether both have one layout, rate, epoch and station.
   [[nodiscard]] bool is_like(const VdifHeader& other) const;
+  [[nodiscard]] bool repeats(const VdifHeader& other) const {
+    return words_[0] == other.words_[0] && words_[1] == other.words_[1] &&
+           thread() == other.thread();
+  }
 
   [[nodiscard]] double sample_rate_hz() const;  // 0 if it does not say
-  [[nodiscard]] bool is_lower_sideband() const { return extension() == 3 && field(7, 16, 1) == 0; }
+  // Tells subbands apart, but is no sky frequency. It is odd for a lower sideband.
+  [[nodiscard]] std::int64_t tuning() const {
+    return extension() == 3 ? 2 * field(6, 0, 32) + 1 - field(7, 16, 1) : 0;
+  }
   [[nodiscard]] std::optional<UtcTime> time_of(std::int64_t second) const;
 
  private:

@@ -54,9 +54,9 @@ class WavParser {
           "is a WAV file with no format chunk; it is damaged or cut short, so copy it again");
     if (info_.warnings.empty() && riff_end_ > file_.size() + chunk_header_bytes)
       warn_of_missing(riff_end_);
-    if (!align_warning_.empty()) info_.warnings.push_back(align_warning_);
     if (extents_.size() == 1) {
-      check_sample_type(file_, extents_[0].byte_offset, info_.samples * frame_bytes_, type_, info_);
+      check_sample_type(file_, extents_[0].byte_offset, info_.samples * frame_bytes_, type_,
+                        overrides_.datatype.has_value(), info_);
     }
     describe();
     return std::make_unique<InterleavedRecording>(std::move(file_), type_, std::move(extents_),
@@ -105,11 +105,12 @@ class WavParser {
     // Narrow samples may lie in wider containers, but writers also get either number wrong.
     const int align = field<uint16_t>(body, 12);
     type_.component_bytes = std::max((bits + 7) / 8, align / std::max(channels, 1));
-    if (align != channels * ((bits + 7) / 8) && !overrides_.datatype) {
-      align_warning_ = fmt::format(
-          "its header gives {} channels of {} bits, but a block align of {} bytes; each value is "
-          "read as {} bytes, so give `datatype` if that is wrong",
-          channels, bits, align, type_.component_bytes);
+    if (align != 0 && align != channels * ((bits + 7) / 8) && !overrides_.datatype) {
+      refuse_file(info_.path,
+                  fmt::format("its header gives {} channels of {} bits, but a block align of {} "
+                              "bytes; say what a value takes with `datatype`, such as {}{}{}",
+                              channels, bits, align, channels % 2 == 0 ? 'c' : 'r',
+                              tag == ieee_float ? 'f' : 'i', 8 * type_.component_bytes));
     }
     if (tag == pcm) {
       type_.number = type_.component_bytes == 1 ? SampleType::Number::unsigned_integer
@@ -239,7 +240,6 @@ class WavParser {
   std::vector<Extent> extents_;
   std::vector<KiwiStamp> stamps_;
   std::string auxiliary_;
-  std::string align_warning_;
 };
 
 bool looks_like_wav(const Probe& probe) {

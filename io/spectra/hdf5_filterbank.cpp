@@ -6,6 +6,7 @@
 #include <array>
 
 #include "io/hdf5/file.h"
+#include "io/hdf5/unwritten.h"
 #include "io/spectra/hdf5_chunks.h"
 #include "io/spectra/stored.h"
 #include "io/text.h"
@@ -69,6 +70,7 @@ class Hdf5Filterbank final : public StoredFilterbank {
       : file_{hdf5::File::open(path, allow_outside_links)}, data_{file_.dataset("data")} {
     info = describe(data_, path);
     chunks_ = Hdf5Chunks::of(data_);
+    if (!chunks_) unwritten_.emplace(data_);
     const std::vector<std::int64_t> chunk = data_.chunk_shape();
     if (chunk.empty() || (chunks_ && chunks_->reads_parts())) return;
     info.chunk_rows = chunk[0];
@@ -92,12 +94,18 @@ class Hdf5Filterbank final : public StoredFilterbank {
     const hdf5::Handle to = box(sizes(slab.rows, 1, row_stride), {});
     handle.check_read(H5Dread(handle.id(), H5T_NATIVE_FLOAT, to.id(), from.id(), H5P_DEFAULT, out),
                       data_.name());
+    using Index = Hdf5Chunks::Index;
+    if (!unwritten_) return;
+    unwritten_->mark(Index{slab.first_row, if_index, slab.first_channel},
+                     Index{slab.rows, 1, slab.channels}, Index{slab.rows, 1, row_stride},
+                     sizeof(float), out);
   }
 
  private:
   hdf5::File file_;
   hdf5::Dataset data_;
   std::unique_ptr<Hdf5Chunks> chunks_;  // null if only the library can read the data
+  std::optional<hdf5::UnwrittenChunks> unwritten_;
 };
 
 }  // namespace

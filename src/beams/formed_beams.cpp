@@ -43,7 +43,6 @@ FormedBeams::FormedBeams(std::shared_ptr<io::Recording> antennas, io::BeamRecipe
   if (!overrides.beam_width_deg) {
     info_.beam_width_deg = steering_.beam_width_deg(info_.center_frequency_hz.front());
   }
-  std::ranges::copy(steering_.warnings(), std::back_inserter(info_.warnings));
 }
 
 void FormedBeams::read(io::StreamIndex stream, std::int64_t first, std::span<io::Sample> out) {

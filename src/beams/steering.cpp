@@ -90,6 +90,7 @@ void Steering::place_times(const io::RecordingInfo& info) {
   const std::vector<double>& unix_s = recipe_.unix_times_s;
   times_s_ = {0};
   if (unix_s.size() == 1) return;
+  if (std::ranges::adjacent_find(unix_s) != unix_s.end()) return require_still_delays(info);
   if (!info.start_time) refuse(info, "its delays move, so the recording needs a `start_time`");
   const double start_s = io::seconds_between(io::UtcTime{}, *info.start_time);
   times_s_.clear();
@@ -102,6 +103,32 @@ void Steering::place_times(const io::RecordingInfo& info) {
                        "and the recording lasts {:.6g} s",
                        times_s_.front(), times_s_.back(), io::time_span_s(info)));
   }
+}
+
+// Unix times in 32-bit floats are 128 s apart, so they cannot date the delays. The middle ones
+// serve if no others differ from them by enough to matter.
+void Steering::require_still_delays(const io::RecordingInfo& info) {
+  constexpr double most_turns = 0.02;  // which costs under 2% of a beam's power
+  const double sky_hz = std::ranges::max(info.center_frequency_hz) + info.sample_rate_hz / 2;
+  std::vector<double>& delays_ns = recipe_.delays_ns;
+  const std::vector<double>& unix_s = recipe_.unix_times_s;
+  const std::size_t each = beams().size() * antennas();
+  const auto middle = std::span{delays_ns}.subspan(unix_s.size() / 2 * each, each);
+  for (std::size_t index = 0; index < delays_ns.size(); ++index) {
+    if (!(std::abs(delays_ns[index] - middle[index % each]) * 1e-9 * sky_hz > most_turns)) continue;
+    refuse(info,
+           "its delays move, but the times in /delayinfo/time_array repeat; store those as "
+           "64-bit floats");
+  }
+  constexpr double float_step_s = 128;
+  if (info.start_time) {
+    const double start_s = io::seconds_between(io::UtcTime{}, *info.start_time);
+    if (unix_s.front() - float_step_s > start_s ||
+        unix_s.back() + float_step_s < start_s + io::time_span_s(info)) {
+      refuse(info, "its delays are for another time than the recording's");
+    }
+  }
+  delays_ns = std::vector(middle.begin(), middle.end());
 }
 
 void Steering::choose_gains(const io::RecordingInfo& info,
@@ -133,9 +160,9 @@ void Steering::choose_gains(const io::RecordingInfo& info,
     refuse(info, "its calibration is zero for every antenna in these channels");
   }
   if (!conjugate && std::ranges::any_of(gains, [](Complex gain) { return gain.imag() != 0; })) {
-    warnings_.emplace_back(
-        "its recipe names no known telescope, so the calibration is taken as seticore's; give "
-        "`beam_convention=blade` if it was made for BLADE");
+    io::refuse_file(path_,
+                    "names no known telescope, so it is not known whether its calibration is to be "
+                    "conjugated; give `beam_convention=seticore` or `beam_convention=blade`");
   }
 }
 

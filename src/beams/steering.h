@@ -23,7 +23,6 @@ class Steering {
   [[nodiscard]] const std::vector<std::string>& antenna_names() const {
     return recipe_.antenna_names;
   }
-  [[nodiscard]] const std::vector<std::string>& warnings() const { return warnings_; }
 
   // By antenna; 0 for a dead one.
   [[nodiscard]] std::span<const kernels::Complex> gains(int channel, int polarization) const;
@@ -49,13 +48,13 @@ class Steering {
  private:
   void choose_channels(const io::RecordingInfo& info);
   void place_times(const io::RecordingInfo& info);
+  void require_still_delays(const io::RecordingInfo& info);
   void choose_gains(const io::RecordingInfo& info, const std::optional<std::string>& convention);
   [[noreturn]] void refuse(const io::RecordingInfo& info, const std::string& difference) const;
 
   io::BeamRecipe recipe_;
   std::filesystem::path path_;
   std::vector<double> times_s_;
-  std::vector<std::string> warnings_;
 };
 
 }  // namespace multibeam::beams

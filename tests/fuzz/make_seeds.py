@@ -214,7 +214,8 @@ def main(program: str, corpus: str) -> None:
             guppi(8, "NANTS=2 PIPERBLK=2 SYNCTIME=1700000000 PKTFMT='SIMPLE'"),
         ],
         "vdif": [vdif(2, 16), vdif(8, 0)],
-        "dada": [(DADA + name).encode().ljust(2400, b"\0") for name in ("MKBF", "unset", "a")],
+        "dada": [(DADA + name).encode().ljust(2400, b"\0") for name in ("MKBF", "unset", "CASPSR")]
+        + [(DADA + "TFP\nFILE_SIZE 64").encode().ljust(320, b"\0") * 3],
         "sdriq": [struct.pack("<IQQI8x", 48000, 7000, 10**12, n) + bytes(64) for n in (16, 24)],
         "beam_recipe": [RECIPE.encode()],
         "sigmf": [SIGMF.encode(), b'{"collection": {"core:streams": [["a", ""], {"name": "a"}]}}'],

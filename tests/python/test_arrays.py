@@ -153,3 +153,32 @@ def test_the_weights_of_a_real_recipe(run, tmp_path, data_dir, convention, weigh
     run("convert", "ones.h5", "beams.h5", *options, cwd=tmp_path)
     with h5py.File(tmp_path / "beams.h5") as file:
         assert file["samples"][1, 0].ravel()[4096] == pytest.approx(weight, abs=2e-5)
+
+
+def small_array(folder, instrument, delays_ns, times_s):
+    """Two antennas that each hold ones, and a recipe for one beam."""
+    with h5py.File(folder / "ones.h5", "w") as file:
+        file["samples"] = np.ones((2, 4096), np.complex64)
+        file.attrs.update(sample_rate_hz=1e4, center_frequency_hz=1e9, start_time="1700000000")
+    with h5py.File(folder / "a.bfr5", "w") as file:
+        file["delayinfo/delays"] = np.multiply.outer(delays_ns, [[0, 1]])
+        file["delayinfo/time_array"] = times_s
+        file["calinfo/cal_all"] = np.array([[[1, 1j]]])
+        file["beaminfo/ras"] = file["beaminfo/decs"] = [1.0]
+        file["obsinfo/instrument_name"] = instrument
+    return "convert", "ones.h5", "beam.h5", "--beam-recipe", "a.bfr5"
+
+
+def test_an_unknown_convention_must_be_given(run, tmp_path):
+    command = small_array(tmp_path, "homemade", [0.0], [1.7e9])
+    assert "--beam-convention" in run(*command, cwd=tmp_path, status=2).stderr
+    run(*command, "--beam-convention", "blade", cwd=tmp_path)
+
+
+def test_times_in_32_bits_serve_only_while_delays_stand_still(run, tmp_path):
+    times_s = np.float32(1.7e9 + np.array([0, 0.2, 0.4]))
+    moving = small_array(tmp_path, "blade", [0.25, 0.35, 0.45], times_s)
+    assert "time_array" in run(*moving, cwd=tmp_path, status=2).stderr
+    run(*small_array(tmp_path, "blade", [0.2499, 0.25, 0.2501], times_s), cwd=tmp_path)
+    with h5py.File(tmp_path / "beam.h5") as file:
+        assert file["samples"][2000] == pytest.approx(2, abs=1e-3)

@@ -3,6 +3,7 @@
 import json
 import struct
 import tarfile
+from datetime import datetime
 
 import numpy as np
 import pytest
@@ -44,10 +45,10 @@ def test_a_frequency_in_a_name_is_right_or_unknown(info, tmp_path, name, center_
     assert bool(facts["warnings"]) == (center_hz == 0)
 
 
-def test_a_block_align_that_contradicts_the_bits(info, tmp_path):
+def test_a_block_align_that_contradicts_the_bits(info, refusal, tmp_path):
     layout = struct.pack("<HHIIHH", 1, 2, 12000, 96000, 8, 24)
     path = save(tmp_path / "a_7MHz.wav", chunk(b"data", bytes(48)), wave_format=layout)
-    assert "block align of 8" in info(path)["warnings"][0]
+    assert "block align of 8" in refusal(path)
     settled = info(path, "--datatype", "ci24")
     assert (settled["samples"], settled["warnings"]) == (8, [])
 
@@ -72,9 +73,12 @@ def received(datatype, seed):
         ("ci16", "ci8"), ("ci16_be", "ci16"), ("ci16", "cf64"),
     ],
 )  # fmt: skip
-def test_values_are_doubted_only_under_the_wrong_type(info, tmp_path, true, stated):
+def test_values_are_doubted_only_under_the_wrong_type(info, refusal, tmp_path, true, stated):
     for seed in range(3):
-        warnings = info(by_hand(tmp_path, received(true, seed), datatype=stated))["warnings"]
+        path = by_hand(tmp_path, received(true, seed), datatype=stated)
+        if true != stated:
+            assert "--datatype" in refusal(path)
+        warnings = info(path, *(["--datatype", stated] if true != stated else []))["warnings"]
         assert any("sample type" in warning for warning in warnings) == (true != stated)
 
 
@@ -86,12 +90,12 @@ def test_values_are_doubted_only_under_the_wrong_type(info, tmp_path, true, stat
     ],
     ids=range(2),
 )
-def test_a_foreign_format_is_named(info, refusal, tmp_path, name, content):
+def test_a_foreign_format_is_named(refusal, tmp_path, name, content):
     path = tmp_path / "capture.bin"
     path.write_bytes(content)
     said = refusal(path)
     assert name in said and "--datatype" not in said
-    assert name in info(path, "--datatype", "ci8", "--sample-rate", "1e6")["warnings"][0]
+    assert name in refusal(path, "--datatype", "ci8", "--sample-rate", "1e6")
 
 
 @pytest.mark.parametrize("key", ["core:sample_rate", "sdrangel:sample_rate"])
@@ -100,8 +104,7 @@ def test_a_rate_that_changes(info, refusal, tmp_path, key):
     path = by_hand(tmp_path, bytes(200), captures)
     assert "from 1 kHz to 500 Hz at sample 50" in refusal(path)
     assert info(path, "--sample-rate", "1000")["samples"] == 100
-    facts = info(by_hand(tmp_path, bytes(200), [FIRST | {key: 2000}]))
-    assert facts["sample_rate_hz"] == 2000 and "first capture" in facts["warnings"][0]
+    assert "first capture" in refusal(by_hand(tmp_path, bytes(200), [FIRST | {key: 2000}]))
 
 
 def test_an_omitted_global_index_is_the_sample_start(info, tmp_path):
@@ -115,7 +118,10 @@ def test_a_datetime_that_contradicts_the_global_index(info, tmp_path):
     later = {"core:sample_start": 50, "core:global_index": 50}
     captures = [FIRST | {"core:global_index": 0}, later | {"core:datetime": "2025-11-15T18:00:00Z"}]
     facts = info(by_hand(tmp_path, bytes(200), captures))
-    assert len(facts["segments"]) == 1 and "datetime and global_index" in facts["warnings"][0]
+    late = datetime.fromisoformat("2025-11-15T18:00:00Z") - datetime.fromisoformat(
+        FIRST["core:datetime"]
+    )
+    assert_allclose([each["time_s"] for each in facts["segments"]], [0, late.total_seconds()])
 
 
 def test_a_named_dataset_outweighs_metadata_only(info, tmp_path):
@@ -139,12 +145,11 @@ def guppi(folder, *blocks, **cards):
 
 
 @pytest.mark.parametrize(
-    ("text", "ra_deg", "warned"),
-    [("'17:30:00'", 262.5, False), ("17.5", 262.5, False), ("262.5", 262.5, True)],
+    ("text", "card", "ra_deg"),
+    [("'17:30:00'", 0, 262.5), ("17.5", 262.5, 262.5), ("262.5", 0, 262.5), ("17.5", 17.5, 17.5)],
 )
-def test_guppi_right_ascension(info, tmp_path, text, ra_deg, warned):
-    facts = info(guppi(tmp_path, 0, RA_STR=text))
-    assert (facts["beams"][0]["ra_deg"], bool(facts["warnings"])) == (ra_deg, warned)
+def test_guppi_right_ascension(info, tmp_path, text, card, ra_deg):
+    assert info(guppi(tmp_path, 0, RA_STR=text, RA=card))["beams"][0]["ra_deg"] == ra_deg
 
 
 def test_guppi_packets_count_from_pktstart(info, tmp_path):

@@ -2,10 +2,12 @@
 
 import json
 
+import h5py
 import numpy as np
 import pandas as pd
 import pytest
 from scipy.io import wavfile
+from writers import VDIF_SAMPLES, vdif_frame
 
 RATE_HZ = 8000
 TIME_S = np.arange(8 * RATE_HZ) / RATE_HZ
@@ -56,6 +58,38 @@ def test_files_that_do_not_follow_on_stay_apart(search, samples, tmp_path, secon
     first, later = np.split(samples, 2)
     _, inputs = search(write_wav(tmp_path, 0, first), write_wav(tmp_path, second, later, center))
     assert len(inputs) == 2
+
+
+def test_files_that_each_lose_a_little_keep_their_own_times(search, samples, tmp_path):
+    parts = [write_wav(tmp_path, 3 * at, samples[: int(2.4 * RATE_HZ)]) for at in range(4)]
+    _, (joined,) = search(*parts)
+    assert [each["time_s"] for each in joined["segments"]] == pytest.approx([0, 3, 6, 9])
+
+
+@pytest.mark.parametrize("cut", [600, 601, 602])
+def test_vdif_files_follow_on_past_a_lost_frame(search, samples, tmp_path, cut):
+    parts = (20 * samples).round().reshape(-1, 2, VDIF_SAMPLES)
+    frames = [vdif_frame(at, pair[each], each) for at, pair in enumerate(parts) for each in (0, 1)]
+    if cut == 602:
+        frames[602] = frames[603] = b""
+    (tmp_path / "whole.vdif").write_bytes(b"".join(frames))
+    (tmp_path / "0.vdif").write_bytes(b"".join(frames[:cut]))
+    (tmp_path / "1.vdif").write_bytes(b"".join(frames[cut:]))
+    whole, (one,) = search(tmp_path / "whole.vdif")
+    rows, (joined,) = search(tmp_path / "0.vdif", tmp_path / "1.vdif")
+    assert (joined["samples"], joined["segments"]) == (one["samples"], one["segments"])
+    assert len(whole) > 0 and (cut == 601 or rows.equals(whole))
+
+
+def test_joined_hdf5_whose_chunks_span_beams(search, samples, tmp_path):
+    beams = np.stack([samples, samples.conj()]).astype("c8")
+    for name, first, end in ("whole", 0, 8), ("a", 0, 3), ("b", 3, 8):
+        with h5py.File(tmp_path / f"{name}.h5", "w") as file:
+            part = beams[:, first * RATE_HZ : end * RATE_HZ]
+            file.create_dataset("samples", data=part, chunks=(2, 1000))
+            file.attrs.update(sample_rate_hz=RATE_HZ, start_time=f"2026-01-01T00:00:0{first}Z")
+    whole, _ = search(tmp_path / "whole.h5")
+    assert len(whole) > 0 and search(tmp_path / "a.h5", tmp_path / "b.h5")[0].equals(whole)
 
 
 def test_a_receiver_that_follows_the_drift(search, samples, tmp_path):

@@ -87,6 +87,20 @@ def test_every_depth_with_antennas_and_padding(read, tmp_path, bits, polarizatio
     assert_array_equal(read(path).data, np.concatenate(samples, 2).transpose(0, 3, 1, 2))
 
 
+def test_chanmaj_has_time_slowest(read, counts, tmp_path):
+    samples = counts(30, 2, 2)
+    (tmp_path / "a.raw").write_bytes(guppi_block(stored(samples, "ci8"), CHANMAJ=1))
+    assert_array_equal(read(tmp_path / "a.raw").data[0], samples.T)
+
+
+def test_unsigned_bytes_are_refused_until_named(read, refusal, counts, tmp_path):
+    samples = (counts(2, 2000, 2) / 4).round()
+    (tmp_path / "a.raw").write_bytes(guppi_block(stored(samples, "cu8")))
+    assert "look unsigned" in refusal(tmp_path / "a.raw")
+    got = read(tmp_path / "a.raw", "--datatype", "cu8")
+    assert_array_equal(got.data[0].transpose(1, 2, 0), samples)
+
+
 def test_overlap_and_a_lost_second_block(read, counts, tmp_path):
     samples = counts(2, 4 * 24 + 8, 2)
     cards = {"OVERLAP": 8, "PKTSIZE": 64}  # 8 samples a packet

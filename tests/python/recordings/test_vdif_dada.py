@@ -6,6 +6,7 @@ import pytest
 from astropy.time import Time
 from baseband import dada, vdif
 from numpy.testing import assert_allclose, assert_array_equal
+from writers import stored
 
 START = Time("2020-03-04T05:06:07")
 OUTER = 3.316505
@@ -72,6 +73,53 @@ def test_a_tone_has_its_sky_frequency_in_either_sideband(run, tmp_path, width_mh
     rows = np.atleast_1d(np.genfromtxt(tmp_path / "a.csv", delimiter=",", names=True))
     sky_hz = 100e6 + np.sign(width_mhz) * (1000 if is_complex else -3000)
     assert rows[rows["power"].argmax()]["frequency_hz"] == pytest.approx(sky_hz, abs=1)
+
+
+def dada_header(**keys):
+    keys = dict(HDR_SIZE=512, NBIT=8, NDIM=2, NPOL=2, BW=0.001, FREQ=100) | keys
+    return "".join(f"{key} {value}\n" for key, value in keys.items()).encode().ljust(512, b"\0")
+
+
+@pytest.mark.parametrize(
+    ("instrument", "datatype", "run_samples"),
+    [("CASPSR", "ci8", 4), ("UWB", "cu16", 2048), ("MKBF", "ci8", 256), ("MKBFRo", "ci8", 256)],
+)
+def test_dada_instruments(read, counts, tmp_path, instrument, datatype, run_samples):
+    samples = counts(2, 4096)
+    written = samples[:, np.arange(4096) ^ (instrument == "MKBFRo")]
+    data = stored(written.reshape(2, -1, run_samples).swapaxes(0, 1), datatype)
+    (tmp_path / "a.dada").write_bytes(dada_header(INSTRUMENT=instrument, NBIT=datatype[2:]) + data)
+    assert_array_equal(read(tmp_path / "a.dada").data[0, :, 0], samples)
+
+
+@pytest.mark.parametrize(("order", "axes"), [("TFP", (2, 1, 0)), ("TPF", (2, 0, 1))])
+def test_an_unknown_dada_order_must_be_given(read, refusal, counts, tmp_path, order, axes):
+    samples, path = counts(2, 3, 50), tmp_path / "a.dada"
+    data = stored(samples.transpose(axes), "ci8")
+    path.write_bytes(dada_header(INSTRUMENT="homemade", NCHAN=3) + data)
+    assert "homemade" in refusal(path) and "--sample-order" in refusal(path)
+    assert "TFP" in refusal(path, "--sample-order", "sideways")
+    assert_array_equal(read(path, "--sample-order", order).data[0], samples)
+    path.write_bytes(dada_header(INSTRUMENT="homemade", NCHAN=3, ORDER=order) + data)
+    assert_array_equal(read(path).data[0], samples)
+
+
+def test_dada_with_several_headers(read, counts, tmp_path):
+    samples = counts(4, 100, 2)
+    headers = [dada_header(FILE_SIZE=400, OBS_OFFSET=400 * at) for at in (1, 2, 3, 5)]
+    headers[1] = bytes(512)
+    parts = [header + stored(part, "ci8") for header, part in zip(headers, samples, strict=True)]
+    (tmp_path / "a.dada").write_bytes(b"".join(parts))
+    got = read(tmp_path / "a.dada")
+    assert_array_equal(got.data[0, :, 0], samples.reshape(-1, 2).T)
+    assert_allclose(got.segments, [(0, 0, 0), (300, 0.4, 0)])
+
+
+def test_vdif_threads_of_several_tunings(read, refusal, data_dir):
+    path, center = data_dir / "recordings/vdif/sample.vdif", ("--center-frequency", "5GHz")
+    said = refusal(path, *center)
+    assert "--dataset" in said and "2,3" in said
+    assert_array_equal(read(path, *center, "--dataset", "2,3").data, read(path).data[2:4])
 
 
 def peak_hz(found, samples):

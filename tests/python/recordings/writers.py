@@ -1,5 +1,7 @@
 """Stores samples in the formats that several tests need."""
 
+import struct
+
 import digital_rf
 import numpy as np
 
@@ -25,6 +27,17 @@ def guppi_block(data, **cards):
     header = "".join(line.ljust(80) for line in lines).encode()
     unit = 512 if cards.get("DIRECTIO") else 1
     return b"".join(part + b"\xff" * (-len(part) % unit) for part in (header, data))
+
+
+VDIF_SAMPLES = 64
+
+
+def vdif_frame(index, samples, thread=0):
+    """Complex bytes with no rate in the header, at eight frames a second."""
+    second, number = divmod(index, 8)
+    data = stored(samples, "cu8")
+    words = 1000 + second, 44 << 24 | number, 4 + len(data) // 8, 0x9C00 << 16 | thread << 16
+    return struct.pack("<4I16x", *words) + data
 
 
 def write_digital_rf(
