@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <set>
 #include <vector>
 
 // Received samples are near to Gaussian and well inside their range. Under the wrong type they fill
@@ -85,8 +86,10 @@ std::string_view doubt_of_integers(std::string_view bytes, const SampleType& typ
     const bool wide = type.is_complex && low > random_fill && high < low / 4;
     return wide && is_signed ? "they look like 16-bit integers" : "";
   }
-  // Where the high bytes vary, the low ones should be random, or else unused.
-  if (is_signed && high > 0.03 && low > 0 && low < 0.3 && low < 2 * high) {
+  // Where the high bytes vary, the low ones should be random, unless bytes were scaled up.
+  const std::vector<float> values = values_of(bytes, type);
+  if (is_signed && high > 0.03 && low > 0 && low < 0.3 && low < 2 * high &&
+      std::set(values.begin(), values.end()).size() > 256) {
     return "they look like 8-bit integers, or have the other byte order";
   }
   return "";

@@ -82,6 +82,11 @@ def test_values_are_doubted_only_under_the_wrong_type(info, refusal, tmp_path, t
         assert any("sample type" in warning for warning in warnings) == (true != stated)
 
 
+def test_bytes_scaled_up_to_16_bits_fit_their_type(info, tmp_path):
+    data = (np.frombuffer(received("ci8", 0), "i1").astype("<i2") * 257).tobytes()
+    assert info(by_hand(tmp_path, data, datatype="ci16"))["warnings"] == []
+
+
 @pytest.mark.parametrize(
     ("name", "content"),
     [

@@ -93,13 +93,15 @@ def test_a_size_that_wrapped_at_4_gib(run, tmp_path):
     assert (info["samples"], info["warnings"]) == (2**30 + 100, [])
 
 
-def test_kiwi_stamps_with_lost_chunks_at_the_end_of_a_week(read, counts, tmp_path):
+@pytest.mark.parametrize("damaged", [None, 2, 9, 39])
+def test_kiwi_stamps_with_lost_chunks_at_the_end_of_a_week(read, counts, tmp_path, damaged):
     rate_hz, start_s = 12000.25, 604799.5
     numbers = [*range(20), *range(23, 40)]
     samples = counts(len(numbers), 512)
     chunks = []
     for number, part in zip(numbers, samples, strict=True):
         stamp_ns = round((start_s + 512 * number / rate_hz) % 604800 * 1e9) if number > 1 else 0
+        stamp_ns += 64 * 10**9 * (number == damaged)
         chunks.append(chunk(b"kiwi", struct.pack("<BxII", 1, *divmod(stamp_ns, 10**9))))
         chunks.append(chunk(b"data", frames(part).tobytes()))
     got = read(save(tmp_path / "20240106T235942Z_77500_iq.wav", *chunks))
