@@ -15,7 +15,7 @@
 
 #include "io/error.h"
 #include "io/input_file.h"
-#include "io/recordings/recording_files.h"
+#include "io/protected_files.h"
 #include "io/text.h"
 
 namespace multibeam::io {
@@ -53,6 +53,7 @@ void sync_folder(const fs::path& folder) {
 }  // namespace
 
 int open_locked(const fs::path& path, const fs::path& target) {
+  ProtectedFiles::require_apart(path);
   for (;;) {
     const int descriptor = ::open(path.c_str(), O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666);
     if (descriptor < 0) refuse_unwritable(target, errno);
@@ -88,6 +89,7 @@ OutputFile::OutputFile(fs::path target, bool overwrite)
     if (descriptor_ < 0) refuse_unwritable(target_, errno);
     return;
   }
+  ProtectedFiles::require_apart(target_);
   if (!overwrite) require_absent(target_);
   if (fs::exists(status)) {
     if (::access(target_.c_str(), W_OK) != 0) refuse_unwritable(target_, errno);
@@ -143,16 +145,6 @@ void remove_partial_outputs() noexcept {
     if (::readlink(link.data(), name.data(), PATH_MAX) > 0 &&
         std::string_view{name.data()}.ends_with(partial_ending)) {
       ::unlink(name.data());
-    }
-  }
-}
-
-void require_distinct(const fs::path& input, const fs::path& output) {
-  std::error_code error;
-  if (!fs::is_regular_file(output, error)) return;
-  for (const fs::path& file : files_of_recording(input)) {
-    if (fs::equivalent(file, output, error)) {
-      refuse_file(output, "is also an input; choose another name for the output");
     }
   }
 }

@@ -11,8 +11,8 @@ namespace multibeam::io {
 // dies, an older file at the target stays as it was.
 class OutputFile {
  public:
-  // Throws InputError if the target cannot be written, exists without `overwrite`, or is being
-  // written by another OutputFile in any process. So make it before any long work.
+  // Throws InputError if the target cannot be written, exists without `overwrite`, is among the
+  // ProtectedFiles, or is being written by another OutputFile. So make it before any long work.
   OutputFile(std::filesystem::path target, bool overwrite);
   OutputFile(const OutputFile&) = delete;
   OutputFile& operator=(const OutputFile&) = delete;
@@ -44,9 +44,6 @@ int open_locked(const std::filesystem::path& path, const std::filesystem::path& 
 // Removes the hidden file of each OutputFile that this process has open. It is safe in a signal
 // handler, for a process that is about to end.
 void remove_partial_outputs() noexcept;
-
-// Throws InputError if writing `output` would destroy `input`, or another file of its recording.
-void require_distinct(const std::filesystem::path& input, const std::filesystem::path& output);
 
 // Writes all of `bytes` to an open file, or fails as below.
 void write_fully(int descriptor, std::string_view bytes, const std::filesystem::path& path);

@@ -12,6 +12,7 @@
 
 #include "io/error.h"
 #include "io/mask_file.h"
+#include "io/protected_files.h"
 #include "io/recordings/override_keys.h"
 #include "io/results/candidates.h"
 #include "io/settings/settings_text.h"
@@ -173,6 +174,7 @@ nb::tuple read_table(const std::vector<fs::path>& paths, const nb::callable& war
 nb::tuple run_search(const nb::dict& options, const nb::callable& note, const nb::callable& warn,
                      const nb::callable& progress) {
   const search::Request request = request_in(options);
+  const io::ProtectedFiles read{{taken<fs::path>(options, "settings_file").value_or("")}};
   Packer packer{io::detection_layout()};
   const auto telling = [](const nb::callable& listener) {
     return [&listener](std::string_view message) {
@@ -222,6 +224,7 @@ nb::tuple run_sift(const nb::list& on_tables, const nb::list& off_tables,
   const io::RunRecord record = without_gil([&] {
     io::CandidateList list = sift::sift_results(on, off_scans, cadence, options, warnings);
     for (const io::Candidate& row : list.candidates) packer.add(row);
+    for (const fs::path& path : mask_files) list.record.notes.push_back(io::mask_note(path));
     return std::move(list.record);
   });
   for (const std::string& warning : warnings) warn(io::printable(warning));
@@ -237,8 +240,12 @@ void run_report(const fs::path& candidates, const fs::path& output, bool overwri
   for (const std::string& warning : outcome.warnings) warn(io::printable(warning));
 }
 
-void write_table(const nb::list& tables, const fs::path& path, bool overwrite) {
+// The rows were made from `sources`, and from recordings that may be in `folders`.
+void write_table(const nb::list& tables, const fs::path& path, bool overwrite,
+                 const std::vector<fs::path>& sources, const std::vector<fs::path>& folders) {
   Unpacker rows{tables};
+  io::ProtectedFiles read{sources};
+  read.add(rows.record(), folders);
   without_gil([&] {
     const auto writer = io::create_table(path, rows.layout(), rows.record(), overwrite);
     for (io::Candidate row; rows.read(row); row = {}) writer->add(row);

@@ -120,13 +120,14 @@ void NativeWriter::finish() {
 }
 
 std::vector<std::string> convert_recording(Recording& recording, const std::filesystem::path& path,
-                                           bool overwrite) {
+                                           bool overwrite,
+                                           const std::function<void(hdf5::Group&)>& annotate) {
   constexpr std::int64_t most_bytes = 1 << 24;
   const std::int64_t step =
       std::clamp<std::int64_t>(most_bytes / recording.frame_layout().frame_bytes(), 1, 1 << 18);
   const RecordingInfo& info = recording.info();
-  require_distinct(info.path, path);
   NativeWriter writer{path, info, overwrite};
+  if (annotate) annotate(writer.root());
   std::vector<std::string> damage;
   for (std::size_t i = 0; i < info.segments.size(); ++i) {
     const std::int64_t end =

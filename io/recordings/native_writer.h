@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <span>
 
 #include "io/hdf5/file.h"
@@ -31,7 +32,9 @@ class NativeWriter {
 };
 
 // Copies a recording. A part that cannot be read becomes NaN; the result says why, for each.
+// `annotate` may add to the file's root.
 std::vector<std::string> convert_recording(Recording& recording, const std::filesystem::path& path,
-                                           bool overwrite);
+                                           bool overwrite,
+                                           const std::function<void(hdf5::Group&)>& annotate = {});
 
 }  // namespace multibeam::io

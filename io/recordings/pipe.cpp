@@ -2,12 +2,15 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <cmath>
 #include <cstring>
 #include <system_error>
 
+#include "io/error.h"
 #include "io/recordings/format.h"
 #include "io/recordings/tuning.h"
 
@@ -15,6 +18,7 @@ namespace multibeam::io {
 namespace {
 
 constexpr std::int64_t pipe_piece_bytes = 1 << 18;
+constexpr std::int64_t most_ahead_bytes = 8LL << 30;
 
 }  // namespace
 
@@ -60,25 +64,86 @@ Pipe::Pipe(const std::filesystem::path& path, const RecordingOverrides& override
   // Without O_NONBLOCK, nothing could end the wait for a writer.
   descriptor_ = path == "-" ? ::dup(STDIN_FILENO) : ::open(path.c_str(), O_RDONLY | O_NONBLOCK);
   if (descriptor_ < 0) refuse_file(info_.path, std::generic_category().message(errno));
+  ::fcntl(descriptor_, F_SETPIPE_SZ, 1 << 20);  // so that it can bridge a slow write to scratch
   reader_ = std::jthread{[this](const std::stop_token& stop) { take_in(stop); }};
 }
 
 Pipe::~Pipe() {
   stop();
   ::close(descriptor_);
+  if (scratch_ >= 0) ::close(scratch_);
 }
 
 void Pipe::stop() { reader_ = {}; }
 
+std::int64_t Pipe::read_ahead(const std::filesystem::path& folder) {
+  // A file that stands in for the pipe can wait where it is.
+  if (struct stat status{}; ::fstat(descriptor_, &status) == 0 && S_ISREG(status.st_mode)) return 0;
+  std::error_code error;
+  const std::uintmax_t free_bytes = std::filesystem::space(folder, error).available;
+  std::string path = folder / "multibeam-scratch-XXXXXX";
+  const std::scoped_lock lock{mutex_};
+  if (error || (scratch_ = ::mkostemp(path.data(), O_CLOEXEC)) < 0) return 0;
+  ::unlink(path.c_str());  // so that it is gone with the process, however that ends
+  const auto bytes =
+      static_cast<std::int64_t>(std::min<std::uintmax_t>(free_bytes / 2, most_ahead_bytes));
+  for (std::int64_t place = bytes / pipe_piece_bytes; place > 0;) free_places_.push_back(--place);
+  changed_.notify_all();
+  return std::ssize(free_places_) * pipe_piece_bytes;
+}
+
+// If the disk is full, the piece stays in memory and the writer waits.
+bool Pipe::set_aside(Piece& piece) {
+  if (free_places_.empty() ||
+      ::pwrite(scratch_, piece.bytes.data(), pipe_piece_bytes,
+               free_places_.back() * pipe_piece_bytes) != pipe_piece_bytes) {
+    return false;
+  }
+  piece = {.place = free_places_.back()};
+  free_places_.pop_back();
+  return true;
+}
+
+bool Pipe::make_room() {
+  if (bytes_ < (dropped_pieces_ + std::ssize(pieces_)) * pipe_piece_bytes) return true;
+  if (bytes_ >= most_bytes_ && (pieces_.empty() || !set_aside(pieces_.back()))) {
+    if (bytes_ > 0 && !held_up_at_) held_up_at_ = bytes_ / sample_bytes();
+    return false;
+  }
+  pieces_.push_back({std::vector<std::byte>(pipe_piece_bytes)});
+  return true;
+}
+
+void Pipe::time_arrival() {
+  constexpr std::chrono::milliseconds one_delivery{20};
+  last_arrival_ = std::chrono::steady_clock::now();
+  if (first_bytes_ == 0) first_arrival_ = last_arrival_;
+  if (last_arrival_ - first_arrival_ < one_delivery) first_bytes_ = bytes_;
+  // Samples can come late but never early.
+  const double taken_s = static_cast<double>(bytes_) / sample_bytes() / info_.sample_rate_hz;
+  if (const auto start = time_after(std::chrono::system_clock::now(), -taken_s)) {
+    start_time_ = std::min(start_time_, *start);
+  }
+}
+
+bool Pipe::date_by_clock() {
+  constexpr double least_s = 0.1;
+  constexpr double tolerance = 0.25;
+  const std::scoped_lock lock{mutex_};
+  const double passed_s = std::chrono::duration<double>{last_arrival_ - first_arrival_}.count();
+  const double taken_s =
+      static_cast<double>(bytes_ - first_bytes_) / sample_bytes() / info_.sample_rate_hz;
+  live_ = passed_s > least_s && std::abs(passed_s - taken_s) < tolerance * taken_s;
+  if (!live_ || info_.start_time) return false;
+  info_.start_time = std::chrono::round<std::chrono::milliseconds>(start_time_);
+  return true;
+}
+
 void Pipe::take_in(const std::stop_token& stop) {
   constexpr int patience_ms = 50;
   std::unique_lock lock{mutex_};
-  while (changed_.wait(lock, stop, [&] { return bytes_ < most_bytes_; }) &&
-         !stop.stop_requested()) {
-    if (bytes_ == (dropped_pieces_ + std::ssize(pieces_)) * pipe_piece_bytes) {
-      pieces_.emplace_back(pipe_piece_bytes);
-    }
-    const std::span room = std::span{pieces_.back()}.subspan(bytes_ % pipe_piece_bytes);
+  while (changed_.wait(lock, stop, [&] { return make_room(); }) && !stop.stop_requested()) {
+    const std::span room = std::span{pieces_.back().bytes}.subspan(bytes_ % pipe_piece_bytes);
     lock.unlock();
     pollfd input{.fd = descriptor_, .events = POLLIN};
     errno = EAGAIN;
@@ -90,6 +155,7 @@ void Pipe::take_in(const std::stop_token& stop) {
     if (count < 0) error_ = error;
     if (count <= 0) break;
     bytes_ += count;
+    time_arrival();
     changed_.notify_all();
   }
   ended_ = true;
@@ -99,7 +165,10 @@ void Pipe::take_in(const std::stop_token& stop) {
 void Pipe::hold(std::int64_t first, std::int64_t end) {
   const std::scoped_lock lock{mutex_};
   const std::int64_t unwanted = std::min(first * sample_bytes(), bytes_) / pipe_piece_bytes;
-  for (; dropped_pieces_ < unwanted; ++dropped_pieces_) pieces_.pop_front();
+  for (; dropped_pieces_ < unwanted; ++dropped_pieces_) {
+    if (pieces_.front().bytes.empty()) free_places_.push_back(pieces_.front().place);
+    pieces_.pop_front();
+  }
   most_bytes_ = end * sample_bytes();
   changed_.notify_all();
 }
@@ -108,18 +177,26 @@ Pipe::Arrived Pipe::wait_for(std::int64_t samples, std::chrono::milliseconds lon
   std::unique_lock lock{mutex_};
   changed_.wait_for(lock, longest, [&] { return ended_ || bytes_ >= samples * sample_bytes(); });
   if (error_ != 0) refuse_file(info_.path, std::generic_category().message(error_));
-  return {bytes_ / sample_bytes(), ended_};
+  return {bytes_ / sample_bytes(), ended_, held_up_at_};
 }
 
 void Pipe::copy(std::int64_t offset, std::span<std::byte> out) {
-  const std::scoped_lock lock{mutex_};
   while (!out.empty()) {
-    const auto held = std::span{pieces_.at(offset / pipe_piece_bytes - dropped_pieces_)}.subspan(
-        offset % pipe_piece_bytes);
-    const std::size_t count = std::min(held.size(), out.size());
-    std::memcpy(out.data(), held.data(), count);
+    std::unique_lock lock{mutex_};
+    const Piece& piece = pieces_.at(offset / pipe_piece_bytes - dropped_pieces_);
+    const std::int64_t within = offset % pipe_piece_bytes;
+    const std::int64_t count = std::min(pipe_piece_bytes - within, std::ssize(out));
+    if (piece.bytes.empty()) {
+      const std::int64_t at = piece.place * pipe_piece_bytes + within;
+      lock.unlock();  // the reader must not wait for the disk
+      if (::pread(scratch_, out.data(), count, at) != count) {
+        throw MachineError{"a pipe's scratch file cannot be read; give `scratch` another folder"};
+      }
+    } else {
+      std::memcpy(out.data(), piece.bytes.data() + within, count);
+    }
     out = out.subspan(count);
-    offset += static_cast<std::int64_t>(count);
+    offset += count;
   }
 }
 

@@ -8,6 +8,7 @@
 
 #include "io/error.h"
 #include "io/input_file.h"
+#include "io/protected_files.h"
 #include "io/results/candidates.h"
 #include "io/results/fingerprint.h"
 #include "io/results/results.h"
@@ -286,6 +287,7 @@ std::unique_ptr<ResultReader> open_results(const std::vector<std::filesystem::pa
 
 std::vector<std::string> convert_results(const std::vector<std::filesystem::path>& inputs,
                                          const std::filesystem::path& output, bool overwrite) {
+  const ProtectedFiles read{inputs};
   std::vector<std::string> warnings;
   if (inputs.size() == 1 && holds_candidates(inputs.front())) {
     convert_candidates(inputs.front(), output, overwrite);

@@ -8,6 +8,7 @@
 
 #include "io/error.h"
 #include "io/input_file.h"
+#include "io/protected_files.h"
 #include "io/results/formats.h"
 #include "io/results/results.h"
 #include "io/text.h"
@@ -99,6 +100,8 @@ std::unique_ptr<TableWriter> create_table(const std::filesystem::path& path,
                                      ? ".h5, .csv, .dat, .hits or, for a work unit, .sah"
                                      : ".h5, .csv, .dat or .hits")};
   }
+  ProtectedFiles named;
+  named.add(record);
   return format->create(path, layout, record, overwrite);
 }
 

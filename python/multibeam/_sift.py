@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -16,10 +17,12 @@ if TYPE_CHECKING:
 Results = Table | PathLike | Iterable[Table | PathLike]
 
 
-def _packed(results: Results) -> list["_Packed"]:
+def _packed(results: Results, read: list[Path]) -> list["_Packed"]:
+    """Adds the files among them to `read`."""
     parts: list[Any]
     parts = [results] if isinstance(results, np.ndarray | str | os.PathLike) else list(results)
     paths = [part for part in parts if isinstance(part, str | os.PathLike)]
+    read += map(existing, paths)
     if paths and len(paths) == len(parts):
         parts = [read_detections(paths)]  # together, since they may be shards
     tables = [
@@ -67,21 +70,23 @@ def sift(
         if not isinstance(each, str | os.PathLike)
     ]
     target = None if output is None else writable(output, overwrite)
-    on_tables = _packed(detections)
+    folders = [existing(folder) for folder in recording_folders]
+    read: list[Path] = []
+    on_tables = _packed(detections, read)
     if not on_tables:
         raise _core.InputError("there are no detections to sift; pass a table or a file")
     options: dict[str, object] = {
         "on": on or ("" if cadence else None),
-        "recording_folders": [existing(folder) for folder in recording_folders],
+        "recording_folders": folders,
         "site": site if site is None or isinstance(site, str) else ",".join(map(str, site)),
         "sefd_jy": sefd_jy,
         "distance_pc": distance_pc,
     }
     with python_errors():
-        packed = _core.sift(on_tables, _packed(off), mask_files, masked_hz, options, warn)
+        packed = _core.sift(on_tables, _packed(off, read), mask_files, masked_hz, options, warn)
         candidates = unpack(packed)
-    if target is not None:
-        candidates.save(target, overwrite=overwrite)
+        if target is not None:
+            _core.write_table([packed], target, overwrite, read, folders)
     return candidates
 
 

@@ -73,7 +73,7 @@ class Table(np.ndarray[Any, np.dtype[np.void]]):
     def save(self, path: PathLike, *, overwrite: bool = False) -> None:
         """Write the table as .h5, .csv, .dat, .hits or, for a work unit, .sah."""
         with python_errors():
-            _core.write_table([pack(self)], writable(path, overwrite), overwrite)
+            _core.write_table([pack(self)], writable(path, overwrite), overwrite, [], [])
 
 
 def _table(rows: NDArray[np.void], origin: _Origin | None) -> Table:
@@ -113,7 +113,7 @@ def as_file(candidates: Table | PathLike) -> Iterator[Path]:
         return
     with TemporaryDirectory() as scratch:
         path = Path(scratch, "candidates.h5")
-        _core.write_table([pack(candidates)], path, False)
+        _core.write_table([pack(candidates)], path, False, [], [])
         yield path
 
 

@@ -6,14 +6,28 @@
 #include <new>
 
 #include "io/error.h"
+#include "io/protected_files.h"
 #include "src/cli/log.h"
-#include "src/cli/outputs.h"
 #include "src/cli/process.h"
 
 namespace multibeam::cli {
+namespace {
+
+// Whatever else a command line names may be read. `option` is a bare word for a positional one.
+void protect(const std::string& option, const std::string& value, io::ProtectedFiles& files) {
+  // The "files" of `convert` may end with its output.
+  for (const char* output : {"--output", "--profile-json", "--plot", "files"}) {
+    if (option == output) return;
+  }
+  std::error_code ignored;
+  const bool searched = !option.starts_with('-') || option == "--recording";
+  if (searched || !std::filesystem::is_directory(value, ignored)) files.add(value);
+}
+
+}  // namespace
 
 struct Command::Invocation {
-  std::vector<Argument> arguments;
+  io::ProtectedFiles named;
   ExitStatus status = ExitStatus::done;
 };
 
@@ -39,7 +53,7 @@ void Command::option(const std::string& name, const std::string& value_name, con
                      const std::string& help) {
   const auto named = [name = name.substr(name.rfind(',') + 1), handler,
                       invocation = invocation_](const std::string& value) {
-    invocation->arguments.push_back({name, value});
+    protect(name, value, invocation->named);
     try {
       handler(value);
     } catch (const io::InputError& error) {
@@ -65,10 +79,9 @@ void Command::action(std::function<ExitStatus()> run) {
     for (const CLI::Option* option : app->get_options()) {
       if (option->get_trigger_on_parse()) continue;  // it keeps only its last value
       for (const std::string& value : option->results()) {
-        invocation->arguments.push_back({option->get_name(), value});
+        protect(option->get_name(), value, invocation->named);
       }
     }
-    require_outputs_apart(invocation->arguments);
     invocation->status = run();
   });
 }

@@ -4,6 +4,7 @@
 
 #include "io/error.h"
 #include "io/input_file.h"
+#include "io/protected_files.h"
 #include "io/recordings/native_writer.h"
 #include "io/results/results.h"
 #include "io/spectra/writer.h"
@@ -113,7 +114,9 @@ ExitStatus convert(const ConvertOptions& options) {
   }
   const fs::path output = options.output.empty() ? inputs.back() : fs::path{options.output};
   if (options.output.empty()) inputs.pop_back();
-  for (const fs::path& input : inputs) io::require_distinct(input, output);
+  io::ProtectedFiles read;
+  for (const fs::path& input : inputs) read.add(input, options.overrides);
+  io::ProtectedFiles::require_apart(output);
 
   if (io::is_result(inputs.front())) {
     if (options.asks_for_power()) {

@@ -53,10 +53,16 @@ void report(const SearchArguments& arguments, const search::Outcome& outcome,
              sift::candidate_table(candidates.top(outcome.record, candidates_shown)));
 }
 
+// A reader that has gone must not end the night's search, so a failure waits for the exit status.
+void print_signals(std::span<const io::Candidate> signals) {
+  for (const io::Candidate& signal : signals) std::fputs(sift::signal_line(signal).c_str(), stdout);
+  std::fflush(stdout);
+}
+
 // A failure of the disk or a device leaves the journal, so its message says how to go on.
 search::Outcome run_resumably(const search::Request& request, const search::Observer& observer) {
   try {
-    return search::run(request, observer);
+    return search::run(request, observer, print_signals);
   } catch (const io::InputError&) {
     throw;
   } catch (const std::runtime_error& error) {
@@ -69,7 +75,11 @@ ExitStatus search_and_report(const SearchArguments& arguments, const search::Req
   const auto launched = std::chrono::steady_clock::now();
   const bool leads = request.ranks == nullptr || request.ranks->rank() == 0;
   std::optional<io::OutputFile> profile_file;
-  if (leads && !arguments.profile_json.empty()) {
+  // A finished run has written its profile, which resuming it leaves alone.
+  const bool profiled = request.resume && !request.overwrite &&
+                        std::filesystem::exists(arguments.profile_json) && exists(request.output) &&
+                        !exists(run::journal_path(request));
+  if (leads && !arguments.profile_json.empty() && !profiled) {
     profile_file.emplace(arguments.profile_json, request.overwrite);
   }
   sift::TopCandidates candidates;

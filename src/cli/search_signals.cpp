@@ -19,7 +19,13 @@ constexpr int wake_signal = SIGURG;  // ignored by default, so one that comes la
 sigset_t watched_signals() {
   sigset_t signals;
   sigemptyset(&signals);
-  for (const int signal : {SIGINT, SIGTERM, wake_signal}) sigaddset(&signals, signal);
+  sigaddset(&signals, wake_signal);
+  // One that a shell has set aside would still arrive if it were blocked.
+  for (const int signal : {SIGINT, SIGTERM}) {
+    struct sigaction action {};
+    if (sigaction(signal, nullptr, &action) != 0 || action.sa_handler != SIG_IGN)
+      sigaddset(&signals, signal);
+  }
   return signals;
 }
 

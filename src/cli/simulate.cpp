@@ -7,6 +7,7 @@
 
 #include "io/error.h"
 #include "io/output_file.h"
+#include "io/protected_files.h"
 #include "io/recordings/guppi_writer.h"
 #include "io/recordings/native_writer.h"
 #include "io/spectra/writer.h"
@@ -76,21 +77,17 @@ ExitStatus run_simulate(const SimulateOptions& options) {
   scene.seed = options.seed.value_or(scene.seed);
   require_fitting_name(scene, options.output);
   const std::vector<simulate::Scene> scans = simulate::scans_of(scene);
+  const io::ProtectedFiles read{{scene.background}};
   std::vector<fs::path> outputs;
   for (std::size_t index = 0; index < scans.size(); ++index) {
     const fs::path& output =
         outputs.emplace_back(scene.cadence ? name_of_scan(options.output, index, scans.size())
                                            : fs::path{options.output});
-    io::require_distinct(options.scene, output);
-    if (!scene.background.empty()) io::require_distinct(scene.background, output);
     // So that no cadence is left half old and half new.
     if (scene.cadence) const io::OutputFile writable{output, options.force};
   }
   const fs::path recipe = fs::path{options.output}.replace_extension(".bfr5");
-  if (scene.array) {
-    io::require_distinct(options.scene, recipe);
-    const io::OutputFile writable{recipe, options.force};
-  }
+  if (scene.array) const io::OutputFile writable{recipe, options.force};
   bool whole = true;
   for (std::size_t index = 0; index < scans.size(); ++index) {
     whole &= write_scan(scans[index], outputs[index], options.force);

@@ -33,6 +33,12 @@ const InputFiles::Opened& InputFiles::open(int input) {
                    : path.string() + ": the recording was not found, so it has no " + product_ +
                          "; if it has "
                          "moved, name its folder with `recording_folders`";
+  if (searched.info.format == "pipe") {
+    failures_[input] = path.string() +
+                       ": a pipe cannot be read again; a report draws from the stamps of `keep`, "
+                       "if their folder is in `recording_folders`";
+    return opened_;
+  }
   std::vector<std::filesystem::path> places{path};
   for (const std::filesystem::path& folder : folders_) places.push_back(folder / path.filename());
   io::RecordingOverrides overrides = searched.overrides;

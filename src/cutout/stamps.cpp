@@ -7,7 +7,9 @@
 
 #include "io/error.h"
 #include "io/input_file.h"
+#include "io/protected_files.h"
 #include "io/recordings/native_writer.h"
+#include "io/recordings/stamp_origin.h"
 #include "io/results/candidates.h"
 #include "io/spectra/writer.h"
 #include "src/beams/formed_beams.h"
@@ -20,6 +22,19 @@ namespace fs = std::filesystem;
 
 fs::path stamp_path(const fs::path& folder, const io::Candidate& candidate) {
   return folder / fmt::format("candidate_{:04}.h5", candidate.rank);
+}
+
+// The time of the sample at `time_s`, or of the first after a gap there.
+double first_sample_s(const io::RecordingInfo& info, double time_s) {
+  for (auto segment = info.segments.begin(); segment != info.segments.end(); ++segment) {
+    const std::int64_t end =
+        segment + 1 == info.segments.end() ? info.samples : (segment + 1)->sample_start;
+    const double skipped =
+        std::max(std::round((time_s - segment->time_s) * info.sample_rate_hz), 0.0);
+    if (skipped < static_cast<double>(end - segment->sample_start))
+      return segment->time_s + skipped / info.sample_rate_hz;
+  }
+  return time_s;
 }
 
 }  // namespace
@@ -51,32 +66,38 @@ CutRequest surroundings(const io::Detection& row, const io::InputRecord& input) 
 std::vector<std::string> write_stamp(io::Recording& recording, const io::Detection& row,
                                      const io::InputRecord& input, const fs::path& path,
                                      bool overwrite) {
-  return io::convert_recording(*cut(beams::stored_in(recording), surroundings(row, input)), path,
-                               overwrite);
+  io::Recording& stored = beams::stored_in(recording);
+  const CutRequest around = surroundings(row, input);
+  const io::StampOrigin origin{io::signal_text(row),
+                               first_sample_s(stored.info(), around.time_s.value().low)};
+  return io::convert_recording(*cut(stored, around), path, overwrite,
+                               [&](io::hdf5::Group& root) { io::write_origin(root, origin); });
 }
 
 StampsOutcome write_stamps(const StampsRequest& request) {
   const std::unique_ptr<io::TableReader> reader = io::open_candidates(request.candidates);
   const io::RunRecord& record = reader->facts().record;
   std::vector<io::Candidate> top;
-  for (io::Candidate row; top.size() < request.top && reader->read(row); row = {}) {
+  for (io::Candidate row; reader->read(row); row = {}) {
     if (row.input < 0 || row.input >= std::ssize(record.inputs)) {
       io::refuse_file(request.candidates,
                       "has no record of its run; keep a .csv file's .csv.json beside it");
     }
-    top.push_back(row);
+    // A spreadsheet may have put the rows in another order.
+    top.insert(std::ranges::upper_bound(top, row.rank, {}, &io::Candidate::rank), row);
+    if (top.size() > request.top) top.pop_back();
   }
+  std::vector<fs::path> folders = request.recording_folders;
+  folders.push_back(request.candidates.parent_path());
+  io::ProtectedFiles read{{request.candidates}};
+  read.add(record, folders);
   if (std::error_code error; !fs::create_directories(request.folder, error) && error) {
     io::refuse_file(request.folder, "cannot be made as a folder: " + error.message());
   }
   for (const io::Candidate& candidate : top) {
-    const fs::path path = stamp_path(request.folder, candidate);
-    io::require_distinct(request.candidates, path);
-    const io::OutputFile writable{path, request.overwrite};
+    const io::OutputFile writable{stamp_path(request.folder, candidate), request.overwrite};
   }
 
-  std::vector<fs::path> folders = request.recording_folders;
-  folders.push_back(request.candidates.parent_path());
   InputFiles files{record, folders, "stamps"};
   std::ranges::stable_sort(top, {}, &io::Candidate::input);
   StampsOutcome outcome;
@@ -85,7 +106,6 @@ StampsOutcome write_stamps(const StampsRequest& request) {
     if (!recording && !filterbank) continue;
     const io::InputRecord& input = record.inputs[candidate.input];
     const fs::path path = stamp_path(request.folder, candidate);
-    io::require_distinct(filterbank ? filterbank->info().path : recording->info().path, path);
     std::ranges::move(filterbank
                           ? io::write_filterbank(*cut(*filterbank, surroundings(candidate, input)),
                                                  path, request.overwrite)

@@ -9,11 +9,13 @@
 #include "io/error.h"
 #include "io/input_file.h"
 #include "io/output_file.h"
+#include "io/protected_files.h"
 #include "io/text.h"
 #include "src/cutout/antennas.h"
 #include "src/cutout/power_patch.h"
 #include "src/report/overview.h"
 #include "src/report/profiles.h"
+#include "src/report/stamp_shelf.h"
 #include "src/report/views.h"
 #include "src/sift/limits.h"
 
@@ -42,13 +44,16 @@ io::FrequencyRange range_of(const io::Candidate& row, const io::InputRecord& inp
 Contents read_contents(const std::filesystem::path& path) {
   const std::unique_ptr<io::TableReader> reader = io::open_candidates(path);
   Contents contents{.title = path.filename().string(), .record = reader->facts().record};
+  using Ranked = std::multimap<std::int64_t, io::Candidate>;
+  Ranked listed_clean, listed_flagged;
   std::vector<io::FrequencyRange> flagged;
   for (io::Candidate row; reader->read(row); row = {}) {
     const bool clean = row.flags.empty();
-    const auto earlier =
-        static_cast<std::size_t>(clean ? contents.clean : contents.total - contents.clean);
-    if (earlier < (clean ? most_listed_clean : most_listed_flagged))
-      contents.candidates.push_back(row);
+    // A spreadsheet may have put the rows in another order.
+    Ranked& listed = clean ? listed_clean : listed_flagged;
+    listed.emplace(row.rank, row);
+    if (listed.size() > (clean ? most_listed_clean : most_listed_flagged))
+      listed.erase(std::prev(listed.end()));
     ++contents.total;
     contents.clean += clean ? 1 : 0;
     contents.significant += row.stands_out() ? 1 : 0;
@@ -61,7 +66,8 @@ Contents read_contents(const std::filesystem::path& path) {
   }
   contents.flagged_share =
       sift::share_in(io::FrequencyMask{std::move(flagged)}, sift::searched_band(contents.record));
-  std::ranges::sort(contents.candidates, {}, &io::Candidate::rank);
+  listed_clean.merge(listed_flagged);
+  for (auto& [rank, row] : listed_clean) contents.candidates.push_back(std::move(row));
   return contents;
 }
 
@@ -116,7 +122,9 @@ void draw(const Drawing& drawing, const SpectrogramRequest& request, const Conte
 }
 
 // All views of one stream are made from one reading of it.
-void draw_cards(Contents& contents, cutout::InputFiles& files, const std::function<void()>& poll) {
+void draw_cards(Contents& contents,
+                const std::function<const cutout::InputFiles::Opened&(int)>& open,
+                const std::function<void()>& poll) {
   // A candidate's own view comes first, since it says which spectra the others should show.
   std::map<std::tuple<bool, int, int, int, double>, std::vector<Drawing>> streams;
   for (Card& card : contents.cards) {
@@ -135,7 +143,7 @@ void draw_cards(Contents& contents, cutout::InputFiles& files, const std::functi
   std::map<const Card*, std::vector<int>> lit;
   for (const auto& [key, drawings] : streams) {
     const auto& [other, input, beam, channel, tuning_offset_hz] = key;
-    const cutout::InputFiles::Opened& opened = files.open(input);
+    const cutout::InputFiles::Opened& opened = open(input);
     if (opened.filterbank) {
       const double zero_hz = contents.record.inputs[input].info.center_frequency_hz[channel];
       const auto cut = [&](SpectrogramRequest request) {
@@ -175,6 +183,49 @@ void draw_cards(Contents& contents, cutout::InputFiles& files, const std::functi
   }
 }
 
+// Draws a card anew, from a stamp in place of its recording.
+void draw_from_stamp(Card& card, const Contents& contents, const cutout::InputFiles::Opened& stamp,
+                     const std::function<void()>& poll) {
+  const io::Candidate& row = contents.candidates[card.candidate];
+  Contents alone{.record = {.inputs = {contents.record.inputs[row.input]}},
+                 .candidates = {row},
+                 .cards = {Card{}}};
+  const io::RecordingInfo& info = alone.record.inputs[0].info = stamp.recording->info();
+  alone.candidates[0].input = 0;
+  alone.candidates[0].channel =
+      cutout::channel_of(info, row.frequency_hz - cutout::tuning_offset_hz(info, row.time_s))
+          .value_or(0);
+  draw_cards(
+      alone, [&](int) -> const auto& { return stamp; }, poll);
+  Card& drawn = alone.cards[0];
+  drawn.candidate = card.candidate;
+  for (Panel& panel : drawn.panels) panel.input = row.input;
+  // The other scans' panels stay, in their places.
+  auto own = drawn.panels.begin();
+  for (Panel& panel : card.panels) {
+    if (panel.input == row.input && own != drawn.panels.end()) panel = std::move(*own++);
+  }
+  drawn.panels = std::move(card.panels);
+  card = std::move(drawn);
+}
+
+// From the recordings, or else from stamps in `folders`.
+void draw_all(Contents& contents, cutout::InputFiles& files,
+              const std::vector<std::filesystem::path>& folders,
+              const std::function<void()>& poll) {
+  draw_cards(
+      contents, [&](int input) -> const auto& { return files.open(input); }, poll);
+  std::optional<StampShelf> shelf;
+  for (Card& card : contents.cards) {
+    const io::Candidate& row = contents.candidates[card.candidate];
+    const io::InputRecord& input = contents.record.inputs[row.input];
+    if (card.waterfall || input.filterbank || input.overrides.beam_recipe) continue;
+    if (!shelf) shelf.emplace(folders);
+    const cutout::InputFiles::Opened stamp{.recording = shelf->open(row, input.info)};
+    if (stamp.recording) draw_from_stamp(card, contents, stamp, poll);
+  }
+}
+
 void measure_arrays(Contents& contents, cutout::InputFiles& files,
                     const std::function<void()>& poll) {
   std::vector<cutout::PatchRequest> requests;
@@ -202,7 +253,7 @@ Spectrogram waterfall_of(const io::Candidate& candidate, const io::RunRecord& re
   if (!can_be_drawn(candidate, record)) throw io::InputError{"this row has no track to draw"};
   Contents contents{.record = record, .candidates = {candidate}, .cards = {Card{}}};
   cutout::InputFiles files{record, recording_folders, "pictures"};
-  draw_cards(contents, files, poll);
+  draw_all(contents, files, recording_folders, poll);
   if (const auto& waterfall = contents.cards[0].waterfall) return *waterfall;
   const std::vector<std::string> causes = files.warnings();
   throw io::InputError{causes.empty() ? "this row lies outside its recording" : causes.front()};
@@ -213,16 +264,17 @@ Outcome write_report(const Request& request) {
   if (extension != ".html" && extension != ".htm") {
     io::refuse_file(request.output, "a report is a web page; give it a name that ends in .html");
   }
-  io::require_distinct(request.candidates, request.output);
   Contents contents = read_contents(request.candidates);
-  io::OutputFile file{request.output, request.overwrite};
-
   std::vector<std::filesystem::path> folders = request.recording_folders;
   folders.push_back(request.candidates.parent_path());
+  io::ProtectedFiles read{{request.candidates}};
+  read.add(contents.record, folders);
+  io::OutputFile file{request.output, request.overwrite};
+
   cutout::InputFiles files{contents.record, folders, "pictures"};
   contents.bands = survey_bands(contents, files, request.poll);
   choose_cards(contents, request.top);
-  draw_cards(contents, files, request.poll);
+  draw_all(contents, files, folders, request.poll);
   measure_arrays(contents, files, request.poll);
   contents.warnings = files.warnings();
 

@@ -8,9 +8,7 @@
 
 #include "io/error.h"
 #include "io/input_file.h"
-#include "io/output_file.h"
 #include "io/recordings/limits.h"
-#include "io/recordings/recording_files.h"
 #include "io/results/fingerprint.h"
 #include "io/results/journal2_texts.h"
 #include "io/text.h"
@@ -54,15 +52,6 @@ io::RunRecord record_of_unit(const io::RunRecord& record, int input) {
           .inputs = {unit}};
 }
 
-void require_not_an_input(const fs::path& output, const Search& search) {
-  if (!is_there(output)) return;
-  for (const Source& source : search.sources()) {
-    for (const fs::path& file : io::files_of_recording(source.input.path, source.overrides)) {
-      io::require_distinct(file, output);
-    }
-  }
-}
-
 // A result from before fingerprints is known by its record.
 std::string change_between(const io::InputRecord& earlier, const io::InputRecord& now) {
   if (!earlier.fingerprint.empty()) return io::change_between(earlier.fingerprint, now.fingerprint);
@@ -100,6 +89,11 @@ bool names_folder(const fs::path& output) {
   return fs::is_directory(output, ignored) || (!output.has_extension() && !is_there(output));
 }
 
+bool holds_whole_rows(const fs::path& output) {
+  const std::string ending = io::lower_case(output.extension().string());
+  return !names_folder(output) && ending != ".sah" && ending != ".dat" && ending != ".hits";
+}
+
 fs::path journal_path(const Request& request) {
   if (request.output.empty()) return {};
   if (!names_folder(request.output)) return request.output.string() + ".journal";
@@ -114,7 +108,6 @@ Destination::Destination(const Request& request, const Search& search, const Sha
   // The run that is resumed either had leave to overwrite, or wrote the file itself.
   const bool overwrite = request.overwrite || (request.resume && is_there(journal_path(request)));
   if (!names_folder(request.output)) {
-    require_not_an_input(request.output, search);
     writer_ = io::create_result(request.output, record, overwrite);
     return;
   }
@@ -124,7 +117,6 @@ Destination::Destination(const Request& request, const Search& search, const Sha
   if (error) io::refuse_file(request.output, "the folder cannot be made (" + error.message() + ")");
   for (int input = 0; input < std::ssize(unit_paths_); ++input) {
     if (unit_paths_[input].empty()) continue;
-    require_not_an_input(unit_paths_[input], search);
     io::create_result(unit_paths_[input], record_of_unit(record, input), overwrite).reset();
   }
 }
@@ -176,14 +168,13 @@ std::optional<Outcome> finished_outcome(const Request& request, const Search& se
     const fs::path& output = outputs[input];
     if (output.empty()) continue;
     std::string change;
-    if (const std::string ending = io::lower_case(output.extension().string());
-        ending == ".sah" || ending == ".dat") {
-      change = change_since_mark(output, by_unit ? record_of_unit(record, input) : record);
-    } else if (ending == ".hits") {
-      change = "a .hits file cannot show that nothing changed";
-    } else {
+    if (holds_whole_rows(output)) {
       outcome.record = io::open_result(output)->record();
       change = change_between(outcome.record, record);
+    } else if (io::lower_case(output.extension().string()) == ".hits") {
+      change = "a .hits file cannot show that nothing changed";
+    } else {
+      change = change_since_mark(output, by_unit ? record_of_unit(record, input) : record);
     }
     if (change.empty()) continue;
     io::refuse_file(output,

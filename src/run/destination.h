@@ -13,6 +13,9 @@ namespace multibeam::run {
 // Whether an output is a folder for one .sah per work unit, and not a file.
 bool names_folder(const std::filesystem::path& output);
 
+// Whether an output's format has room for every column, and for the run's record.
+bool holds_whole_rows(const std::filesystem::path& output);
+
 // Empty if there is no output.
 std::filesystem::path journal_path(const Request& request);
 

@@ -11,7 +11,7 @@ GrowingRun::GrowingRun(Request request, const Search& example, const Observer& o
   const Destination writable{request_, example, ShardTasks{0}, opening_record(request_, example)};
 }
 
-void GrowingRun::advance(const Search& search, std::int64_t end) {
+io::Result GrowingRun::advance(const Search& search, std::int64_t end) {
   const device::Clock::time_point start = device::Clock::now();
   const ShardTasks tasks{end};
   journal_.grow_to(end);
@@ -23,12 +23,19 @@ void GrowingRun::advance(const Search& search, std::int64_t end) {
   totals_.samples += queue.to_do().samples;
   totals_.profile.add(threads.profile());
   totals_.search_s += device::seconds_since(start);
-  std::vector<io::Detection> rows;
+  io::Result step{.record = opening_record(request_, search)};
+  io::InputRecord& input = step.record.inputs.front();
+  input.workloads = std::move(workloads_);
+  Coverage coverage{search, input, request_.selection};
   for (; done_ < end; ++done_) {
-    read_task(search, done_, request_.selection, journal_,
-              [&](Report&& report) { std::ranges::move(report.rows, std::back_inserter(rows)); });
+    read_task(search, done_, request_.selection, journal_, [&](Report&& report) {
+      if (report.head.last) coverage.add(report);
+      std::ranges::move(report.rows, std::back_inserter(step.detections));
+    });
   }
-  observer_.block_done(rows);
+  coverage.finish();
+  workloads_ = input.workloads;
+  return step;
 }
 
 Outcome GrowingRun::write(const Search& search, bool is_last) {

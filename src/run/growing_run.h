@@ -1,5 +1,6 @@
 #pragma once
 
+#include "io/results/results.h"
 #include "src/run/journal.h"
 #include "src/run/search.h"
 
@@ -12,8 +13,8 @@ class GrowingRun {
   // Throws io::InputError if the output of a search like `example` cannot be written.
   GrowingRun(Request request, const Search& example, const Observer& observer);
 
-  // Runs the tasks up to `end`, and gives the observer their rows.
-  void advance(const Search& search, std::int64_t end);
+  // Runs the tasks up to `end`, and gives their rows. The record has the trials of the whole run.
+  io::Result advance(const Search& search, std::int64_t end);
   // Writes all rows so far. After the last step, the observer finds them.
   Outcome write(const Search& search, bool is_last);
 
@@ -23,6 +24,7 @@ class GrowingRun {
   Journal journal_{{}, {"growing"}, 0, Journal::Start::replace};
   std::int64_t done_ = 0;
   Outcome totals_;
+  std::vector<io::Workload> workloads_;  // so far
 };
 
 }  // namespace multibeam::run

@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "io/error.h"
+#include "io/protected_files.h"
 #include "io/results/fingerprint.h"
 #include "io/text.h"
 #include "src/device/fault.h"
@@ -105,12 +106,25 @@ std::string shared_identity(const Search& search, const io::RunRecord& record) {
          identity_of(search, record);
 }
 
-Outcome lead(const Search& search, const Request& request, const Observer& observer) {
+Outcome lead(const Search& search, Request request, const Observer& observer,
+             const Finish& finish) {
+  io::ProtectedFiles read;
+  for (const Source& source : search.sources()) {
+    if (!source.input.is_open()) read.add(source.input.path, source.overrides);
+  }
   const ShardTasks shard{search, request.shard};
   Outcome outcome{.record = opening_record(request, search)};
   if (std::optional<Outcome> finished = finished_outcome(request, search, shard, outcome.record)) {
-    if (request.ranks) QueueServer::dismiss(*request.ranks);
-    return std::move(*finished);
+    if (!finish || holds_whole_rows(request.output)) {
+      if (request.ranks) QueueServer::dismiss(*request.ranks);
+      if (!finish) return std::move(*finished);
+      const std::unique_ptr<io::ResultReader> reader = io::open_result(request.output);
+      for (std::vector<io::Detection> rows; !(rows = reader->next()).empty();) observer.found(rows);
+      finish(*finished);
+      return std::move(*finished);
+    }
+    observer.note("the finished output cannot say which stamps are due, so it is searched anew");
+    request.overwrite = true;
   }
   Destination destination{request, search, shard, outcome.record};
   const auto is_power = [](const Source& source) { return source.record.filterbank.has_value(); };
@@ -145,6 +159,7 @@ Outcome lead(const Search& search, const Request& request, const Observer& obser
     collect(search, shard, request.selection, journal, destination, observer, outcome);
   });
   outcome.search_s = seconds_since(threads.started().value_or(launched));
+  if (finish) finish(outcome);
   journal.discard();
   return outcome;
 }
@@ -200,7 +215,8 @@ Forecast forecast_search(const OpenSearch& open, const Request& request, const O
   return ahead;
 }
 
-Outcome run_search(const OpenSearch& open, const Request& asked, const Observer& observer) try {
+Outcome run_search(const OpenSearch& open, const Request& asked, const Observer& observer,
+                   const Finish& finish) try {
   const Observer told = completed(observer);
   Request request = asked;
   if (request.resume && Journal::is_version2(journal_path(request))) {
@@ -210,7 +226,7 @@ Outcome run_search(const OpenSearch& open, const Request& asked, const Observer&
     };
   }
   if (!request.ranks || request.ranks->rank() == 0)
-    return lead(*open(request, told), request, told);
+    return lead(*open(request, told), request, told, finish);
   follow(open, request, told);
   return {};
 } catch (const std::exception& error) {

@@ -9,6 +9,7 @@
 
 #include "io/error.h"
 #include "io/recordings/parts.h"
+#include "io/recordings/stamp_origin.h"
 #include "io/recordings/tuning.h"
 #include "io/results/results.h"
 #include "io/settings/presets.h"
@@ -83,8 +84,13 @@ std::vector<Input> expand_folders(const Request& request) {
     }
   }
   const std::set named(paths.begin(), paths.end());
+  // A run that took its own stamps for inputs could not be resumed.
+  const auto is_kept = [&](const std::filesystem::path& path) {
+    std::error_code ignored;
+    return equivalent(path.parent_path(), request.keep, ignored) && io::origin_of_stamp(path);
+  };
   for (const std::filesystem::path& path : io::list_recordings(paths, request.overrides)) {
-    if (named.contains(path) || !io::is_result(path)) expanded.push_back({path});
+    if (named.contains(path) || !(io::is_result(path) || is_kept(path))) expanded.push_back({path});
   }
   if (expanded.empty()) {
     throw io::InputError{paths.front().string() + ": holds results, but no recordings to search"};

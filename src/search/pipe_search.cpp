@@ -12,7 +12,8 @@
 #include "src/run/growing_run.h"
 #include "src/run/resources.h"
 #include "src/run/run.h"
-#include "src/search/keep.h"
+#include "src/search/stamp_writer.h"
+#include "src/sift/top_candidates.h"
 #include "src/voltage/layout/layout.h"
 #include "src/voltage/search.h"
 
@@ -103,36 +104,51 @@ class PipeSearch {
     return ahead;
   }
 
-  run::Outcome run() {
+  run::Outcome run(const HearSignals& hear) {
+    // The radio is running already, and a GPU takes seconds to start.
+    const std::filesystem::path scratch = run::limits_of(request_).scratch;
+    pipe_.hold(0, rhythm_.settled_at(1));
+    const std::int64_t ahead_samples = pipe_.read_ahead(scratch) / pipe_.sample_bytes();
     const run::Forecast ahead = forecast();
     const std::int64_t tasks_in_window = tasks_in_first_window();
-    Keeper keeper{request_, observer_};
-    run::Observer keeping = observer_;
-    keeping.block_done = [&](std::span<const io::Detection> rows) {
-      keeper.add(rows);
-      observer_.block_done(rows);
-    };
-    run::GrowingRun growing{request_, *search_, keeping};
+    const StampWriter stamps{request_, observer_};
+    run::GrowingRun growing{request_, *search_, observer_};
     for (const std::string& line : ahead.layout) observer_.note(line);
     if (const std::string why = run::why_cpu(request_); !why.empty()) observer_.note(why);
+    if (ahead_samples > 0) {
+      observer_.note(
+          fmt::format("up to {} of samples ({}) can wait in {}", duration_text(ahead_samples),
+                      io::size_text(static_cast<double>(ahead_samples * pipe_.sample_bytes())),
+                      scratch.string()));
+    }
     run::Outcome outcome;
     for (std::int64_t window = 0;; ++window) {
       // A cut-out, or a last block that overlaps, may reach back into the window before.
       pipe_.hold(rhythm_.input_of(window - 1).begin, rhythm_.settled_at(window + 1));
       const std::int64_t arrived = wait_for(rhythm_.settled_at(window));
       const bool is_last = arrived < rhythm_.settled_at(window);
-      const Clock::time_point start = Clock::now();
+      if (window == 0 && pipe_.date_by_clock()) {
+        observer_.note("the samples arrive as they are taken, so the clock dates them");
+      }
       open(is_last ? arrived : rhythm_.settled_at(window));
-      growing.advance(*search_, is_last ? search_->tasks() : (window + 1) * tasks_in_window);
+      const io::Result block =
+          growing.advance(*search_, is_last ? search_->tasks() : (window + 1) * tasks_in_window);
       if (is_last || is_due_for_writing()) {
         const Clock::time_point writing = Clock::now();
         outcome = growing.write(*search_, is_last);
         writing_s_ = seconds_since(writing);
         written_ = Clock::now();
       }
-      keeper.save(outcome.record, [&](int) { return request_.inputs[0].recording.get(); });
+      observer_.block_done(block.detections);
+      if (hear || !request_.keep.empty()) {
+        sift::TopCandidates strongest{request_.resources.memory_bytes / 8};
+        strongest.add(block.detections);
+        const std::vector<io::Candidate> signals = strongest.significant(block.record);
+        if (hear) hear(signals);
+        stamps.save(signals, block.record, [&](int) { return request_.inputs[0].recording.get(); });
+      }
       if (is_last) break;
-      warn_if_behind(seconds_since(start));
+      warn_if_behind(window);
     }
     for (const std::string& warning : outcome.record.inputs[0].info.warnings)
       observer_.warning(warning);
@@ -160,7 +176,10 @@ class PipeSearch {
   // Gives fewer only if no more will come.
   std::int64_t wait_for(std::int64_t samples) {
     for (;;) {
-      if (observer_.has_enough()) pipe_.stop();
+      if (observer_.has_enough() && !std::exchange(stopped_, true)) {
+        pipe_.stop();
+        observer_.note("searching what has arrived; a second signal stops at once");
+      }
       const io::Pipe::Arrived arrived = pipe_.wait_for(samples, std::chrono::milliseconds{100});
       if (arrived.ended || arrived.samples >= samples) return arrived.samples;
       observer_.progress({});
@@ -173,15 +192,29 @@ class PipeSearch {
     return writing_s_ < brief_s || seconds_since(written_) > 10 * writing_s_;
   }
 
-  void warn_if_behind(double block_took_s) {
-    const bool behind = block_took_s > rhythm_.step_s();
-    if (behind && !std::exchange(warned_, true)) {
-      observer_.warning(fmt::format(
-          "the search falls behind the radio: {} of samples took {}, so its writer must wait or "
-          "lose some; lower `max_drift_hz_s`, or select with `frequency_hz`",
-          io::duration_text(rhythm_.step_s()), io::duration_text(block_took_s)));
+  [[nodiscard]] std::string duration_text(std::int64_t samples) const {
+    return io::duration_text(static_cast<double>(samples) /
+                             request_.overrides.sample_rate_hz.value());
+  }
+
+  // Only a live source can lose samples by waiting.
+  void warn_if_behind(std::int64_t window) {
+    if (!pipe_.is_live()) return;
+    constexpr std::string_view advice = "lower `max_drift_hz_s`, or select with `frequency_hz`";
+    const io::Pipe::Arrived arrived = pipe_.wait_for(0, {});
+    const bool behind = arrived.samples >= rhythm_.settled_at(window + 2);
+    if (behind && !was_behind_) {
+      observer_.warning(fmt::format("the search falls behind the radio, and {} of samples wait; {}",
+                                    duration_text(arrived.samples - rhythm_.settled_at(window)),
+                                    advice));
     }
-    warned_ &= behind;
+    was_behind_ = behind;
+    if (arrived.held_up_at && !std::exchange(was_held_up_, true)) {
+      observer_.warning(
+          fmt::format("no more samples could wait after {}, so the radio may lose some, and later "
+                      "times may be early; {}",
+                      duration_text(*arrived.held_up_at), advice));
+    }
   }
 
   run::Request request_;
@@ -191,7 +224,9 @@ class PipeSearch {
   std::unique_ptr<run::Search> search_;
   double writing_s_ = 0;
   Clock::time_point written_;
-  bool warned_ = false;
+  bool stopped_ = false;
+  bool was_behind_ = false;
+  bool was_held_up_ = false;
 };
 
 }  // namespace
@@ -206,8 +241,9 @@ run::Forecast forecast_pipe(const run::Request& request, const run::Observer& ob
   return PipeSearch{block_by_block(request), observer}.forecast();
 }
 
-run::Outcome search_pipe(const run::Request& request, const run::Observer& observer) try {
-  return PipeSearch{block_by_block(request), observer}.run();
+run::Outcome search_pipe(const run::Request& request, const run::Observer& observer,
+                         const HearSignals& hear) try {
+  return PipeSearch{block_by_block(request), observer}.run(hear);
 } catch (const std::exception& error) {
   if (device::is_gpu_fault(error)) throw io::MachineError{error.what()};
   throw;

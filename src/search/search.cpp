@@ -1,10 +1,11 @@
 #include "src/search/search.h"
 
 #include "src/cutout/input_files.h"
+#include "src/run/resources.h"
 #include "src/run/run.h"
-#include "src/search/keep.h"
-#include "src/search/pipe_search.h"
+#include "src/search/stamp_writer.h"
 #include "src/search/time_budget.h"
+#include "src/sift/top_candidates.h"
 #include "src/spectra/filterbank_search.h"
 #include "src/voltage/search.h"
 
@@ -24,21 +25,23 @@ Forecast forecast(const Request& request, const Observer& observer) {
   return run::forecast_search(open_search, request, observer);
 }
 
-Outcome run(const Request& request, const Observer& observer) {
-  if (reads_a_pipe(request)) return search_pipe(request, observer);
+Outcome run(const Request& request, const Observer& observer, const HearSignals& hear) {
+  if (reads_a_pipe(request)) return search_pipe(request, observer, hear);
   if (request.keep.empty()) return run::run_search(open_search, request, observer);
   const Observer told = run::completed(observer);
-  Keeper keeper{request, told};
+  const StampWriter stamps{request, told};
+  sift::TopCandidates strongest{run::limits_of(request).memory_bytes / 8};
   Observer keeping = told;
   keeping.found = [&](std::span<const io::Detection> rows) {
-    keeper.add(rows);
+    strongest.add(rows);
     told.found(rows);
   };
-  Outcome outcome = run::run_search(open_search, request, keeping);
-  cutout::InputFiles files{outcome.record, {}, "cut-outs"};
-  keeper.save(outcome.record, [&](int input) { return files.open(input).recording.get(); });
-  for (const std::string& warning : files.warnings()) told.warning(warning);
-  return outcome;
+  return run::run_search(open_search, request, keeping, [&](const Outcome& outcome) {
+    cutout::InputFiles files{outcome.record, {}, "cut-outs"};
+    stamps.save(strongest.significant(outcome.record), outcome.record,
+                [&](int input) { return files.open(input).recording.get(); });
+    for (const std::string& warning : files.warnings()) told.warning(warning);
+  });
 }
 
 }  // namespace multibeam::search

@@ -8,7 +8,7 @@
 #include "io/error.h"
 #include "io/input_file.h"
 #include "io/mask_file.h"
-#include "io/output_file.h"
+#include "io/protected_files.h"
 #include "io/results/table.h"
 #include "src/sift/cadence.h"
 #include "src/upgrade/trials.h"
@@ -81,9 +81,7 @@ std::int64_t sift_all(const io::RunRecord& record, io::ResultReader& on, io::Res
 }
 
 std::unique_ptr<io::ResultReader> open_detections(const std::vector<fs::path>& paths,
-                                                  const fs::path& output,
                                                   std::vector<std::string>& warnings) {
-  for (const fs::path& path : paths) io::require_distinct(path, output);
   if (paths.size() == 1 && io::holds_candidates(paths.front())) {
     io::refuse_file(paths.front(),
                     "holds candidates already; sift the detections that `search` wrote");
@@ -109,7 +107,6 @@ io::FrequencyMask read_masks(const Request& request, const io::RunRecord& record
                              std::vector<std::string>& warnings) {
   std::vector<io::FrequencyRange> all;
   for (const fs::path& path : request.masks) {
-    io::require_distinct(path, request.output);
     const std::vector<io::FrequencyRange> ranges = io::read_mask_file(path);
     if (std::ranges::none_of(ranges,
                              [&](const auto& range) { return touches_a_band(range, record); })) {
@@ -137,18 +134,18 @@ io::CandidateList sift_results(io::ResultReader& on, io::ResultReader* off,
 Outcome sift_files(const Request& request) {
   constexpr std::size_t shown = 10;
   Outcome outcome;
-  const auto on = open_detections(request.detections, request.output, outcome.warnings);
-  const auto off = request.off.empty()
-                       ? nullptr
-                       : open_detections(request.off, request.output, outcome.warnings);
+  const auto on = open_detections(request.detections, outcome.warnings);
+  const auto off = request.off.empty() ? nullptr : open_detections(request.off, outcome.warnings);
   io::RunRecord record = joint_record(*on, off.get(), request.cadence);
   Options options = request.options;
   options.mask = read_masks(request, record, outcome.warnings);
   options.recording_folders.push_back(request.detections.front().parent_path());
   outcome.limit = add_notes(record, options);
-  for (const fs::path& mask : request.masks) {
-    record.notes.push_back("sifted with the mask " + fs::absolute(mask).string());
-  }
+  for (const fs::path& mask : request.masks) record.notes.push_back(io::mask_note(mask));
+  io::ProtectedFiles read{request.detections};
+  for (const fs::path& path : request.off) read.add(path);
+  for (const fs::path& path : request.masks) read.add(path);
+  read.add(record, options.recording_folders);
   const auto writer =
       io::create_table(request.output, io::candidate_layout(), record, request.overwrite);
 

@@ -6,12 +6,11 @@
 #include <cmath>
 #include <tuple>
 
+#include "io/time.h"
 #include "src/sift/sifter.h"
 
 namespace multibeam::sift {
 namespace {
-
-constexpr std::size_t kept_of_each_kind = 8192;
 
 // The plans are not known yet, so this only orders rows within a kind.
 double rough_strength(const io::Detection& row) {
@@ -21,13 +20,13 @@ double rough_strength(const io::Detection& row) {
   return std::isnan(strength) ? 0 : strength;
 }
 
-void keep_strongest(std::vector<io::Detection>& rows) {
-  if (rows.size() <= kept_of_each_kind) return;
+void keep_strongest(std::vector<io::Detection>& rows, std::size_t most) {
+  if (rows.size() <= most) return;
   std::ranges::nth_element(
-      rows, rows.begin() + kept_of_each_kind, {}, [](const io::Detection& row) {
+      rows, rows.begin() + static_cast<std::ptrdiff_t>(most), {}, [](const io::Detection& row) {
         return std::tuple{-rough_strength(row), row.time_s, row.frequency_hz, row.input, row.beam};
       });
-  rows.resize(kept_of_each_kind);
+  rows.resize(most);
 }
 
 // From the significance, since the number itself underflows for a strong signal.
@@ -45,11 +44,17 @@ std::string remarks(const io::Candidate& candidate) {
 
 }  // namespace
 
+TopCandidates::TopCandidates(std::int64_t memory_bytes) {
+  // A row is held twice over, copied for sifting, and comes back as a candidate.
+  constexpr std::size_t row_bytes = 6 * sizeof(io::Candidate);
+  most_of_each_kind_ = std::max(most_of_each_kind_, memory_bytes / row_bytes / kept_.size());
+}
+
 void TopCandidates::add(std::span<const io::Detection> rows) {
   for (const io::Detection& row : rows) {
     std::vector<io::Detection>& kept = kept_[io::index_of(row.kind)];
     kept.push_back(row);
-    if (kept.size() == 2 * kept_of_each_kind) keep_strongest(kept);
+    if (kept.size() == 2 * most_of_each_kind_) keep_strongest(kept, most_of_each_kind_);
   }
 }
 
@@ -57,13 +62,21 @@ std::vector<io::Candidate> TopCandidates::top(const io::RunRecord& record,
                                               std::size_t count) const {
   std::vector<io::Detection> rows;
   for (std::vector<io::Detection> kept : kept_) {
-    keep_strongest(kept);
+    keep_strongest(kept, most_of_each_kind_);
     rows.insert(rows.end(), kept.begin(), kept.end());
   }
   if (rows.empty()) return {};
   std::vector<io::Candidate> candidates = sift_rows(record, rows);
   candidates.resize(std::min(count, candidates.size()));
   return candidates;
+}
+
+std::vector<io::Candidate> TopCandidates::significant(const io::RunRecord& record) const {
+  std::vector<io::Candidate> signals = top(record, SIZE_MAX);
+  std::erase_if(signals, [](const io::Candidate& candidate) {
+    return !(candidate.false_alarms < io::significant_false_alarms);
+  });
+  return signals;
 }
 
 std::string candidate_table(std::span<const io::Candidate> candidates) {
@@ -78,6 +91,16 @@ std::string candidate_table(std::span<const io::Candidate> candidates) {
                     each.drift_hz_s, each.power, false_alarms_text(each), remarks(each));
   }
   return table;
+}
+
+std::string signal_line(const io::Candidate& signal) {
+  std::string when = fmt::format("{:.2f} s", signal.time_s);
+  if (const auto date = io::time_from_mjd(signal.mjd)) {
+    when += fmt::format(" ({})", io::iso_text(std::chrono::round<std::chrono::seconds>(*date)));
+  }
+  return fmt::format("{} at {}: {:.3f} Hz, {:+.4f} Hz/s, power {:.4g}, false_alarms {}, {}\n",
+                     io::name_of(signal.kind), when, signal.frequency_hz, signal.drift_hz_s,
+                     signal.power, false_alarms_text(signal), remarks(signal));
 }
 
 }  // namespace multibeam::sift

@@ -8,6 +8,7 @@
 
 #include "io/error.h"
 #include "io/hdf5/table.h"
+#include "io/protected_files.h"
 #include "io/recordings/native_writer.h"
 #include "io/text.h"
 #include "tests/support/paths.h"
@@ -68,7 +69,23 @@ TEST(OutputFile, WritesThroughASymbolicLink) {
   fs::create_symlink("out", folder / "link");
   save(folder / "link", "new");
   EXPECT_EQ(read_text_file(folder / "out"), "new");
-  EXPECT_THROW(require_distinct(folder / "out", folder / "link"), InputError);
+}
+
+TEST(OutputFile, SparesAProtectedFileUnderAnyNameWhileItIsProtected) {
+  const test::ScratchDir folder;
+  save(folder / "in", "old");
+  fs::create_symlink("in", folder / "link");
+  fs::create_hard_link(folder / "in", folder / ".out.partial");
+  {
+    const ProtectedFiles outer{{folder / "in"}};
+    const ProtectedFiles inner;
+    for (const char* name : {"in", "link", "out"}) {
+      EXPECT_THROW(save(folder / name, "new"), InputError) << name;
+    }
+    EXPECT_EQ(read_text_file(folder / "in"), "old");
+  }
+  save(folder / "in", "new");
+  EXPECT_EQ(read_text_file(folder / "in"), "new");
 }
 
 TEST(OutputFile, RefusesEarly) {

@@ -107,6 +107,97 @@ def test_an_input_that_is_not_named_as_the_output_is_kept_too(run, arguments):
     assert contents() == before
 
 
+@pytest.mark.parametrize("moved", [False, True])
+@pytest.mark.parametrize(
+    ("command", "ending"),
+    [("sift found.h5", ".h5"), ("sift found.h5", ".csv"), ("report ranked.h5", ".html")],
+)
+def test_a_recording_that_a_result_names_is_kept(run, command, ending, moved):
+    os.rename("scan.h5", f"own{ending}")
+    run("search", f"own{ending}", "-o", "found.h5", "--force", *LIGHT.split())
+    run("sift", "found.h5", "-o", "ranked.h5", "--force")
+    os.mkdir("away")
+    output = shutil.move(f"own{ending}", "away") if moved else f"own{ending}"
+    before = contents()
+    done = run(*command.split(), "--recordings", "away", "-o", output, "--force", status=2)
+    assert "also an input" in done.stderr and contents() == before
+
+
+def test_conversions_and_stamps_keep_what_their_inputs_name(run):
+    os.rename("scan.h5", "candidate_0001.h5")
+    run("search", "candidate_0001.h5", "-o", "found.h5", "--force", *LIGHT.split())
+    run("sift", "found.h5", "--mask", "mask.csv", "-o", "ranked.h5", "--force")
+    before = contents()
+    for command in (
+        "convert found.h5 candidate_0001.h5",
+        "convert ranked.h5 mask.csv",
+        "stamps ranked.h5 -o .",
+    ):
+        assert "also an input" in run(*command.split(), "--force", status=2).stderr
+    assert contents() == before
+
+
+def test_python_keeps_what_it_reads():
+    multibeam = pytest.importorskip("multibeam")
+    shutil.copy("settings.toml", "settings.csv")
+    found = multibeam.search("scan.h5", device="cpu", max_drift_hz_s=0)
+    before = contents()
+    for write in (
+        lambda: found.save("scan.h5", overwrite=True),
+        lambda: multibeam.sift("found.h5", output="found.h5", overwrite=True),
+        lambda: multibeam.sift(found, mask="mask.csv", output="mask.csv", overwrite=True),
+        lambda: multibeam.search(
+            "scan.h5", settings_file="settings.csv", output="settings.csv", overwrite=True
+        ),
+    ):
+        with pytest.raises(multibeam.InputError, match="also an input"):
+            write()
+    assert contents() == before
+
+
+@pytest.mark.parametrize("ending", [".h5", ".csv", ".dat", ".hits"])
+def test_a_resumed_run_saves_the_stamps_that_are_missing(run, ending):
+    tone = '[[signal]]\nkind = "tone"\ncn0_hz = 100\ndrift_hz_s = 0.5\noffset_hz = {}\n'
+    Path("two.toml").write_text("samples = 65536\n" + tone.format(-2000) + tone.format(900))
+    os.mkdir("night")
+    run("simulate", "two.toml", "-o", "night/two.h5")
+    search = ["search", "night", "--max-drift", "1", "--device", "cpu", "--resume", "--keep"]
+    run(*search, "whole", "-o", f"whole{ending}")
+    whole = {path.name: path.read_bytes() for path in Path("whole").iterdir()}
+    assert len(whole) == 2
+
+    search += ["night/kept", "-o", f"broken{ending}"]
+    obstacle = Path("night/kept", f".{min(whole)}.partial")
+    obstacle.mkdir(parents=True)
+    run(*search, status=2)
+    obstacle.rmdir()
+    run(*search)
+    assert {path.name: path.read_bytes() for path in Path("night/kept").iterdir()} == whole
+    if ending != ".hits":
+        os.remove(f"night/kept/{max(whole)}")
+        run(*search)
+        assert {path.name: path.read_bytes() for path in Path("night/kept").iterdir()} == whole
+
+
+def test_resuming_a_finished_run_leaves_its_profile(run):
+    search = f"search scan.h5 -o new.h5 --profile-json times.json --resume {LIGHT}".split()
+    run(*search)
+    before = contents()
+    assert "already complete" in run(*search).stdout and contents() == before
+
+
+def test_stamps_go_by_rank_in_any_order_of_rows(run):
+    tone = '[[signal]]\nkind = "tone"\ncn0_hz = 3000\noffset_hz = {}\n'
+    Path("three.toml").write_text("samples = 8192\n" + "".join(map(tone.format, (-2e3, 9e2, 3e3))))
+    run("simulate", "three.toml", "-o", "three.h5")
+    run("search", "three.h5", "-o", "new.h5", *LIGHT.split())
+    run("sift", "new.h5", "-o", "new.csv")
+    header, *rows = Path("new.csv").read_text().splitlines(keepends=True)
+    Path("new.csv").write_text(header + "".join(reversed(rows)))
+    run("stamps", "new.csv", "-o", "stamps", "--top", "1")
+    assert len(rows) > 1 and os.listdir("stamps") == ["candidate_0001.h5"]
+
+
 def test_only_a_sidecar_gives_way_to_a_sidecar(run):
     run("convert", "found.h5", "new.csv")
     os.remove("new.csv")
