@@ -34,9 +34,7 @@ const InputFiles::Opened& InputFiles::open(int input) {
                          "; if it has "
                          "moved, name its folder with `recording_folders`";
   if (searched.info.format == "pipe") {
-    failures_[input] = path.string() +
-                       ": a pipe cannot be read again; a report draws from the stamps of `keep`, "
-                       "if their folder is in `recording_folders`";
+    failures_[input] = path.string() + ": a pipe cannot be read again, so it has no " + product_;
     return opened_;
   }
   std::vector<std::filesystem::path> places{path};

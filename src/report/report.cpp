@@ -209,21 +209,24 @@ void draw_from_stamp(Card& card, const Contents& contents, const cutout::InputFi
   card = std::move(drawn);
 }
 
-// From the recordings, or else from stamps in `folders`.
-void draw_all(Contents& contents, cutout::InputFiles& files,
-              const std::vector<std::filesystem::path>& folders,
-              const std::function<void()>& poll) {
+// From the recordings, or else from stamps in `folders`. Returns how many were drawn from those.
+int draw_all(Contents& contents, cutout::InputFiles& files,
+             const std::vector<std::filesystem::path>& folders, const std::function<void()>& poll) {
   draw_cards(
       contents, [&](int input) -> const auto& { return files.open(input); }, poll);
   std::optional<StampShelf> shelf;
+  int from_stamps = 0;
   for (Card& card : contents.cards) {
     const io::Candidate& row = contents.candidates[card.candidate];
     const io::InputRecord& input = contents.record.inputs[row.input];
     if (card.waterfall || input.filterbank || input.overrides.beam_recipe) continue;
     if (!shelf) shelf.emplace(folders);
     const cutout::InputFiles::Opened stamp{.recording = shelf->open(row, input.info)};
-    if (stamp.recording) draw_from_stamp(card, contents, stamp, poll);
+    if (!stamp.recording) continue;
+    draw_from_stamp(card, contents, stamp, poll);
+    ++from_stamps;
   }
+  return from_stamps;
 }
 
 void measure_arrays(Contents& contents, cutout::InputFiles& files,
@@ -274,9 +277,16 @@ Outcome write_report(const Request& request) {
   cutout::InputFiles files{contents.record, folders, "pictures"};
   contents.bands = survey_bands(contents, files, request.poll);
   choose_cards(contents, request.top);
-  draw_all(contents, files, folders, request.poll);
+  const int from_stamps = draw_all(contents, files, folders, request.poll);
   measure_arrays(contents, files, request.poll);
   contents.warnings = files.warnings();
+  const auto is_pipe = [](const io::InputRecord& input) { return input.info.format == "pipe"; };
+  if (from_stamps > 0) {
+    contents.warnings.push_back("stamps stand in for " + io::counted(from_stamps, "candidate"));
+  } else if (std::ranges::any_of(contents.record.inputs, is_pipe)) {
+    contents.warnings.emplace_back(
+        "to draw from a pipe's stamps, name their folder with `recording_folders`");
+  }
 
   file.write(page_text(contents));
   file.commit();

@@ -9,6 +9,7 @@ import subprocess
 import time
 from pathlib import Path
 
+import h5py
 import numpy as np
 import pytest
 
@@ -57,6 +58,14 @@ def work_among_inputs(inputs, tmp_path, monkeypatch):
 
 def contents():
     return {path: path.read_bytes() for path in Path().rglob("*") if path.is_file()}
+
+
+def stamps_in(folder):
+    stamps = {}
+    for path in Path(folder).iterdir():
+        with h5py.File(path) as file:
+            stamps[path.name] = dict(file.attrs), file["samples"][...].tobytes()
+    return stamps
 
 
 def words(command, source, output):
@@ -163,7 +172,7 @@ def test_a_resumed_run_saves_the_stamps_that_are_missing(run, ending):
     run("simulate", "two.toml", "-o", "night/two.h5")
     search = ["search", "night", "--max-drift", "1", "--device", "cpu", "--resume", "--keep"]
     run(*search, "whole", "-o", f"whole{ending}")
-    whole = {path.name: path.read_bytes() for path in Path("whole").iterdir()}
+    whole = stamps_in("whole")
     assert len(whole) == 2
 
     search += ["night/kept", "-o", f"broken{ending}"]
@@ -172,11 +181,11 @@ def test_a_resumed_run_saves_the_stamps_that_are_missing(run, ending):
     run(*search, status=2)
     obstacle.rmdir()
     run(*search)
-    assert {path.name: path.read_bytes() for path in Path("night/kept").iterdir()} == whole
+    assert stamps_in("night/kept") == whole
     if ending != ".hits":
         os.remove(f"night/kept/{max(whole)}")
         run(*search)
-        assert {path.name: path.read_bytes() for path in Path("night/kept").iterdir()} == whole
+        assert stamps_in("night/kept") == whole
 
 
 def test_resuming_a_finished_run_leaves_its_profile(run):
