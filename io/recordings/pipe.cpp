@@ -83,7 +83,8 @@ std::int64_t Pipe::read_ahead(const std::filesystem::path& folder) {
   const std::uintmax_t free_bytes = std::filesystem::space(folder, error).available;
   std::string path = folder / "multibeam-scratch-XXXXXX";
   const std::scoped_lock lock{mutex_};
-  if (error || (scratch_ = ::mkostemp(path.data(), O_CLOEXEC)) < 0) return 0;
+  if (!error) scratch_ = ::mkostemp(path.data(), O_CLOEXEC);
+  if (scratch_ < 0) return 0;
   ::unlink(path.c_str());  // so that it is gone with the process, however that ends
   const auto bytes =
       static_cast<std::int64_t>(std::min<std::uintmax_t>(free_bytes / 2, most_ahead_bytes));
