@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "kernels/noise.h"
+#include "src/statistics/gamma.h"
 #include "src/statistics/tails.h"
 #include "tests/src/sift/rows.h"
 
@@ -28,6 +29,17 @@ double sampled_chance(int points, const Test& passes) {
 }
 
 // Each chance is 0.005 or more, so 15% is over three standard deviations of the count.
+TEST(NoiseSum, OfVeryManyPowersIsGaussian) {
+  constexpr double log_chance_at_5_sigmas = -15.064998;
+  for (const double adds : {0.99e8, 1.01e8, 2e11, 1e18}) {
+    const double sum = statistics::noise_sum_limit(adds, log_chance_at_5_sigmas);
+    EXPECT_NEAR((sum - adds) / std::sqrt(adds), 5, 1e-3) << adds;
+    EXPECT_NEAR(statistics::log_chance_of_sum(adds, sum), log_chance_at_5_sigmas, 1e-4) << adds;
+    EXPECT_NEAR(statistics::log_chance_of_sum(adds, adds + 40 * std::sqrt(adds)), -804.6, 2.2);
+    EXPECT_EQ(statistics::log_chance_of_sum(adds, 1e-20), 0);
+  }
+}
+
 TEST(Tails, MatchSampledNoise) {
   const double fold = sampled_chance(16, [](const auto& w) { return w[0] + w[1] + w[2] > 7; });
   EXPECT_NEAR(std::exp(statistics::log_chance_of_share(3, 16, 7)) / fold, 1, 0.15);
