@@ -87,12 +87,15 @@ std::vector<fs::path> cgroups_of(std::string_view controller, const fs::path& ro
   std::ifstream groups{root / "proc/self/cgroup"};
   for (std::string line; std::getline(groups, line);) {
     // "0::PATH" in version 2 of cgroups, and "N:cpu,cpuacct:PATH" in version 1.
-    const std::vector<std::string_view> fields = io::split(line, ':');
-    if (fields.size() != 3) continue;
-    if (!fields[1].empty() && std::ranges::count(io::split(fields[1], ','), controller) == 0)
+    // The path may hold colons too, as containerd's do.
+    const std::size_t second = line.find(':', line.find(':') + 1);
+    if (second == std::string::npos) continue;
+    const std::string_view controllers = io::split(line, ':')[1];
+    if (!controllers.empty() && std::ranges::count(io::split(controllers, ','), controller) == 0)
       continue;
-    for (fs::path group = fs::path{fields[2]}.relative_path();; group = group.parent_path()) {
-      folders.push_back(root / "sys/fs/cgroup" / fields[1] / group);
+    for (fs::path group = fs::path{line.substr(second + 1)}.relative_path();;
+         group = group.parent_path()) {
+      folders.push_back(root / "sys/fs/cgroup" / controllers / group);
       if (group.empty()) break;
     }
   }

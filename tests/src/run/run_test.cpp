@@ -27,6 +27,9 @@ TEST(Memory, IsTheLeastLimitOnTheWayUpFromTheCgroup) {
   write("proc/self/cgroup", "3:cpu:/other\n2:memory:/job");
   write("sys/fs/cgroup/memory/job/memory.limit_in_bytes", "7000000");
   EXPECT_EQ(machine_memory_bytes(root / ""), 7000000);
+  write("proc/self/cgroup", "2:memory:/job/pod.slice:cri-containerd:1f");
+  write("sys/fs/cgroup/memory/job/pod.slice:cri-containerd:1f/memory.limit_in_bytes", "6000000");
+  EXPECT_EQ(machine_memory_bytes(root / ""), 6000000);
 }
 
 TEST(Cores, AreNoMoreThanTheCgroupPaysFor) {
