@@ -17,17 +17,38 @@ namespace {
 constexpr std::size_t longest_row_bytes = 1 << 20;
 constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
 
-char commonest_separator(std::string_view row) {
-  char best = '\0';
-  std::ptrdiff_t most = 0;
-  for (const char separator : {'\t', ';', ','}) {
-    const std::ptrdiff_t count = std::ranges::count(row, separator);
-    if (count > most) {
-      best = separator;
-      most = count;
+// "1,420,000,000" and "1,420.5" have one meaning; "1,420" has two, and stays as it is.
+std::string without_grouping(std::string digits) {
+  for (const std::string_view mark : {" ", "'", "\u00A0", "\u202F"}) {
+    for (std::size_t at = 0; (at = digits.find(mark)) != std::string::npos;) {
+      const std::size_t group = at + mark.size();
+      if (std::min(digits.find_first_not_of("0123456789", group), digits.size()) != group + 3)
+        break;
+      digits.erase(at, mark.size());
     }
   }
-  return best;
+  for (const auto& [group, point] : {std::pair{',', '.'}, std::pair{'.', ','}}) {
+    const std::size_t last = digits.rfind(group);
+    const bool point_follows =
+        last != std::string::npos && digits.find(point, last) != std::string::npos;
+    if (point_follows || std::ranges::count(digits, group) > 1) {
+      std::erase(digits, group);
+      std::ranges::replace(digits, point, '.');
+      break;
+    }
+  }
+  return digits;
+}
+
+// Windows' code pages store a no-break space as a stray byte.
+std::string with_stray_bytes_as_spaces(std::string_view text) {
+  constexpr std::string_view stray = "\uFFFD";
+  std::string plain;
+  for (std::size_t at = 0; (at = text.find(stray)) != std::string_view::npos;) {
+    plain.append(text.substr(0, at)).append(" ");
+    text.remove_prefix(at + stray.size());
+  }
+  return plain.append(text);
 }
 
 // A spreadsheet writes its errors with a # too, and such a row must not vanish.
@@ -37,27 +58,36 @@ bool is_comment(std::string_view row) {
   return row.starts_with('#') && std::ranges::none_of(errors, starts);
 }
 
-}  // namespace
-
-CsvReader::CsvReader(std::filesystem::path path, const std::string& text, char separator)
-    : path_{std::move(path)},
-      bytes_{std::make_unique<std::stringbuf>(text)},
-      parser_{std::make_unique<csv_parser>()},
-      separator_{separator} {
-  csv_init(parser_.get(), 0);  // not strict, so that a quotation mark within a cell is text
-}
-
 // A table too large to decode at once comes from a program, and so is plain text already.
-CsvReader::CsvReader(const std::filesystem::path& path) : CsvReader{path, "", '\0'} {
+std::unique_ptr<std::streambuf> text_of(const std::filesystem::path& path) {
   std::error_code unknown;
   if (std::filesystem::file_size(path, unknown) > longest_typed_table_bytes && !unknown) {
     auto file = std::make_unique<std::filebuf>();
-    if (file->open(path, std::ios::in | std::ios::binary) != nullptr) {
-      bytes_ = std::move(file);
-      return;
+    if (file->open(path, std::ios::in | std::ios::binary) != nullptr) return file;
+  }
+  return std::make_unique<std::stringbuf>(
+      with_stray_bytes_as_spaces(read_text_file(path, longest_typed_table_bytes)));
+}
+
+}  // namespace
+
+// A comma may be a decimal point, so it is the last choice.
+CsvReader::CsvReader(std::filesystem::path path, const IsTableRow& is_table_row)
+    : path_{std::move(path)}, bytes_{text_of(path_)}, parser_{std::make_unique<csv_parser>()} {
+  csv_init(parser_.get(), 0);  // not strict, so that a quotation mark within a cell is text
+  constexpr std::int64_t lines_tried = 1000;
+  for (const char separator : {'\t', ';'}) {
+    restart(separator);
+    try {
+      for (std::vector<std::string> cells; line_ < lines_tried && next(cells);) {
+        if (text_.find(separator) == std::string::npos || !is_table_row(*this, cells)) continue;
+        restart(separator);
+        return;
+      }
+    } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): its quotes suit another one
     }
   }
-  bytes_ = std::make_unique<std::stringbuf>(read_text_file(path, longest_typed_table_bytes));
+  restart(',');
 }
 
 CsvReader::~CsvReader() { csv_free(parser_.get()); }
@@ -67,7 +97,6 @@ bool CsvReader::next(std::vector<std::string>& cells) {
     if (line_ == 1 && text_.starts_with(byte_order_mark)) text_.erase(0, byte_order_mark.size());
     if (is_comment(trim(text_))) comment_ = text_;
     if (text_ == comment_ || trim(text_).empty()) continue;
-    if (separator_ == '\0') separator_ = commonest_separator(text_);
     cells.clear();
     // A quoted cell may hold line ends.
     const std::int64_t first_line = line_;
@@ -87,15 +116,24 @@ std::vector<std::string> CsvReader::last_comment() const {
 }
 
 std::optional<double> CsvReader::number(std::string_view cell) const {
-  const std::size_t comma = cell.find(',');
-  if (comma == std::string_view::npos || separator_ == ',') return to_number(cell);
-  return to_number(std::string{cell}.replace(comma, 1, "."));
+  if (const std::optional<double> plain = to_number(cell)) return plain;
+  std::string digits = without_grouping(std::string{cell});
+  if (separator_ != ',') std::ranges::replace(digits, ',', '.');
+  return to_number(digits);
 }
 
 void CsvReader::fail(std::string_view problem) const { throw InputError{message(problem)}; }
 
 std::string CsvReader::message(std::string_view problem) const {
   return fmt::format("{}:{}: {}", path_.string(), line_, printable(problem));
+}
+
+void CsvReader::restart(char separator) {
+  csv_fini(parser_.get(), nullptr, nullptr, nullptr);
+  bytes_->pubseekpos(0, std::ios::in);
+  comment_.clear();
+  line_ = 0;
+  separator_ = separator;
 }
 
 bool CsvReader::read_line() {

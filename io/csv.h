@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <streambuf>
@@ -19,10 +20,11 @@ inline constexpr std::size_t longest_typed_table_bytes = 16 << 20;
 // byte-order mark and any line ends. Empty rows and rows that start with # are skipped.
 class CsvReader {
  public:
-  // The separator is the one that the first row with any uses most.
-  explicit CsvReader(const std::filesystem::path& path);
-  // Reads text that is already decoded. Errors name `path`.
-  CsvReader(std::filesystem::path path, const std::string& text, char separator);
+  // Whether these cells can only be of the table, as its headings are.
+  using IsTableRow = std::function<bool(const CsvReader&, const std::vector<std::string>& cells)>;
+
+  // The separator is the one that gives such a row. A title may hold any of them.
+  CsvReader(std::filesystem::path path, const IsTableRow& is_table_row);
   CsvReader(const CsvReader&) = delete;
   CsvReader& operator=(const CsvReader&) = delete;
   ~CsvReader();
@@ -33,7 +35,10 @@ class CsvReader {
   // The cells of the last # row so far. NumPy writes a table's headings as one.
   [[nodiscard]] std::vector<std::string> last_comment() const;
 
-  // Takes a decimal comma too, where commas do not separate cells.
+  [[nodiscard]] char separator() const { return separator_; }
+
+  // Takes grouped digits that have one meaning, and a decimal comma where commas do not separate
+  // cells.
   [[nodiscard]] std::optional<double> number(std::string_view cell) const;
 
   // Throws InputError: "FILE:LINE: problem".
@@ -41,6 +46,7 @@ class CsvReader {
   [[nodiscard]] std::string message(std::string_view problem) const;
 
  private:
+  void restart(char separator);
   bool read_line();
   bool parse_line(std::vector<std::string>& cells);
 
@@ -50,7 +56,7 @@ class CsvReader {
   std::string text_;
   std::string comment_;
   std::int64_t line_ = 0;
-  char separator_ = '\0';
+  char separator_ = ',';
 };
 
 }  // namespace multibeam::io

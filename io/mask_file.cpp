@@ -80,36 +80,13 @@ std::optional<MaskColumns> columns_named(const Cells& headings) {
   return {};
 }
 
-// "1,420,000,000" and "1,420.5" have one meaning; "1,420" has two, and stays as it is.
-std::string without_grouping(std::string digits) {
-  for (const std::string_view mark : {" ", "'", "\u00A0", "\u202F"}) {
-    for (std::size_t at = 0; (at = digits.find(mark)) != std::string::npos;) {
-      const std::size_t group = at + mark.size();
-      if (std::min(digits.find_first_not_of("0123456789", group), digits.size()) != group + 3)
-        break;
-      digits.erase(at, mark.size());
-    }
-  }
-  for (const auto& [group, point] : {std::pair{',', '.'}, std::pair{'.', ','}}) {
-    const std::size_t last = digits.rfind(group);
-    const bool point_follows =
-        last != std::string::npos && digits.find(point, last) != std::string::npos;
-    if (point_follows || std::ranges::count(digits, group) > 1) {
-      std::erase(digits, group);
-      std::ranges::replace(digits, point, '.');
-      break;
-    }
-  }
-  return digits;
-}
-
 // The cell as the parser of frequencies takes it, with its column's unit if it has none.
 std::optional<std::string> frequency_in(const CsvReader& csv, const Cells& cells,
                                         const MaskColumn& column) {
   if (column.index >= cells.size()) return {};
   const std::string& cell = cells[column.index];
   const std::size_t digits = cell.find_last_of("0123456789.") + 1;
-  const std::optional<double> number = csv.number(without_grouping(cell.substr(0, digits)));
+  const std::optional<double> number = csv.number(cell.substr(0, digits));
   if (!number) return {};
   const std::string_view unit = trim(std::string_view{cell}.substr(digits));
   std::string text = fmt::format("{}{}", *number, unit.empty() ? column.unit : unit);
@@ -171,35 +148,21 @@ bool is_note(const Cells& cells) {
          text.find_first_of("abcdfijlnpqrsuvwxy") != std::string::npos;
 }
 
-// A comma may be a decimal point or part of a title, so it is the last choice.
-char separator_of(const std::filesystem::path& path, const std::string& text) {
-  constexpr int rows_tried = 1000;
-  for (const char separator : {'\t', ';'}) {
-    if (text.find(separator) == std::string::npos) continue;
-    CsvReader csv{path, text, separator};
-    Cells cells;
-    try {
-      for (int row = 0; row < rows_tried && csv.next(cells); ++row) {
-        if (cells_with_frequencies(csv, cells).size() >= 2 || columns_named(cells) ||
-            ends_in_one_cell(csv, cells)) {
-          return separator;
-        }
-      }
-    } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): its quotes suit another one
-    }
-  }
-  return ',';
+bool is_mask_row(const CsvReader& csv, const Cells& cells) {
+  return cells_with_frequencies(csv, cells).size() >= 2 || columns_named(cells) ||
+         ends_in_one_cell(csv, cells);
 }
 
-// Windows' code pages store a no-break space as a stray byte.
-std::string with_stray_bytes_as_spaces(std::string_view text) {
-  constexpr std::string_view stray = "\uFFFD";
-  std::string plain;
-  for (std::size_t at = 0; (at = text.find(stray)) != std::string_view::npos;) {
-    plain.append(text.substr(0, at)).append(" ");
-    text.remove_prefix(at + stray.size());
+// Two ditto or inch marks can quote all the rows between them.
+void require_no_quoted_rows(const CsvReader& csv, const Cells& cells) {
+  for (const std::string& cell : cells) {
+    if (cell.find('\n') == std::string::npos) continue;
+    for (const std::string_view line : split(cell, '\n')) {
+      const std::vector<std::string_view> parts = split(line, csv.separator());
+      if (!is_mask_row(csv, {parts.begin(), parts.end()})) continue;
+      csv.fail("a quotation mark here encloses ranges from the lines above; remove it");
+    }
   }
-  return plain.append(text);
 }
 
 // A row under the headings that holds only their units.
@@ -214,14 +177,18 @@ bool take_units(const Cells& cells, MaskColumns& columns) {
 }  // namespace
 
 std::vector<FrequencyRange> read_mask_file(const std::filesystem::path& path) {
-  const std::string text =
-      with_stray_bytes_as_spaces(read_text_file(path, longest_typed_table_bytes));
-  CsvReader csv{path, text, separator_of(path, text)};
+  if (std::error_code unknown;
+      std::filesystem::file_size(path, unknown) > longest_typed_table_bytes && !unknown) {
+    refuse_file(path, fmt::format("is over {}; check that it is a mask",
+                                  size_text(longest_typed_table_bytes)));
+  }
+  CsvReader csv{path, is_mask_row};
   std::vector<FrequencyRange> ranges;
   std::optional<MaskColumns> columns;
   Cells headings;
   std::string unless_titles;  // a fault, unless headings follow: a title may hold any numbers
   for (Cells cells; csv.next(cells);) {
+    require_no_quoted_rows(csv, cells);
     const std::vector<std::size_t> numbers = cells_with_frequencies(csv, cells);
     if (const auto ends = numbers.size() < 2 ? ends_in_one_cell(csv, cells) : std::nullopt) {
       ranges.push_back(range_in(csv, *ends, {{0, ""}, {1, ""}}));

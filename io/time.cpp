@@ -22,9 +22,6 @@ constexpr std::size_t longest_time_text = 100;
 
 // In these formats a space matches any spaces or none, and _ stands for the mark between parts.
 constexpr std::array date_formats{"%Y_%m_%d", "%d_%b_%Y", "%b_%d_%Y", "%Y_%b_%d"};
-constexpr std::array clock_formats{"%H:%M:%S",    "%H:%M",    "%H %M %S", "%H %M",      "%H",
-                                   "%H-%M-%S",    "%H-%M",    "%H.%M.%S", "%H.%M",      "%I %p",
-                                   "%I:%M:%S %p", "%I:%M %p", "%I.%M %p", "%I.%M.%S %p"};
 
 // Without the words and marks that say nothing: "Sat, 15th Nov 2025 at 17:34 UTC".
 std::string plain_time_text(std::string_view text) {
@@ -44,44 +41,48 @@ std::string plain_time_text(std::string_view text) {
   return std::string{trim(plain)};
 }
 
-std::optional<UtcTime> read_as(const std::string& text, const std::string& format) {
-  std::istringstream stream{text};
-  date::fields<chrono::nanoseconds> fields;
-  chrono::minutes zone{0};
-  date::from_stream(stream, format.c_str(), fields, static_cast<std::string*>(nullptr), &zone);
-  if (stream.fail() || stream.peek() != std::istream::traits_type::eof() || !fields.ymd.ok()) {
-    return {};
+// "17:34:32.5", "1734", "5.34 pm" or "17-34 +01:00", as the time since midnight in UTC.
+std::optional<chrono::nanoseconds> read_clock(const std::string& text) {
+  static const std::regex clock{
+      R"([-. ]*(?:(\d\d?)(?:([-.:]| *)(\d\d?)(?:\2(\d\d?(?:\.\d+)?))?)? *([ap]m)? *)"
+      R"((?:([-+])(\d\d?):?(\d\d)?)?)?)"};
+  std::smatch parts;
+  if (!std::regex_match(text, parts, clock)) return {};
+  const auto part = [&](int index) { return to_number(parts.str(index)).value_or(0); };
+  double hours = part(1);
+  if (parts[5].matched) {
+    if (hours < 1 || hours > 12) return {};
+    hours = std::fmod(hours, 12) + (parts[5] == "pm" ? 12 : 0);
   }
-  const auto& clock = fields.tod;
-  if (clock.hours() + clock.minutes() > chrono::hours{24} || clock.minutes().count() > 59 ||
-      clock.seconds().count() > 60 || chrono::abs(zone) >= chrono::hours{15}) {
+  const double minutes = 60 * hours + part(3);
+  if (minutes > 24 * 60 || part(3) > 59 || part(4) >= 61 || part(7) >= 15 || part(8) > 59)
     return {};
-  }
-  const auto midnight = date::sys_seconds{date::sys_days{fields.ymd}}.time_since_epoch();
-  const auto day = time_from_unix(static_cast<double>(midnight.count()));
-  return day ? std::optional{*day + clock.to_duration() - zone} : std::nullopt;
+  const double zone_minutes = (parts[6] == "-" ? -1 : 1) * (60 * part(7) + part(8));
+  return chrono::minutes{std::llround(minutes - zone_minutes)} +
+         chrono::nanoseconds{std::llround(part(4) * 1e9)};
 }
 
-// The date in this format, with a clock and a zone in any.
+// The date in this format, and then perhaps a clock.
 std::optional<UtcTime> read_with_clock(const std::string& text, const std::string& date_format) {
   for (const char mark : {'-', ' ', '.'}) {
-    std::string date = date_format;
-    std::ranges::replace(date, '_', mark);
-    for (const char* zone : {"", " %Ez", " %z"}) {
-      for (const char* clock : clock_formats) {
-        // The fourth is how C and the date command print: "Nov 15 17:34:32 2025".
-        for (const char* order :
-             {"{0} {1}{2}", "{0}{3}{1}{2}", "{1}{2} {0}", "%b %d {1} %Y{2}", "%d %b {1} %Y{2}"}) {
-          const std::string format = fmt::format(fmt::runtime(order), date, clock, zone, mark);
-          const bool clock_inside = !format.starts_with(date);
-          if (clock_inside && std::string_view{clock}.find(':') == std::string::npos) continue;
-          if (const auto time = read_as(text, format)) return time;
-        }
-      }
-    }
-    if (const auto time = read_as(text, date)) return time;
+    std::string format = date_format;
+    std::ranges::replace(format, '_', mark);
+    std::istringstream stream{text};
+    date::sys_days day;
+    if (date::from_stream(stream, format.c_str(), day).fail()) continue;
+    const auto midnight = time_from_unix(seconds_per_day * day.time_since_epoch().count());
+    const auto clock = read_clock({std::istreambuf_iterator<char>{stream}, {}});
+    if (midnight && clock) return *midnight + *clock;
   }
   return {};
+}
+
+// C and the date command print the clock before the year: "Nov 15 17:34:32 2025".
+std::string with_clock_last(const std::string& text) {
+  static const std::regex early{
+      R"(^([a-z .-]*(?:\d\d?[a-z .-]+)?)(\d\d?:[\d:.]+(?: *[ap]m)?(?: *[-+][\d:]+)?) +)"
+      R"((.*?\d{4}.*?)( +[-+][\d:]+)?$)"};
+  return std::string{trim(std::regex_replace(text, early, "$1$3 $2$4"))};
 }
 
 [[noreturn]] void refuse_time(std::string_view text, std::string_view problem) {
@@ -111,7 +112,7 @@ UtcTime parse_time(std::string_view text) {
   static const std::regex uncut{R"((^|[^.\d])(\d{3}|\d{5}|\d{7}|\d{9,13}|\d{15,})(?!\d))"};
   static const std::regex four_digits{R"(\d{4})"};
   static const std::regex named_zone{R"(:\d\d[.\d]* *([ap]m )?(?![ap]m$)[a-z]+( +\d{4})?$)"};
-  const std::string plain = plain_time_text(text.substr(0, longest_time_text));
+  const std::string plain = with_clock_last(plain_time_text(text.substr(0, longest_time_text)));
   if (text.size() > longest_time_text || std::regex_search(plain, uncut)) {
     refuse_time(text, "is not a date and time");
   }
@@ -125,7 +126,7 @@ UtcTime parse_time(std::string_view text) {
   }
   if (day_first) return *day_first;
   if (month_first) return *month_first;
-  if (std::regex_search(plain, named_zone)) {
+  if (std::regex_search(plain_time_text(text), named_zone)) {
     refuse_time(text, "has a time zone that is neither UTC nor an offset");
   }
   refuse_time(text, std::regex_search(plain, four_digits) ? "is not a date and time"

@@ -73,6 +73,12 @@ void take(const nb::dict& options, const char* key, std::optional<io::UtcTime>& 
   if (const auto text = taken<std::string>(options, key)) field = io::parse_time(*text);
 }
 
+void take(const nb::dict& options, const char* key, std::optional<fs::path>& field) {
+  fs::path path;
+  take(options, key, path);
+  if (!path.empty()) field = nb::cast<fs::path>(nb::cast(path).attr("expanduser")());
+}
+
 io::RecordingOverrides overrides_in(const nb::dict& options) {
   io::RecordingOverrides overrides;
   for (const io::OverrideKey& key : io::override_keys) {
@@ -154,19 +160,16 @@ search::Request request_in(const nb::dict& options) {
   return request;
 }
 
-nb::tuple read_table(const std::vector<fs::path>& paths, const nb::callable& warn) {
-  if (paths.size() == 1 && io::holds_candidates(paths.front())) {
-    const auto reader = io::open_candidates(paths.front());
-    Packer packer{io::candidate_layout()};
-    without_gil([&] {
-      for (io::Candidate row; reader->read(row); row = {}) packer.add(row);
-    });
-    return packer.finish(reader->facts().record, reader->facts().best);
-  }
+nb::tuple read_table(const std::vector<fs::path>& paths, const io::Folders& recording_folders,
+                     const nb::callable& warn) {
+  const bool candidates = paths.size() == 1 && io::holds_candidates(paths.front());
   std::vector<std::string> warnings;
-  const auto reader = without_gil([&] { return io::open_results(paths, warnings); });
+  const auto reader = without_gil([&] {
+    return candidates ? io::open_candidates(paths.front())
+                      : io::open_results(paths, warnings, recording_folders);
+  });
   for (const std::string& warning : warnings) warn(io::printable(warning));
-  Packer packer{io::detection_layout()};
+  Packer packer{candidates ? io::candidate_layout() : io::detection_layout()};
   without_gil([&] { packer.add_all(*reader); });
   return packer.finish(reader->record(), reader->best());
 }
@@ -196,7 +199,7 @@ nb::tuple run_search(const nb::dict& options, const nb::callable& note, const nb
                                         for (const io::Detection& row : rows) packer.add(row);
                                       }};
   const search::Outcome outcome = without_gil([&] { return search::run(request, observer); });
-  if (outcome.already_done) return read_table({request.output}, warn);
+  if (outcome.already_done) return read_table({request.output}, {}, warn);
   return packer.finish(outcome.record, outcome.best);
 }
 
@@ -205,7 +208,10 @@ nb::tuple run_sift(const nb::list& on_tables, const nb::list& off_tables,
                    const nb::dict& given, const nb::callable& warn) {
   Unpacker on{on_tables};
   Unpacker off{off_tables};
-  io::ResultReader* const off_scans = nb::len(off_tables) > 0 ? &off : nullptr;
+  if (&on.layout() != &io::detection_layout() || &off.layout() != &io::detection_layout()) {
+    throw io::InputError{"these are candidates already; sift what search() returned"};
+  }
+  io::TableReader* const off_scans = nb::len(off_tables) > 0 ? &off : nullptr;
   std::vector<io::FrequencyRange> mask;
   mask.reserve(masked_hz.size());
   for (const auto& [from, to] : masked_hz) mask.push_back({std::min(from, to), std::max(from, to)});

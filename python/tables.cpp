@@ -47,9 +47,12 @@ void Packer::add(const io::Detection& row) {
   if (!row.profile.empty()) profiles_[profile_key(row)] = row.profile;
 }
 
-void Packer::add_all(io::ResultReader& reader) {
-  for (std::vector<io::Detection> rows; !(rows = reader.next()).empty(); check_for_interrupt()) {
-    for (const io::Detection& row : rows) add(row);
+void Packer::add_all(io::TableReader& reader) {
+  constexpr std::size_t rows_between_checks = 4096;
+  std::size_t rows = 0;
+  for (io::Candidate row; reader.read(row); row = {}) {
+    add(row);
+    if (++rows % rows_between_checks == 0) check_for_interrupt();
   }
 }
 
@@ -76,19 +79,20 @@ Unpacker::Unpacker(const nb::list& tables) {
       const auto values = nb::cast<nb::bytes>(points);
       profiles_[{row.c_str(), row.size()}].assign(values.c_str(), values.c_str() + values.size());
     }
-    parts_.push_back({bytes_of(table[1]), static_cast<std::int32_t>(record_.inputs.size())});
+    parts_.push_back({bytes_of(table[1]), static_cast<std::int32_t>(facts_.record.inputs.size())});
     if (parts_.size() > 1) {
-      record_.inputs.insert(record_.inputs.end(), record.inputs.begin(), record.inputs.end());
+      facts_.record.inputs.insert(facts_.record.inputs.end(), record.inputs.begin(),
+                                  record.inputs.end());
       continue;
     }
-    record_ = record;
+    facts_.record = record;
     const std::vector<io::Column>& columns = io::detection_layout().columns;
     const std::size_t row_bytes = io::packed_bytes(columns);
     for (auto rows = bytes_of(table[3]); rows.size() >= row_bytes; rows = rows.subspan(row_bytes)) {
       io::Detection row;
       io::unpack_row(columns, rows.data(), row);
       restore_profile(row);
-      best_.at(io::index_of(row.kind)) = row;
+      facts_.best.at(io::index_of(row.kind)) = row;
     }
   }
 }
@@ -103,13 +107,6 @@ bool Unpacker::read(io::Detection& row) {
   restore_profile(row);
   row.input += part.first_input;
   return true;
-}
-
-std::vector<io::Detection> Unpacker::next() {
-  constexpr std::size_t rows_at_once = 4096;
-  std::vector<io::Detection> rows;
-  for (io::Candidate row; rows.size() < rows_at_once && read(row); row = {}) rows.push_back(row);
-  return rows;
 }
 
 void Unpacker::restore_profile(io::Detection& row) const {

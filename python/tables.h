@@ -23,7 +23,7 @@ class Packer {
   explicit Packer(const io::TableLayout& layout) : layout_{layout} {}
 
   void add(const io::Detection& row);
-  void add_all(io::ResultReader& reader);
+  void add_all(io::TableReader& reader);
   nanobind::tuple finish(const io::RunRecord& record, const io::BestSignals& best);
 
  private:
@@ -34,17 +34,14 @@ class Packer {
 
 // Tables as one result, each with inputs of its own. Reading needs no GIL, but the tables must
 // outlive the reader.
-class Unpacker final : public io::ResultReader {
+class Unpacker final : public io::TableReader {
  public:
   explicit Unpacker(const nanobind::list& tables);
 
-  [[nodiscard]] const io::RunRecord& record() const override { return record_; }
-  [[nodiscard]] const io::BestSignals& best() const override { return best_; }
-  std::vector<io::Detection> next() override;
-
+  [[nodiscard]] const io::TableFacts& facts() const override { return facts_; }
   [[nodiscard]] const io::TableLayout& layout() const { return *layout_; }
   // `row` must be of the layout's type. False at the end.
-  bool read(io::Detection& row);
+  bool read(io::Detection& row) override;
 
  private:
   struct Part {
@@ -55,8 +52,7 @@ class Unpacker final : public io::ResultReader {
   void restore_profile(io::Detection& row) const;
 
   const io::TableLayout* layout_ = &io::detection_layout();
-  io::RunRecord record_;
-  io::BestSignals best_;
+  io::TableFacts facts_;
   std::map<std::string, std::vector<std::uint8_t>> profiles_;
   std::vector<Part> parts_;
   std::size_t current_ = 0;

@@ -23,6 +23,7 @@ struct Part {
   std::filesystem::path path;
   RunRecord record;
   BestSignals best;
+  std::vector<std::string> warnings;
   std::optional<std::vector<Detection>> rows;  // of a small file, to spare opening it again
 };
 
@@ -37,7 +38,10 @@ bool same_input(const InputRecord& a, const InputRecord& b, bool sharded) {
   if (a.info.work_unit && b.info.work_unit && a.info.work_unit->name != b.info.work_unit->name) {
     return false;
   }
-  if (a.info.path == b.info.path) return true;
+  // Other programs' tables of different scans may name one file.
+  if (a.info.path == b.info.path) {
+    return a.info.format != hit_table_format || a.info.start_time == b.info.start_time;
+  }
   return sharded && a.info.path.filename() == b.info.path.filename() &&
          a.info.samples == b.info.samples && a.info.start_time &&
          a.info.start_time == b.info.start_time;
@@ -160,37 +164,47 @@ void add_shard(InputRecord& input, const InputRecord& shard) {
 
 double score_of(const Detection& row) { return std::isnan(row.score) ? row.power : row.score; }
 
-class CombinedReader final : public ResultReader {
+class CombinedReader final : public TableReader {
  public:
-  CombinedReader(std::vector<Run>& runs, std::vector<std::string>& warnings)
-      : record_{runs.front().begin()->second.record} {
-    record_.inputs.clear();
+  CombinedReader(std::vector<Run>& runs, std::vector<std::string>& warnings,
+                 Folders recording_folders)
+      : facts_{.record = runs.front().begin()->second.record},
+        recording_folders_{std::move(recording_folders)} {
+    facts_.record.inputs.clear();
     for (Run& run : runs) {
-      const auto first_input = static_cast<std::int32_t>(record_.inputs.size());
-      for (auto& [index, part] : run) add(part, first_input);
+      const auto first_input = static_cast<std::int32_t>(facts_.record.inputs.size());
+      for (auto& [index, part] : run) {
+        add(part, first_input);
+        std::ranges::move(part.warnings, std::back_inserter(warnings));
+      }
       if (std::string missing = missing_shards(run); !missing.empty()) {
         missing += near_miss(run, runs);
         // A lone shard stays that shard, and can still be joined to the others.
-        if (run.size() > 1 || runs.size() > 1) record_.notes.push_back(missing);
+        if (run.size() > 1 || runs.size() > 1) facts_.record.notes.push_back(missing);
         warnings.push_back(std::move(missing));
       }
     }
-    if (files_.size() > 1) record_.shard = {};
+    if (files_.size() > 1) facts_.record.shard = {};
   }
 
-  [[nodiscard]] const RunRecord& record() const override { return record_; }
-  [[nodiscard]] const BestSignals& best() const override { return best_; }
+  [[nodiscard]] const TableFacts& facts() const override { return facts_; }
 
   // One file is open at a time, since a job array may leave thousands.
-  std::vector<Detection> next() override {
-    for (; current_ < files_.size(); ++current_, reader_.reset()) {
+  bool read(Detection& row) override {
+    for (; current_ < files_.size(); ++current_, reader_.reset(), next_row_ = 0) {
       File& file = files_[current_];
-      if (!reader_ && !file.rows) reader_ = open_result(file.path);
-      std::vector<Detection> rows = file.rows ? std::exchange(*file.rows, {}) : reader_->next();
-      for (Detection& row : rows) row.input += file.first_input;
-      if (!rows.empty()) return rows;
+      if (!reader_ && !file.rows)
+        reader_ = open_table(file.path, detection_layout(), recording_folders_);
+      if (file.rows && next_row_ < file.rows->size()) {
+        row = std::move((*file.rows)[next_row_++]);
+      } else if (file.rows || !reader_->read(row)) {
+        file.rows.reset();
+        continue;
+      }
+      row.input += file.first_input;
+      return true;
     }
-    return {};
+    return false;
   }
 
  private:
@@ -203,34 +217,37 @@ class CombinedReader final : public ResultReader {
   void add(Part& part, std::int32_t first_input) {
     files_.push_back({part.path, first_input, std::move(part.rows)});
     for (std::size_t input = 0; input < part.record.inputs.size(); ++input) {
-      if (first_input + input == record_.inputs.size()) {
-        record_.inputs.push_back(part.record.inputs[input]);
+      if (first_input + input == facts_.record.inputs.size()) {
+        facts_.record.inputs.push_back(part.record.inputs[input]);
       } else {
-        add_shard(record_.inputs[first_input + input], part.record.inputs[input]);
+        add_shard(facts_.record.inputs[first_input + input], part.record.inputs[input]);
       }
     }
-    add_new(record_.notes, part.record.notes);
-    record_.overflowed = record_.overflowed || part.record.overflowed;
+    add_new(facts_.record.notes, part.record.notes);
+    facts_.record.overflowed = facts_.record.overflowed || part.record.overflowed;
     for (const std::optional<Detection>& row : part.best) {
       if (!row) continue;
-      std::optional<Detection>& best = best_.at(index_of(row->kind));
+      std::optional<Detection>& best = facts_.best.at(index_of(row->kind));
       if (best && score_of(*best) >= score_of(*row)) continue;
       best.emplace(*row).input += first_input;
     }
   }
 
-  RunRecord record_;
-  BestSignals best_;
+  TableFacts facts_;
+  Folders recording_folders_;
   std::vector<File> files_;
   std::size_t current_ = 0;
-  std::unique_ptr<ResultReader> reader_;
+  std::size_t next_row_ = 0;
+  std::unique_ptr<TableReader> reader_;
 };
 
-std::vector<Part> open_parts(std::span<const std::filesystem::path> paths, bool to_be_joined) {
+std::vector<Part> open_parts(std::span<const std::filesystem::path> paths, bool to_be_joined,
+                             const Folders& recording_folders) {
   std::vector<Part> parts;
   std::size_t rows_left_to_keep = to_be_joined ? 1 << 17 : 0;
   for (const std::filesystem::path& path : paths) {
-    const std::unique_ptr<TableReader> reader = open_table(path, detection_layout());
+    const std::unique_ptr<TableReader> reader =
+        open_table(path, detection_layout(), recording_folders);
     const TableFacts& facts = reader->facts();
     if (to_be_joined && facts.name == candidate_layout().name) {
       refuse_file(path,
@@ -246,7 +263,7 @@ std::vector<Part> open_parts(std::span<const std::filesystem::path> paths, bool 
     for (Detection row; rows_left_to_keep > 0 && reader->read(row); row = {}, --rows_left_to_keep) {
       rows.push_back(std::move(row));
     }
-    Part& part = parts.emplace_back(Part{path, facts.record, facts.best});
+    Part& part = parts.emplace_back(Part{path, facts.record, facts.best, facts.warnings});
     if (rows_left_to_keep > 0) part.rows = std::move(rows);
   }
   return parts;
@@ -263,8 +280,9 @@ void convert_candidates(const std::filesystem::path& input, const std::filesyste
 
 }  // namespace
 
-std::unique_ptr<ResultReader> open_results(const std::vector<std::filesystem::path>& paths,
-                                           std::vector<std::string>& warnings) {
+std::unique_ptr<TableReader> open_results(const std::vector<std::filesystem::path>& paths,
+                                          std::vector<std::string>& warnings,
+                                          const Folders& recording_folders) {
   if (paths.empty()) throw InputError{"name at least one file of detections"};
   // Parsing the records takes most of the time that a job array's thousands of files need.
   constexpr std::size_t least_files_a_thread = 256, most_threads = 4;
@@ -275,14 +293,14 @@ std::unique_ptr<ResultReader> open_results(const std::vector<std::filesystem::pa
     const std::span share{paths.begin() + thread * paths.size() / threads,
                           paths.begin() + (thread + 1) * paths.size() / threads};
     shares.push_back(std::async(threads > 1 ? std::launch::async : std::launch::deferred,
-                                open_parts, share, paths.size() > 1));
+                                open_parts, share, paths.size() > 1, recording_folders));
   }
   std::vector<Run> runs;
   RunsByPath filed;
   for (auto& share : shares) {
     for (Part& part : share.get()) add_part(runs, filed, std::move(part));
   }
-  return std::make_unique<CombinedReader>(runs, warnings);
+  return std::make_unique<CombinedReader>(runs, warnings, recording_folders);
 }
 
 std::vector<std::string> convert_results(const std::vector<std::filesystem::path>& inputs,
@@ -293,9 +311,9 @@ std::vector<std::string> convert_results(const std::vector<std::filesystem::path
     convert_candidates(inputs.front(), output, overwrite);
     return warnings;
   }
-  const std::unique_ptr<ResultReader> reader = open_results(inputs, warnings);
+  const std::unique_ptr<TableReader> reader = open_results(inputs, warnings);
   const std::unique_ptr<ResultWriter> writer = create_result(output, reader->record(), overwrite);
-  for (std::vector<Detection> rows; !(rows = reader->next()).empty();) writer->add(rows);
+  for (Detection row; reader->read(row); row = {}) writer->add({&row, 1});
   writer->finish(reader->record(), reader->best());
   return warnings;
 }

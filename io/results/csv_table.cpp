@@ -87,10 +87,15 @@ class CsvWriter final : public TableWriter {
   std::int64_t profiles_ = 0;
 };
 
+bool is_header(const CsvReader& /*csv*/, const std::vector<std::string>& cells) {
+  return std::ranges::count(cells, "kind", lower_case) > 0;
+}
+
 // Columns go by name, so a table may come back from pandas or a spreadsheet with others added.
 class CsvTableReader final : public TableReader {
  public:
-  CsvTableReader(const std::filesystem::path& path, const TableLayout& layout) : csv_{path} {
+  CsvTableReader(const std::filesystem::path& path, const TableLayout& layout)
+      : csv_{path, is_header} {
     find_header();
     for (const Column& column : layout.columns) {
       const auto cell = std::ranges::find(cells_, column.name);
@@ -140,7 +145,7 @@ class CsvTableReader final : public TableReader {
     do {
       if (!csv_.next(cells_)) csv_.fail("no row names the columns; put the header back");
       for (std::string& cell : cells_) cell = lower_case(cell);
-    } while (std::ranges::count(cells_, "kind") == 0);
+    } while (!is_header(csv_, cells_));
   }
 
   void set_cell(const Column& column, const std::string& cell, Detection& row) const {
@@ -172,7 +177,8 @@ std::unique_ptr<TableWriter> create_csv_table(const std::filesystem::path& path,
 }
 
 std::unique_ptr<TableReader> open_csv_table(const std::filesystem::path& path,
-                                            const TableLayout& layout) {
+                                            const TableLayout& layout,
+                                            const Folders& /*recording_folders*/) {
   return std::make_unique<CsvTableReader>(path, layout);
 }
 

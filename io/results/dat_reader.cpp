@@ -1,159 +1,255 @@
+// The hit table of turboSETI, seticore or BLISS, as the carriers of its filterbanks.
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <cmath>
-#include <map>
-#include <sstream>
+#include <set>
 
 #include "io/error.h"
 #include "io/input_file.h"
+#include "io/results/dat_text.h"
 #include "io/results/formats.h"
 #include "io/text.h"
 
-// The hit table of turboSETI or seticore, as the carriers of one filterbank.
 namespace multibeam::io {
 namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::size_t most_bytes = std::size_t{1} << 30;
+constexpr std::size_t most_dat_bytes = std::size_t{1} << 30;
 
-struct Hit {
-  double drift_hz_s = 0;
-  double snr = 0;
-  double frequency_hz = 0;  // in the middle of the first row
-};
+bool is_from_old_turbo_seti(const DatScan& scan) { return !scan.header.contains("obs_length"); }
 
-struct Table {
-  std::map<std::string, std::string, std::less<>> header;
-  std::vector<Hit> hits;
-
-  [[nodiscard]] std::string text(const std::string& key) const {
-    return header.contains(key) ? header.at(key) : "";
+// Old turboSETI gives no length, but its drifts are multiples of one channel in the whole scan.
+std::optional<double> rows_that_fit_drifts(const DatScan& scan, double step_hz_s, double usual) {
+  constexpr int most_rows = 1024;
+  constexpr std::size_t enough_drifts = 8;  // fewer may all fall on a coarser step by chance
+  std::set<double> drifts;
+  for (const DatHit& hit : scan.hits) drifts.insert(std::abs(hit.drift_hz_s));
+  drifts.erase(0);
+  const auto fits = [&](double rows) {
+    return std::ranges::all_of(drifts, [&](double drift) {
+      // Each number has six decimals.
+      return std::abs(std::remainder(drift, step_hz_s / rows)) < 1e-6 * (1 + drift);
+    });
+  };
+  if (drifts.empty()) return {};
+  if (drifts.size() < enough_drifts && fits(usual)) return usual;
+  for (int rows = 2; rows <= most_rows; ++rows) {
+    if (fits(rows)) return rows;
   }
-  [[nodiscard]] double number(const std::string& key) const {
-    const std::optional<double> value = to_number(text(key));
-    if (!value) throw InputError{"its header has no number for " + key};
-    return *value;
-  }
-};
-
-Hit parse_hit(std::string_view line) {
-  std::istringstream cells{std::string{line}};
-  std::string number, drift, snr, frequency, corrected;
-  if (!(cells >> number >> drift >> snr >> frequency >> corrected)) {
-    throw InputError{"too few columns"};
-  }
-  return {parse_number(drift), parse_number(snr), parse_number(frequency) * 1e6};
+  return {};
 }
 
-Table parse_table(const std::string& text) {
-  Table table;
-  for (int number = 0; const std::string_view line : split(text, '\n')) {
-    ++number;
-    if (line.starts_with('#')) {
-      for (const std::string_view field : split(line.substr(1), '\t')) {
-        const std::size_t colon = field.find(':');
-        if (colon == std::string_view::npos) continue;
-        table.header.emplace(trim(field.substr(0, colon)), trim(field.substr(colon + 1)));
-      }
-    } else if (!line.empty()) {
-      try {
-        table.hits.push_back(parse_hit(line));
-      } catch (const InputError& error) {
-        throw InputError{fmt::format("line {}: {}", number, error.what())};
-      }
-    }
+double rows_of(const DatScan& scan, FilterbankInfo& info) {
+  if (!is_from_old_turbo_seti(scan)) return scan.number("obs_length") / info.row_s;
+  constexpr double usual_scan_s = 300;  // Breakthrough Listen's
+  const double usual = std::max(std::floor(usual_scan_s / info.row_s), 1.0);
+  const auto rows = rows_that_fit_drifts(scan, info.channel_step_hz / info.row_s, usual);
+  if (!rows) {
+    info.warnings.push_back(
+        fmt::format("the table does not give its scan's length, so each track is followed for {}; "
+                    "its filterbank would tell, from `recording_folders`",
+                    duration_text(usual * info.row_s)));
   }
-  return table;
+  return rows.value_or(usual);
+}
+
+void read_pointing(const DatScan& scan, FilterbankInfo& info) {
+  std::string ra = scan.text("RA");
+  if (ra.ends_with("ss")) ra.pop_back();                   // BLISS
+  const std::optional<double> bare_hours = to_number(ra);  // seticore
+  set_pointing(info, bare_hours ? *bare_hours : parse_ra_deg(ra) / 15,
+               parse_angle_deg(scan.text("DEC")));
 }
 
 // The table does not say where its band ends, so the hits stand in for that.
-FilterbankInfo described_by(const Table& table, const fs::path& path) {
+FilterbankInfo described_by(const DatScan& scan, const fs::path& path) {
   FilterbankInfo info{.path = path,
-                      .format = "turboSETI hits",
-                      .channel_step_hz = std::abs(table.number("DELTAF(Hz)")),
-                      .row_s = table.number("DELTAT"),
-                      .source_name = table.text("Source")};
-  double low_hz = table.hits.empty() ? 0 : HUGE_VAL;
-  double high_hz = 0;
-  for (const Hit& hit : table.hits) {
+                      .format = std::string{hit_table_format},
+                      .channel_step_hz = std::abs(scan.number("DELTAF(Hz)")),
+                      .row_s = scan.number("DELTAT"),
+                      .source_name = scan.text("Source")};
+  double low_hz = scan.hits.empty() ? 0 : HUGE_VAL;
+  double high_hz = scan.hits.empty() ? 0 : -HUGE_VAL;
+  for (const DatHit& hit : scan.hits) {
     low_hz = std::min(low_hz, hit.frequency_hz);
     high_hz = std::max(high_hz, hit.frequency_hz);
   }
-  const double rows = table.number("obs_length") / info.row_s;
+  const double rows = rows_of(scan, info);
   const double channels = std::max((high_hz - low_hz) / info.channel_step_hz + 1, 0x1p20);
-  if (!(info.row_s > 0 && rows >= 0.5 &&
+  if (!(info.row_s > 0 && info.channel_step_hz > 0 && rows >= 0.5 &&
         channels * rows * info.row_s * info.channel_step_hz < 0x1p60 && channels * rows < 0x1p60)) {
     throw InputError{"its DELTAT, DELTAF and obs_length describe no filterbank"};
   }
   info.rows = std::llround(rows);
   info.channels = std::llround(channels);
   info.first_channel_hz = (low_hz + high_hz - (channels - 1) * info.channel_step_hz) / 2;
-  if (table.number("MJD") > 0) info.start_time = time_from_mjd(table.number("MJD"));
-  // seticore writes bare hours.
-  const std::optional<double> ra_hours = to_number(table.text("RA"));
-  const double ra_deg = ra_hours ? 15 * *ra_hours : parse_ra_deg(table.text("RA"));
-  const double dec_deg = parse_angle_deg(table.text("DEC"));
-  if (ra_deg != 0 || dec_deg != 0) std::tie(info.ra_deg, info.dec_deg) = std::pair{ra_deg, dec_deg};
+  if (scan.number("MJD") > 0) info.start_time = time_from_mjd(scan.number("MJD"));
+  read_pointing(scan, info);
   return info;
 }
 
-// The filterbank's own description is better, if it lies beside the table.
-FilterbankInfo searched_filterbank(const Table& table, const fs::path& path) {
-  const fs::path name = fs::path{table.text("File ID")}.filename();
-  FilterbankInfo said = described_by(table, name.empty() ? path : path.parent_path() / name);
-  if (!is_filterbank(said.path)) return said;
-  const FilterbankInfo real = open_filterbank(said.path)->info();
-  const bool same = real.start_time && said.start_time &&
-                    std::abs(seconds_between(*real.start_time, *said.start_time)) < real.row_s;
-  return same ? real : said;
+// seticore gives the table's own name, and BLISS may give none.
+fs::path filterbank_name(const DatScan& scan, const fs::path& table) {
+  const std::string id = scan.text("File ID");
+  fs::path name = id.empty() || id == "n/a" ? table.filename() : fs::path{id}.filename();
+  if (name == table.filename() || name.extension() == ".dat") name.replace_extension(".h5");
+  return name;
+}
+
+// turboSETI converts a .fil to .h5 first, and either may have been kept.
+std::unique_ptr<Filterbank> find_filterbank(const FilterbankInfo& said, const Folders& folders) {
+  Folders places{said.path.parent_path()};
+  places.insert(places.end(), folders.begin(), folders.end());
+  for (const fs::path& folder : places) {
+    for (const fs::path& ending : {said.path.extension(), fs::path{".h5"}, fs::path{".fil"}}) {
+      const fs::path path = folder / said.path.filename().replace_extension(ending);
+      if (!is_filterbank(path)) continue;
+      try {
+        std::unique_ptr<Filterbank> filterbank = open_filterbank(path);
+        if (is_same_scan(said, filterbank->info())) return filterbank;
+      } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): whoever draws from it says why
+      }
+    }
+  }
+  return nullptr;
+}
+
+// BLISS gives a track's middle as its frequency, and its ends as freq_start and freq_end. For the
+// other programs those two are a window around the track's start.
+bool gives_ends_of_tracks(const DatScan& scan, const FilterbankInfo& info) {
+  constexpr double rounding_hz = 2;
+  const auto sweep_hz = [&](const DatHit& hit) { return hit.drift_hz_s * info.duration_s(); };
+  const auto moves = [&](const DatHit& hit) { return std::abs(sweep_hz(hit)) > 4 * rounding_hz; };
+  const auto spans_its_sweep = [&](const DatHit& hit) {
+    return std::abs(hit.freq_end_hz - hit.freq_start_hz - sweep_hz(hit)) <
+           rounding_hz + std::abs(hit.drift_hz_s) * info.row_s;
+  };
+  return std::ranges::any_of(scan.hits, moves) && std::ranges::all_of(scan.hits, spans_its_sweep);
+}
+
+// Some old releases of turboSETI give drifts the wrong sign where frequency falls with the channel.
+// Their tables look like the others, so the strongest hits are followed both ways in the power.
+bool drifts_are_reversed(std::vector<DatHit> hits, const Filterbank& filterbank) {
+  constexpr std::size_t most_tried = 16;
+  constexpr std::int64_t most_rows = 64;
+  const FilterbankInfo& info = filterbank.info();
+  std::erase_if(hits, [&](const DatHit& hit) {
+    return std::abs(hit.drift_hz_s * info.duration_s()) < 4 * std::abs(info.channel_step_hz);
+  });
+  std::ranges::stable_sort(hits, std::greater{}, &DatHit::snr);
+  hits.resize(std::min(hits.size(), most_tried));
+  const auto power_at = [&](double frequency_hz, std::int64_t row) {
+    const double channel = std::round(info.channel_at(frequency_hz));
+    if (!(channel >= 1 && channel + 1 < static_cast<double>(info.channels))) return NAN;
+    return std::ranges::max(filterbank.read({std::llround(channel) - 1, 3, row, 1}));
+  };
+  int votes = 0;
+  for (const DatHit& hit : hits) {
+    double excess = 0;
+    for (std::int64_t row = 1; row < info.rows; row += info.rows / most_rows + 1) {
+      const double moved_hz = hit.drift_hz_s * info.row_s * static_cast<double>(row);
+      const double more =
+          power_at(hit.frequency_hz - moved_hz, row) - power_at(hit.frequency_hz + moved_hz, row);
+      if (std::isfinite(more)) excess += more;
+    }
+    votes += (excess > 0 ? 1 : 0) - (excess < 0 ? 1 : 0);
+  }
+  return votes > 0;
+}
+
+Detection carrier_of(const DatHit& hit, double start_hz, const FilterbankInfo& info) {
+  Detection row;
+  row.kind = Kind::carrier;
+  row.polarization = summed_polarizations;
+  row.duration_s = info.duration_s();
+  row.time_s = row.duration_s / 2;
+  if (info.start_time) row.mjd = to_mjd(*info.start_time, row.time_s);
+  row.drift_hz_s = hit.drift_hz_s;
+  row.start_frequency_hz = start_hz;
+  row.frequency_hz = start_hz + hit.drift_hz_s * row.time_s;
+  row.fft_length = info.channels_per_coarse > 0 ? info.channels_per_coarse : info.channels;
+  row.bandwidth_hz =
+      std::max(std::abs(info.channel_step_hz), std::abs(hit.drift_hz_s) * info.row_s);
+  // As if the SNR were in deviations of the noise, in two polarisations.
+  row.power = 1 + std::max(hit.snr, 0.0) / std::sqrt(2 * row.duration_s * row.bandwidth_hz);
+  row.snr = hit.snr;
+  row.ra_deg = info.ra_deg.value_or(not_applicable);
+  row.dec_deg = info.dec_deg.value_or(not_applicable);
+  return row;
 }
 
 class DatReader final : public TableReader {
  public:
-  explicit DatReader(const fs::path& path) {
-    const std::string text = read_text_file(path, most_bytes);
+  DatReader(const fs::path& path, const Folders& folders) {
+    const std::string text = read_text_file(path, most_dat_bytes);
+    facts_.record.settings.kinds = {Kind::carrier};
+    facts_.record.settings.drift_ranges = {{.limit_hz_s = 0}};
     try {
-      Table table = parse_table(text);
-      info_ = searched_filterbank(table, path);
-      facts_.record.settings.drift_ranges = {{.limit_hz_s = table.number("max_drift_rate")}};
-      hits_ = std::move(table.hits);
+      for (DatScan& scan : parse_dat_text(text)) add(std::move(scan), path, folders);
     } catch (const InputError& error) {
       refuse_damaged_result(path, error.what());
     }
-    facts_.record.settings.kinds = {Kind::carrier};
-    facts_.record.inputs = {input_record_of(info_, {})};
   }
 
   [[nodiscard]] const TableFacts& facts() const override { return facts_; }
 
   bool read(Detection& row) override {
-    if (next_ == hits_.size()) return false;
-    const Hit& hit = hits_[next_++];
-    row.kind = Kind::carrier;
-    row.polarization = summed_polarizations;
-    row.duration_s = info_.duration_s();
-    row.time_s = row.duration_s / 2;
-    if (info_.start_time) row.mjd = to_mjd(*info_.start_time, row.time_s);
-    row.drift_hz_s = hit.drift_hz_s;
-    row.start_frequency_hz = hit.frequency_hz - hit.drift_hz_s * info_.row_s / 2;
-    row.frequency_hz = row.start_frequency_hz + hit.drift_hz_s * row.time_s;
-    row.fft_length = info_.channels_per_coarse > 0 ? info_.channels_per_coarse : info_.channels;
-    row.bandwidth_hz =
-        std::max(std::abs(info_.channel_step_hz), std::abs(hit.drift_hz_s) * info_.row_s);
-    // As if the SNR were in deviations of the noise, in two polarisations.
-    row.power = 1 + std::max(hit.snr, 0.0) / std::sqrt(2 * row.duration_s * row.bandwidth_hz);
-    row.snr = hit.snr;
-    row.ra_deg = info_.ra_deg.value_or(not_applicable);
-    row.dec_deg = info_.dec_deg.value_or(not_applicable);
-    return true;
+    for (; input_ < scans_.size(); ++input_, next_ = 0) {
+      const Scan& scan = scans_[input_];
+      if (next_ == scan.hits.size()) continue;
+      const DatHit& hit = scan.hits[next_++];
+      // turboSETI's frequency is for the middle of the first row.
+      const double start_hz = scan.has_track_ends
+                                  ? hit.freq_start_hz
+                                  : hit.frequency_hz - hit.drift_hz_s * scan.info.row_s / 2;
+      row = carrier_of(hit, start_hz, scan.info);
+      row.input = static_cast<std::int32_t>(input_);
+      return true;
+    }
+    return false;
   }
 
  private:
+  struct Scan {
+    FilterbankInfo info;
+    bool has_track_ends = false;
+    std::vector<DatHit> hits;
+  };
+
+  void add(DatScan scan, const fs::path& path, const Folders& folders) {
+    FilterbankInfo info = described_by(scan, path.parent_path() / filterbank_name(scan, path));
+    const bool has_track_ends = gives_ends_of_tracks(scan, info);
+    const bool sign_in_doubt = is_from_old_turbo_seti(scan) && scan.number("DELTAF(Hz)") < 0;
+    if (const std::unique_ptr<Filterbank> filterbank = find_filterbank(info, folders)) {
+      info = filterbank->info();
+      if (sign_in_doubt && drifts_are_reversed(scan.hits, *filterbank)) {
+        for (DatHit& hit : scan.hits) hit.drift_hz_s = -hit.drift_hz_s;
+        facts_.record.notes.push_back(path.filename().string() +
+                                      ": its drifts were reversed, to agree with its filterbank");
+      }
+    } else if (sign_in_doubt) {
+      info.warnings.emplace_back(
+          "some turboSETI releases of this table's age reverse every drift; these are as written, "
+          "and are checked if the filterbank is beside the table or in `recording_folders`");
+    }
+    for (const std::string& warning : info.warnings) {
+      facts_.warnings.push_back(path.string() + ": " + warning);
+    }
+    double& limit_hz_s = facts_.record.settings.drift_ranges.front().limit_hz_s;
+    const std::optional<double> stated_hz_s = to_number(scan.text("max_drift_rate"));
+    limit_hz_s = std::max(limit_hz_s, stated_hz_s.value_or(0));
+    for (const DatHit& hit : scan.hits) {
+      if (!stated_hz_s) limit_hz_s = std::max(limit_hz_s, std::abs(hit.drift_hz_s));
+    }
+    facts_.record.inputs.push_back(input_record_of(info, {}));
+    scans_.push_back({std::move(info), has_track_ends, std::move(scan.hits)});
+  }
+
   TableFacts facts_{.format = "turboSETI", .name = std::string{detection_layout().name}};
-  FilterbankInfo info_;
-  std::vector<Hit> hits_;
+  std::vector<Scan> scans_;
+  std::size_t input_ = 0;
   std::size_t next_ = 0;
 };
 
@@ -163,8 +259,9 @@ bool is_dat_table(const fs::path& /*path*/, std::string_view start) {
   return decode_text(start.substr(0, 512)).find("# File ID:") != std::string::npos;
 }
 
-std::unique_ptr<TableReader> open_dat_table(const fs::path& path, const TableLayout& /*layout*/) {
-  return std::make_unique<DatReader>(path);
+std::unique_ptr<TableReader> open_dat_table(const fs::path& path, const TableLayout& /*layout*/,
+                                            const Folders& recording_folders) {
+  return std::make_unique<DatReader>(path, recording_folders);
 }
 
 }  // namespace multibeam::io

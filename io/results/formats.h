@@ -13,7 +13,8 @@ using CreateTable = std::unique_ptr<TableWriter>(const std::filesystem::path& pa
                                                  const TableLayout& layout, const RunRecord& record,
                                                  bool overwrite);
 using OpenTable = std::unique_ptr<TableReader>(const std::filesystem::path& path,
-                                               const TableLayout& layout);
+                                               const TableLayout& layout,
+                                               const Folders& recording_folders);
 // `start` is the file's first bytes.
 using RecogniseTable = bool(const std::filesystem::path& path, std::string_view start);
 

@@ -229,7 +229,8 @@ std::unique_ptr<TableWriter> create_hdf5_table(const std::filesystem::path& path
 }
 
 std::unique_ptr<TableReader> open_hdf5_table(const std::filesystem::path& path,
-                                             const TableLayout& layout) {
+                                             const TableLayout& layout,
+                                             const Folders& /*recording_folders*/) {
   return std::make_unique<Hdf5Reader>(path, layout);
 }
 

@@ -1,11 +1,7 @@
 #include "io/results/results.h"
 
-#include "io/results/table.h"
-
 namespace multibeam::io {
 namespace {
-
-constexpr std::size_t rows_in_batch = 4096;
 
 class FileWriter final : public ResultWriter {
  public:
@@ -22,28 +18,6 @@ class FileWriter final : public ResultWriter {
   std::unique_ptr<TableWriter> table_;
 };
 
-class FileReader final : public ResultReader {
- public:
-  explicit FileReader(std::unique_ptr<TableReader> table) : table_{std::move(table)} {}
-
-  [[nodiscard]] const RunRecord& record() const override { return table_->facts().record; }
-  [[nodiscard]] const BestSignals& best() const override { return table_->facts().best; }
-
-  std::vector<Detection> next() override {
-    std::vector<Detection> rows;
-    rows.reserve(rows_in_batch);
-    while (rows.size() < rows_in_batch) {
-      if (table_->read(rows.emplace_back())) continue;
-      rows.pop_back();
-      break;
-    }
-    return rows;
-  }
-
- private:
-  std::unique_ptr<TableReader> table_;
-};
-
 }  // namespace
 
 std::unique_ptr<ResultWriter> create_result(const std::filesystem::path& path,
@@ -51,20 +25,13 @@ std::unique_ptr<ResultWriter> create_result(const std::filesystem::path& path,
   return std::make_unique<FileWriter>(create_table(path, detection_layout(), record, overwrite));
 }
 
-std::unique_ptr<ResultReader> open_result(const std::filesystem::path& path) {
-  return std::make_unique<FileReader>(open_table(path, detection_layout()));
-}
-
-Result read_result(ResultReader& reader) {
+Result read_result(TableReader& reader) {
   Result result{.record = reader.record(), .best = reader.best()};
-  for (std::vector<Detection> rows; !(rows = reader.next()).empty();) {
-    result.detections.insert(result.detections.end(), std::make_move_iterator(rows.begin()),
-                             std::make_move_iterator(rows.end()));
-  }
+  for (Detection row; reader.read(row); row = {}) result.detections.push_back(std::move(row));
   return result;
 }
 
-Result read_result(const std::filesystem::path& path) { return read_result(*open_result(path)); }
+Result read_result(const std::filesystem::path& path) { return read_result(*open_table(path)); }
 
 void write_result(const std::filesystem::path& path, const Result& result, bool overwrite) {
   const std::unique_ptr<ResultWriter> writer = create_result(path, result.record, overwrite);

@@ -9,6 +9,7 @@
 
 #include "io/detection.h"
 #include "io/results/run_record.h"
+#include "io/results/table.h"
 
 // Files of detections: .h5, .csv (with .csv.json beside it), .sah, and turboSETI's .dat.
 namespace multibeam::io {
@@ -28,18 +29,6 @@ class ResultWriter {
 std::unique_ptr<ResultWriter> create_result(const std::filesystem::path& path,
                                             const RunRecord& record, bool overwrite);
 
-class ResultReader {
- public:
-  virtual ~ResultReader() = default;
-  [[nodiscard]] virtual const RunRecord& record() const = 0;
-  [[nodiscard]] virtual const BestSignals& best() const = 0;
-  // The next rows, a bounded number at a time; none at the end.
-  virtual std::vector<Detection> next() = 0;
-};
-
-// Chooses the reader by content. Candidates read as their strongest detections. Throws InputError.
-std::unique_ptr<ResultReader> open_result(const std::filesystem::path& path);
-
 // Whether the file holds detections or candidates, as opposed to a recording or anything else.
 bool is_result(const std::filesystem::path& path);
 
@@ -50,15 +39,16 @@ struct Result {
   BestSignals best;
 };
 
-Result read_result(ResultReader& reader);
+Result read_result(TableReader& reader);
 Result read_result(const std::filesystem::path& path);
 void write_result(const std::filesystem::path& path, const Result& result, bool overwrite);
 
 // Several files as one result. The shards of a run become that run again, and other runs add their
 // inputs, with Detection::input numbered to match. A shard or file given twice throws InputError; a
 // missing shard is named in `warnings` and in the record's notes.
-std::unique_ptr<ResultReader> open_results(const std::vector<std::filesystem::path>& paths,
-                                           std::vector<std::string>& warnings);
+std::unique_ptr<TableReader> open_results(const std::vector<std::filesystem::path>& paths,
+                                          std::vector<std::string>& warnings,
+                                          const Folders& recording_folders = {});
 
 // Detections, or one file of candidates, to the format of `output`. Returns the warnings.
 std::vector<std::string> convert_results(const std::vector<std::filesystem::path>& inputs,

@@ -123,6 +123,9 @@ void fields(Either<FilterbankInfo> auto& filterbank, const auto& field) {
   field("channel_step_hz", filterbank.channel_step_hz);
   field("row_s", filterbank.row_s);
   field("channels_per_coarse", filterbank.channels_per_coarse);
+  // Left out when it is empty, so that fingerprints stay those of releases that had none.
+  constexpr bool reading = !std::is_const_v<std::remove_reference_t<decltype(filterbank)>>;
+  if (reading || !filterbank.rest_frame.empty()) field("rest_frame", filterbank.rest_frame);
 }
 
 void fields(Either<InputRecord> auto& input, const auto& field) {
@@ -338,6 +341,14 @@ InputRecord input_record_of(const FilterbankInfo& filterbank, const RecordingOve
                    .site = filterbank.site},
           .overrides = overrides,
           .filterbank = filterbank};
+}
+
+bool is_scan_of_hit_table(const InputRecord& input, const Filterbank* filterbank) {
+  if (input.info.format != hit_table_format || !input.filterbank || filterbank == nullptr)
+    return false;
+  FilterbankInfo said = *input.filterbank;
+  said.start_time = input.info.start_time;
+  return is_same_scan(said, filterbank->info());
 }
 
 std::string to_json_text(const RunRecord& record) {

@@ -110,6 +110,11 @@ struct InputRecord {
 // The record of a filterbank of which nothing has been searched yet.
 InputRecord input_record_of(const FilterbankInfo& filterbank, const RecordingOverrides& overrides);
 
+// The format of an input that is known only from another program's table of hits. Its band is made
+// up, so the filterbank that it came from is known by its start and its pixels.
+inline constexpr std::string_view hit_table_format = "turboSETI hits";
+bool is_scan_of_hit_table(const InputRecord& input, const Filterbank* filterbank);
+
 struct Shard {
   int index = 0;
   int count = 1;

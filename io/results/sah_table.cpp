@@ -266,7 +266,8 @@ std::unique_ptr<TableWriter> create_sah_table(const std::filesystem::path& path,
 }
 
 std::unique_ptr<TableReader> open_sah_table(const std::filesystem::path& path,
-                                            const TableLayout& /*layout*/) {
+                                            const TableLayout& /*layout*/,
+                                            const Folders& /*recording_folders*/) {
   return std::make_unique<SahReader>(path);
 }
 

@@ -106,10 +106,11 @@ std::unique_ptr<TableWriter> create_table(const std::filesystem::path& path,
 }
 
 std::unique_ptr<TableReader> open_table(const std::filesystem::path& path,
-                                        const TableLayout& layout) {
+                                        const TableLayout& layout,
+                                        const Folders& recording_folders) {
   const std::string start = start_of(path);
   if (const Format* format = format_of(path, start)) {
-    return std::make_unique<CheckedReader>(path, format->open(path, layout));
+    return std::make_unique<CheckedReader>(path, format->open(path, layout, recording_folders));
   }
   const char* cause = start.empty() ? "is empty" : "holds no detections";
   throw InputError{fmt::format("{}: {}; name a .h5, .csv, .sah or .dat file that a search wrote",

@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "io/results/columns.h"
 #include "io/results/run_record.h"
@@ -29,22 +30,31 @@ struct TableFacts {
   std::string name;  // of the layout that it was written in
   RunRecord record;  // empty for a .csv that has lost its .csv.json
   BestSignals best;
+  std::vector<std::string> warnings;
 };
 
 class TableReader {
  public:
   virtual ~TableReader() = default;
   [[nodiscard]] virtual const TableFacts& facts() const = 0;
+  [[nodiscard]] const RunRecord& record() const { return facts().record; }
+  [[nodiscard]] const BestSignals& best() const { return facts().best; }
   // Fills a default-constructed row. False at the end.
   virtual bool read(Detection& row) = 0;
 };
 
-// As create_result() and open_result(). The layout must outlive them. Either kind of file opens in
-// detection_layout(); facts().name tells which it is.
+// As create_result(). The layout must outlive the writer.
 std::unique_ptr<TableWriter> create_table(const std::filesystem::path& path,
                                           const TableLayout& layout, const RunRecord& record,
                                           bool overwrite);
+
+using Folders = std::vector<std::filesystem::path>;
+
+// Chooses the reader by content. Either kind of file opens in detection_layout(), candidates as
+// their strongest detections; facts().name tells which it is. A .dat table's filterbank is sought
+// beside it and in `recording_folders`. The layout must outlive the reader. Throws InputError.
 std::unique_ptr<TableReader> open_table(const std::filesystem::path& path,
-                                        const TableLayout& layout);
+                                        const TableLayout& layout = detection_layout(),
+                                        const Folders& recording_folders = {});
 
 }  // namespace multibeam::io

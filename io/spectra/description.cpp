@@ -20,6 +20,7 @@ std::string describe_filterbank(const FilterbankInfo& info, std::span<const floa
       fmt::format("{}, {} bit{} a pixel", info.format, info.bits, info.bits > 1 ? "s" : ""));
   add("Source", info.source_name);
   add("Site", info.site);
+  add("Rest frame", info.rest_frame);
   if (info.ra_deg && info.dec_deg) {
     add("Pointing",
         fmt::format("RA {:.5f} deg, declination {:.5f} deg", *info.ra_deg, *info.dec_deg));
@@ -54,6 +55,7 @@ std::string filterbank_json(const FilterbankInfo& info, std::span<const float> f
   json["format"] = info.format;
   json["source_name"] = info.source_name;
   json["site"] = info.site;
+  json["rest_frame"] = info.rest_frame.empty() ? "topocentric" : info.rest_frame;
   json["channels"] = info.channels;
   json["first_channel_hz"] = info.first_channel_hz;
   json["channel_step_hz"] = info.channel_step_hz;

@@ -10,6 +10,7 @@
 #include "io/recording.h"
 #include "io/recordings/limits.h"
 #include "io/site.h"
+#include "io/spectra/products.h"
 #include "io/spectra/stored.h"
 
 namespace multibeam::io {
@@ -30,6 +31,9 @@ void check_axes(const FilterbankInfo& info) {
           "channel step (foff), in Hz,", info.channel_step_hz);
   require(info.row_s >= 1e-12 && info.duration_s() <= limits::longest_span_s,
           "time between rows (tsamp), in s,", info.row_s);
+  const double band_hz = static_cast<double>(info.channels) * std::abs(info.channel_step_hz);
+  require(band_hz * info.duration_s() < 0x1p62, "product of bandwidth and length",
+          band_hz * info.duration_s());
 }
 
 // A SIGPROC header cannot say where coarse channels lie, but Breakthrough Listen's at Green Bank
@@ -63,47 +67,17 @@ void apply_overrides(FilterbankInfo& info, const RecordingOverrides& overrides) 
   if (overrides.dec_deg) info.dec_deg = overrides.dec_deg;
 }
 
-// Writers that know no pointing leave zeros or nonsense.
-void drop_unknown_pointing(FilterbankInfo& info) {
-  const double ra_deg = info.ra_deg.value_or(-1);
-  const double dec_deg = info.dec_deg.value_or(-100);
-  if (ra_deg >= 0 && ra_deg <= 360 && std::abs(dec_deg) <= 90 && (ra_deg != 0 || dec_deg != 0)) {
-    return;
-  }
-  info.ra_deg = info.dec_deg = std::nullopt;
-}
-
-// No header says whether the second IF is the other polarisation's power or Stokes Q. Only a power
-// is never negative, and of the same order as the first.
-bool second_if_is_power(const StoredFilterbank& stored) {
-  constexpr std::int64_t pixels_tested = 1 << 14;
-  const FilterbankInfo& info = stored.info;
-  const std::int64_t channels = std::min(info.channels, pixels_tested);
-  const Slab slab{(info.channels - channels) / 2, channels, 0,
-                  std::min(info.rows, pixels_tested / channels)};
-  std::vector<float> first(slab.channels * slab.rows);
-  std::vector<float> second(first.size());
-  stored.read(0, slab, first.data(), channels);
-  stored.read(1, slab, second.data(), channels);
-  std::int64_t comparable = 0;
-  for (std::size_t i = 0; i < first.size(); ++i) {
-    if (second[i] < 0) return false;
-    comparable += 4 * second[i] < first[i] ? 0 : 1;
-  }
-  return 2 * comparable > std::ssize(first);
-}
-
 class FilterbankFile final : public Filterbank {
  public:
   FilterbankFile(std::unique_ptr<StoredFilterbank> stored, const RecordingOverrides& overrides)
       : stored_{std::move(stored)}, info_{stored_->info} {
     check_axes(info_);
-    drop_unknown_pointing(info_);
     apply_overrides(info_, overrides);
     if (info_.channels_per_coarse < 1 || info_.channels % info_.channels_per_coarse != 0) {
       info_.channels_per_coarse = green_bank_channels_per_coarse(info_);
     }
-    info_.summed_ifs = info_.ifs > 1 && second_if_is_power(*stored_) ? 2 : 1;
+    second_weight_ = second_if_weight(*stored_);
+    info_.summed_ifs = second_weight_ > 0 ? 2 : 1;
   }
 
   [[nodiscard]] const FilterbankInfo& info() const override { return info_; }
@@ -123,7 +97,8 @@ class FilterbankFile final : public Filterbank {
         stored_->read(1, piece, second.data(), width);
         for (std::int64_t i = 0; i < piece.rows; ++i) {
           float* const sums = out + (row + i) * row_stride + channel;
-          std::transform(sums, sums + piece.channels, &second[i * width], sums, std::plus{});
+          std::transform(sums, sums + piece.channels, &second[i * width], sums,
+                         [weight = second_weight_](float a, float b) { return a + weight * b; });
         }
       }
     }
@@ -131,6 +106,7 @@ class FilterbankFile final : public Filterbank {
 
   std::unique_ptr<StoredFilterbank> stored_;
   FilterbankInfo info_;
+  float second_weight_ = 0;
 };
 
 class FilterbankInMemory final : public Filterbank {
@@ -179,6 +155,30 @@ std::vector<float> Filterbank::read(const Slab& slab) const {
   std::vector<float> power(slab.channels * slab.rows);
   read(slab, power, slab.channels);
   return power;
+}
+
+void set_pointing(FilterbankInfo& info, double ra_hours, double dec_deg) {
+  if (ra_hours == 0 && dec_deg == 0) return;
+  const double ra_deg = ra_hours > 24 ? ra_hours : 15 * ra_hours;
+  if (ra_deg >= 0 && ra_deg <= 360 && std::abs(dec_deg) <= 90) {
+    info.ra_deg = ra_deg;
+    info.dec_deg = dec_deg;
+    return;
+  }
+  info.warnings.push_back(fmt::format(
+      "its header points to {:g} h, {:g} deg, which is not on the sky, so that is left out",
+      ra_hours, dec_deg));
+}
+
+bool is_same_scan(const FilterbankInfo& a, const FilterbankInfo& b) {
+  const auto agree = [](double x, double y) {
+    return std::abs(std::abs(x) - std::abs(y)) < 1e-6 + 1e-3 * std::abs(x);
+  };
+  const bool start_together =
+      a.start_time && b.start_time
+          ? std::abs(seconds_between(*a.start_time, *b.start_time)) < std::max(a.row_s, 1e-3)
+          : a.start_time == b.start_time;
+  return start_together && agree(a.row_s, b.row_s) && agree(a.channel_step_hz, b.channel_step_hz);
 }
 
 bool is_filterbank(const fs::path& path) {

@@ -38,6 +38,8 @@ struct FilterbankInfo {
   std::string source_name;
   std::vector<std::string> warnings;  // e.g. that the file ends early
   std::string site;                   // the telescope's name or place, if it is known
+  // "barycentric" or "pulsarcentric" if the frequencies were moved out of the telescope's frame.
+  std::string rest_frame;
 
   [[nodiscard]] double frequency_hz(double channel) const {
     return first_channel_hz + channel * channel_step_hz;
@@ -77,6 +79,13 @@ class Filterbank {
   // The slab lies inside the file, is not empty, and fits in `out`.
   virtual void read_inside(const Slab& slab, float* out, std::int64_t row_stride) const = 0;
 };
+
+// Headers give a right ascension in hours, though some arrays write degrees. Zeros mean that the
+// pointing is unknown, and what is nowhere on the sky leaves it so, with a warning.
+void set_pointing(FilterbankInfo& info, double ra_hours, double dec_deg);
+
+// Whether they start together and have pixels of one size, as far as a table of hits can tell.
+bool is_same_scan(const FilterbankInfo& a, const FilterbankInfo& b);
 
 // By content. False for what cannot be read.
 bool is_filterbank(const std::filesystem::path& path);

@@ -3,11 +3,14 @@
 #include <fmt/core.h>
 #include <hdf5.h>
 
+#include <algorithm>
 #include <array>
+#include <cmath>
 
 #include "io/hdf5/file.h"
 #include "io/hdf5/unwritten.h"
 #include "io/spectra/hdf5_chunks.h"
+#include "io/spectra/sigproc_header.h"
 #include "io/spectra/stored.h"
 #include "io/text.h"
 
@@ -28,6 +31,28 @@ int bits_of_numbers(const hdf5::Dataset& data) {
     refuse_file(type.origin().path, "/data does not hold real numbers; store power as float32");
   }
   return static_cast<int>(8 * H5Tget_size(type.id()));
+}
+
+// Some converters copy SIGPROC's hhmmss.s and ddmmss.s as they are.
+void read_pointing(const hdf5::Dataset& data, FilterbankInfo& info) {
+  const double ra = data.number_attribute("src_raj").value_or(0);
+  const double dec = data.number_attribute("src_dej").value_or(0);
+  const bool packed = ra > 360 || (ra > 24 && std::abs(dec) > 100);
+  set_pointing(info, packed ? from_packed_angle(ra) : ra, packed ? from_packed_angle(dec) : dec);
+}
+
+// HDF5 lets a few bytes declare any shape, and hours would go into searching what is not there.
+void require_stored_pixels(const hdf5::Dataset& data, const FilterbankInfo& info) {
+  constexpr double always_allowed = 0x1p28;
+  constexpr double most_pixels_a_byte = 1e4;  // far more than noise can be compressed
+  const double pixels = static_cast<double>(info.rows) * static_cast<double>(info.channels);
+  if (pixels <= always_allowed) return;
+  double bytes = 0;  // with the files that it links to
+  for (const auto& [path, size] : *data.handle().origin().sizes) bytes += static_cast<double>(size);
+  if (pixels <= most_pixels_a_byte * bytes) return;
+  refuse_file(info.path, fmt::format("declares {} rows of {} channels but holds only {}; its power "
+                                     "was never written, so make it again",
+                                     info.rows, info.channels, size_text(bytes)));
 }
 
 FilterbankInfo describe(const hdf5::Dataset& data, const fs::path& path) {
@@ -52,9 +77,11 @@ FilterbankInfo describe(const hdf5::Dataset& data, const fs::path& path) {
       .bits = bits_of_numbers(data),
       .ifs = static_cast<int>(shape[1]),
       .channels_per_coarse = data.integer_attribute("nfpc").value_or(0),
-      .ra_deg = 15 * data.number_attribute("src_raj").value_or(0),
-      .dec_deg = data.number_attribute("src_dej").value_or(0),
       .source_name = std::string{trim(data.text_attribute("source_name").value_or(""))}};
+  read_pointing(data, info);
+  for (const char* frame : rest_frame_keys) {
+    if (data.number_attribute(frame) == 1) info.rest_frame = frame;
+  }
   if (const double mjd = data.number_attribute("tstart").value_or(0); mjd > 0) {
     info.start_time = time_from_mjd(mjd);
   }
@@ -69,6 +96,7 @@ class Hdf5Filterbank final : public StoredFilterbank {
   Hdf5Filterbank(const fs::path& path, bool allow_outside_links)
       : file_{hdf5::File::open(path, allow_outside_links)}, data_{file_.dataset("data")} {
     info = describe(data_, path);
+    require_stored_pixels(data_, info);
     chunks_ = Hdf5Chunks::of(data_);
     if (!chunks_) unwritten_.emplace(data_);
     const std::vector<std::int64_t> chunk = data_.chunk_shape();

@@ -1,6 +1,10 @@
 // SIGPROC's .fil: a header, and then rows of IFs of channels.
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <array>
+#include <numeric>
+
 #include "io/recordings/format.h"
 #include "io/spectra/sigproc_header.h"
 #include "io/spectra/stored.h"
@@ -9,8 +13,7 @@
 namespace multibeam::io {
 namespace {
 
-PixelType pixel_type(int bits, bool is_signed, const std::filesystem::path& path) {
-  if (bits == 8 && is_signed) return PixelType::i8;
+PixelType pixel_type(int bits, const std::filesystem::path& path) {
   using enum PixelType;
   for (const PixelType type : {u1, u2, u4, u8, u16, f32}) {
     if (bits_of(type) == bits) return type;
@@ -26,8 +29,13 @@ class SigprocFile final : public StoredFilterbank {
     const auto [header, data_offset] = read_sigproc_header(file_);
     data_offset_ = data_offset;
     describe(header);
-    type_ = pixel_type(info.bits, header.number("signed").value_or(0) < 0, path);
+    types_.fill(pixel_type(info.bits, path));
     count_rows(static_cast<std::int64_t>(header.number("nsamples").value_or(0)));
+    for (int if_index = 0; info.bits == 8 && if_index < info.ifs; ++if_index) {
+      if (holds_signed_bytes(if_index, header.number("signed").value_or(0))) {
+        types_.at(if_index) = PixelType::i8;
+      }
+    }
   }
 
   void read(int if_index, const Slab& slab, float* out, std::int64_t row_stride) const override {
@@ -35,12 +43,13 @@ class SigprocFile final : public StoredFilterbank {
     const std::int64_t first =
         slab.first_row * row_pixels + if_index * info.channels + slab.first_channel;
     if (slab.channels == row_pixels && row_stride == row_pixels) {
-      read_pixels(file_, data_offset_, type_, first, {out, out + slab.rows * row_pixels});
+      read_pixels(file_, data_offset_, types_.at(if_index), first,
+                  {out, out + slab.rows * row_pixels});
       return;
     }
     for (std::int64_t row = 0; row < slab.rows; ++row) {
       float* const start = out + row * row_stride;
-      read_pixels(file_, data_offset_, type_, first + row * row_pixels,
+      read_pixels(file_, data_offset_, types_.at(if_index), first + row * row_pixels,
                   {start, start + slab.channels});
     }
   }
@@ -63,9 +72,17 @@ class SigprocFile final : public StoredFilterbank {
             .channel_step_hz = required("foff") * 1e6,
             .row_s = required("tsamp"),
             .bits = static_cast<int>(required("nbits")),
-            .ifs = static_cast<int>(header.number("nifs").value_or(1)),
-            .ra_deg = 15 * from_packed_angle(header.number("src_raj").value_or(0)),
-            .dec_deg = from_packed_angle(header.number("src_dej").value_or(0))};
+            .ifs = static_cast<int>(header.number("nifs").value_or(1))};
+    set_pointing(info, from_packed_angle(header.number("src_raj").value_or(0)),
+                 from_packed_angle(header.number("src_dej").value_or(0)));
+    for (const char* frame : rest_frame_keys) {
+      if (header.number(frame) == 1) info.rest_frame = frame;
+    }
+    if (!header.unknown_key.empty()) {
+      info.warnings.push_back(
+          fmt::format("keys that SIGPROC does not define, such as {}, are ignored",
+                      in_quotes(header.unknown_key)));
+    }
     if (const auto mjd = header.number("tstart"); mjd > 0) {
       info.start_time = time_from_mjd(mjd.value_or(0));
     }
@@ -73,6 +90,36 @@ class SigprocFile final : public StoredFilterbank {
     if (const auto name = header.texts.find("source_name"); name != header.texts.end()) {
       info.source_name = trim(name->second.substr(0, name->second.find('\0')));
     }
+  }
+
+  // Read with the wrong sign, noise is torn apart where a byte wraps round. `key` is -1 for signed
+  // to SIGPROC, which means unsigned by 1, but 1 is signed to PRESTO and sigpyproc.
+  [[nodiscard]] bool holds_signed_bytes(int if_index, double key) const {
+    constexpr std::int64_t places = 64, pixels_at_each = 4096;
+    std::array<std::int64_t, 256> counts{};
+    const std::int64_t channels = std::min(info.channels, pixels_at_each);
+    const std::int64_t rows = std::min({info.rows, pixels_at_each / channels, std::int64_t{16}});
+    std::vector<float> pixels(rows * channels);
+    for (std::int64_t place = 0; place < places; ++place) {
+      read(if_index,
+           {(info.channels - channels) * place / (places - 1), channels,
+            (info.rows - rows) * place / (places - 1), rows},
+           pixels.data(), channels);
+      for (const float pixel : pixels) ++counts.at(static_cast<std::size_t>(pixel));
+    }
+    // The two values at the wrap are left out, since clipped and blanked pixels pile up there.
+    const auto across = [&](int wrap) {
+      constexpr int near = 8;
+      const auto from = [&](int first) {
+        return std::reduce(counts.begin() + first, counts.begin() + first + near);
+      };
+      return std::min(from((wrap + 255 - near) % 256), from(wrap + 1));
+    };
+    const auto plainly_across = [&](int wrap) {
+      return across(wrap) > 10 * across(128 - wrap) + places * std::ssize(pixels) / 1000;
+    };
+    if (key > 0) return across(0) > across(128);
+    return key < 0 ? !plainly_across(128) : plainly_across(0);
   }
 
   void count_rows(std::int64_t declared_rows) {
@@ -90,7 +137,7 @@ class SigprocFile final : public StoredFilterbank {
 
   InputFile file_;
   std::int64_t data_offset_ = 0;
-  PixelType type_ = PixelType::f32;
+  std::array<PixelType, most_ifs> types_{};  // cross products may be signed where powers are not
 };
 
 }  // namespace

@@ -23,6 +23,13 @@ constexpr auto text_keys = std::to_array<std::string_view>({"source_name", "rawd
 
 bool is_among(const auto& keys, std::string_view key) { return std::ranges::count(keys, key) > 0; }
 
+bool is_known_key(std::string_view key) {
+  constexpr auto others = std::to_array<std::string_view>(
+      {"signed", "fchannel", "HEADER_START", "FREQUENCY_START", "FREQUENCY_END", "HEADER_END"});
+  return is_among(integer_keys, key) || is_among(real_keys, key) || is_among(text_keys, key) ||
+         is_among(others, key);
+}
+
 class Cursor {
  public:
   explicit Cursor(const InputFile& file) : file_{file} {}
@@ -40,11 +47,27 @@ class Cursor {
   std::string take_text() {
     constexpr std::uint32_t longest = 4096;
     const auto size = take<std::uint32_t>();
-    if (size > longest) {
-      refuse_file(file_.path(), fmt::format("its header is damaged at byte {}; copy the file again",
-                                            offset_ - 4));
-    }
+    if (size > longest) refuse_as_damaged(offset_ - 4);
     return std::string{take_bytes(size)};
+  }
+
+  // An unknown key's value has no stated size, but the next known key shows where it ends.
+  void skip_to_known_key() {
+    constexpr std::int64_t farthest = 1 << 16;
+    constexpr std::uint32_t longest_key = 16;
+    const std::int64_t first = offset_;
+    for (std::int64_t at = first; at < first + farthest; offset_ = ++at) {
+      const auto size = take<std::uint32_t>();
+      if (size > longest_key || !is_known_key(take_bytes(size))) continue;
+      offset_ = at;
+      return;
+    }
+    refuse_as_damaged(first);
+  }
+
+  [[noreturn]] void refuse_as_damaged(std::int64_t offset) const {
+    refuse_file(file_.path(),
+                fmt::format("its header is damaged at byte {}; copy the file again", offset));
   }
 
  private:
@@ -115,11 +138,10 @@ std::pair<SigprocHeader, std::int64_t> read_sigproc_header(const InputFile& file
       header.numbers[key] = cursor.take<std::int8_t>();
     } else if (key == "fchannel") {
       channels_mhz.push_back(cursor.take<double>());
-    } else if (key != "HEADER_START" && key != "FREQUENCY_START" && key != "FREQUENCY_END") {
-      refuse_file(file.path(),
-                  fmt::format("its header has the unknown key {}, whose size cannot be told; "
-                              "rewrite the header without it",
-                              in_quotes(key)));
+    } else if (!is_known_key(key)) {
+      if (key.empty() || printable(key) != key) cursor.refuse_as_damaged(cursor.offset());
+      if (header.unknown_key.empty()) header.unknown_key = key;
+      cursor.skip_to_known_key();
     }
   }
   if (channels_mhz.size() > 1) take_channel_list(channels_mhz, file, header);

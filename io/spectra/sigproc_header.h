@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -14,9 +15,13 @@ namespace multibeam::io {
 
 inline constexpr std::string_view sigproc_signature{"\x0c\0\0\0HEADER_START", 16};
 
+// Keys that are 1 if the frequencies were moved to that frame. The later implies the earlier.
+inline constexpr std::array rest_frame_keys{"barycentric", "pulsarcentric"};
+
 struct SigprocHeader {
   std::map<std::string, double> numbers;  // which hold the 32-bit integers exactly
   std::map<std::string, std::string> texts;
+  std::string unknown_key;  // the first, if any were passed over
 
   [[nodiscard]] std::optional<double> number(const std::string& key) const;
 };

@@ -15,11 +15,11 @@ void require_filterbank_shape(const std::filesystem::path& path, std::int64_t ro
                                   what, most));
   };
   require(channels, std::int64_t{1} << 36, "channels");
-  require(ifs, 4, "IFs");
+  require(ifs, most_ifs, "IFs");
   if (rows == 0) {
     refuse_file(path, "has a header but no whole row of power; it was cut short, so copy it again");
   }
-  require(rows, (std::int64_t{1} << 48) / channels, "rows");
+  require(rows, (std::int64_t{1} << 42) / channels, "rows");
 }
 
 void read_pixels(const InputFile& file, std::int64_t offset, PixelType type, std::int64_t first,

@@ -13,6 +13,8 @@
 // applies the overrides and adds up the IFs.
 namespace multibeam::io {
 
+inline constexpr int most_ifs = 4;
+
 class StoredFilterbank {
  public:
   virtual ~StoredFilterbank() = default;

@@ -50,20 +50,23 @@ struct Tile {
 // unknown ones are written as zeros.
 SigprocHeader header_of(const FilterbankInfo& info) {
   constexpr int no_telescope = 0;  // SIGPROC's "fake data"
-  return {.numbers = {{"data_type", 1},
-                      {"machine_id", 0},
-                      {"telescope_id",
-                       sigproc_id_of(info.site).value_or(info.telescope_id.value_or(no_telescope))},
-                      {"nchans", info.channels},
-                      {"nifs", 1},
-                      {"nbits", 32},
-                      {"fch1", info.first_channel_hz / 1e6},
-                      {"foff", info.channel_step_hz / 1e6},
-                      {"tstart", info.start_time ? to_mjd(*info.start_time) : 0},
-                      {"tsamp", info.row_s},
-                      {"src_raj", info.ra_deg.value_or(0) / 15},
-                      {"src_dej", info.dec_deg.value_or(0)}},
-          .texts = {{"source_name", info.source_name.empty() ? "unknown" : info.source_name}}};
+  SigprocHeader header{
+      .numbers = {{"data_type", 1},
+                  {"machine_id", 0},
+                  {"telescope_id",
+                   sigproc_id_of(info.site).value_or(info.telescope_id.value_or(no_telescope))},
+                  {"nchans", info.channels},
+                  {"nifs", 1},
+                  {"nbits", 32},
+                  {"fch1", info.first_channel_hz / 1e6},
+                  {"foff", info.channel_step_hz / 1e6},
+                  {"tstart", info.start_time ? to_mjd(*info.start_time) : 0},
+                  {"tsamp", info.row_s},
+                  {"src_raj", info.ra_deg.value_or(0) / 15},
+                  {"src_dej", info.dec_deg.value_or(0)}},
+      .texts = {{"source_name", info.source_name.empty() ? "unknown" : info.source_name}}};
+  if (!info.rest_frame.empty()) header.numbers[info.rest_frame] = 1;
+  return header;
 }
 
 class SigprocSink {

@@ -37,8 +37,13 @@ def python_errors() -> Iterator[None]:
         raise
 
 
+def expanded(path: PathLike) -> Path:
+    """Every path goes through this, since no shell has put the home folder in place of ~."""
+    return Path(os.path.expanduser(path))
+
+
 def existing(path: PathLike) -> Path:
-    found = Path(path).expanduser()
+    found = expanded(path)
     # SigMF and GUPPI recordings can be named by the stem that their files share.
     if not found.exists() and not any(
         other.name.startswith(found.name + ".") for other in found.parent.glob("*")
@@ -48,7 +53,7 @@ def existing(path: PathLike) -> Path:
 
 
 def writable(path: PathLike, overwrite: bool) -> Path:
-    target = Path(path).expanduser()
+    target = expanded(path)
     if target.is_file() and not overwrite:
         raise FileExistsError(errno.EEXIST, "File exists; pass overwrite=True", str(target))
     return target

@@ -3,14 +3,13 @@
 import operator
 from collections.abc import Iterable
 from importlib import import_module
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from . import _core
-from ._calls import PathLike, existing, python_errors, warn
+from ._calls import PathLike, existing, expanded, python_errors, warn
 from ._table import Table, as_file, pack
 
 if TYPE_CHECKING:
@@ -84,4 +83,4 @@ def stamps(
     """Save a small recording around each of the `top` candidates, to search again later."""
     folders = [existing(each) for each in recording_folders]
     with python_errors(), as_file(candidates) as source:
-        _core.stamps(source, Path(folder), overwrite, top, folders, warn)
+        _core.stamps(source, expanded(folder), overwrite, top, folders, warn)

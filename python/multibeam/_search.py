@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _core
-from ._calls import PathLike, existing, in_python_terms, python_errors, warn, writable
+from ._calls import PathLike, existing, expanded, in_python_terms, python_errors, warn, writable
 from ._progress import Progress, reporter
 from ._recording import Recording, time_text
 from ._table import Table, unpack
@@ -181,7 +181,7 @@ def search(
         "allow_outside_links": allow_outside_links,
         "beam_recipe": None if beam_recipe is None else existing(beam_recipe),
         "beam_convention": beam_convention,
-        "keep": keep,
+        "keep": None if keep is None else expanded(keep),
         "preset": preset,
         "budget_s": budget_s,
         "settings_file": None if settings_file is None else existing(settings_file),
@@ -196,7 +196,7 @@ def search(
         "streams": streams,
         "memory": None if memory is None else str(memory),
         "gpu_memory": None if gpu_memory is None else str(gpu_memory),
-        "scratch": scratch,
+        "scratch": None if scratch is None else expanded(scratch),
         "output": None if output is None else writable(output, overwrite or resume),
         "overwrite": overwrite,
         "resume": resume,

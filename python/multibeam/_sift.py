@@ -9,7 +9,7 @@ import numpy as np
 
 from . import _core
 from ._calls import PathLike, existing, python_errors, warn, writable
-from ._table import Table, as_file, pack, read_detections, unpack
+from ._table import Table, as_file, pack, unpack
 
 if TYPE_CHECKING:
     from ._core import _Packed
@@ -17,20 +17,21 @@ if TYPE_CHECKING:
 Results = Table | PathLike | Iterable[Table | PathLike]
 
 
-def _packed(results: Results, read: list[Path]) -> list["_Packed"]:
-    """Adds the files among them to `read`."""
+def _packed(results: Results, folders: list[Path], sources: list[Path]) -> list["_Packed"]:
+    """Adds the files among them to `sources`."""
     parts: list[Any]
     parts = [results] if isinstance(results, np.ndarray | str | os.PathLike) else list(results)
-    paths = [part for part in parts if isinstance(part, str | os.PathLike)]
-    read += map(existing, paths)
-    if paths and len(paths) == len(parts):
-        parts = [read_detections(paths)]  # together, since they may be shards
-    tables = [
-        pack(read_detections(part) if isinstance(part, str | os.PathLike) else part)
-        for part in parts
-    ]
-    if any(table[0] != "detections" for table in tables):
-        raise _core.InputError("these are candidates already; sift what search() returned")
+
+    def read(paths: list[PathLike]) -> "_Packed":
+        files = [existing(path) for path in paths]
+        sources.extend(files)
+        return _core.read_table(files, folders, warn)
+
+    if parts and all(isinstance(part, str | os.PathLike) for part in parts):
+        return [read(parts)]  # together, since they may be shards
+    tables = [read([part]) if isinstance(part, str | os.PathLike) else pack(part) for part in parts]
+    if len({table[0] for table in tables}) > 1:
+        raise _core.InputError("some of these are candidates already; sift what search() returned")
     return tables
 
 
@@ -72,7 +73,8 @@ def sift(
     target = None if output is None else writable(output, overwrite)
     folders = [existing(folder) for folder in recording_folders]
     read: list[Path] = []
-    on_tables = _packed(detections, read)
+    with python_errors():
+        on_tables, off_tables = _packed(detections, folders, read), _packed(off, folders, read)
     if not on_tables:
         raise _core.InputError("there are no detections to sift; pass a table or a file")
     options: dict[str, object] = {
@@ -83,7 +85,7 @@ def sift(
         "distance_pc": distance_pc,
     }
     with python_errors():
-        packed = _core.sift(on_tables, _packed(off, read), mask_files, masked_hz, options, warn)
+        packed = _core.sift(on_tables, off_tables, mask_files, masked_hz, options, warn)
         candidates = unpack(packed)
         if target is not None:
             _core.write_table([packed], target, overwrite, read, folders)

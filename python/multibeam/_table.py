@@ -124,4 +124,4 @@ def read_detections(path: PathLike | Iterable[PathLike]) -> Table:
     """
     paths = [path] if isinstance(path, str | os.PathLike) else path
     with python_errors():
-        return unpack(_core.read_table([existing(each) for each in paths], warn))
+        return unpack(_core.read_table([existing(each) for each in paths], [], warn))

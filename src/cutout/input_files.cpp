@@ -55,6 +55,7 @@ const InputFiles::Opened& InputFiles::open(int input) {
       } else {
         opened_.recording = beams::open_recording(place, overrides);
       }
+      if (io::is_scan_of_hit_table(searched, opened_.filterbank.get())) return opened_;
       const io::RecordingInfo now = searched.filterbank
                                         ? io::input_record_of(opened_.filterbank->info(), {}).info
                                         : opened_.recording->info();

@@ -1,3 +1,5 @@
+#include <nettle/base64.h>
+
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -30,16 +32,8 @@ constexpr std::array<std::string_view, 4> scripts{
 };
 
 std::string base64(const std::vector<std::uint8_t>& bytes) {
-  constexpr std::string_view digits =
-      "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-  std::string text;
-  for (std::size_t first = 0; first < bytes.size(); first += 3) {
-    const std::size_t count = std::min<std::size_t>(3, bytes.size() - first);
-    unsigned group = 0;
-    for (std::size_t i = 0; i < count; ++i) group |= unsigned{bytes[first + i]} << (16 - 8 * i);
-    for (std::size_t i = 0; i < 4; ++i)
-      text += i <= count ? digits[group >> (18 - 6 * i) & 63] : '=';
-  }
+  std::string text(BASE64_ENCODE_RAW_LENGTH(bytes.size()), '\0');
+  base64_encode_raw(text.data(), bytes.size(), bytes.data());
   return text;
 }
 

@@ -169,7 +169,7 @@ std::optional<Outcome> finished_outcome(const Request& request, const Search& se
     if (output.empty()) continue;
     std::string change;
     if (holds_whole_rows(output)) {
-      outcome.record = io::open_result(output)->record();
+      outcome.record = io::open_table(output)->record();
       change = change_between(outcome.record, record);
     } else if (io::lower_case(output.extension().string()) == ".hits") {
       change = "a .hits file cannot show that nothing changed";

@@ -18,7 +18,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-io::RunRecord joint_record(const io::ResultReader& on, const io::ResultReader* off,
+io::RunRecord joint_record(const io::TableReader& on, const io::TableReader* off,
                            const std::optional<Cadence>& cadence) {
   io::RunRecord record = on.record();
   if (cadence && off != nullptr) {
@@ -55,7 +55,7 @@ std::string add_notes(io::RunRecord& record, const Options& options) {
 }
 
 // Returns the number of rows in ON scans.
-std::int64_t sift_all(const io::RunRecord& record, io::ResultReader& on, io::ResultReader* off,
+std::int64_t sift_all(const io::RunRecord& record, io::TableReader& on, io::TableReader* off,
                       Options options, std::vector<std::string>& warnings,
                       const std::function<void(std::span<const io::Candidate>)>& take) {
   const std::function<void()> poll = options.poll;
@@ -63,16 +63,15 @@ std::int64_t sift_all(const io::RunRecord& record, io::ResultReader& on, io::Res
   options.look_again = std::ranges::any_of(
       record.inputs, [](const io::InputRecord& input) { return input.info.format != "array"; });
   Sifter sifter{record, std::move(options)};
+  constexpr std::int64_t rows_between_polls = 4096;
+  std::int64_t rows = 0;
   std::int64_t count = 0;
-  for (io::ResultReader* reader : {&on, off}) {
-    for (std::vector<io::Detection> rows; reader != nullptr && !(rows = reader->next()).empty();) {
-      for (io::Detection& row : rows) {
-        if (reader == off) row.input += static_cast<std::int32_t>(on.record().inputs.size());
-      }
-      sifter.add(rows);
-      count += std::ranges::count_if(
-          rows, [&](const io::Detection& row) { return !record.inputs[row.input].off_source; });
-      if (poll) poll();
+  for (io::TableReader* reader : {&on, off}) {
+    for (io::Detection row; reader != nullptr && reader->read(row); row = {}) {
+      if (reader == off) row.input += static_cast<std::int32_t>(on.record().inputs.size());
+      sifter.add({&row, 1});
+      if (!record.inputs[row.input].off_source) ++count;
+      if (poll && ++rows % rows_between_polls == 0) poll();
     }
   }
   sifter.finish(take);
@@ -80,13 +79,15 @@ std::int64_t sift_all(const io::RunRecord& record, io::ResultReader& on, io::Res
   return count;
 }
 
-std::unique_ptr<io::ResultReader> open_detections(const std::vector<fs::path>& paths,
-                                                  std::vector<std::string>& warnings) {
+std::unique_ptr<io::TableReader> open_detections(const std::vector<fs::path>& paths,
+                                                 const Request& request,
+                                                 std::vector<std::string>& warnings) {
   if (paths.size() == 1 && io::holds_candidates(paths.front())) {
     io::refuse_file(paths.front(),
                     "holds candidates already; sift the detections that `search` wrote");
   }
-  std::unique_ptr<io::ResultReader> reader = io::open_results(paths, warnings);
+  std::unique_ptr<io::TableReader> reader =
+      io::open_results(paths, warnings, request.options.recording_folders);
   if (reader->record().inputs.empty()) {
     io::refuse_file(paths.front(),
                     "has no record of its run; keep a .csv file's .csv.json beside it");
@@ -120,7 +121,7 @@ io::FrequencyMask read_masks(const Request& request, const io::RunRecord& record
 
 }  // namespace
 
-io::CandidateList sift_results(io::ResultReader& on, io::ResultReader* off,
+io::CandidateList sift_results(io::TableReader& on, io::TableReader* off,
                                const std::optional<Cadence>& cadence, Options options,
                                std::vector<std::string>& warnings) {
   io::CandidateList list{.record = joint_record(on, off, cadence)};
@@ -134,8 +135,9 @@ io::CandidateList sift_results(io::ResultReader& on, io::ResultReader* off,
 Outcome sift_files(const Request& request) {
   constexpr std::size_t shown = 10;
   Outcome outcome;
-  const auto on = open_detections(request.detections, outcome.warnings);
-  const auto off = request.off.empty() ? nullptr : open_detections(request.off, outcome.warnings);
+  const auto on = open_detections(request.detections, request, outcome.warnings);
+  const auto off =
+      request.off.empty() ? nullptr : open_detections(request.off, request, outcome.warnings);
   io::RunRecord record = joint_record(*on, off.get(), request.cadence);
   Options options = request.options;
   options.mask = read_masks(request, record, outcome.warnings);

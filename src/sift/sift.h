@@ -18,7 +18,7 @@ struct Cadence {
 };
 
 // `off` holds the OFF scans, if there are any; they are added to the record's inputs.
-io::CandidateList sift_results(io::ResultReader& on, io::ResultReader* off,
+io::CandidateList sift_results(io::TableReader& on, io::TableReader* off,
                                const std::optional<Cadence>& cadence, Options options,
                                std::vector<std::string>& warnings);
 

@@ -322,6 +322,13 @@ class Sifter::Work {
   }
 
   void add_barycentric(io::Candidate& row) {
+    const auto& filterbank = record_.inputs[row.input].filterbank;
+    if (filterbank && !filterbank->rest_frame.empty()) {
+      if (filterbank->rest_frame != "barycentric") return;
+      row.barycentric_frequency_hz = row.frequency_hz;
+      row.barycentric_drift_hz_s = row.drift_hz_s;
+      return;
+    }
     const std::optional<io::Site>& site = sites_[row.input];
     if (!site || row.kind == Kind::autocorr || !(std::abs(row.mjd) < 1e6) ||
         !std::isfinite(row.ra_deg + row.dec_deg)) {

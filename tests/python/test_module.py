@@ -203,3 +203,22 @@ def test_another_thread_can_run_and_press_ctrl_c(samples):
 def test_shows_progress_when_asked(samples, capsys):
     multibeam.search(samples, **FACTS, **BRIEF, progress=True)
     assert "searching: " in capsys.readouterr().err
+
+
+def test_every_path_may_start_at_home(run, tmp_path, monkeypatch):
+    home, elsewhere = tmp_path / "home", tmp_path / "elsewhere"
+    (home / "scratch").mkdir(parents=True)
+    elsewhere.mkdir()
+    monkeypatch.setenv("HOME", str(home))
+    monkeypatch.chdir(elsewhere)
+    (home / "scene.toml").write_text(
+        'samples = 65536\n[[signal]]\nkind = "tone"\ncn0_hz = 30\noffset_hz = 900\n'
+    )
+    run("simulate", home / "scene.toml", "-o", home / "scan.h5")
+    paths = {"scratch": "~/scratch", "keep": "~/kept", "output": "~/found.h5"}
+    multibeam.search("~/scan.h5", kinds=["carrier"], max_drift_hz_s=0.1, **paths)
+    multibeam.stamps(multibeam.sift("~/found.h5"), "~/stamps", top=1)
+    assert list((home / "kept").iterdir()) and list((home / "stamps").iterdir())
+    assert not list(elsewhere.iterdir())
+    with pytest.raises(multibeam.InputError, match=str(home / "none.bfr5")):
+        multibeam.open("~/scan.h5", beam_recipe="~/none.bfr5")

@@ -49,6 +49,10 @@ TEST(Mask, ReadsTheSameRangeHoweverItIsWritten) {
 
 TEST(Mask, InchMarksSwallowNoRows) {
   EXPECT_EQ(read_mask("12\" dish,1,2\nLO,3,4\n18\" dish,5,6\n").size(), 3U);
+  for (const char* text : {"radar,1,2\n\",3,4\n\",5,6\n", "\"dish,1,2\nLO,3,4\ndish 18\",5,6\n"}) {
+    EXPECT_THAT([&] { read_mask(text); },
+                testing::ThrowsMessage<io::InputError>(testing::HasSubstr("quotation mark")));
+  }
 }
 
 TEST(Mask, NamesTheLineThatItCannotRead) {
