@@ -34,6 +34,15 @@ struct SearchOptions {
   std::optional<std::string> datatype;    // of a file of bare samples
   std::optional<double> beam_width_deg;
   std::optional<double> slew_deg_s;
+  std::optional<double> ra_deg;
+  std::optional<double> dec_deg;
+  std::optional<std::string> site;     // a telescope's name, or "LAT,LON,HEIGHT_M"
+  std::optional<std::string> dataset;  // of a file that holds several
+  std::optional<std::filesystem::path> beam_recipe;
+  std::optional<std::string> beam_convention;  // seticore or blade
+  bool swap_iq = false;
+  bool lower_sideband = false;
+  bool allow_outside_links = false;
 
   std::string device = "auto";
   int threads = 0;  // 0: all cores
@@ -44,9 +53,6 @@ struct SearchOptions {
   // These are called on the calling thread. What they throw stops the search.
   std::function<void(double share)> progress;
   std::function<void(std::string_view)> warning;
-
-  // Any other fact of the recording, each as KEY=VALUE, such as "ra_deg=290" or "swap_iq=true".
-  std::vector<std::string> overrides;
 
   std::int64_t memory_bytes = 0;      // 0: half of what the machine or the job has
   std::int64_t gpu_memory_bytes = 0;  // on each GPU; 0: most of what is free

@@ -26,7 +26,7 @@ struct OverrideKey {
   double highest = 0;
 };
 
-// The command line, Python, the C++ interface and a result's record all go by this table.
+// The command line, Python and a result's record all go by this table.
 inline constexpr std::array override_keys{
     OverrideKey{"sample_rate_hz", &RecordingOverrides::sample_rate_hz, "HZ",
                 "Samples a second, such as 2.4MHz, if the file does not say or is wrong",
@@ -65,8 +65,7 @@ inline constexpr std::array override_keys{
                 "Let HDF5 links and SigMF paths lead out of the recording's folder"},
 };
 
-// Both throw InputError.
+// Throws InputError.
 void apply_override(RecordingOverrides& overrides, const OverrideKey& key, std::string_view text);
-void apply_override(RecordingOverrides& overrides, std::string_view assignment);  // "ra_deg=290"
 
 }  // namespace multibeam::io

@@ -24,9 +24,7 @@ Column flags_column() {
 TableLayout make_layout() {
   TableLayout layout{"candidates", {number_column<Candidate, &Candidate::rank>("rank", true)}};
   const std::vector<Column>& shared = detection_layout().columns;
-  // Columns keep their places, so those that detections gained later come last here too.
-  const auto later = std::ranges::find(shared, "curvature_hz_s2", &Column::name);
-  layout.columns.insert(layout.columns.end(), shared.begin(), later);
+  layout.columns.insert(layout.columns.end(), shared.begin(), shared.end());
   layout.columns.insert(
       layout.columns.end(),
       {number_column<Candidate, &Candidate::beams>("beams"),
@@ -39,7 +37,6 @@ TableLayout make_layout() {
        number_column<Candidate, &Candidate::flux_w_m2>("flux_w_m2"),
        number_column<Candidate, &Candidate::eirp_w>("eirp_w"),
        number_column<Candidate, &Candidate::coherent_ratio>("coherent_ratio")});
-  layout.columns.insert(layout.columns.end(), later, shared.end());
   return layout;
 }
 

@@ -1,6 +1,5 @@
 #include "include/multibeam/multibeam.h"
 
-#include "io/recordings/override_keys.h"
 #include "io/results/results.h"
 #include "io/settings/settings_text.h"
 #include "io/time.h"
@@ -17,10 +16,18 @@ io::RecordingOverrides overrides_in(const SearchOptions& options) {
   io::RecordingOverrides overrides{.sample_rate_hz = options.sample_rate_hz,
                                    .center_frequency_hz = options.center_frequency_hz,
                                    .datatype = options.datatype,
+                                   .dataset = options.dataset,
                                    .beam_width_deg = options.beam_width_deg,
-                                   .slew_deg_s = options.slew_deg_s};
+                                   .slew_deg_s = options.slew_deg_s,
+                                   .ra_deg = options.ra_deg,
+                                   .dec_deg = options.dec_deg,
+                                   .swap_iq = options.swap_iq,
+                                   .allow_outside_links = options.allow_outside_links,
+                                   .lower_sideband = options.lower_sideband,
+                                   .site = options.site,
+                                   .beam_recipe = options.beam_recipe,
+                                   .beam_convention = options.beam_convention};
   if (options.start_time) overrides.start_time = io::parse_time(*options.start_time);
-  for (const std::string& other : options.overrides) io::apply_override(overrides, other);
   return overrides;
 }
 

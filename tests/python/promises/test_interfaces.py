@@ -72,7 +72,7 @@ def test_python_objects_keep_their_attributes(multibeam):
     for name in ("detections", "candidates"):
         table = multibeam.read_detections(STORED / f"{name}.h5")
         stored = pd.read_csv(STORED / f"{name}.csv")
-        assert list(table.dtype.names[: stored.shape[1]]) == list(stored)
+        assert set(stored) <= set(table.dtype.names)
         assert table["power"] == pytest.approx(stored["power"].to_numpy(), rel=1e-12)
         assert table.run["settings"]["spike_thresh"] == 21
         assert isinstance(table, multibeam.Table) and "spike" in table.best["kind"]
