@@ -99,10 +99,10 @@ bool CsvReader::next(std::vector<std::string>& cells) {
     if (text_ == comment_ || trim(text_).empty()) continue;
     cells.clear();
     // A quoted cell may hold line ends.
-    const std::int64_t first_line = line_;
+    first_line_ = line_;
     for (std::size_t bytes = 0; !parse_line(cells); bytes += text_.size()) {
       if (bytes < longest_row_bytes && read_line()) continue;
-      line_ = first_line;
+      line_ = first_line_;
       fail("a quotation mark is never closed; close it or remove it");
     }
     if (!std::ranges::all_of(cells, &std::string::empty)) return true;

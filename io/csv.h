@@ -36,6 +36,8 @@ class CsvReader {
   [[nodiscard]] std::vector<std::string> last_comment() const;
 
   [[nodiscard]] char separator() const { return separator_; }
+  // Whether a quoted cell took the last row over several lines.
+  [[nodiscard]] bool spans_lines() const { return line_ > first_line_; }
 
   // Takes grouped digits that have one meaning, and a decimal comma where commas do not separate
   // cells.
@@ -55,6 +57,7 @@ class CsvReader {
   std::unique_ptr<csv_parser> parser_;
   std::string text_;
   std::string comment_;
+  std::int64_t first_line_ = 0;  // of the last row
   std::int64_t line_ = 0;
   char separator_ = ',';
 };

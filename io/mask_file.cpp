@@ -155,11 +155,11 @@ bool is_mask_row(const CsvReader& csv, const Cells& cells) {
 
 // Two ditto or inch marks can quote all the rows between them.
 void require_no_quoted_rows(const CsvReader& csv, const Cells& cells) {
+  if (!csv.spans_lines()) return;
   for (const std::string& cell : cells) {
-    if (cell.find('\n') == std::string::npos) continue;
     for (const std::string_view line : split(cell, '\n')) {
       const std::vector<std::string_view> parts = split(line, csv.separator());
-      if (!is_mask_row(csv, {parts.begin(), parts.end()})) continue;
+      if (cells_with_frequencies(csv, {parts.begin(), parts.end()}).size() < 2) continue;
       csv.fail("a quotation mark here encloses ranges from the lines above; remove it");
     }
   }
