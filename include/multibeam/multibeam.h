@@ -40,6 +40,7 @@ struct SearchOptions {
   std::optional<std::string> dataset;  // of a file that holds several
   std::optional<std::filesystem::path> beam_recipe;
   std::optional<std::string> beam_convention;  // seticore or blade
+  std::optional<std::string> sample_order;     // of DADA
   bool swap_iq = false;
   bool lower_sideband = false;
   bool allow_outside_links = false;

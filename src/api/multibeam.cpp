@@ -26,7 +26,8 @@ io::RecordingOverrides overrides_in(const SearchOptions& options) {
                                    .lower_sideband = options.lower_sideband,
                                    .site = options.site,
                                    .beam_recipe = options.beam_recipe,
-                                   .beam_convention = options.beam_convention};
+                                   .beam_convention = options.beam_convention,
+                                   .sample_order = options.sample_order};
   if (options.start_time) overrides.start_time = io::parse_time(*options.start_time);
   return overrides;
 }

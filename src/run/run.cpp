@@ -118,7 +118,7 @@ Outcome lead(const Search& search, Request request, const Observer& observer,
     if (!finish || holds_whole_rows(request.output)) {
       if (request.ranks) QueueServer::dismiss(*request.ranks);
       if (!finish) return std::move(*finished);
-      const std::unique_ptr<io::ResultReader> reader = io::open_result(request.output);
+      const std::unique_ptr<io::TableReader> reader = io::open_table(request.output);
       for (std::vector<io::Detection> rows; !(rows = reader->next()).empty();) observer.found(rows);
       finish(*finished);
       return std::move(*finished);

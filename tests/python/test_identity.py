@@ -92,6 +92,20 @@ def test_shards_join_across_copies_but_not_across_changes(run):
         assert f"another run, in which {cause}" in run(*join).stderr
 
 
+def test_shards_of_a_filterbank_join_only_within_a_release(run):
+    Path("scene.toml").write_text("[filterbank]\nchannels_per_coarse = 256\nrows = 32\n")
+    run("simulate", "scene.toml", "-o", "scan.fil")
+    for shard in (0, 1):
+        options = ["--set", "block_s=292", "--shard", f"{shard}/2", "-o", f"{shard}.csv"]
+        run("search", "scan.fil", "--device", "cpu", *options)
+    join = ["convert", "0.csv", "1.csv", "-o", "both.h5", "--force"]
+    assert "another release" not in run(*join).stderr
+    record = Path("1.csv.json")
+    version = json.loads(record.read_text())["program_version"]
+    record.write_text(record.read_text().replace(version, "0.0.1"))
+    assert "another release" in run(*join).stderr
+
+
 @pytest.mark.parametrize("name", [os.fsdecode(b"caf\xe9 100%.h5"), "link/../scan.h5"])
 def test_a_result_leads_back_to_its_recording(run, name):
     os.makedirs("real/deep")
