@@ -119,7 +119,7 @@ Outcome lead(const Search& search, Request request, const Observer& observer,
       if (request.ranks) QueueServer::dismiss(*request.ranks);
       if (!finish) return std::move(*finished);
       const std::unique_ptr<io::TableReader> reader = io::open_table(request.output);
-      for (std::vector<io::Detection> rows; !(rows = reader->next()).empty();) observer.found(rows);
+      for (io::Detection row; reader->read(row); row = {}) observer.found({&row, 1});
       finish(*finished);
       return std::move(*finished);
     }
