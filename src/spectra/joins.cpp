@@ -35,7 +35,7 @@ bool takes_turns(const Piece& piece, const Piece& other) {
 // The noise of a finer level follows a wide line, but not all of its curve. Where that curve is
 // sharp, it also lifts peaks of the noise over the threshold.
 bool is_left_by(const Piece& piece, const Piece& wide) {
-  constexpr double lifted_sigmas = 7.5;
+  const double lifted_sigmas = piece.track.width == 0 ? 7.5 : 10;
   constexpr double sharp_cells = 1024;
   const double share = piece.extent() / wide.extent();
   const bool is_lifted = piece.strength.gaussian_sigmas() < lifted_sigmas &&

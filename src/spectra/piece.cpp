@@ -71,11 +71,13 @@ double sigmas_against_flanks(const slab::TrackFit& fit, const slab::Level& level
   return fit.sigmas / spread - 1.25 * raised;
 }
 
-// A wide line stays in the levels whose noise can follow it, so that a tone on top of it is seen.
+// A line stays in the levels whose filters are far narrower than it, so that a tone on top of it is
+// seen. A smear has sharp ends, so it must be wider still.
 int finest_level_of(const slab::TrackFit& fit) {
-  constexpr double followed_cells = 64;
-  const int level =
-      std::ilogb(std::max(std::hypot(fit.track.width, fit.track.slope) / followed_cells, 1.0));
+  constexpr double widest_cells = 12;
+  constexpr double steepest_cells = 64;
+  const int level = std::ilogb(
+      std::max({fit.track.width / widest_cells, std::abs(fit.track.slope) / steepest_cells, 1.0}));
   return std::min(level, fit.level);
 }
 

@@ -90,10 +90,12 @@ TEST_P(LinesTest, MaxWidthLeavesOutWiderLines) {
 }
 
 TEST_P(LinesTest, AToneOnAWideLineKeepsItsRow) {
-  const std::vector<Tone> tones{{21'000, -0.5, 25}};
-  Rows rows = search(simulated(small_band + line(20'000, 3000, 200), tones));
-  EXPECT_EQ(std::erase_if(rows, [](const auto& row) { return row.width_hz > 2000; }), 1);
-  expect_each_once(rows, tones);
+  for (const double width_hz : {3000, 200}) {
+    const std::vector<Tone> tones{{20'000 + width_hz / 3, 0.2, 25}};
+    Rows rows = search(simulated(small_band + line(20'000, width_hz, 100), tones));
+    EXPECT_EQ(std::erase_if(rows, [](const auto& row) { return row.width_hz > 150; }), 1);
+    expect_each_once(rows, tones);
+  }
 }
 
 TEST_P(LinesTest, ACombOfTonesIsOneRow) {
