@@ -72,12 +72,13 @@ double sigmas_against_flanks(const slab::TrackFit& fit, const slab::Level& level
 }
 
 // A line stays in the levels whose filters are far narrower than it, so that a tone on top of it is
-// seen. A smear has sharp ends, so it must be wider still.
-int finest_level_of(const slab::TrackFit& fit) {
-  constexpr double widest_cells = 12;
-  constexpr double steepest_cells = 64;
+// seen. It must be wider for that if it is a smear, which has sharp ends, or if there are many
+// rows: a tone then soon drifts clear, and a line is more likely to be one that wanders.
+int finest_level_of(const slab::TrackFit& fit, int rows) {
+  constexpr double most_cells = 64;
+  const double widest_cells = std::clamp(0.75 * rows, 12.0, most_cells);
   const int level = std::ilogb(
-      std::max({fit.track.width / widest_cells, std::abs(fit.track.slope) / steepest_cells, 1.0}));
+      std::max({fit.track.width / widest_cells, std::abs(fit.track.slope) / most_cells, 1.0}));
   return std::min(level, fit.level);
 }
 
@@ -175,7 +176,7 @@ Piece piece_of(const slab::TrackFit& fit, Rows rows, const slab::Levels& levels)
               .strength = {sigmas_against_flanks(fit, levels.at[fit.level]),
                            levels.at[fit.pixel_level].skew * www / std::pow(ww, 1.5)},
               .level = fit.level,
-              .finest_level = finest_level_of(fit),
+              .finest_level = finest_level_of(fit, levels.rows),
               .cell_channels = cell_channels,
               .too_steep = fit.too_steep,
               .in_burst = is_in_burst(rows),
