@@ -104,11 +104,11 @@ bool shrink(Budget& budget) {
   return true;
 }
 
-template <class Error>
 void require(std::int64_t bytes, std::int64_t limit_bytes, const char* what, const char* option) {
   if (bytes <= limit_bytes) return;
-  throw Error{fmt::format("this search needs at least {} MiB more {}; raise `{}` or lower block_s",
-                          (bytes - limit_bytes) / mebibyte + 1, what, option)};
+  throw io::InputError{
+      fmt::format("this search needs at least {} MiB more {}; raise `{}` or lower block_s",
+                  (bytes - limit_bytes) / mebibyte + 1, what, option)};
 }
 
 // Engines get up to a third of the card and the threads up to a half, so the rest can hold blocks.
@@ -121,7 +121,7 @@ std::int64_t share_gpu(Budget& budget, const Sizes& sizes) {
   do {
     budget.engine_bytes = std::max<std::int64_t>(limit / 3 / budget.engines, need.least_bytes);
   } while (gpu_bytes(budget, sizes) > limit / 2 && shrink(budget));
-  require<io::InputError>(gpu_bytes(budget, sizes), limit, "GPU memory", "gpu_memory");
+  require(gpu_bytes(budget, sizes), limit, "GPU memory", "gpu_memory");
   const std::int64_t unused = std::max<std::int64_t>(budget.engine_bytes - need.usual_bytes, 0);
   return gpu_bytes(budget, sizes) - budget.engines * unused;
 }
@@ -149,8 +149,7 @@ Budget budget_of(run::Limits limits, const Schedule& schedule, int processes) {
   const std::int64_t program_bytes = 32 * mebibyte + 96 * sizes.passes + 8 * schedule.size();
   const std::int64_t host_limit = (most.memory_bytes - program_bytes) / devices;
   while (host_bytes(budget, sizes) + sizes.block_bytes > host_limit && shrink(budget)) continue;
-  require<ShortOfMemory>(host_bytes(budget, sizes) + sizes.block_bytes, host_limit, "memory",
-                         "memory");
+  require(host_bytes(budget, sizes) + sizes.block_bytes, host_limit, "memory", "memory");
 
   // A GPU is fast enough that the next batch should be read while this one is searched.
   const std::int64_t ahead =

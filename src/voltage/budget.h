@@ -8,11 +8,6 @@
 
 namespace multibeam::voltage {
 
-// Even one block at a time would not fit the host's memory.
-struct ShortOfMemory : io::InputError {
-  using io::InputError::InputError;
-};
-
 // How the cores and the memory are spent on each device.
 struct Budget {
   run::Limits limits;

@@ -1,12 +1,8 @@
 #include "src/voltage/search.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
-#include <array>
 
 #include "io/error.h"
-#include "io/settings/settings_text.h"
 #include "src/beams/formed_beams.h"
 #include "src/run/destination.h"
 #include "src/run/ranks.h"
@@ -138,26 +134,7 @@ class VoltageSearch final : public run::Search {
 
 std::unique_ptr<run::Search> open_search(const run::Request& request,
                                          const run::Observer& observer) {
-  // What to give up, in turn, before refusing a limit on memory.
-  constexpr std::array economies{"whole_scan_s=0", "follow_ups=0"};
-  run::Request leaner = request;
-  for (std::size_t used = 0;; ++used) {
-    try {
-      auto search = std::make_unique<VoltageSearch>(leaner, observer);
-      if (used > 0) {
-        observer.warning(fmt::format("memory is short, so this search is less sensitive: it has {}",
-                                     fmt::join(std::span{economies}.first(used), " and ")));
-      }
-      return search;
-    } catch (const ShortOfMemory&) {
-      if (used == economies.size()) throw;
-      leaner.change_settings = [change = leaner.change_settings,
-                                economy = economies[used]](io::Settings& settings) {
-        if (change) change(settings);
-        io::apply_setting(settings, economy);
-      };
-    }
-  }
+  return std::make_unique<VoltageSearch>(request, observer);
 }
 
 }  // namespace multibeam::voltage

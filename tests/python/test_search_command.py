@@ -3,6 +3,7 @@
 import json
 import os
 import random
+import re
 import resource
 import shlex
 import shutil
@@ -219,13 +220,23 @@ def test_bad_files_get_one_line_that_names_them(run, recording, tmp_path):
     assert sorted(tmp_path.iterdir()) == before
 
 
-@pytest.mark.parametrize("memory, given_up", [("300MiB", "whole_scan_s"), ("160MiB", "follow_ups")])
-def test_a_tight_memory_costs_sensitivity_and_is_not_refused(run, tmp_path, memory, given_up):
+def test_a_tight_memory_is_refused_with_what_would_do(run, tmp_path):
     with h5py.File(tmp_path / "a.h5", "w") as file:
         file.create_dataset("samples", (1, 2, 5_000_000), "c8", chunks=True)
         file.attrs.update(sample_rate_hz=9765.625, center_frequency_hz=1420e6)
-    options = ["--memory", memory, "--device", "cpu", "--dry-run"]
-    assert f"{given_up}=0\n" in run("search", tmp_path / "a.h5", *options).stderr
+    search = ["search", tmp_path / "a.h5", "--device", "cpu", "--dry-run", "--memory"]
+    more = re.search(r"at least (\d+) MiB more", run(*search, "160MiB", status=2).stderr)
+    least, plenty = (run(*search, f"{size}MiB").stdout for size in (160 + int(more[1]), 8000))
+    assert re.search("blocks of .*", least)[0] == re.search("blocks of .*", plenty)[0]
+
+
+def test_a_moving_beam_is_never_one_long_block(run, tmp_path):
+    with h5py.File(tmp_path / "a.h5", "w") as file:
+        file.create_dataset("samples", (1, 1, 16_000_000), "c8", chunks=True)
+        file.attrs.update(sample_rate_hz=4e4, center_frequency_hz=1420e6)
+        file.attrs.update(beam_width_deg=0.05, slew_deg_s=0.004)
+    search = ["search", tmp_path / "a.h5", "--device", "cpu", "--dry-run"]
+    assert run(*search).stdout == run(*search, "--set", "whole_scan_s=0").stdout
 
 
 def test_a_dry_run_writes_nothing_and_warns_of_a_long_search(run, recording, tmp_path):

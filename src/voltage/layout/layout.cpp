@@ -69,10 +69,14 @@ std::int64_t subband_samples(const Layout& layout, const Stretch& stretch) {
   return (stretch.samples + decimation - 1) / decimation;
 }
 
+bool is_scanning(const io::RecordingInfo& info) {
+  return info.beam_width_deg && info.slew_deg_s != 0;
+}
+
 Scaled scale_for(const Layout& layout, const io::Settings& settings, const Stretch& stretch) {
   const double rate_hz = layout.subbands.sample_rate_hz();
-  Scaled scaled = scale_settings(settings, rate_hz, subband_samples(layout, stretch),
-                                 layout.info.beam_width_deg && layout.info.slew_deg_s != 0);
+  Scaled scaled =
+      scale_settings(settings, rate_hz, subband_samples(layout, stretch), is_scanning(layout.info));
   const io::RecordingInfo& info = layout.info;
   if (info.narrowed) flatten_as_wider_band(scaled.settings, settings, rate_hz);
   scaled.settings.false_alarms /= static_cast<double>(layout.subbands.count() * info.beams.size() *
@@ -193,8 +197,9 @@ Layout lay_out(const io::RecordingInfo& info, const io::Settings& asked, bool wo
   Layout layout{.info = info, .stretches = stretches_of(info, longest_bridged_gap_s)};
   const auto longest = std::ranges::max_element(layout.stretches, {}, &Stretch::samples);
   const std::int64_t samples = layout.stretches.empty() ? 0 : longest->samples;
-  const io::Settings settings = with_room_for_drift(
-      asked, info.sample_rate_hz, static_cast<double>(samples) / info.sample_rate_hz);
+  const io::Settings settings =
+      with_room_for_drift(asked, info.sample_rate_hz,
+                          static_cast<double>(samples) / info.sample_rate_hz, is_scanning(info));
   const std::int64_t least = fewest_searchable_samples(settings);
   require_length(info, samples, least);
   layout.subbands = Subbands{info, settings.subband_hz, samples};

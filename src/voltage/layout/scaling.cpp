@@ -102,7 +102,8 @@ std::int64_t fewest_searchable_samples(const io::Settings& settings) {
   return std::max(fewest_block_samples, std::ranges::min(settings.fft_lengths));
 }
 
-io::Settings with_room_for_drift(io::Settings settings, double sample_rate_hz, double duration_s) {
+io::Settings with_room_for_drift(io::Settings settings, double sample_rate_hz, double duration_s,
+                                 bool scanning) {
   using kernels::FilterBank;
   // Up to here, the tones that leave a subband's flat part take under 5% of all power with them.
   constexpr double farthest_share = 3 * (FilterBank::flat_share - FilterBank::owned_share);
@@ -112,9 +113,9 @@ io::Settings with_room_for_drift(io::Settings settings, double sample_rate_hz, d
     return settings;
   }
   const double usual_s = usual_block_samples / settings.subband_hz;
-  const double block_s = std::min(duration_s, settings.block_s > 0 ? settings.block_s
-                                              : duration_s <= settings.whole_scan_s ? duration_s
-                                                                                    : usual_s);
+  const bool is_one_block = !scanning && duration_s <= settings.whole_scan_s;
+  const double default_s = is_one_block ? duration_s : usual_s;
+  const double block_s = std::min(duration_s, settings.block_s > 0 ? settings.block_s : default_s);
   const double reach_hz = settings.drift_ranges.front().limit_hz_s * block_s / 2;
   for (int wider = 2; wider <= most_widening && reach_hz > farthest_share * settings.subband_hz &&
                       2 * settings.subband_hz < sample_rate_hz &&

@@ -21,7 +21,8 @@ std::int64_t fewest_searchable_samples(const io::Settings& settings);
 
 // A carrier that drifts far in one block needs wider subbands, with longer FFTs to match. Settings
 // that name their own lengths are left alone.
-io::Settings with_room_for_drift(io::Settings settings, double sample_rate_hz, double duration_s);
+io::Settings with_room_for_drift(io::Settings settings, double sample_rate_hz, double duration_s,
+                                 bool scanning);
 
 // `samples` is at least fewest_searchable_samples(). Gaussians need a block that is a power of two
 // long, so a `scanning` recording gets one.
