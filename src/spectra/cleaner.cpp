@@ -138,16 +138,19 @@ bool Cleaner::take_out_combs(const std::vector<Fit>& fits) {
       lattices, {}, [](const Lattice& each) { return each.members.size(); });
 
   const CombModel model = work_.comb_fitter.fit(device_, work_.pyramid, lattice, tracks);
+  modelled_.push_back(
+      {{model.first_channel}, model.spacing, static_cast<int>(model.weights.size())});
+  const std::vector<Comb> found = combs_in(model, lattice.first, work_.shape.steepest_slope,
+                                           work_.pyramid.noise(), wanted_.own);
+  // Teeth that no row would stand for are left to be fitted one by one.
+  if (found.empty()) return false;
   const std::vector<Comb> known = combs_;
-  for (const Comb& comb : combs_in(model, lattice.first, work_.shape.steepest_slope,
-                                   work_.pyramid.noise(), wanted_.own)) {
+  for (const Comb& comb : found) {
     const auto is_known = [&](const Comb& old) {
       return comb.signal && old.has_left(comb.signal->track, wanted_.rows);
     };
     if (std::ranges::none_of(known, is_known)) combs_.push_back(comb);
   }
-  modelled_.push_back(
-      {{model.first_channel}, model.spacing, static_cast<int>(model.weights.size())});
   work_.comb_fitter.flatten(device_, work_.pyramid, model);
   screen(work_.pyramid.refresh(device_, std::array{Change{model.channels()}}));
   return true;

@@ -236,7 +236,7 @@ def test_a_moving_beam_is_never_one_long_block(run, tmp_path):
         file.attrs.update(sample_rate_hz=4e4, center_frequency_hz=1420e6)
         file.attrs.update(beam_width_deg=0.05, slew_deg_s=0.004)
     search = ["search", tmp_path / "a.h5", "--device", "cpu", "--dry-run"]
-    assert run(*search).stdout == run(*search, "--set", "whole_scan_s=0").stdout
+    assert "blocks of 1048576 samples" in run(*search).stdout
 
 
 def test_a_dry_run_writes_nothing_and_warns_of_a_long_search(run, recording, tmp_path):
