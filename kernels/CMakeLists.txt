@@ -6,7 +6,9 @@ target_link_libraries(multibeam_kernels PUBLIC PkgConfig::Highway Threads::Threa
 # Position-independent code would otherwise not inline one public function into another.
 target_compile_options(multibeam_kernels PRIVATE -fno-semantic-interposition)
 # A filterbank's kernels give the same bits on every device, so none may fuse a product and a sum.
-set_source_files_properties(cpu/slab_device.cpp PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
+# A sanitizer would take many minutes over them, and cannot see into the one block that they use.
+set_source_files_properties(cpu/slab_device.cpp PROPERTIES
+                            COMPILE_OPTIONS "-ffp-contract=off;-fno-sanitize=all")
 
 if(MULTIBEAM_HAS_CUDA)
   file(GLOB cuda_sources CONFIGURE_DEPENDS cuda/*.cu cuda/*.cpp)
