@@ -2,19 +2,14 @@
 
 #include <archive.h>
 #include <archive_entry.h>
-#include <fcntl.h>
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <cerrno>
-#include <cstdio>
-#include <cstdlib>
 #include <memory>
 #include <optional>
 #include <vector>
 
-#include "io/output_file.h"
+#include "io/scratch_file.h"
 #include "io/text.h"
 
 namespace multibeam::io {
@@ -95,21 +90,13 @@ FilePart unpack(Walk& walk, const fs::path& path) {
                 fmt::format("unpacks to {}, more than is free in {}; set TMPDIR to a larger disk",
                             size_text(static_cast<double>(walk.size())), folder.string()));
   }
-  std::string name = (folder / "multibeam-XXXXXX").string();
-  const int descriptor = ::mkostemp(name.data(), O_CLOEXEC);
-  if (descriptor < 0) fail_writing(name, errno);
-  ::unlink(name.c_str());
-  try {
-    for (std::string_view bytes = walk.read(); !bytes.empty(); bytes = walk.read()) {
-      write_fully(descriptor, bytes, name);
-    }
-  } catch (...) {
-    ::close(descriptor);
-    throw;
+  ScratchFile file{folder, "set TMPDIR to another folder"};
+  std::int64_t size = 0;
+  for (std::string_view bytes = walk.read(); !bytes.empty(); bytes = walk.read()) {
+    file.write(size, std::as_bytes(std::span{bytes}));
+    size += std::ssize(bytes);
   }
-  InputFile file{descriptor, path};
-  const std::int64_t size = file.size();
-  return {std::move(file), 0, size, walk.failed()};
+  return {std::move(file).into_input(path), 0, size, walk.failed()};
 }
 
 FilePart take(Walk& walk, const fs::path& path) {

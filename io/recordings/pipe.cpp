@@ -71,7 +71,6 @@ Pipe::Pipe(const std::filesystem::path& path, const RecordingOverrides& override
 Pipe::~Pipe() {
   stop();
   ::close(descriptor_);
-  if (scratch_ >= 0) ::close(scratch_);
 }
 
 void Pipe::stop() { reader_ = {}; }
@@ -81,11 +80,13 @@ std::int64_t Pipe::read_ahead(const std::filesystem::path& folder) {
   if (struct stat status{}; ::fstat(descriptor_, &status) == 0 && S_ISREG(status.st_mode)) return 0;
   std::error_code error;
   const std::uintmax_t free_bytes = std::filesystem::space(folder, error).available;
-  std::string path = folder / "multibeam-scratch-XXXXXX";
+  if (error) return 0;
   const std::scoped_lock lock{mutex_};
-  if (!error) scratch_ = ::mkostemp(path.data(), O_CLOEXEC);
-  if (scratch_ < 0) return 0;
-  ::unlink(path.c_str());  // so that it is gone with the process, however that ends
+  try {
+    scratch_.emplace(folder, "give `scratch` another folder");
+  } catch (const std::runtime_error&) {
+    return 0;  // a search that keeps up needs none
+  }
   const auto bytes =
       static_cast<std::int64_t>(std::min<std::uintmax_t>(free_bytes / 2, most_ahead_bytes));
   for (std::int64_t place = bytes / pipe_piece_bytes; place > 0;) free_places_.push_back(--place);
@@ -95,9 +96,10 @@ std::int64_t Pipe::read_ahead(const std::filesystem::path& folder) {
 
 // If the disk is full, the piece stays in memory and the writer waits.
 bool Pipe::set_aside(Piece& piece) {
-  if (free_places_.empty() ||
-      ::pwrite(scratch_, piece.bytes.data(), pipe_piece_bytes,
-               free_places_.back() * pipe_piece_bytes) != pipe_piece_bytes) {
+  if (free_places_.empty()) return false;
+  try {
+    scratch_.value().write(free_places_.back() * pipe_piece_bytes, piece.bytes);
+  } catch (const MachineError&) {
     return false;
   }
   piece = {.place = free_places_.back()};
@@ -190,9 +192,7 @@ void Pipe::copy(std::int64_t offset, std::span<std::byte> out) {
     if (piece.bytes.empty()) {
       const std::int64_t at = piece.place * pipe_piece_bytes + within;
       lock.unlock();  // the reader must not wait for the disk
-      if (::pread(scratch_, out.data(), count, at) != count) {
-        throw MachineError{"a pipe's scratch file cannot be read; give `scratch` another folder"};
-      }
+      scratch_.value().read(at, out.first(count));
     } else {
       std::memcpy(out.data(), piece.bytes.data() + within, count);
     }

@@ -8,6 +8,7 @@
 #include <thread>
 
 #include "io/recordings/frames.h"
+#include "io/scratch_file.h"
 
 namespace multibeam::io {
 
@@ -65,7 +66,7 @@ class Pipe {
   SampleType type_;
   RecordingInfo info_;
   int descriptor_ = -1;
-  int scratch_ = -1;
+  std::optional<ScratchFile> scratch_;
   bool live_ = false;
 
   std::mutex mutex_;

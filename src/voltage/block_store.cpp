@@ -1,12 +1,5 @@
 #include "src/voltage/block_store.h"
 
-#include <fcntl.h>
-#include <fmt/core.h>
-#include <unistd.h>
-
-#include <cstring>
-
-#include "io/error.h"
 #include "src/run/search.h"
 
 namespace multibeam::voltage {
@@ -14,11 +7,6 @@ namespace {
 
 using kernels::Complex;
 using Place = kernels::Device::Place;
-
-std::string trouble_in(const std::filesystem::path& folder, const char* what, int error) {
-  return fmt::format("{}: {} there: {}; raise `memory`, or give `scratch` another folder",
-                     folder.string(), what, std::strerror(error));
-}
 
 }  // namespace
 
@@ -28,16 +16,7 @@ BlockStore::BlockStore(kernels::Device& device, const Budget& budget)
       on_host_{device.allocate<Complex>(budget.host_slots * budget.slot_samples, Place::host)} {
   for (std::int64_t index = 0; index < budget.slots(); ++index) free_.insert(index);
   if (budget.scratch_slots == 0) return;
-  // A file without a name is gone with the process, however that ends.
-  std::string path = budget.limits.scratch / "multibeam-scratch-XXXXXX";
-  const int file = ::mkostemp(path.data(), O_CLOEXEC);
-  if (const int error = errno; file < 0) {
-    const std::string why = trouble_in(budget.limits.scratch, "cannot make a scratch file", error);
-    if (error == ENOSPC || error == EDQUOT) throw io::MachineError{why};
-    throw io::InputError{why};
-  }
-  ::unlink(path.c_str());
-  scratch_.reset(::fdopen(file, "r+"));
+  scratch_.emplace(budget.limits.scratch, "raise `memory`, or give `scratch` another folder");
 }
 
 std::shared_ptr<const BlockStore::Slot> BlockStore::take(const std::stop_token& stop) {
@@ -59,30 +38,18 @@ std::shared_ptr<const BlockStore::Slot> BlockStore::take(const std::stop_token& 
           }};
 }
 
-template <class Transfer, class Byte>
-void BlockStore::transfer(const Transfer& call, const Slot& slot, std::int64_t first,
-                          std::span<Byte> bytes) const {
+std::int64_t BlockStore::scratch_offset(const Slot& slot, std::int64_t first) const {
   const std::int64_t place = slot.index - budget_.gpu_slots - budget_.host_slots;
-  auto offset = static_cast<off_t>((place * budget_.slot_samples + first) * sizeof(Complex));
-  while (!bytes.empty()) {
-    const ssize_t done = call(::fileno(scratch_.get()), bytes.data(), bytes.size(), offset);
-    if (done < 0 && errno == EINTR) continue;
-    if (done <= 0) {
-      throw io::MachineError{
-          trouble_in(budget_.limits.scratch, "the scratch file failed", done < 0 ? errno : EIO)};
-    }
-    bytes = bytes.subspan(done);
-    offset += done;
-  }
+  return (place * budget_.slot_samples + first) * std::int64_t{sizeof(Complex)};
 }
 
 void BlockStore::write(const Slot& slot, std::int64_t first,
                        std::span<const Complex> samples) const {
-  transfer(::pwrite, slot, first, std::as_bytes(samples));
+  scratch_.value().write(scratch_offset(slot, first), std::as_bytes(samples));
 }
 
 void BlockStore::read(const Slot& slot, std::span<Complex> samples) const {
-  transfer(::pread, slot, 0, std::as_writable_bytes(samples));
+  scratch_.value().read(scratch_offset(slot, 0), std::as_writable_bytes(samples));
 }
 
 }  // namespace multibeam::voltage

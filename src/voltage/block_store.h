@@ -1,13 +1,14 @@
 #pragma once
 
 #include <condition_variable>
-#include <cstdio>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <set>
 #include <span>
 #include <stop_token>
 
+#include "io/scratch_file.h"
 #include "kernels/device.h"
 #include "src/voltage/budget.h"
 
@@ -36,13 +37,11 @@ class BlockStore {
   void read(const Slot& slot, std::span<kernels::Complex> samples) const;
 
  private:
-  template <class Transfer, class Byte>
-  void transfer(const Transfer& call, const Slot& slot, std::int64_t first,
-                std::span<Byte> bytes) const;
+  [[nodiscard]] std::int64_t scratch_offset(const Slot& slot, std::int64_t first) const;
 
   const Budget& budget_;
   std::shared_ptr<kernels::Complex> on_gpu_, on_host_;
-  std::unique_ptr<std::FILE, int (*)(std::FILE*)> scratch_{nullptr, std::fclose};
+  std::optional<io::ScratchFile> scratch_;
   std::mutex mutex_;
   std::condition_variable_any freed_;
   std::set<std::int64_t> free_;
