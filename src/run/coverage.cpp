@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <tuple>
 
 #include "io/frequency_mask.h"
 #include "io/settings/presets.h"
@@ -22,15 +23,6 @@ void clip(double& low, double& high, const std::optional<Range>& selected) {
   high = std::clamp(selected->high, whole.low, whole.high);
 }
 
-bool continues(const io::Region& earlier, const io::Region& later) {
-  return earlier.low_hz == later.low_hz && earlier.high_hz == later.high_hz &&
-         std::abs(later.start_s - earlier.end_s) <= rounding_s;
-}
-
-double rounding_hz_of(const io::FilterbankInfo& info) {
-  return std::abs(info.channel_step_hz) / 100;
-}
-
 struct Axis {
   double io::Region::*low;
   double io::Region::*high;
@@ -38,10 +30,12 @@ struct Axis {
 constexpr Axis time_axis{&io::Region::start_s, &io::Region::end_s};
 constexpr Axis frequency_axis{&io::Region::low_hz, &io::Region::high_hz};
 
-// Joins the parts that meet `along` one axis, and are alike `across` it and in their reason.
+// Joins the parts that meet `along` one axis, and are alike `across` it and in all else.
 void join_parts(std::vector<io::Omission>& parts, Axis along, Axis across, double rounding) {
   const auto sort_of = [&](const io::Omission& part) {
-    return std::tie(part.region.*across.low, part.region.*across.high, part.reason, part.damaged);
+    const io::Region& region = part.region;
+    return std::tie(region.beam, region.channel, region.polarization, region.*across.low,
+                    region.*across.high, part.reason, part.damaged);
   };
   std::ranges::sort(parts, {}, [&](const io::Omission& part) {
     return std::tuple_cat(sort_of(part), std::tie(part.region.*along.low));
@@ -61,16 +55,6 @@ void join_parts(std::vector<io::Omission>& parts, Axis along, Axis across, doubl
     last.share = std::lerp(last.share, part.share, length_of(part) / length_of(last));
   }
   parts = std::move(joined);
-}
-
-// What of a task's omission lies in the `kept` part of the task. It may be nothing.
-io::Region region_within(const io::Region& kept, const io::Region& omitted) {
-  io::Region region = kept;
-  clip(region.start_s, region.end_s, Range{omitted.start_s, omitted.end_s});
-  if (omitted.low_hz < omitted.high_hz) {
-    clip(region.low_hz, region.high_hz, Range{omitted.low_hz, omitted.high_hz});
-  }
-  return region;
 }
 
 void list_unselected(io::InputRecord& record, const Source& source, const Selection& selection) {
@@ -143,42 +127,39 @@ bool has_damage(const io::RunRecord& record) {
   });
 }
 
+Coverage::Coverage(const Search& search, io::InputRecord& record, const Selection& selection)
+    : search_{search},
+      record_{record},
+      selection_{selection},
+      rounding_hz_{record.filterbank ? std::abs(record.filterbank->channel_step_hz) / 100 : 1e-3} {}
+
 void Coverage::add(const Report& report) {
-  io::Region region = search_.task(report.head.task).region;
-  clip(region.start_s, region.end_s, selection_.time_s);
-  clip(region.low_hz, region.high_hz, selection_.frequency_hz);
-  if (region.low_hz == region.high_hz) return;
-  if (record_.filterbank) {
-    add_of_filterbank(report, region, rounding_hz_of(*record_.filterbank));
-    return;
-  }
-  if (!report.head.empty) search_.add_trials(report.head.task, region, record_);
-  const auto band_of = [](const io::Region& part) {
-    return std::tuple{part.beam, part.channel, part.start_s, part.end_s};
-  };
-  const bool flawed_alike =
-      report.head.empty != band_searched_ && report.omissions == band_omissions_;
-  if (band_of(region) == band_of(band_region_) && flawed_alike) {
-    band_region_.low_hz = std::min(band_region_.low_hz, region.low_hz);
-    band_region_.high_hz = std::max(band_region_.high_hz, region.high_hz);
-    return;
-  }
-  close_band();
-  band_region_ = region;
-  band_searched_ = !report.head.empty;
-  band_omissions_ = report.omissions;
+  io::Region kept = search_.task(report.head.task).region;
+  clip(kept.start_s, kept.end_s, selection_.time_s);
+  clip(kept.low_hz, kept.high_hz, selection_.frequency_hz);
+  if (kept.low_hz == kept.high_hz) return;
+  // Only between whole bands, and so seldom that sorting takes n log n in all.
+  const bool is_later = std::exchange(start_s_, kept.start_s) != kept.start_s;
+  if (is_later && searched_parts_.size() + omitted_parts_.size() > 2 * joined_parts_) join();
+  places_.try_emplace({kept.beam, kept.channel}, places_.size());
+  add_parts(report, kept);
 }
 
-void Coverage::add_of_filterbank(const Report& report, const io::Region& kept, double rounding_hz) {
-  // Not after every task, so that sorting takes n log n in all.
-  if (searched_parts_.size() + omitted_parts_.size() > 2 * joined_parts_) join_bands(rounding_hz);
+void Coverage::add_parts(const Report& report, const io::Region& kept) {
   std::vector<io::FrequencyRange> blank_bands;
   for (io::Omission omission : report.omissions) {
-    omission.region = region_within(kept, omission.region);
-    const io::Region& region = omission.region;
-    if (region.start_s >= region.end_s || region.low_hz >= region.high_hz) continue;
-    const bool lasts = region.start_s - kept.start_s + (kept.end_s - region.end_s) <= rounding_s;
-    if (lasts && omission.share == 1) blank_bands.push_back({region.low_hz, region.high_hz});
+    io::Region& region = omission.region;
+    const Range band{region.low_hz, region.high_hz};
+    region = {kept.beam,    region.polarization, kept.channel, region.start_s,
+              region.end_s, kept.low_hz,         kept.high_hz};
+    if (band.low < band.high) clip(region.low_hz, region.high_hz, band);
+    // A block of voltages is searched whole, so its flaws count wherever they lie.
+    if (record_.filterbank) {
+      clip(region.start_s, region.end_s, Range{kept.start_s, kept.end_s});
+      if (region.start_s >= region.end_s || region.low_hz >= region.high_hz) continue;
+      const bool lasts = region.start_s - kept.start_s + (kept.end_s - region.end_s) <= rounding_s;
+      if (lasts && omission.share == 1) blank_bands.push_back({region.low_hz, region.high_hz});
+    }
     omitted_parts_.push_back(std::move(omission));
   }
   if (report.head.empty) return;
@@ -187,7 +168,7 @@ void Coverage::add_of_filterbank(const Report& report, const io::Region& kept, d
   io::Region tried = kept;
   io::Region rest = kept;
   const auto search_up_to = [&](double high_hz) {
-    if (high_hz - rest.low_hz <= rounding_hz && !blank_bands.empty()) return;
+    if (high_hz - rest.low_hz <= rounding_hz_ && !blank_bands.empty()) return;
     searched_parts_.push_back({rest});
     searched_parts_.back().region.high_hz = high_hz;
   };
@@ -201,54 +182,23 @@ void Coverage::add_of_filterbank(const Report& report, const io::Region& kept, d
   if (tried.low_hz < tried.high_hz) search_.add_trials(report.head.task, tried, record_);
 }
 
-void Coverage::join_bands(double rounding_hz) {
-  join_parts(searched_parts_, frequency_axis, time_axis, rounding_hz);
-  join_parts(omitted_parts_, frequency_axis, time_axis, rounding_hz);
+void Coverage::join() {
+  for (std::vector<io::Omission>* parts : {&searched_parts_, &omitted_parts_}) {
+    join_parts(*parts, frequency_axis, time_axis, rounding_hz_);
+    join_parts(*parts, time_axis, frequency_axis, rounding_s);
+  }
   joined_parts_ = searched_parts_.size() + omitted_parts_.size();
 }
 
 void Coverage::finish() {
-  if (!record_.filterbank) {
-    close_band();
-    return;
-  }
-  join_bands(rounding_hz_of(*record_.filterbank));
-  for (std::vector<io::Omission>* parts : {&searched_parts_, &omitted_parts_}) {
-    join_parts(*parts, time_axis, frequency_axis, rounding_s);
-    std::ranges::stable_sort(*parts, {},
-                             [](const io::Omission& part) { return part.region.start_s; });
-  }
+  join();
+  const auto order_of = [&](const io::Omission& part) {
+    return std::pair{part.region.start_s, places_.at({part.region.beam, part.region.channel})};
+  };
+  std::ranges::stable_sort(searched_parts_, {}, order_of);
+  std::ranges::stable_sort(omitted_parts_, {}, order_of);
   for (const io::Omission& part : searched_parts_) record_.searched.push_back(part.region);
   std::ranges::move(omitted_parts_, std::back_inserter(record_.not_searched));
-}
-
-void Coverage::close_band() {
-  if (band_searched_) {
-    const Stream stream{band_region_.beam, io::all_streams, band_region_.channel};
-    const auto [last, is_new] = last_searched_.try_emplace(stream);
-    if (!is_new && continues(record_.searched[last->second], band_region_)) {
-      record_.searched[last->second].end_s = band_region_.end_s;
-    } else {
-      last->second = record_.searched.size();
-      record_.searched.push_back(band_region_);
-    }
-  }
-  for (io::Omission& omission : band_omissions_) {
-    io::Region& region = omission.region;
-    region = {band_region_.beam, region.polarization, band_region_.channel, region.start_s,
-              region.end_s,      band_region_.low_hz, band_region_.high_hz};
-    const auto [last, is_new] =
-        last_omitted_.try_emplace({region.beam, region.polarization, region.channel});
-    io::Omission* earlier = is_new ? nullptr : &record_.not_searched[last->second];
-    if (earlier && earlier->reason == omission.reason && continues(earlier->region, region)) {
-      earlier->region.end_s = region.end_s;
-    } else {
-      last->second = record_.not_searched.size();
-      record_.not_searched.push_back(std::move(omission));
-    }
-  }
-  band_searched_ = false;
-  band_omissions_.clear();
 }
 
 }  // namespace multibeam::run

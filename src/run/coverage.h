@@ -1,7 +1,7 @@
 #pragma once
 
 #include <map>
-#include <tuple>
+#include <utility>
 #include <vector>
 
 #include "io/results/run_record.h"
@@ -18,34 +18,25 @@ bool has_damage(const io::RunRecord& record);
 // so the lists stay short however many tasks there are.
 class Coverage {
  public:
-  Coverage(const Search& search, io::InputRecord& record, const Selection& selection)
-      : search_{search}, record_{record}, selection_{selection} {}
+  Coverage(const Search& search, io::InputRecord& record, const Selection& selection);
 
   // Each task's last report, in the order of the tasks.
   void add(const Report& report);
   void finish();
 
  private:
-  using Stream = std::tuple<int, int, int>;
-
-  void close_band();
-  void add_of_filterbank(const Report& report, const io::Region& kept, double rounding_hz);
-  void join_bands(double rounding_hz);
+  void add_parts(const Report& report, const io::Region& kept);
+  void join();
 
   const Search& search_;
   io::InputRecord& record_;
   const Selection& selection_;
-  // The band that is being added up, task by task.
-  io::Region band_region_;
-  bool band_searched_ = false;
-  std::vector<io::Omission> band_omissions_;
-  // Where each stream's latest entry is in the record.
-  std::map<Stream, std::size_t> last_searched_, last_omitted_;
-
-  // A filterbank's parts have bands of their own, and wait here to be joined by sorting. Those that
-  // were searched have no reason.
+  double rounding_hz_;
+  // These wait here to be joined by sorting. Those that were searched have no reason.
   std::vector<io::Omission> searched_parts_, omitted_parts_;
-  std::size_t joined_parts_ = 0;  // how many the last joining left
+  std::size_t joined_parts_ = 0;                       // how many the last joining left
+  double start_s_ = 0;                                 // of the last task
+  std::map<std::pair<int, int>, std::size_t> places_;  // of each beam and channel, among the tasks
 };
 
 }  // namespace multibeam::run

@@ -152,5 +152,15 @@ TEST(Coverage, OfVoltagesKeepsABlockThatLacksOnePolarization) {
   EXPECT_THAT(record.not_searched, ElementsAre(io::Omission{{0, 1, 0, 0, 10, 1000, 1400}, "dead"}));
 }
 
+TEST(Coverage, OfVoltagesJoinsBlocksAndKeepsAFlawOutsideTheSelection) {
+  const io::Omission damage{{.start_s = 1, .end_s = 2}, "a bad block", true};
+  std::vector<Report> reports(4, lacking({damage}));
+  reports.resize(12);
+  const io::InputRecord record = covered(reports, {.time_s = Range{5, 25}}, false);
+  EXPECT_THAT(record.searched, ElementsAre(box(5, 25, 1000, 1400)));
+  EXPECT_THAT(record.not_searched,
+              ElementsAre(io::Omission{box(1, 2, 1000, 1400), "a bad block", true}));
+}
+
 }  // namespace
 }  // namespace multibeam::run
