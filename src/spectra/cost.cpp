@@ -24,7 +24,8 @@ Cost cost_of(const Layout& layout, const Threshold& threshold, bool on_gpu) {
   const SlabShape shape = layout.shape_for(layout.most_rows());
   const auto bands = slab::drift_bands(shape.rows, shape.steepest_slope, shape.top_level);
   const Workspace counted{shape, bands, on_gpu, device::Arena{}};
-  Cost cost{.core_s = 1 / read_pixels_s};
+  Cost cost{.trials_per_channel = trials_per_channel(layout, threshold),
+            .core_s = 1 / read_pixels_s};
   for (const slab::DriftBand& band : bands) cost.slopes += static_cast<int>(band.slopes.size());
 
   const Screen::Work work = counted.screen.work(threshold.for_removal());

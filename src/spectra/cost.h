@@ -6,9 +6,10 @@
 
 namespace multibeam::spectra {
 
-// What the search of a layout takes, for the forecast and the limits on memory.
+// What the search of a layout takes, for the forecast, the record and the limits on memory.
 struct Cost {
   int slopes = 0;
+  double trials_per_channel = 0;
   // For each pixel that is read.
   double core_s = 0;
   double gpu_s = 0;

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <deque>
+#include <map>
+#include <mutex>
 #include <set>
 
 #include "io/error.h"
@@ -108,8 +110,7 @@ class FilterbankSearch final : public run::Search {
     const int input = input_of(id);
     const Layout& layout = layouts_[input].value();
     const double channels = (kept.high_hz - kept.low_hz) / std::abs(layout.info().channel_step_hz);
-    record.carrier_trials +=
-        channels * trials_per_channel(layout, Threshold::of(sources_[input].settings));
+    record.carrier_trials += channels * costs_[input].trials_per_channel;
   }
 
   [[nodiscard]] run::Forecast forecast(
@@ -152,6 +153,11 @@ class FilterbankSearch final : public run::Search {
   }
 
  private:
+  struct OpenInput {
+    std::shared_ptr<const io::Filterbank> filterbank;
+    std::shared_future<std::vector<float>> passband_gains;
+  };
+
   // Each worker reads its own slab, so a file is unpacked on all of their threads.
   class DeviceWorkers final : public run::Workers {
    public:
@@ -167,12 +173,11 @@ class FilterbankSearch final : public run::Search {
       std::vector<run::Job> jobs;
       for (const std::int64_t id : tasks) {
         const int input = search_.input_of(id);
-        if (input != open_input_) open(input);
-        jobs.emplace_back([this, id, input, file = filterbank_, gains = passband_gains_](
-                              int worker, run::Reporter& reporter) {
+        open_ = search_.open_input(input);
+        jobs.emplace_back([this, id, input, open = open_](int worker, run::Reporter& reporter) {
           return workers_[worker].search(
-              {input, *file, search_.layouts_[input].value(), search_.part_of(id),
-               Threshold::of(search_.sources_[input].settings), gains},
+              {input, *open->filterbank, search_.layouts_[input].value(), search_.part_of(id),
+               Threshold::of(search_.sources_[input].settings), open->passband_gains},
               reporter);
         });
       }
@@ -186,28 +191,30 @@ class FilterbankSearch final : public run::Search {
     }
 
    private:
-    // The passband is measured while the workers start their devices.
-    void open(int input) {
-      filterbank_ = search_.open(search_.sources_[input].input);
-      passband_gains_ =
-          std::async(std::launch::async,
-                     [file = filterbank_, rows = search_.layouts_[input].value().selected_rows()] {
-                       return passband_gains(*file, rows);
-                     });
-      open_input_ = input;
-    }
-
     const FilterbankSearch& search_;
     std::deque<Worker> workers_;
-    int open_input_ = -1;
-    std::shared_ptr<const io::Filterbank> filterbank_;
-    std::shared_future<std::vector<float>> passband_gains_;
+    std::shared_ptr<const OpenInput> open_;  // kept for its next tasks
   };
 
   static constexpr std::int64_t program_bytes = 64 << 20;
 
   [[nodiscard]] std::shared_ptr<const io::Filterbank> open(const run::Input& input) const {
     return input.filterbank ? input.filterbank : io::open_filterbank(input.path, overrides_);
+  }
+
+  // Devices share an input for as long as any of them uses it. Its passband is measured while their
+  // workers start.
+  [[nodiscard]] std::shared_ptr<const OpenInput> open_input(int input) const {
+    const std::scoped_lock lock{opening_};
+    if (auto shared = open_inputs_[input].lock()) return shared;
+    const std::shared_ptr<const io::Filterbank> file = open(sources_[input].input);
+    const auto measure = [file, rows = layouts_[input].value().selected_rows()] {
+      return passband_gains(*file, rows);
+    };
+    auto opened =
+        std::make_shared<const OpenInput>(OpenInput{file, std::async(std::launch::async, measure)});
+    open_inputs_[input] = opened;
+    return opened;
   }
 
   void describe(run::Source& source, const run::Selection& selection) {
@@ -269,6 +276,8 @@ class FilterbankSearch final : public run::Search {
   std::int64_t worker_bytes_ = 0;
   std::int64_t worker_gpu_bytes_ = 0;
   int workers_ = 0;  // on each device
+  mutable std::mutex opening_;
+  mutable std::map<int, std::weak_ptr<const OpenInput>> open_inputs_;
 };
 
 }  // namespace
