@@ -151,8 +151,7 @@ bool is_part_of_a_wide_event(const Spectrogram& patch, cutout::Interval time_s) 
     ++rows;
   }
   if (rows == 0) return false;
-  std::ranges::sort(floors);
-  const double quiet = floors[floors.size() / 4];
+  const double quiet = kernels::quantile_of(floors, 0.25);
   const auto sigmas = [&](double sum) {
     return std::sqrt(rows) * (std::sqrt(std::max(2 * sum / rows - 1, 0.0)) - 1);
   };

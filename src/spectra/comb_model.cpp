@@ -55,9 +55,7 @@ void balance(std::vector<Vector>& weights, std::vector<bool>& left_out) {
     period[0] = 0;
     sizes.push_back(std::sqrt(dot(period, period)));
   }
-  Vector in_order = sizes;
-  std::ranges::sort(in_order);
-  const double strong = in_order[in_order.size() * 9 / 10];
+  const double strong = kernels::quantile_of(Vector{sizes}, 0.9);
   for (std::size_t period = 0; period < weights.size(); ++period) {
     const double scale = left_out[period] ? 0 : 1 / std::max(sizes[period], strong);
     for (double& weight : weights[period]) weight *= scale;
@@ -152,9 +150,8 @@ Vector floor_picture(const Vector& mean, const CombModel& model) {
   const auto covered = static_cast<int>(std::ceil(model.spacing + 2));
   for (int row = 0; row < model.rows; ++row) {
     const auto first = mean.begin() + std::ptrdiff_t{row} * model.phases;
-    Vector values{first, first + covered};
-    std::ranges::sort(values);
-    std::fill_n(picture.begin() + (first - mean.begin()), covered, values[covered / 4]);
+    const double quiet = kernels::quantile_of(Vector{first, first + covered}, 0.25);
+    std::fill_n(picture.begin() + (first - mean.begin()), covered, quiet);
   }
   return picture;
 }

@@ -122,7 +122,8 @@ class Finder {
             std::ranges::lower_bound(gaps, gap.channels - reach, {}, &Gap::channels));
       };
       const double by_chance = within(16) / 16;
-      if (within(1) >= 3 + 2 * by_chance) gap.merit = within(1) / gap.channels;
+      const double alike = within(1);
+      if (alike >= 3 + 2 * by_chance) gap.merit = alike / gap.channels;
     }
     std::erase_if(gaps, [](const Gap& gap) { return gap.merit == 0; });
     std::ranges::stable_sort(gaps, std::greater{}, &Gap::merit);

@@ -40,20 +40,19 @@ WindowPart measured(std::span<const float> power) {
 std::vector<WindowPart> quiet_parts(std::span<const float> power) {
   const std::int64_t count = std::max<std::int64_t>(std::ssize(power) / part_pixels, 1);
   std::vector<WindowPart> parts;
+  std::vector<double> means, variances;
   for (std::int64_t index = 0; index < count; ++index) {
     const std::int64_t first = index * std::ssize(power) / count;
     const WindowPart part =
         measured(power.subspan(first, (index + 1) * std::ssize(power) / count - first));
-    if (part.variance > 0) parts.push_back(part);
+    if (!(part.variance > 0)) continue;
+    parts.push_back(part);
+    means.push_back(part.mean);
+    variances.push_back(part.variance);
   }
   if (parts.empty()) return parts;
-  const auto lower_quartile = [&](double WindowPart::*value) {
-    std::vector<WindowPart> in_order = parts;
-    std::ranges::sort(in_order, {}, value);
-    return in_order[in_order.size() / 4].*value;
-  };
-  const double mean = lower_quartile(&WindowPart::mean);
-  const double variance = lower_quartile(&WindowPart::variance);
+  const double mean = kernels::quantile_of(means, 0.25);
+  const double variance = kernels::quantile_of(variances, 0.25);
   std::erase_if(parts, [&](const WindowPart& part) {
     return part.variance > 5 * variance || part.mean > mean + 6 * std::sqrt(variance / part.count);
   });
