@@ -232,11 +232,24 @@ LANES_INLINE Climber with_slope(Climber at, float slope, int rows) {
   return at;
 }
 
-// Whether one more freedom gained no more than noise, or the filter's own errors, could.
-LANES_INLINE bool is_as_good(const Climber& simpler, float sigmas) {
+inline constexpr float filter_error_share = 0.015F;  // for a tone without smear
+
+// Whether one more freedom gained no more than noise, or the filter's own errors, could. Noise
+// gains in proportion to its `variance`, and those errors are a share of the sigmas' square.
+LANES_INLINE bool is_as_good(const Climber& simpler, float sigmas, float variance = 1,
+                             float error_share = filter_error_share) {
   constexpr float chance_gain = 9;
-  return simpler.sigmas > 0 &&
-         simpler.sigmas * simpler.sigmas > 0.985F * sigmas * sigmas - chance_gain;
+  return simpler.sigmas > 0 && simpler.sigmas * simpler.sigmas >
+                                   (1 - error_share) * sigmas * sigmas - chance_gain * variance;
+}
+
+// A width shows at the ends of a smear, and only there does the filter differ from a tone. A tone
+// beats with the noise, which adds twice its power to the variance; at those ends it has half.
+LANES_INLINE bool is_tone(const Levels& levels, const Climber& narrow, float sigmas) {
+  const float extent = extent_of(narrow.track);
+  const float relative_sigma = at_least(levels.at[0].skew, 0.0F) / 2;
+  const float power = sigmas * relative_sigma / std::sqrt(static_cast<float>(levels.rows) * extent);
+  return is_as_good(narrow, sigmas, 1 + power, filter_error_share * tone_extent / extent);
 }
 
 // The simplest track that serves, with the sigmas of the best. A slope that noise alone could have
@@ -273,7 +286,7 @@ LANES_FUNCTION Climber fit_track(const FitTracks& kernel, const Seed& seed, bool
     narrow.track.width = 0;
     narrow = climb(levels, narrow, {tilts, false}, later_step, 0);
     const bool stays = too_steep || std::fabs(narrow.track.slope) <= kernel.steepest_slope;
-    if (stays && is_as_good(narrow, sigmas)) best = narrow;
+    if (stays && is_tone(levels, narrow, sigmas)) best = narrow;
   }
   best.sigmas = at_least(best.sigmas, sigmas);
   return best;

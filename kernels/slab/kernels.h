@@ -158,12 +158,17 @@ struct RowCut {
 };
 
 // One row of a fitted track. The filter's weights w are a signal's shares of each cell.
-struct RowFit {
+struct RowSums {
   float excess = 0;  // the sum of w times each cell in sigmas
-  float w = 0, ww = 0, www = 0;
-  float leverage = 0;
+  float w = 0, ww = 0;
   float noise_mean = 0;
-  float per_sigma = 0;      // of one cell
+  float per_sigma = 0;  // of one cell
+};
+
+// The same, with what is needed only until its signal is taken out.
+struct RowFit : RowSums {
+  float www = 0;
+  float leverage = 0;
   float traced_excess = 0;  // of the cut's cells, if the line has left the straight track here
   RowCut cut;
 };

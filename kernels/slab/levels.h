@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <cstddef>
@@ -23,6 +24,11 @@ struct Span {
 
   [[nodiscard]] constexpr int count() const { return end - first; }
 };
+
+// The least that holds both.
+constexpr Span joined(Span a, Span b) {
+  return {std::min(a.first, b.first), std::max(a.end, b.end)};
+}
 
 // The noise of one run of cells. Its mean is a straight line.
 struct alignas(16) NoiseLine {

@@ -23,7 +23,7 @@ class Claims {
   void add(Span span) {
     auto next = first_by_end_.upper_bound(span.first);
     while (next != first_by_end_.end() && next->second < span.end) {
-      span = {std::min(span.first, next->second), std::max(span.end, next->first)};
+      span = joined(span, {next->second, next->first});
       next = first_by_end_.erase(next);
     }
     first_by_end_.emplace(span.end, span.first);

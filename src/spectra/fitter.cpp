@@ -17,10 +17,8 @@ Fit fit_of(int seed, Piece piece, std::span<const slab::RowFit> rows) {
     if (!has_skirt) cut.skirt_height = 0;
     if (cut.skirt_height == 0) continue;
     const auto middle = static_cast<int>(cut.middle);
-    const Span before = fit.change.channels;
-    fit.change = {{std::min(before.first, middle - cut.skirt_reach),
-                   std::max(before.end, middle + cut.skirt_reach + 1)},
-                  0};
+    const Span skirt{middle - cut.skirt_reach, middle + cut.skirt_reach + 1};
+    fit.change = {joined(fit.change.channels, skirt), 0};
   }
   fit.piece = std::move(piece);
   return fit;
@@ -39,43 +37,40 @@ Fitter::Fitter(const SlabShape& shape, device::Arena& arena)
       groups_{arena.take<Span>(most_seeds_)},
       finest_levels_{arena.take<int>(most_seeds_)} {}
 
-std::vector<Fit> Fitter::fit(slab::Device& device, const slab::Levels& levels,
-                             const std::vector<slab::Seed>& seeds) const {
+Fitter::Results Fitter::run(slab::Device& device, const slab::Levels& levels,
+                            const std::vector<slab::Seed>& seeds, bool only_noise) const {
   device.put(seeds, seeds_);
   device.run(slab::FitTracks{levels, steepest_slope_, seeds_, static_cast<int>(seeds.size()), fits_,
-                             row_fits_});
-  const std::vector<slab::TrackFit> tracks = device.get(fits_, seeds.size());
-  std::size_t needed = tracks.size();
-  while (needed > 0 && tracks[needed - 1].sigmas == 0) --needed;
-  const std::size_t count = levels.rows;
-  const std::vector<slab::RowFit> all_rows = device.get(row_fits_, needed * count);
+                             row_fits_, only_noise});
+  std::vector<slab::TrackFit> tracks = device.get(fits_, seeds.size());
+  while (!only_noise && !tracks.empty() && tracks.back().sigmas == 0) tracks.pop_back();
+  std::vector<slab::RowFit> rows = device.get(row_fits_, tracks.size() * levels.rows);
+  return {std::move(tracks), std::move(rows)};
+}
 
+std::vector<Fit> Fitter::fit(slab::Device& device, const slab::Levels& levels,
+                             const std::vector<slab::Seed>& seeds) const {
+  const Results results = run(device, levels, seeds, false);
   std::vector<Fit> fits;
-  for (std::size_t seed = 0; seed < needed; ++seed) {
-    const auto rows = std::span{all_rows}.subspan(seed * count, count);
+  for (int seed = 0; seed < std::ssize(results.tracks); ++seed) {
+    const slab::TrackFit& track = results.tracks[seed];
+    const auto rows = results.rows_of(seed);
     const auto has_cells = [](const slab::RowFit& row) { return row.ww > 0; };
-    if (tracks[seed].sigmas == 0 || std::ranges::none_of(rows, has_cells)) continue;
-    fits.push_back(fit_of(static_cast<int>(seed), piece_of(tracks[seed], rows, levels), rows));
+    if (track.sigmas == 0 || std::ranges::none_of(rows, has_cells)) continue;
+    fits.push_back(fit_of(seed, piece_of(track, rows, levels), rows));
   }
   return fits;
 }
 
 void Fitter::measure_again(slab::Device& device, const slab::Levels& levels,
                            std::span<Piece* const> pieces) const {
-  const std::size_t count = levels.rows;
   while (!pieces.empty()) {
     std::vector<slab::Seed> seeds(std::min<std::size_t>(pieces.size(), most_seeds_));
     for (std::size_t at = 0; at < seeds.size(); ++at)
       seeds[at] = {pieces[at]->track, pieces[at]->level};
-    device.put(seeds, seeds_);
-    device.run(slab::FitTracks{levels, steepest_slope_, seeds_, static_cast<int>(seeds.size()),
-                               fits_, row_fits_, true});
-    const std::vector<slab::TrackFit> fits = device.get(fits_, seeds.size());
-    const std::vector<slab::RowFit> rows = device.get(row_fits_, seeds.size() * count);
-    for (std::size_t at = 0; at < seeds.size(); ++at) {
-      spectra::measure_again(*pieces[at], fits[at], std::span{rows}.subspan(at * count, count),
-                             levels);
-    }
+    const Results results = run(device, levels, seeds, true);
+    for (std::size_t at = 0; at < seeds.size(); ++at)
+      spectra::measure_again(*pieces[at], results.tracks[at], results.rows_of(at), levels);
     pieces = pieces.subspan(seeds.size());
   }
 }

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <optional>
 #include <span>
 #include <vector>
 
@@ -30,6 +29,19 @@ class Fitter {
                      std::span<Piece* const> pieces) const;
 
  private:
+  struct Results {
+    std::vector<slab::TrackFit> tracks;  // without the last seeds, if they fell short
+    std::vector<slab::RowFit> rows;
+
+    [[nodiscard]] std::span<const slab::RowFit> rows_of(std::size_t seed) const {
+      const std::size_t count = rows.size() / tracks.size();
+      return std::span{rows}.subspan(seed * count, count);
+    }
+  };
+
+  Results run(slab::Device& device, const slab::Levels& levels,
+              const std::vector<slab::Seed>& seeds, bool only_noise) const;
+
   int most_seeds_;
   float steepest_slope_;
   slab::Seed* seeds_;

@@ -26,7 +26,10 @@ Match match_of(const Profile& profile, Share share, double width) {
   double cells = 0, model = 0, excess = 0, squares = 0, product = 0;
   for (int at = 0; at < slab::lane_count; ++at) {
     const double away = at * profile.step_channels;
-    const double half = profile.blur_channels / 2;
+    const double half = std::sqrt(profile.smear_channels * profile.smear_channels +
+                                  profile.cell_channels * profile.cell_channels +
+                                  2 * profile.step_channels * profile.step_channels + 1) /
+                        2;
     const double value = (share((away + half) / width) - share((away - half) / width)) / (2 * half);
     const double weight = profile.cells[at];
     cells += weight;

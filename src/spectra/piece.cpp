@@ -13,8 +13,6 @@ namespace {
 
 using Rows = std::span<const slab::RowFit>;
 
-Span joined(Span a, Span b) { return {std::min(a.first, b.first), std::max(a.end, b.end)}; }
-
 double sigmas_of(const slab::RowFit& row) {
   return row.ww > 0 ? row.excess / std::sqrt(row.ww) : 0;
 }
@@ -102,8 +100,7 @@ bool is_in_burst(Rows rows) {
     sum += sigmas_of(row);
   }
   if (means.empty()) return false;
-  std::ranges::sort(means);
-  const double quiet = means[means.size() / 4];
+  const double quiet = kernels::quantile_of(means, 0.25);
   const bool is_brief =
       sum < where_it_shows(rows, sigmas_of) * static_cast<double>(rows.size()) / 3;
   const double raised = where_it_shows(rows, std::mem_fn(&slab::RowFit::noise_mean)) - quiet;
@@ -124,13 +121,8 @@ void add_rows(Piece& piece, Rows rows) {
     const slab::RowFit& row = rows[index];
     const slab::RowCut& cut = row.cut;
     const bool is_traced = row.traced_excess > 0;
-    piece.rows[index] = {cut.channels,
-                         row.excess,
-                         row.w,
-                         row.ww,
-                         row.noise_mean,
-                         row.per_sigma,
-                         is_plain && !is_traced && row.ww > 0 && sigmas_of(row) < 2};
+    const bool is_dark = is_plain && !is_traced && row.ww > 0 && sigmas_of(row) < 2;
+    piece.rows[index] = {row, cut.channels, is_dark};
     piece.covered = joined(piece.covered, cut.channels);
     if (!(row.ww > 0)) continue;
     Piece::Part& part = piece.parts[piece.part_of(index)];
@@ -162,10 +154,12 @@ Piece piece_of(const slab::TrackFit& fit, Rows rows, const slab::Levels& levels)
   double www = 0;
   double relative_sigma = 0;  // of a cell
   double excess = 0;
+  double leverage = 0;
   std::vector<double> powers;
   for (const slab::RowFit& row : rows) {
     ww += row.ww;
     www += row.www;
+    leverage += row.ww * row.leverage;
     const double relative = relative_sigma_of(row);
     relative_sigma += row.ww * relative;
     excess += row.excess * relative;
@@ -184,12 +178,13 @@ Piece piece_of(const slab::TrackFit& fit, Rows rows, const slab::Levels& levels)
               .steadiness = steadiness_of(powers)};
   add_rows(piece, rows);
 
-  const double step = slab::profile_step * piece.extent();
-  constexpr double fft_blur_channels = 1;
-  piece.profile = {step,
-                   std::sqrt(std::pow(fit.track.slope, 2) + cell_channels * cell_channels +
-                             2 * step * step + fft_blur_channels),
-                   fit.profile, fit.profile_cells};
+  piece.profile = {.step_channels = slab::profile_step * piece.extent(),
+                   .smear_channels = std::abs(fit.track.slope),
+                   .cell_channels = cell_channels,
+                   .cell_sigma = relative_sigma / ww,
+                   .level_sigma = excess / ww * leverage / ww,
+                   .excess = fit.profile,
+                   .cells = fit.profile_cells};
   for (float& value : piece.profile.excess) value *= static_cast<float>(relative_sigma / ww);
   return piece;
 }

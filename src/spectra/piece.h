@@ -12,7 +12,10 @@ namespace multibeam::spectra {
 // A line's mean excess at each distance from its track, over the noise's mean.
 struct Profile {
   double step_channels = 0;
-  double blur_channels = 0;  // a boxcar with the variance of its smear, its cells and the FFT
+  double smear_channels = 0;
+  double cell_channels = 1;
+  double cell_sigma = 0;   // of one cell's excess
+  double level_sigma = 0;  // how much of the line the noise's mean may have taken in
   std::array<float, slab::lane_count> excess{}, cells{};
 };
 
@@ -21,11 +24,8 @@ struct Piece {
   // Rows are noisy, so a piece's power over time is kept in at most this many parts.
   static constexpr int most_parts = 16;
 
-  struct Row {
-    Span cut;  // what its signal covers here, or would
-    // As in slab::RowFit.
-    float excess = 0, w = 0, ww = 0;
-    float noise_mean = 0, per_sigma = 0;
+  struct Row : slab::RowSums {
+    Span cut;              // what its signal covers here, or would
     bool is_dark = false;  // its signal is plainly absent, so nothing is taken out
   };
   struct Part {
