@@ -2,9 +2,11 @@
 
 #include <array>
 #include <cmath>
+#include <cstddef>
 #include <cstdint>
 #include <limits>
 #include <optional>
+#include <string_view>
 #include <vector>
 
 #include "kind.h"  // by its place beside this file, since both are installed
@@ -13,6 +15,19 @@ namespace multibeam::io {
 
 inline constexpr double not_applicable = std::numeric_limits<double>::quiet_NaN();
 inline constexpr int summed_polarizations = -1;
+
+// How a row was found.
+enum class Origin : std::uint8_t {
+  detector,      // its kind's detector; in voltages, it holds what falls in one bin
+  removed_line,  // traced, and taken out or turned down, before the detectors ran
+  follow_up,     // a carrier too faint for its detector, which only coherent_power measures
+  unstated       // only while a file without the column is being read
+};
+
+constexpr std::string_view name_of(Origin origin) {
+  constexpr std::array names{"detector", "removed_line", "follow_up", ""};
+  return names.at(static_cast<std::size_t>(origin));
+}
 
 // One row of a result. Powers are in units of the mean noise.
 struct Detection {
@@ -51,11 +66,9 @@ struct Detection {
   double spacing_hz = not_applicable;       // between those lines
   std::int32_t profile_bins = 0;            // gaussian, pulse: points in the fit or the fold
   std::vector<std::uint8_t> profile;        // those points, scaled to 0..255; empty for a long fold
+  Origin origin = Origin::detector;
 
-  // A carrier so faint that only its follow-up measures it.
-  [[nodiscard]] bool is_only_coherent() const {
-    return coherent_power > 0 && std::isnan(steadiness);
-  }
+  [[nodiscard]] bool is_only_coherent() const { return origin == Origin::follow_up; }
 };
 
 // The highest score of each kind, reported or not, by index_of(kind).

@@ -4,6 +4,7 @@
 #include <nanobind/stl/string.h>
 
 #include "io/results/candidates.h"
+#include "src/upgrade/origin.h"
 
 namespace multibeam::python {
 namespace {
@@ -51,6 +52,7 @@ void Packer::add_all(io::TableReader& reader) {
   constexpr std::size_t rows_between_checks = 4096;
   std::size_t rows = 0;
   for (io::Candidate row; reader.read(row); row = {}) {
+    upgrade::add_origin(row, reader.record());
     add(row);
     if (++rows % rows_between_checks == 0) check_for_interrupt();
   }
@@ -58,7 +60,7 @@ void Packer::add_all(io::TableReader& reader) {
 
 nb::tuple Packer::finish(const io::RunRecord& record, const io::BestSignals& best) {
   Packer best_rows{io::detection_layout()};
-  for (const std::optional<io::Detection>& row : best) {
+  for (const std::optional<io::Detection>& row : upgrade::with_origins(best, record)) {
     if (row) best_rows.add(*row);
   }
   profiles_.merge(best_rows.profiles_);

@@ -51,10 +51,14 @@ double block_duration_s(const InputRecord& input) {
   return longest_s;
 }
 
+double searched_rate_hz(const InputRecord& input) {
+  return input.workloads.empty() ? 0 : input.workloads.front().sample_rate_hz;
+}
+
 double strongest_duration_s(const Detection& row, const InputRecord& input) {
   const double block_s = block_duration_s(input);
   if (block_s == 0) return row.duration_s;
-  const bool fitted = row.kind == Kind::gaussian && row.profile_bins > 0;
+  const bool fitted = traits_of(row.kind).extent == Extent::crossing && row.profile_bins > 0;
   return std::min(row.duration_s, fitted ? 2 * row.sigma * block_s / row.profile_bins : block_s);
 }
 

@@ -12,6 +12,7 @@
 #include "io/results/run_record.h"
 #include "io/results/table.h"
 
+// Candidates: the rows that sift makes of detections, and what is read off a row and its input.
 namespace multibeam::io {
 
 // Why a candidate looks like interference.
@@ -75,6 +76,9 @@ struct Candidate : Detection {
 
 // The longest stretch that the search took at once. 0 if the record does not say.
 double block_duration_s(const InputRecord& input);
+
+// The rate of the samples in a block. 0 if the record does not say.
+double searched_rate_hz(const InputRecord& input);
 
 // How long a candidate's strongest detection lasted, at most.
 double strongest_duration_s(const Detection& row, const InputRecord& input);

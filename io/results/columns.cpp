@@ -19,19 +19,25 @@ Column column(std::string_view name, bool needed = false) {
   return number_column<Detection, member>(name, needed);
 }
 
-Column kind_column() {
-  const auto get = [](const Detection& row) { return std::string{name_of(row.kind)}; };
-  const auto set = [](Detection& row, std::string_view name) {
-    const std::optional<Kind> kind = kind_named(name);
-    if (!kind) throw InputError{fmt::format("{} is not a kind of detection", in_quotes(name))};
-    row.kind = *kind;
+// The column of an enumeration whose values, up to `last`, have a name_of().
+template <auto member, auto last>
+Column named_column(std::string_view name, std::size_t bytes, bool needed = false) {
+  const auto get = [](const Detection& row) { return std::string{name_of(row.*member)}; };
+  const auto set = [](Detection& row, std::string_view word) {
+    for (int value = 0; value <= static_cast<int>(last); ++value) {
+      row.*member = static_cast<decltype(last)>(value);
+      if (name_of(row.*member) == word) return;
+    }
+    const bool is_kind = std::is_same_v<decltype(last), Kind>;
+    throw InputError{fmt::format("{} is not {} of detection", in_quotes(word),
+                                 is_kind ? "a kind" : "an origin")};
   };
-  return {.name = "kind",
+  return {.name = name,
           .type = Column::Type::text,
-          .bytes = 8,
+          .bytes = bytes,
           .text = get,
           .set_text = set,
-          .required = required};
+          .required = needed};
 }
 
 // Stored as a float, so that it can be NaN where it does not apply.
@@ -63,7 +69,7 @@ double load(const char* cell) {
 const TableLayout& detection_layout() {
   static const TableLayout layout{
       "detections",
-      {kind_column(),
+      {named_column<&Detection::kind, all_kinds.back()>("kind", 8, required),
        column<&Detection::input>("input"),
        column<&Detection::beam>("beam"),
        column<&Detection::polarization>("polarization"),
@@ -96,7 +102,8 @@ const TableLayout& detection_layout() {
        column<&Detection::coherent_power>("coherent_power"),
        column<&Detection::width_hz>("width_hz"),
        column<&Detection::lines>("lines"),
-       column<&Detection::spacing_hz>("spacing_hz")}};
+       column<&Detection::spacing_hz>("spacing_hz"),
+       named_column<&Detection::origin, Origin::unstated>("origin", 12)}};
   return layout;
 }
 
@@ -110,13 +117,13 @@ std::int64_t whole_number(double value, std::size_t bytes) {
   return whole;
 }
 
-std::size_t packed_bytes(const std::vector<Column>& columns) {
+std::size_t packed_bytes(std::span<const Column> columns) {
   std::size_t bytes = 0;
   for (const Column& each : columns) bytes += each.bytes;
   return bytes;
 }
 
-void pack_row(const std::vector<Column>& columns, const Detection& row, char* packed) {
+void pack_row(std::span<const Column> columns, const Detection& row, char* packed) {
   for (const Column& each : columns) {
     switch (each.type) {
       case Column::Type::int32:
@@ -136,7 +143,7 @@ void pack_row(const std::vector<Column>& columns, const Detection& row, char* pa
   }
 }
 
-void unpack_row(const std::vector<Column>& columns, const char* packed, Detection& row) {
+void unpack_row(std::span<const Column> columns, const char* packed, Detection& row) {
   for (const Column& each : columns) {
     switch (each.type) {
       case Column::Type::int32:

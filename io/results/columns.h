@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <string>
 #include <string_view>
 #include <type_traits>
@@ -9,6 +10,7 @@
 
 #include "io/detection.h"
 
+// The one list of a row's columns, which every format, the journal and Python go by.
 namespace multibeam::io {
 
 // How one field of a row is stored. A row is a Detection, or a struct that derives from it.
@@ -27,12 +29,12 @@ struct Column {
   bool required = false;  // a file may leave out the others
 };
 
-// Every format, and the Python module, goes by a layout.
 struct TableLayout {
   std::string_view name;  // "detections" or "candidates"
   std::vector<Column> columns;
 };
 
+// New columns go at the end: a journal names its columns by their number.
 const TableLayout& detection_layout();
 
 // Throws InputError unless `value` is a whole number that fits in `bytes`.
@@ -64,8 +66,8 @@ Column number_column(std::string_view name, bool required = false) {
 }
 
 // Rows as bytes: the cells side by side, with no padding. HDF5 and NumPy both take this form.
-std::size_t packed_bytes(const std::vector<Column>& columns);
-void pack_row(const std::vector<Column>& columns, const Detection& row, char* packed);
-void unpack_row(const std::vector<Column>& columns, const char* packed, Detection& row);
+std::size_t packed_bytes(std::span<const Column> columns);
+void pack_row(std::span<const Column> columns, const Detection& row, char* packed);
+void unpack_row(std::span<const Column> columns, const char* packed, Detection& row);
 
 }  // namespace multibeam::io

@@ -8,7 +8,6 @@
 
 #include "io/error.h"
 #include "io/input_file.h"
-#include "io/protected_files.h"
 #include "io/results/candidates.h"
 #include "io/results/fingerprint.h"
 #include "io/results/results.h"
@@ -269,15 +268,6 @@ std::vector<Part> open_parts(std::span<const std::filesystem::path> paths, bool 
   return parts;
 }
 
-void convert_candidates(const std::filesystem::path& input, const std::filesystem::path& output,
-                        bool overwrite) {
-  const std::unique_ptr<TableReader> reader = open_table(input, candidate_layout());
-  const TableFacts& facts = reader->facts();
-  const auto writer = create_table(output, candidate_layout(), facts.record, overwrite);
-  for (Candidate row; reader->read(row); row = {}) writer->add(row);
-  writer->finish(facts.record, facts.best);
-}
-
 }  // namespace
 
 std::unique_ptr<TableReader> open_results(const std::vector<std::filesystem::path>& paths,
@@ -301,21 +291,6 @@ std::unique_ptr<TableReader> open_results(const std::vector<std::filesystem::pat
     for (Part& part : share.get()) add_part(runs, filed, std::move(part));
   }
   return std::make_unique<CombinedReader>(runs, warnings, recording_folders);
-}
-
-std::vector<std::string> convert_results(const std::vector<std::filesystem::path>& inputs,
-                                         const std::filesystem::path& output, bool overwrite) {
-  const ProtectedFiles read{inputs};
-  std::vector<std::string> warnings;
-  if (inputs.size() == 1 && holds_candidates(inputs.front())) {
-    convert_candidates(inputs.front(), output, overwrite);
-    return warnings;
-  }
-  const std::unique_ptr<TableReader> reader = open_results(inputs, warnings);
-  const std::unique_ptr<ResultWriter> writer = create_result(output, reader->record(), overwrite);
-  for (Detection row; reader->read(row); row = {}) writer->add({&row, 1});
-  writer->finish(reader->record(), reader->best());
-  return warnings;
 }
 
 }  // namespace multibeam::io

@@ -43,7 +43,7 @@ std::vector<std::uint8_t> decode_profile(const Json& points) {
 }
 
 Detection decode_row(const Json& object) {
-  Detection row;
+  Detection row{.origin = Origin::unstated};
   for (const Column& column : detection_layout().columns) {
     const auto cell = object.find(std::string{column.name});
     if (cell == object.end()) continue;

@@ -125,6 +125,7 @@ class CsvTableReader final : public TableReader {
       csv_.fail(fmt::format("the row has {} cells and the header {}; the file may be cut short",
                             cells_.size(), width_));
     }
+    row.origin = Origin::unstated;  // unless the file has the column
     for (const auto& [column, place] : places_) {
       try {
         set_cell(*column, cells_[place], row);

@@ -164,6 +164,7 @@ class RowReader {
   bool read(Detection& row) {
     const char* const packed = rows_.current();
     if (packed == nullptr) return false;
+    row.origin = Origin::unstated;  // unless the file has the column
     try {
       unpack_row(columns_, packed, row);
     } catch (const InputError& error) {

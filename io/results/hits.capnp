@@ -5,11 +5,11 @@ using Cxx = import "/capnp/c++.capnp";
 $Cxx.namespace("multibeam::io::hits");
 
 struct Hit {
-  track @0 :Track;
+  signal @0 :Signal;
   scan @1 :Scan;
 }
 
-struct Track {
+struct Signal {
   frequencyMhz @0 :Float64;
   fineChannel @1 :Int32;
   driftSteps @2 :Int32;

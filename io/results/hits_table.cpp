@@ -16,6 +16,7 @@ inline bool operator==(const char* one, const StringPtr& other) { return other =
 #include <cmath>
 
 #include "hits.capnp.h"
+#include "io/kind_table.h"
 #include "io/output_file.h"
 #include "io/results/candidates.h"
 #include "io/results/formats.h"
@@ -38,7 +39,7 @@ class HitsWriter final : public TableWriter {
         of_candidates_{&layout == &candidate_layout()} {}
 
   void add(const Detection& row) override {
-    if (row.kind == Kind::autocorr) return;  // it has no frequency
+    if (!traits_of(row.kind).has_frequency) return;
     static const InputRecord unknown;
     capnp::MallocMessageBuilder message;
     describe(row, row.input < std::ssize(inputs_) ? inputs_[row.input] : unknown,
@@ -62,17 +63,17 @@ class HitsWriter final : public TableWriter {
     const double padded_s = (std::bit_ceil(static_cast<unsigned>(rows)) - 1) * row_s;
     const double ratio = of_candidates_ ? static_cast<const Candidate&>(row).coherent_ratio : 0;
 
-    hits::Track::Builder track = hit.initTrack();
-    track.setFrequencyMhz(first_hz / 1e6);
-    track.setFineChannel(nearest_int32(place.fine));
-    track.setDriftSteps(nearest_int32(row.drift_hz_s * padded_s / step_hz));
-    track.setDriftHzS(row.drift_hz_s);
-    track.setSnr(static_cast<float>(snr_of(row, input)));
-    track.setCoarseChannel(nearest_int32(place.coarse));
-    track.setBeam(row.beam);
-    track.setRows(rows);
-    track.setPower(static_cast<float>(row.power - 1));
-    track.setIncoherentPower(static_cast<float>(ratio > 0 ? (row.power - 1) / ratio : 0));
+    hits::Signal::Builder signal = hit.initSignal();
+    signal.setFrequencyMhz(first_hz / 1e6);
+    signal.setFineChannel(nearest_int32(place.fine));
+    signal.setDriftSteps(nearest_int32(row.drift_hz_s * padded_s / step_hz));
+    signal.setDriftHzS(row.drift_hz_s);
+    signal.setSnr(static_cast<float>(snr_of(row, input)));
+    signal.setCoarseChannel(nearest_int32(place.coarse));
+    signal.setBeam(row.beam);
+    signal.setRows(rows);
+    signal.setPower(static_cast<float>(row.power - 1));
+    signal.setIncoherentPower(static_cast<float>(ratio > 0 ? (row.power - 1) / ratio : 0));
 
     hits::Scan::Builder scan = hit.initScan();
     const bool named = info.antennas > 0 && row.beam < std::ssize(info.beams);
@@ -86,8 +87,8 @@ class HitsWriter final : public TableWriter {
     scan.setTelescopeId(sigproc_id_of(info.site).value_or(-1));
     scan.setRows(rows);
     scan.initPixels(0);
-    scan.setCoarseChannel(track.getCoarseChannel());
-    scan.setFirstFineChannel(track.getFineChannel());
+    scan.setCoarseChannel(signal.getCoarseChannel());
+    scan.setFirstFineChannel(signal.getFineChannel());
     scan.setBeam(row.beam);
   }
 

@@ -14,20 +14,11 @@
 // Files of detections: .h5, .csv (with .csv.json beside it), .sah, and turboSETI's .dat.
 namespace multibeam::io {
 
-// Memory does not grow with the number of rows. The file appears, whole, in finish(); a writer that
-// is dropped before then leaves nothing behind and an older file untouched.
-class ResultWriter {
- public:
-  virtual ~ResultWriter() = default;
-  virtual void add(std::span<const Detection> rows) = 0;
-  virtual void finish(const RunRecord& record, const BestSignals& best) = 0;
-};
+using ResultWriter = TableWriter;
 
-// Chooses the format by extension. `record` need only have its inputs' `info`: .sah and .dat start
-// with facts about them. Throws InputError if the format does not suit the inputs, or the file
-// cannot be written, or it exists and `overwrite` is not set.
-std::unique_ptr<ResultWriter> create_result(const std::filesystem::path& path,
-                                            const RunRecord& record, bool overwrite);
+// create_table() for detections.
+std::unique_ptr<TableWriter> create_result(const std::filesystem::path& path,
+                                           const RunRecord& record, bool overwrite);
 
 // Whether the file holds detections or candidates, as opposed to a recording or anything else.
 bool is_result(const std::filesystem::path& path);
@@ -39,8 +30,11 @@ struct Result {
   BestSignals best;
 };
 
-Result read_result(TableReader& reader);
-Result read_result(const std::filesystem::path& path);
+// Gives a row what its file lacks. src/upgrade has the one for files of earlier releases.
+using Completion = void (*)(Detection& row, const RunRecord& record);
+
+Result read_result(TableReader& reader, Completion complete = nullptr);
+Result read_result(const std::filesystem::path& path, Completion complete = nullptr);
 void write_result(const std::filesystem::path& path, const Result& result, bool overwrite);
 
 // Several files as one result. The shards of a run become that run again, and other runs add their
@@ -52,6 +46,7 @@ std::unique_ptr<TableReader> open_results(const std::vector<std::filesystem::pat
 
 // Detections, or one file of candidates, to the format of `output`. Returns the warnings.
 std::vector<std::string> convert_results(const std::vector<std::filesystem::path>& inputs,
-                                         const std::filesystem::path& output, bool overwrite);
+                                         const std::filesystem::path& output, bool overwrite,
+                                         Completion complete = nullptr);
 
 }  // namespace multibeam::io

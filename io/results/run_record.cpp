@@ -171,6 +171,7 @@ void fields(Either<RunRecord> auto& record, const auto& field) {
   field("shard", record.shard);
   field("overflowed", record.overflowed);
   field("notes", record.notes);
+  field("masks", record.masks);
   field("inputs", record.inputs);
 }
 
@@ -361,16 +362,16 @@ std::string to_json_text(const RunRecord& record) {
 std::string departures_text(const Settings& settings) { return departures(settings); }
 std::string departures_text(const InputRecord& input) { return departures(input); }
 
-RunRecord run_record_from_json(const std::string& text, const std::string& origin) {
-  require_json_limits(text, origin);
+RunRecord run_record_from_json(const std::string& text, const std::string& file) {
+  require_json_limits(text, file);
   try {
-    return run_record_from(Json::parse(text), origin);
+    return run_record_from(Json::parse(text), file);
   } catch (const Json::exception& error) {
-    refuse_damaged_result(origin, error.what());
+    refuse_damaged_result(file, error.what());
   }
 }
 
-RunRecord run_record_from(const Json& json, const std::string& origin) {
+RunRecord run_record_from(const Json& json, const std::string& file) {
   try {
     RunRecord record;
     Decoder::decode(json, record);
@@ -378,9 +379,9 @@ RunRecord run_record_from(const Json& json, const std::string& origin) {
         record, [](const Workload& first, Workload& repeat) { repeat.lengths = first.lengths; });
     return record;
   } catch (const Json::exception& error) {
-    refuse_damaged_result(origin, error.what());
+    refuse_damaged_result(file, error.what());
   } catch (const InputError& error) {
-    refuse_damaged_result(origin, error.what());
+    refuse_damaged_result(file, error.what());
   }
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
 #include <nlohmann/json_fwd.hpp>
 #include <optional>
 #include <string>
@@ -10,6 +11,7 @@
 #include "io/settings/settings.h"
 #include "io/spectra/filterbank.h"
 
+// The record of a run, which every result carries: its inputs, settings and trials.
 namespace multibeam::io {
 
 inline constexpr int all_streams = -1;
@@ -39,7 +41,7 @@ bool is_part_of_band(const Region& region, const FilterbankInfo& filterbank);
 
 // Independent chances that noise had to pass one threshold.
 struct Trials {
-  Kind kind = Kind::spike;
+  Kind kind{};
   double log_chance = 0;  // of each
   double count = 0;
   bool operator==(const Trials&) const = default;
@@ -131,15 +133,16 @@ struct RunRecord {
   std::vector<InputRecord> inputs;
   std::vector<std::string> notes;
   Shard shard;
-  bool overflowed = false;  // a work unit stopped at max_signals
+  bool overflowed = false;                   // a work unit stopped at max_signals
+  std::vector<std::filesystem::path> masks;  // that sift used, as absolute paths
 };
 
 std::string to_json_text(const RunRecord& record);
 // Only what differs from the defaults, so that a later release with more keys gives the same text.
 std::string departures_text(const Settings& settings);
 std::string departures_text(const InputRecord& input);
-// `origin` names the text's file in errors.
-RunRecord run_record_from_json(const std::string& text, const std::string& origin);
-RunRecord run_record_from(const nlohmann::ordered_json& json, const std::string& origin);
+// `file` is named in errors.
+RunRecord run_record_from_json(const std::string& text, const std::string& file);
+RunRecord run_record_from(const nlohmann::ordered_json& json, const std::string& file);
 
 }  // namespace multibeam::io

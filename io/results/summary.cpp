@@ -73,6 +73,7 @@ std::string describe_result(const std::filesystem::path& path) {
   }
   if (record.overflowed) text += line("overflowed", "the search stopped at max_signals");
   for (const std::string& note : record.notes) text += line("note", note);
+  for (const std::filesystem::path& mask : record.masks) text += line("mask", mask.string());
   for (const InputRecord& input : record.inputs) text += describe_input(input);
   return text;
 }

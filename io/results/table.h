@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -17,10 +18,15 @@ namespace multibeam::io {
 // Of .h5 and .csv.json. It rises when an older program would misread a newer file.
 inline constexpr int result_format_version = 1;
 
+// Memory does not grow with the number of rows. The file appears, whole, in finish(); a writer that
+// is dropped before then leaves nothing behind and an older file untouched.
 class TableWriter {
  public:
   virtual ~TableWriter() = default;
   virtual void add(const Detection& row) = 0;
+  void add(std::span<const Detection> rows) {
+    for (const Detection& row : rows) add(row);
+  }
   virtual void finish(const RunRecord& record, const BestSignals& best) = 0;
 };
 
@@ -43,7 +49,9 @@ class TableReader {
   virtual bool read(Detection& row) = 0;
 };
 
-// As create_result(). The layout must outlive the writer.
+// Chooses the format by extension. `record` need only have its inputs' `info`: .sah and .dat start
+// with facts about them. The layout must outlive the writer. Throws InputError if the format does
+// not suit the inputs, or the file cannot be written, or it exists and `overwrite` is not set.
 std::unique_ptr<TableWriter> create_table(const std::filesystem::path& path,
                                           const TableLayout& layout, const RunRecord& record,
                                           bool overwrite);

@@ -122,7 +122,7 @@ void Collector::add(kernels::HitBatch& batch) {
 }
 
 void Collector::add_sorted(kernels::HitBatch& batch) {
-  constexpr std::size_t most_at_a_time = 1 << 16;
+  constexpr std::size_t most_at_a_time = 1 << 12;
   std::vector<io::Detection> found;
   for (const Hit& hit : batch.hits) {
     if (outcome_.overflowed) break;
@@ -152,6 +152,7 @@ void Collector::add_followed(std::vector<kernels::Followed> followed) {
   const double frame_s = rule.shape.hop / plan_.shape.sample_rate_hz;
   const double channel_hz = 0.5 / frame_s;
   const double block_s = plan_.duration_s();
+  const float threshold = plan_.lengths.back().carriers.value().threshold;
   const bool fits_curvature = std::ranges::any_of(
       rule.stages.back().offsets, [](const kernels::Course& each) { return each.curvature != 0; });
   std::vector<io::Detection> found;
@@ -169,6 +170,7 @@ void Collector::add_followed(std::vector<kernels::Followed> followed) {
                       .mean_power = 1,
                       .score = first_power,
                       .coherent_power = double{sum} / plan_.shape.polarizations});
+    if (first_power <= threshold) row.origin = io::Origin::follow_up;
     row.start_frequency_hz = row.frequency_hz - row.drift_hz_s * row.time_s;
     if (fits_curvature) row.curvature_hz_s2 = course.curvature * channel_hz / (frame_s * frame_s);
   }

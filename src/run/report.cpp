@@ -1,89 +1,85 @@
 #include "src/run/report.h"
 
-#include <array>
 #include <cereal/archives/binary.hpp>
-#include <cereal/types/array.hpp>
-#include <cereal/types/common.hpp>
 #include <sstream>
 
 #include "io/error.h"
+#include "io/results/columns.h"
+#include "src/upgrade/journal_report.h"
 
-// The fields and their padding are those of version 2 of the journal.
+// A report is its head, how many columns its rows have, the rows as io::pack_row() gives them, and
+// the omissions. A journal that was resumed also holds the reports of the release that began it.
 namespace multibeam::run {
 namespace {
 
-template <std::size_t bytes>
-using Padding = std::array<char, bytes>;
+// Added to the number of columns. Earlier reports have their number of rows in that place.
+constexpr std::uint64_t by_columns = std::uint64_t{1} << 63;
+
+void transfer_flag(auto& archive, bool& flag) {
+  std::uint8_t byte = flag ? 1 : 0;
+  archive(byte);
+  flag = byte != 0;
+}
 
 void transfer(auto& archive, Report::Head& head) {
   archive(head.task, head.part);
   for (bool* flag : {&head.last, &head.overflowed, &head.damaged, &head.empty}) {
-    std::uint8_t byte = *flag;
-    archive(byte);
-    *flag = byte != 0;
+    transfer_flag(archive, *flag);
   }
 }
 
-// No list is longer than the record that holds it, which keeps a bad size from costing memory.
-void transfer_list(auto& archive, auto& items, std::size_t most, const auto& transfer_item) {
-  std::uint64_t size = items.size();
-  archive(size);
-  if (size > most) throw cereal::Exception{"a list is too long"};
-  items.resize(size);
-  for (auto& item : items) transfer_item(item);
-}
-
-void transfer(auto& archive, Report& report, std::size_t most) {
-  const auto plain = [&](auto& value) { archive(value); };
-  transfer(archive, report.head);
+// No list is longer than the report that holds it, which keeps a bad size from costing memory.
+template <class Archive>
+void transfer(Archive& archive, Report& report, std::span<const io::Column> columns,
+              std::size_t most) {
+  const auto sized = [&](auto& list) -> auto& {
+    std::uint64_t size = list.size();
+    archive(size);
+    if (size > most) throw cereal::Exception{"a list is too long"};
+    list.resize(size);
+    return list;
+  };
+  std::string packed(io::packed_bytes(columns), 0);
   for (auto* rows : {&report.rows, &report.best}) {
-    transfer_list(archive, *rows, most, [&](io::Detection& row) {
-      archive(row.kind, Padding<3>{}, row.input, row.beam, row.polarization, row.channel,
-              Padding<4>{}, row.time_s, row.mjd, row.frequency_hz, row.start_frequency_hz,
-              row.drift_hz_s, row.fft_length, row.bandwidth_hz, row.power, row.merged,
-              row.duration_s, row.ra_deg, row.dec_deg, row.period_s, row.delay_s, row.mean_power,
-              row.snr, row.thresh, row.sigma, row.chisqr, row.null_chisqr, row.max_power, row.score,
-              row.steadiness, row.profile_bins, Padding<4>{});
-      transfer_list(archive, row.profile, most, plain);
-    });
+    for (io::Detection& row : sized(*rows)) {
+      if constexpr (Archive::is_saving::value) io::pack_row(columns, row, packed.data());
+      archive(cereal::binary_data(packed.data(), packed.size()));
+      if constexpr (Archive::is_loading::value) io::unpack_row(columns, packed.data(), row);
+      for (std::uint8_t& point : sized(row.profile)) archive(point);
+    }
   }
-  transfer_list(archive, report.omissions, most, [&](io::Omission& omission) {
+  for (io::Omission& omission : sized(report.omissions)) {
     io::Region& region = omission.region;
-    std::uint8_t damaged = omission.damaged;
-    archive(region.beam, region.polarization, region.channel, Padding<4>{}, region.start_s,
-            region.end_s, region.low_hz, region.high_hz, damaged);
-    omission.damaged = damaged != 0;
-    transfer_list(archive, omission.reason, most, plain);
-  });
-}
-
-// Each later version adds its columns to the end of a report, so an earlier one just stops sooner.
-void transfer_version3(auto& archive, Report& report) {
-  for (io::Detection& row : report.rows) archive(row.curvature_hz_s2, row.coherent_power);
-}
-
-void transfer_version4(auto& archive, Report& report) {
-  for (auto* rows : {&report.rows, &report.best}) {
-    for (io::Detection& row : *rows) archive(row.width_hz, row.lines, row.spacing_hz);
+    archive(region.beam, region.polarization, region.channel, region.start_s, region.end_s,
+            region.low_hz, region.high_hz, omission.share);
+    transfer_flag(archive, omission.damaged);
+    for (char& letter : sized(omission.reason)) archive(letter);
   }
-  for (io::Omission& omission : report.omissions) archive(omission.share);
 }
 
-template <class Value>
-Value decode(const std::string& bytes, const auto&... more) {
+Report decode(const std::string& bytes, bool head_only) try {
   std::istringstream stream{bytes};
   cereal::BinaryInputArchive archive{stream};
-  Value value;
-  try {
-    transfer(archive, value, more...);
-    if constexpr (std::is_same_v<Value, Report>) {
-      if (stream.peek() != EOF) transfer_version3(archive, value);
-      if (stream.peek() != EOF) transfer_version4(archive, value);
-    }
-  } catch (const cereal::Exception&) {
-    throw io::MachineError{"a task's report is cut short"};
+  Report report;
+  transfer(archive, report.head);
+  if (head_only) return report;
+  const std::streampos body = stream.tellg();
+  const std::span all{io::detection_layout().columns};
+  std::uint64_t columns = 0;
+  archive(columns);
+  if (columns < by_columns) {
+    upgrade::read_journal_report(stream.seekg(body), bytes.size(), report.rows, report.best,
+                                 report.omissions);
+  } else if (columns - by_columns <= all.size()) {
+    transfer(archive, report, all.first(columns - by_columns), bytes.size());
+  } else {
+    throw io::MachineError{"a task's report is from a later release; use that one"};
   }
-  return value;
+  return report;
+} catch (const cereal::Exception&) {
+  throw io::MachineError{"a task's report is cut short"};
+} catch (const io::InputError& error) {
+  throw io::MachineError{std::string{"a task's report is damaged: "} + error.what()};
 }
 
 }  // namespace
@@ -91,16 +87,17 @@ Value decode(const std::string& bytes, const auto&... more) {
 std::string encode(Report report) {
   std::ostringstream stream;
   cereal::BinaryOutputArchive archive{stream};
-  transfer(archive, report, SIZE_MAX);
-  transfer_version3(archive, report);
-  transfer_version4(archive, report);
+  const std::vector<io::Column>& columns = io::detection_layout().columns;
+  transfer(archive, report.head);
+  archive(by_columns + columns.size());
+  transfer(archive, report, columns, SIZE_MAX);
   return std::move(stream).str();
 }
 
-Report decode_report(const std::string& bytes) { return decode<Report>(bytes, bytes.size()); }
+Report decode_report(const std::string& bytes) { return decode(bytes, false); }
 
 Report::Head decode_head(std::string_view bytes) {
-  return decode<Report::Head>(std::string{bytes.substr(0, sizeof(Report::Head))});
+  return decode(std::string{bytes.substr(0, sizeof(Report::Head))}, true).head;
 }
 
 }  // namespace multibeam::run

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "io/kind_table.h"
 #include "src/cutout/zoom.h"
 
 namespace multibeam::sift {
@@ -27,7 +28,7 @@ io::Flags band_flags(const io::Detection& row, std::optional<double> tuning_hz,
   // In a shorter FFT, the bin at 0 Hz holds too much of the band to mean anything.
   constexpr std::int64_t shortest_dc_length = 512;
   io::Flags flags;
-  if (row.kind == io::Kind::autocorr) return flags;
+  if (!io::traits_of(row.kind).has_frequency) return flags;
 
   const double resolution_hz_s = row.bandwidth_hz / row.duration_s;
   const double drift_hz_s = std::abs(row.drift_hz_s);
@@ -35,7 +36,7 @@ io::Flags band_flags(const io::Detection& row, std::optional<double> tuning_hz,
       drift_hz_s <= std::min(2.1 * resolution_hz_s, coarsest_drift_hz_s)) {
     flags.insert(io::Flag::zero_drift);
   }
-  const bool narrow = row.kind == io::Kind::carrier || row.fft_length >= shortest_dc_length;
+  const bool narrow = io::is_summed_tone(row.kind) || row.fft_length >= shortest_dc_length;
   if (tuning_hz && narrow && drift_hz_s <= 3 * resolution_hz_s &&
       std::abs(row.frequency_hz - *tuning_hz) <= 1.01 * row.bandwidth_hz) {
     flags.insert(io::Flag::dc);

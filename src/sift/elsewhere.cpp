@@ -11,7 +11,7 @@ namespace {
 double time_window_s(const Trace& a, const Trace& b) {
   const double apart_s = std::abs(a.time_s - b.time_s);
   // A Gaussian's time is that of the crossing. Any other row may have come at any moment.
-  return a.kind == io::Kind::gaussian ? apart_s : apart_s + (a.duration_s + b.duration_s) / 2;
+  return a.extent() == io::Extent::crossing ? apart_s : apart_s + (a.duration_s + b.duration_s) / 2;
 }
 
 Elsewhere in_other_beams(const Groups& groups, std::uint32_t root, const Pointings& pointings) {
@@ -51,7 +51,7 @@ bool is_off_source(const Trace& row, bool moves_on, const Groups& off, std::size
   });
   if (found || moves_on) return found;
   off.rows().search(tracks::corridor_in_place(row, HUGE_VAL), leaves, [&](std::uint32_t other) {
-    found = found || (!off.moves_on(other) && tracks::hovers(row, off.rows()[other]));
+    found = found || (!off.moves_on(other) && tracks::stays_at(row, off.rows()[other]));
   });
   return found;
 }
@@ -59,10 +59,10 @@ bool is_off_source(const Trace& row, bool moves_on, const Groups& off, std::size
 }  // namespace
 
 std::vector<Elsewhere> look_elsewhere(const Groups& on, const Groups& off,
-                                      const Pointings& pointings, const Workers& workers) {
+                                      const Pointings& pointings, const Poll& poll) {
   const Index& rows = on.rows();
   std::vector<Elsewhere> seen(rows.size());
-  workers.for_each(rows.size(), 1024, [&](std::size_t root) {
+  tracks::for_each(rows.size(), 1024, poll, [&](std::size_t root) {
     if (!on.speaks_for_group(root)) return;
     if (pointings.size() > 1) seen[root] = in_other_beams(on, root, pointings);
     Trace row = rows[root];

@@ -17,7 +17,7 @@ struct Elsewhere {
 
 // By row. It means something only at a group's head.
 std::vector<Elsewhere> look_elsewhere(const Groups& on, const Groups& off,
-                                      const Pointings& pointings, const Workers& workers);
+                                      const Pointings& pointings, const Poll& poll);
 
 // Whether a stronger line of another group lies opposite the head, about `center_hz`.
 bool is_mirror_image(const Groups& groups, std::uint32_t head, double center_hz);

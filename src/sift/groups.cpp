@@ -1,5 +1,7 @@
 #include "src/sift/groups.h"
 
+#include <tbb/parallel_sort.h>
+
 #include <algorithm>
 #include <map>
 #include <tuple>
@@ -10,8 +12,8 @@
 namespace multibeam::sift {
 namespace {
 
+using tracks::Cause;
 using tracks::none;
-using tracks::Origin;
 
 // With ties broken by content, so that the order of reading does not matter.
 template <class Merit>
@@ -24,9 +26,9 @@ auto by_falling(Merit merit) {
 }
 
 // By Trace::row. Each stretch of one pointing's rows that overlap in time is cleaned alone.
-std::vector<Origin> origins_of(std::span<Trace> rows, const Workers& workers) {
+std::vector<Cause> causes_of(std::span<Trace> rows, const Poll& poll) {
   const auto place = [](const Trace& row) { return std::pair{row.pointing, row.is_echo()}; };
-  workers.sort(rows, [&](const Trace& a, const Trace& b) {
+  tbb::parallel_sort(rows, [&](const Trace& a, const Trace& b) {
     return std::pair{place(a), a.start_s()} < std::pair{place(b), b.start_s()};
   });
   std::vector<std::span<Trace>> stretches;
@@ -39,50 +41,50 @@ std::vector<Origin> origins_of(std::span<Trace> rows, const Workers& workers) {
     }
     stretches.emplace_back(first, end);
   }
-  std::vector<Origin> origins(rows.size());
-  workers.for_each(stretches.size(), 1, [&](std::size_t index) {
+  std::vector<Cause> causes(rows.size());
+  tracks::for_each(stretches.size(), 1, poll, [&](std::size_t index) {
     const std::span<Trace> stretch = stretches[index];
     std::ranges::sort(stretch,
                       by_falling([](const Trace& row) { return row.sigmas_of(row.own_excess()); }));
     auto row = stretch.begin();
-    for (const Origin& each : tracks::clean({stretch.begin(), stretch.end()}, rows.size())) {
-      origins[row++->row] = {stretch[each.signal].row, each.residual};
+    for (const Cause& each : tracks::clean({stretch.begin(), stretch.end()}, rows.size())) {
+      causes[row++->row] = {stretch[each.signal].row, each.residual};
     }
   });
-  return origins;
+  return causes;
 }
 
 double pause_s(double duration_s) {
   return std::max(tracks::longest_gap_durations * duration_s, tracks::longest_pause_s);
 }
 
-Index by_significance(std::vector<Trace> rows, const Workers& workers) {
-  workers.sort(std::span{rows}, by_falling([](const Trace& row) { return row.significance; }));
-  return Index{std::move(rows), workers};
+Index by_significance(std::vector<Trace> rows, const Poll& poll) {
+  tbb::parallel_sort(rows, by_falling([](const Trace& row) { return row.significance; }));
+  return Index{std::move(rows), poll};
 }
 
 }  // namespace
 
-Groups::Groups(std::vector<Trace> rows, const Pointings& pointings, const Workers& workers)
-    : origins_{origins_of(rows, workers)},
-      rows_{by_significance(std::move(rows), workers)},
+Groups::Groups(std::vector<Trace> rows, const Pointings& pointings, const Poll& poll)
+    : causes_{causes_of(rows, poll)},
+      rows_{by_significance(std::move(rows), poll)},
       head_(rows_.size()),
       moves_on_(rows_.size()) {
   std::vector<std::uint32_t> position_of(rows_.size());
-  workers.for_each(rows_.size(), 1024,
+  tracks::for_each(rows_.size(), 1024, poll,
                    [&](std::uint32_t row) { position_of[rows_[row].row] = row; });
-  const std::vector<Origin> as_read = origins_;
-  workers.for_each(rows_.size(), 1024, [&](std::uint32_t row) {
-    const Origin& origin = as_read[rows_[row].row];
-    head_[row] = position_of[origin.signal];
-    origins_[row] = {head_[row], origin.residual};
+  const std::vector<Cause> as_read = causes_;
+  tracks::for_each(rows_.size(), 1024, poll, [&](std::uint32_t row) {
+    const Cause& cause = as_read[rows_[row].row];
+    head_[row] = position_of[cause.signal];
+    causes_[row] = {head_[row], cause.residual};
   });
   for (std::uint32_t row = 0; row < rows_.size(); ++row) {
     if (is_root(row)) ++roots_;
-    if (origins_[row].residual > 0) rows_.show(row);
+    if (causes_[row].residual > 0) rows_.show(row);
   }
   join_combs();
-  link(pointings, workers);
+  link(pointings, poll);
   for (std::uint32_t row = 0; row < rows_.size(); ++row) head_[row] = find(row);
 }
 
@@ -124,11 +126,11 @@ void Groups::join_combs() {
 }
 
 // A line that wanders and is too faint for spikes shows as a tangle of straight tracks.
-void Groups::join_tangles(std::span<const Sequels> straight) {
+void Groups::join_tangles(std::span<const NextDetections> straight) {
   const auto may_be_tangent = [&](std::uint32_t root) {
     const Trace& row = rows_[root];
     return is_root(root) && row.is_carrier() && !row.removed && row.is_significant() &&
-           straight[root] == Sequels{none, none} && tracks::can_hover(row);
+           straight[root] == NextDetections{none, none} && tracks::may_be_stationary(row);
   };
   for (std::uint32_t root = 0; root < rows_.size(); ++root) {
     if (!may_be_tangent(root)) continue;
@@ -146,12 +148,12 @@ void Groups::join_tangles(std::span<const Sequels> straight) {
   }
 }
 
-// Fills the sides that have no sequel yet with the best, so that neighbouring tones stay apart.
+// Each side with no next detection yet takes the best, so that neighbouring tones stay apart.
 template <class Mismatch>
-void Groups::seek_sequels(std::uint32_t root, const tracks::Corridor& corridor,
-                          const Mismatch& mismatch, Sequels& sequels) const {
+void Groups::seek_next(std::uint32_t root, const tracks::Corridor& corridor,
+                       const Mismatch& mismatch, NextDetections& next) const {
   const Trace& row = rows_[root];
-  std::array least{sequels[0] == none ? HUGE_VAL : -1, sequels[1] == none ? HUGE_VAL : -1};
+  std::array least{next[0] == none ? HUGE_VAL : -1, next[1] == none ? HUGE_VAL : -1};
   rows_.search(corridor, effort(row), [&](std::uint32_t position) {
     const Trace& other = rows_[position];
     const double apart_s = std::abs(other.time_s - row.time_s);
@@ -159,9 +161,9 @@ void Groups::seek_sequels(std::uint32_t root, const tracks::Corridor& corridor,
     // What lies within the other's time has been judged already.
     if (apart_s <= (longer_s - shorter_s) / 2 + shorter_s / tracks::steadiness_parts) return;
     // A tone that claimed a far brighter row was only passing.
-    const Origin& origin = origins_[position];
-    if (!is_root(position) && rows_[origin.signal].is_steady() &&
-        2 * origin.residual > other.excess) {
+    const Cause& cause = causes_[position];
+    if (!is_root(position) && rows_[cause.signal].is_steady() &&
+        2 * cause.residual > other.excess) {
       return;
     }
     const double gap_s = std::max(apart_s - (shorter_s + longer_s) / 2, 0.0);
@@ -169,21 +171,21 @@ void Groups::seek_sequels(std::uint32_t root, const tracks::Corridor& corridor,
     const std::size_t side = other.time_s > row.time_s ? 1 : 0;
     if (miss && *miss + gap_s / shorter_s < least[side]) {
       least[side] = *miss + gap_s / shorter_s;
-      sequels[side] = position;
+      next[side] = position;
     }
   });
 }
 
-void Groups::link(const Pointings& pointings, const Workers& workers) {
+void Groups::link(const Pointings& pointings, const Poll& poll) {
   using tracks::longest_gap_durations;
-  std::vector<Sequels> sequels(rows_.size(), {none, none});
+  std::vector<NextDetections> next(rows_.size(), {none, none});
   const auto for_roots = [&](const auto& seek) {
-    workers.for_each(rows_.size(), 1024, [&](std::size_t root) {
+    tracks::for_each(rows_.size(), 1024, poll, [&](std::size_t root) {
       if (is_root(root)) seek(root, rows_[root]);
     });
     for (std::uint32_t root = 0; root < rows_.size(); ++root) {
-      for (const std::uint32_t sequel : sequels[root]) {
-        if (sequel != none) unite(root, sequel);
+      for (const std::uint32_t other : next[root]) {
+        if (other != none) unite(root, other);
       }
     }
   };
@@ -193,15 +195,15 @@ void Groups::link(const Pointings& pointings, const Workers& workers) {
                           pointings.same_target(row.pointing, rows_[other].pointing);
       return may_be ? tracks::follows(row, rows_[other]) : std::nullopt;
     };
-    seek_sequels(root, tracks::corridor_ahead(row, longest_gap_durations * row.duration_s),
-                 mismatch, sequels[root]);
+    seek_next(root, tracks::corridor_ahead(row, longest_gap_durations * row.duration_s), mismatch,
+              next[root]);
   });
   for (std::uint32_t root = 0; root < rows_.size(); ++root) {
     if (is_root(root) && tracks::has_moved_on(rows_[find(root)], rows_[root]))
       moves_on_[find(root)] = true;
   }
-  // Then more loosely, where neither has a straight sequel on the side that faces the other.
-  const std::vector<Sequels> straight = sequels;
+  // Then more loosely, where neither goes straight on at the side that faces the other.
+  const std::vector<NextDetections> straight = next;
   join_tangles(straight);
   for_roots([&](std::uint32_t root, const Trace& row) {
     if (!row.is_significant() || is_in_depths(row)) return;
@@ -216,12 +218,12 @@ void Groups::link(const Pointings& pointings, const Workers& workers) {
                                       (row.half_width_hz() + row.sweep_hz())}
                       : std::nullopt;
       };
-      seek_sequels(root, corridor, mismatch, sequels[root]);
+      seek_next(root, corridor, mismatch, next[root]);
     };
     if (row.is_carrier() || row.is_spike())
       seek(tracks::corridor_of_bends(row), tracks::bends_into);
-    if (tracks::can_hover(row))
-      seek(tracks::corridor_in_place(row, pause_s(row.duration_s)), tracks::hovers);
+    if (tracks::may_be_stationary(row))
+      seek(tracks::corridor_in_place(row, pause_s(row.duration_s)), tracks::stays_at);
   });
 }
 

@@ -7,6 +7,7 @@
 #include <numbers>
 
 #include "io/error.h"
+#include "io/kind_table.h"
 #include "src/sift/exposure.h"
 #include "src/sift/pointings.h"
 #include "src/statistics/gamma.h"
@@ -146,11 +147,18 @@ std::optional<double> limit_cn0_hz(const io::RunRecord& record, double drift_hz_
 }
 
 double cn0_hz_of(const io::Detection& row, const io::InputRecord& input) {
-  if (row.kind != io::Kind::carrier && row.kind != io::Kind::spike) return io::not_applicable;
-  if (row.is_only_coherent()) return (row.coherent_power - 1) / strongest_duration_s(row, input);
-  // A filterbank's rows hold all of a tone, and so do traced lines, which have no steadiness.
-  const bool in_one_bin = !input.filterbank && std::isfinite(row.steadiness);
-  return (row.power - 1) * row.bandwidth_hz / (in_one_bin ? share_in_a_bin : 1);
+  if (!io::traits_of(row.kind).is_tone) return io::not_applicable;
+  if (row.origin == io::Origin::follow_up) {
+    return (row.coherent_power - 1) / strongest_duration_s(row, input);
+  }
+  // A traced line holds all of its power, as if in one bin. Its bandwidth is what it wanders over.
+  if (const double rate_hz = io::searched_rate_hz(input); row.origin == io::Origin::removed_line) {
+    return (row.power - 1) *
+           (rate_hz > 0 ? rate_hz / static_cast<double>(row.fft_length) : row.bandwidth_hz);
+  }
+  // A filterbank's row is fitted to all of a line. A spike is the trial that holds most of it.
+  const bool crosses_bins = !input.filterbank && io::is_summed_tone(row.kind);
+  return (row.power - 1) * row.bandwidth_hz / (crosses_bins ? share_in_a_bin : 1);
 }
 
 double Calibration::flux_w_m2(double cn0_hz) const {

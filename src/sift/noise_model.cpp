@@ -6,12 +6,14 @@
 #include <utility>
 
 #include "io/error.h"
+#include "io/kind_table.h"
 #include "src/statistics/gamma.h"
 
 namespace multibeam::sift {
 namespace {
 
 using io::Kind;
+using io::Tail;
 using statistics::log_chance_of_echo;
 using statistics::log_chance_of_share;
 using statistics::log_chance_of_sum;
@@ -121,32 +123,30 @@ const NoiseModel::Length* NoiseModel::length_of(const io::Detection& row) const 
 }
 
 double NoiseModel::log_chance(const io::Detection& row) const {
-  const Length* length = row.kind == Kind::spike ? nullptr : length_of(row);
+  const Tail tail = io::traits_of(row.kind).tail;
+  const Length* length = tail == Tail::share_of_spectrum ? nullptr : length_of(row);
   const double spectra =
       std::max(row.duration_s * (length != nullptr ? length->bin_hz : row.bandwidth_hz), 1.0);
-  switch (row.kind) {
-    case Kind::spike:
+  const double excess = io::excess_of(row);
+  switch (tail) {
+    case Tail::share_of_spectrum:
       return std::min(log_chance_of_share(1, static_cast<double>(row.fft_length), row.power),
                       -row.power);
-    case Kind::autocorr:
+    case Tail::echo:
       return log_chance_of_echo(row.power);
-    case Kind::gaussian: {
-      const double peak = row.mean_power > 0 ? row.power / row.mean_power : row.power;
-      if (length == nullptr || !length->gaussians) {
-        return log_chance_of_sum(spectra, spectra * (1 + peak));
-      }
-      return length->gaussians->log_chance(peak);
-    }
-    case Kind::pulse: {
-      const double adds = row.snr > 0 ? std::pow(row.snr / row.power, 2) : 3;
-      const double sum = adds * (1 + row.power);
+    case Tail::bump:
+      if (length != nullptr && length->gaussians) return length->gaussians->log_chance(excess);
+      return log_chance_of_sum(spectra, spectra * (1 + excess));
+    case Tail::share_of_window: {
+      const double adds = io::pulses_in(row);
+      const double sum = adds * (1 + excess);
       return length != nullptr ? log_chance_of_share(adds, length->window_spectra, sum)
                                : log_chance_of_sum(adds, sum);
     }
-    case Kind::triplet:
+    case Tail::triplet:
       if (length == nullptr) return -row.power;
       return log_chance_of_triplet(length->window_spectra, length->triplet_threshold, row.power);
-    case Kind::carrier: {
+    case Tail::sum: {
       const bool scored =
           row.input >= 0 && row.input < std::ssize(inputs_) && inputs_[row.input].scored;
       if (scored) return row.score > 0 ? -row.score : 0;
@@ -188,7 +188,7 @@ double NoiseModel::significance(const io::Detection& row) const {
   const double adds = length->polarizations;
   const double coherent =
       significance(followed, log_chance_of_sum(adds, adds * row.coherent_power));
-  return row.is_only_coherent() ? coherent : std::max(plain, coherent);
+  return row.origin == io::Origin::follow_up ? coherent : std::max(plain, coherent);
 }
 
 }  // namespace multibeam::sift

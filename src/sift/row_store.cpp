@@ -17,9 +17,11 @@ constexpr std::size_t page_bytes = 1 << 20;
 struct Header {
   std::uint64_t floats = 0;
   std::uint64_t doubles = 0;
-  io::Kind kind = io::Kind::spike;
+  io::Kind kind{};
+  io::Origin origin{};
 };
-constexpr std::size_t header_bytes = 2 * sizeof(std::uint64_t) + sizeof(io::Kind);
+constexpr std::size_t header_bytes =
+    2 * sizeof(std::uint64_t) + sizeof(io::Kind) + sizeof(io::Origin);
 constexpr std::size_t most_row_bytes = header_bytes + 64 * sizeof(double);
 
 template <class Value>
@@ -44,7 +46,7 @@ std::uint32_t RowStore::add(const io::Detection& row) {
   }
   std::array<char, most_row_bytes> packed;
   char* end = packed.data() + header_bytes;
-  Header header{.kind = row.kind};
+  Header header{.kind = row.kind, .origin = row.origin};
   for (std::uint64_t bit = 1; const io::Column& column : io::detection_layout().columns) {
     const double value = column.number != nullptr ? column.number(row) : io::not_applicable;
     if (std::abs(value) < 1e38 && static_cast<float>(value) == value) {
@@ -71,6 +73,7 @@ void RowStore::fetch(std::uint32_t number, io::Detection& row) const {
   const auto floats = take<std::uint64_t>(place);
   const auto doubles = take<std::uint64_t>(place);
   row.kind = take<io::Kind>(place);
+  row.origin = take<io::Origin>(place);
   for (std::uint64_t bit = 1; const io::Column& column : io::detection_layout().columns) {
     if ((floats & bit) != 0) column.set_number(row, take<float>(place));
     if ((doubles & bit) != 0) column.set_number(row, take<double>(place));

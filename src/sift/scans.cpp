@@ -123,7 +123,7 @@ void for_neighbours(const std::multimap<double, Value>& sorted, double key, cons
 }  // namespace
 
 void follow_through_scans(std::span<Lead> leads, std::vector<Trace> off, const Pointings& pointings,
-                          const tracks::Workers& workers) {
+                          const tracks::Poll& poll) {
   const Index on_lines = index_of(lines_of(leads));
   const Index off_lines = index_of(std::move(off));
   std::set<std::uint32_t> lit;
@@ -132,7 +132,7 @@ void follow_through_scans(std::span<Lead> leads, std::vector<Trace> off, const P
   for (std::size_t position = 0; position < leads.size(); ++position) {
     Lead& lead = leads[position];
     if (is_dormant(lead)) continue;
-    if (workers.poll) workers.poll();
+    if (poll) poll();
     const auto continues = [&](const Trace& line) {
       return line.row > position && pointings.same_target(lead.head.pointing, line.pointing) &&
              can_absorb(lead, leads[line.row]) &&

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "src/sift/lead.h"
-#include "src/tracks/workers.h"
+#include "src/tracks/parallel.h"
 
 // What other scans and nights say about each lead. The leads come strongest first, and `off` holds
 // the lasting lines of the OFF scans.
@@ -13,7 +13,7 @@ namespace multibeam::sift {
 // Joins the leads that lie on one parabola, and flags those whose parabola meets a line in an OFF
 // scan or at another pointing.
 void follow_through_scans(std::span<Lead> leads, std::vector<Trace> off, const Pointings& pointings,
-                          const tracks::Workers& workers);
+                          const tracks::Poll& poll);
 
 // Joins the leads that have one pointing and one barycentric frequency.
 void join_nights(std::span<Lead> leads, const Pointings& pointings);

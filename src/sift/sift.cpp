@@ -11,6 +11,7 @@
 #include "io/protected_files.h"
 #include "io/results/table.h"
 #include "src/sift/cadence.h"
+#include "src/upgrade/origin.h"
 #include "src/upgrade/trials.h"
 
 namespace multibeam::sift {
@@ -143,7 +144,10 @@ Outcome sift_files(const Request& request) {
   options.mask = read_masks(request, record, outcome.warnings);
   options.recording_folders.push_back(request.detections.front().parent_path());
   outcome.limit = add_notes(record, options);
-  for (const fs::path& mask : request.masks) record.notes.push_back(io::mask_note(mask));
+  for (const fs::path& mask : request.masks) {
+    record.masks.push_back(fs::absolute(mask));
+    record.notes.push_back(io::mask_note(mask));
+  }
   io::ProtectedFiles read{request.detections};
   for (const fs::path& path : request.off) read.add(path);
   for (const fs::path& path : request.masks) read.add(path);
@@ -162,7 +166,7 @@ Outcome sift_files(const Request& request) {
     }
   };
   outcome.detections = sift_all(record, *on, off.get(), std::move(options), outcome.warnings, take);
-  writer->finish(record, on->best());
+  writer->finish(record, upgrade::with_origins(on->best(), record));
   return outcome;
 }
 

@@ -15,17 +15,18 @@
 #include "src/sift/cadence.h"
 #include "src/sift/coherence.h"
 #include "src/sift/elsewhere.h"
-#include "src/sift/kin.h"
 #include "src/sift/noise_model.h"
+#include "src/sift/related_lines.h"
 #include "src/sift/row_store.h"
 #include "src/sift/scans.h"
 #include "src/sift/second_look.h"
+#include "src/upgrade/origin.h"
 
 namespace multibeam::sift {
 namespace {
 
 using io::Flag;
-using io::Kind;
+using io::traits_of;
 
 constexpr std::size_t most_leads_of_a_sort = 8192;
 constexpr std::uint16_t no_lead = UINT16_MAX;
@@ -66,7 +67,6 @@ class Sifter::Work {
   Work(io::RunRecord record, Options options)
       : record_{std::move(record)},
         options_{std::move(options)},
-        workers_{options_.poll},
         noise_{record_},
         pointings_{record_},
         files_{record_, options_.recording_folders, "second look"} {
@@ -84,13 +84,14 @@ class Sifter::Work {
       trace.row = rows_.add(row);
       const std::optional<double> tuning = tuning_hz(record_.inputs[row.input], row);
       own_flags_.push_back(band_flags(row, tuning, options_.mask));
-      mirrors_hz_.push_back(tuning && row.kind != Kind::autocorr ? *tuning : io::not_applicable);
+      mirrors_hz_.push_back(tuning && traits_of(row.kind).has_frequency ? *tuning
+                                                                        : io::not_applicable);
       on_.push_back(trace);
     }
   }
 
   void finish(const std::function<void(std::span<const io::Candidate>)>& take) {
-    const Groups groups{drain(on_), pointings_, workers_};
+    const Groups groups{drain(on_), pointings_, options_.poll};
     const Index& traces = groups.rows();
     std::vector<Summary> summaries = summarise(groups);
     std::vector<Lead> leads = choose_leads(groups, summaries);
@@ -100,7 +101,7 @@ class Sifter::Work {
     std::vector<io::Candidate> batch;
     for (std::size_t first = 0; first < order.size(); first += at_a_time) {
       batch.assign(std::min(at_a_time, order.size() - first), {});
-      workers_.for_each(batch.size(), 1024, [&](std::size_t i) {
+      tracks::for_each(batch.size(), 1024, options_.poll, [&](std::size_t i) {
         const std::uint32_t trace = order[first + i];
         const Summary& summary = summaries[trace];
         const Lead* lead = summary.lead == no_lead ? nullptr : &leads[summary.lead];
@@ -134,7 +135,7 @@ class Sifter::Work {
   }
 
  private:
-  // With the resolution that a hand-made table may have left out.
+  // With the origin and the resolution that an earlier or hand-made table may have left out.
   [[nodiscard]] io::Detection checked(io::Detection row) const {
     const auto refuse = [&](std::string_view problem) {
       throw io::InputError{fmt::format("the {} at {} s and {} Hz {}", io::name_of(row.kind),
@@ -143,12 +144,13 @@ class Sifter::Work {
     if (row.input < 0 || row.input >= std::ssize(record_.inputs)) {
       refuse(fmt::format("is from input {}, which the record of the run lacks", row.input));
     }
+    upgrade::add_origin(row, record_);
     if (!(row.bandwidth_hz > 0)) {
       row.bandwidth_hz =
           record_.inputs[row.input].info.sample_rate_hz / static_cast<double>(row.fft_length);
     }
     if (!(row.duration_s > 0)) row.duration_s = 1 / row.bandwidth_hz;
-    const double place = row.kind == Kind::autocorr ? row.delay_s : row.frequency_hz;
+    const double place = traits_of(row.kind).has_frequency ? row.frequency_hz : row.delay_s;
     for (const double value :
          {row.time_s, place, row.drift_hz_s, row.bandwidth_hz, row.duration_s}) {
       if (!(std::abs(value) < 1e18)) refuse("lacks a time, frequency, drift or bandwidth");
@@ -160,17 +162,14 @@ class Sifter::Work {
 
   Trace trace_of(const io::Detection& row) {
     const io::InputRecord& input = record_.inputs[row.input];
-    const io::Workload* search = input.workloads.empty() ? nullptr : &input.workloads.front();
-    const bool is_carrier = row.kind == Kind::carrier && search != nullptr;
-    Trace trace = tracks::trace_of(row, is_carrier ? search->sample_rate_hz : 0);
+    // A removed spike is only turned down, and its copies remain.
+    const bool is_traced = row.origin == io::Origin::removed_line && io::is_summed_tone(row.kind);
+    Trace trace = tracks::trace_of(row, is_traced ? io::searched_rate_hz(input) : 0);
     trace.pointing = pointings_.add(row);
     trace.time_s += pointings_.start_s(trace.pointing);
     trace.significance = static_cast<float>(std::fmin(noise_.significance(row), 1e30));
-    // A search of a filterbank reports each signal once. What was taken out of voltages has no
-    // steadiness.
-    const double strong = is_carrier ? search->settings.strong_line_thresh : 0;
-    trace.removed =
-        input.filterbank || (strong > 0 && row.power >= strong && std::isnan(row.steadiness));
+    // A search of a filterbank takes out each signal that it reports.
+    trace.removed = is_traced || input.filterbank;
     trace.keeps_skirts = input.filterbank.has_value();
     return trace;
   }
@@ -178,13 +177,13 @@ class Sifter::Work {
   // By row; only a candidate's head has any detections.
   std::vector<Summary> summarise(const Groups& groups) {
     const Index& traces = groups.rows();
-    const Groups off{drain(off_), pointings_, workers_};
+    const Groups off{drain(off_), pointings_, options_.poll};
     for (const std::uint32_t position : off.rows().by_rank()) {
       const Trace& line = off.rows()[position];
       if (off.is_root(position) && line.is_lasting() && line.is_significant())
         off_lines_.push_back(line);
     }
-    const std::vector<Elsewhere> elsewhere = look_elsewhere(groups, off, pointings_, workers_);
+    const std::vector<Elsewhere> elsewhere = look_elsewhere(groups, off, pointings_, options_.poll);
     std::vector<Summary> summaries(traces.size());
     // A group joins a stronger one in another beam, whose own evidence decides the flags.
     for (const std::uint32_t position : traces.by_rank()) {
@@ -200,7 +199,7 @@ class Sifter::Work {
       summary.end_s = std::max(summary.end_s, static_cast<float>(trace.end_s() - head_s));
       ++summary.detections;
     }
-    workers_.for_each(traces.size(), 1024, [&](std::size_t position) {
+    tracks::for_each(traces.size(), 1024, options_.poll, [&](std::size_t position) {
       Summary& summary = summaries[position];
       if (summary.detections == 0) return;
       summary.beams = elsewhere[position].beams;
@@ -245,7 +244,7 @@ class Sifter::Work {
 
   void review(std::span<Lead> leads) {
     for (Lead& lead : leads) add_barycentric(lead.row);
-    follow_through_scans(leads, off_lines_, pointings_, workers_);
+    follow_through_scans(leads, off_lines_, pointings_, options_.poll);
     join_nights(leads, pointings_);
     flag_returning(leads, off_lines_, pointings_);
     flag_aliases(leads, pointings_);
@@ -303,7 +302,7 @@ class Sifter::Work {
 
   void complete(io::Candidate& row, const Lead* lead, const Summary& summary) const {
     const io::InputRecord& input = record_.inputs[row.input];
-    if (row.kind == Kind::carrier || row.kind == Kind::spike) row.snr = io::snr_of(row, input);
+    if (traits_of(row.kind).is_tone) row.snr = io::snr_of(row, input);
     const double cn0_hz =
         lead != nullptr && std::isfinite(lead->cn0_hz) ? lead->cn0_hz : cn0_hz_of(row, input);
     row.flux_w_m2 = options_.calibration.flux_w_m2(cn0_hz);
@@ -330,7 +329,7 @@ class Sifter::Work {
       return;
     }
     const std::optional<io::Site>& site = sites_[row.input];
-    if (!site || row.kind == Kind::autocorr || !(std::abs(row.mjd) < 1e6) ||
+    if (!site || !traits_of(row.kind).has_frequency || !(std::abs(row.mjd) < 1e6) ||
         !std::isfinite(row.ra_deg + row.dec_deg)) {
       return;
     }
@@ -343,7 +342,6 @@ class Sifter::Work {
 
   const io::RunRecord record_;
   const Options options_;
-  const Workers workers_;
   const NoiseModel noise_;
   Pointings pointings_;
   cutout::InputFiles files_;

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <tuple>
 
+#include "io/kind_table.h"
 #include "io/time.h"
 #include "src/sift/sifter.h"
 
@@ -14,10 +15,7 @@ namespace {
 
 // The plans are not known yet, so this only orders rows within a kind.
 double rough_strength(const io::Detection& row) {
-  double strength = std::fmax(row.power, row.coherent_power);
-  if (row.kind == io::Kind::pulse) strength = row.snr / row.thresh;
-  if (row.kind == io::Kind::gaussian) strength = row.power / row.mean_power;
-  return std::isnan(strength) ? 0 : strength;
+  return std::fmax(io::strength_of(row), row.coherent_power);
 }
 
 void keep_strongest(std::vector<io::Detection>& rows, std::size_t most) {

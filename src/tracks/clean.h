@@ -6,7 +6,8 @@
 
 namespace multibeam::tracks {
 
-struct Origin {
+// What brought a row about.
+struct Cause {
   std::uint32_t signal;  // the row that it is a copy of, or itself
   float residual;        // the excess that stronger rows do not account for
 };
@@ -14,6 +15,6 @@ struct Origin {
 // CLEAN, applied to the rows of one beam. From each is subtracted what the residuals of the rows
 // before it leak into it. If the rest is what noise would give, it joins the signal that explains
 // most. `rows_in_all` bounds the effort, where these are a part of a flood.
-std::vector<Origin> clean(std::vector<Trace> strongest_first, std::size_t rows_in_all = 0);
+std::vector<Cause> clean(std::vector<Trace> strongest_first, std::size_t rows_in_all = 0);
 
 }  // namespace multibeam::tracks

@@ -35,7 +35,7 @@ Corridor corridor_of(const Trace& trace, double beyond_s) {
           trace.frequency_hz,         trace.drift_hz_s,         trace.half_width_hz()};
 }
 
-Index::Index(std::vector<Trace> strongest_first, const Workers& workers)
+Index::Index(std::vector<Trace> strongest_first, const Poll& poll)
     : traces_{std::move(strongest_first)},
       reaches_hz_(traces_.size(), NAN),
       by_rank_(traces_.size()),
@@ -44,8 +44,8 @@ Index::Index(std::vector<Trace> strongest_first, const Workers& workers)
   for (std::uint32_t rank = 0; Trace & trace : traces_) trace.rank = rank++;
   constexpr std::size_t leaves_at_a_time = 1 << 14;
   for (std::size_t leaves = leaves_; leaves > 1; leaves /= 2) {
-    workers.for_each(leaves_ / leaves, leaves_at_a_time / leaves + 1,
-                     [&](std::size_t node) { split(node * leaves, leaves); });
+    for_each(leaves_ / leaves, leaves_at_a_time / leaves + 1, poll,
+             [&](std::size_t node) { split(node * leaves, leaves); });
   }
   for (std::uint32_t position = 0; const Trace& trace : traces_) by_rank_[trace.rank] = position++;
 }

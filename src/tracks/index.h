@@ -4,8 +4,8 @@
 #include <span>
 #include <vector>
 
+#include "src/tracks/parallel.h"
 #include "src/tracks/trace.h"
-#include "src/tracks/workers.h"
 
 namespace multibeam::tracks {
 
@@ -27,7 +27,7 @@ class Index {
  public:
   // Ranks the traces in the order given, and reorders them so that neighbours are close in memory.
   // No search finds one until it is shown.
-  explicit Index(std::vector<Trace> strongest_first, const Workers& workers = {});
+  explicit Index(std::vector<Trace> strongest_first, const Poll& poll = {});
   void show(std::uint32_t position);
 
   [[nodiscard]] const Trace& operator[](std::size_t position) const { return traces_[position]; }

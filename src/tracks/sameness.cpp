@@ -16,7 +16,8 @@ bool periods_agree(const Trace& a, const Trace& b) {
   const auto error_s = [](const Trace& row) {
     return 2 * row.period_s / (row.duration_s * row.bin_hz);
   };
-  const bool any_multiple = slow.kind == io::Kind::triplet && fast.kind == io::Kind::pulse;
+  const bool any_multiple =
+      slow.extent() == io::Extent::moments && fast.extent() == io::Extent::sum;
   return std::ranges::any_of(std::array{1, 2}, [&](int parts) {
     const double multiple = std::round(parts * slow.period_s / fast.period_s);
     return (any_multiple || multiple <= highest_harmonic) &&
@@ -61,7 +62,7 @@ bool coincides(const Trace& row, const Trace& other) {
   // A line is found as another tangent each time. Bright ones are too few to meet by chance.
   const bool is_bright = are_tones && row.excess > leftover_excess;
   return (are_tones && gate(row, other)) || accounts_for(other, row) ||
-         (is_bright && hovers(row, other) && hovers(other, row));
+         (is_bright && stays_at(row, other) && stays_at(other, row));
 }
 
 bool coincides(const io::Detection& row, const io::Detection& other, double sample_rate_hz) {
@@ -98,12 +99,13 @@ Corridor corridor_ahead(const Trace& row, double beyond_s) {
   return corridor;
 }
 
-bool can_hover(const Trace& row) {
+bool may_be_stationary(const Trace& row) {
   return !row.is_carrier() || row.sweep_hz() <= 4 * swing_hz(row);
 }
 
-bool hovers(const Trace& row, const Trace& other) {
-  if (!other.is_significant() || !can_hover(other) || (row.is_lasting() && !can_hover(row)))
+bool stays_at(const Trace& row, const Trace& other) {
+  if (!other.is_significant() || !may_be_stationary(other) ||
+      (row.is_lasting() && !may_be_stationary(row)))
     return false;
   Trace held = other;
   held.time_s = row.time_s;

@@ -18,15 +18,15 @@ std::optional<double> follows(const Trace& row, const Trace& other);
 Corridor corridor_ahead(const Trace& row, double beyond_s);
 
 // At the row's own place. A line that wanders or pulses shows another drift each time.
-bool can_hover(const Trace& row);
-bool hovers(const Trace& row, const Trace& other);
+bool may_be_stationary(const Trace& row);
+bool stays_at(const Trace& row, const Trace& other);
 Corridor corridor_in_place(const Trace& row, double beyond_s);
 
 // From where the row's track ends, with any drift. A line that bends shows one tangent a block.
 bool bends_into(const Trace& row, const Trace& other);
 Corridor corridor_of_bends(const Trace& row);
 
-// Whether two sightings of one signal are further apart than a line that hovers can swing.
+// Whether two sightings of one signal are further apart than a stationary line can swing.
 bool has_moved_on(const Trace& row, const Trace& other);
 
 }  // namespace multibeam::tracks

@@ -15,13 +15,10 @@ Trace trace_of(const io::Detection& row, double sample_rate_hz) {
   const double searched_bin_hz = sample_rate_hz / length;
   const bool wanders = searched_bin_hz > 0 && row.bandwidth_hz > 2 * searched_bin_hz;
   double bin_hz = wanders ? searched_bin_hz : row.bandwidth_hz;
-  double excess = row.power - 1;
   double adds = std::max(row.duration_s * bin_hz, 1.0);
   if (row.polarization == io::summed_polarizations) adds *= 2;
-  if (row.kind == io::Kind::gaussian && row.mean_power > 0) excess = row.power / row.mean_power;
-  if (row.kind == io::Kind::pulse) excess = row.power;
-  const bool is_fold = row.kind == io::Kind::pulse && row.snr > 0 && row.power > 0;
-  const bool is_echo = row.kind == io::Kind::autocorr;
+  if (io::traits_of(row.kind).is_periodic) adds = io::pulses_in(row);
+  const bool is_echo = !io::traits_of(row.kind).has_frequency;
   if (is_echo) bin_hz = main_lobe_bins / (bin_hz * length);
   Trace trace{.time_s = row.time_s,
               .frequency_hz = is_echo ? row.delay_s : row.frequency_hz,
@@ -29,18 +26,15 @@ Trace trace_of(const io::Detection& row, double sample_rate_hz) {
               .duration_s = static_cast<float>(row.duration_s),
               .bin_hz = static_cast<float>(bin_hz),
               .stray_hz = static_cast<float>(wanders ? row.bandwidth_hz / 2 : 0),
-              .excess = static_cast<float>(std::clamp(excess, 0.0, 1e30)),
+              .excess = static_cast<float>(std::clamp(io::excess_of(row), 0.0, 1e30)),
               .adds = static_cast<float>(adds),
               .period_s = static_cast<float>(row.period_s),
               .steadiness = static_cast<float>(row.steadiness),
               .kind = row.kind};
-  if (row.is_only_coherent()) {
+  if (row.origin == io::Origin::follow_up) {
     trace.coherent_gain = static_cast<float>(row.duration_s * bin_hz);
     trace.adds /= trace.coherent_gain;
     trace.excess = static_cast<float>(row.coherent_power - 1) / trace.coherent_gain;
-  }
-  if (trace.is_periodic()) {
-    trace.adds = static_cast<float>(is_fold ? std::pow(row.snr / row.power, 2) : 3);
   }
   return trace;
 }

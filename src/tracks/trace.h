@@ -3,7 +3,7 @@
 #include <cmath>
 #include <cstdint>
 
-#include "io/detection.h"
+#include "io/kind_table.h"
 #include "src/tracks/constants.h"
 #include "src/tracks/path.h"
 
@@ -42,11 +42,10 @@ struct Trace {
   [[nodiscard]] double half_width_hz() const { return main_lobe_bins * bin_hz + stray_hz; }
 
   [[nodiscard]] bool is_spike() const { return kind == io::Kind::spike; }
-  [[nodiscard]] bool is_echo() const { return kind == io::Kind::autocorr; }
+  [[nodiscard]] bool is_echo() const { return !io::traits_of(kind).has_frequency; }
   [[nodiscard]] bool is_carrier() const { return kind == io::Kind::carrier; }
-  [[nodiscard]] bool is_periodic() const {
-    return kind == io::Kind::pulse || kind == io::Kind::triplet;
-  }
+  [[nodiscard]] bool is_periodic() const { return io::traits_of(kind).is_periodic; }
+  [[nodiscard]] io::Extent extent() const { return io::traits_of(kind).extent; }
   // A carrier whose steadiness was not measured is taken to be both.
   [[nodiscard]] bool is_lasting() const { return is_carrier() && !(steadiness < least_lasting); }
   [[nodiscard]] bool is_steady() const { return is_carrier() && !(steadiness < least_steady); }

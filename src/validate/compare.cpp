@@ -9,6 +9,7 @@
 #include <span>
 #include <tuple>
 
+#include "io/kind_table.h"
 #include "io/time.h"
 
 namespace multibeam::validate {
@@ -54,7 +55,9 @@ void check_values(const Detection& ours, const Detection& theirs, const Toleranc
   if (std::abs(ours.dec_deg - theirs.dec_deg) > allowed.dec_deg) {
     off("dec_deg", ours.dec_deg, theirs.dec_deg);
   }
-  if (ours.kind == io::Kind::pulse) {
+  const io::KindTraits& kind = io::traits_of(ours.kind);
+  const bool is_fold = kind.is_periodic && kind.extent == io::Extent::sum;
+  if (is_fold) {
     within("period_s", &Detection::period_s, allowed.pulse_period_s);
   } else {
     relative("period_s", &Detection::period_s);
@@ -65,7 +68,7 @@ void check_values(const Detection& ours, const Detection& theirs, const Toleranc
   relative("max_power", &Detection::max_power);
   relative("delay_s", &Detection::delay_s);
   // Older results have none for carriers and spikes.
-  if (ours.kind == io::Kind::pulse || !std::isnan(ours.snr + theirs.snr)) {
+  if (is_fold || !std::isnan(ours.snr + theirs.snr)) {
     relative("snr", &Detection::snr);
   }
   if (!std::isnan(ours.coherent_power + theirs.coherent_power)) {
@@ -210,15 +213,8 @@ class Pairing {
 // Rounding can put a signal that barely passes on either side. A triplet's weakest point and a
 // carrier's limit are not stored, so they have no margin.
 std::string margin_of(const Detection& signal, const io::Settings& settings) {
-  double ratio = 0;
-  if (signal.kind == io::Kind::spike) ratio = signal.power / settings.spike_thresh;
-  if (signal.kind == io::Kind::autocorr) ratio = signal.power / settings.autocorr_thresh;
-  if (signal.kind == io::Kind::pulse) ratio = signal.snr / signal.thresh;
-  if (signal.kind == io::Kind::gaussian) {
-    ratio = std::min({signal.power / signal.mean_power / settings.gauss_peak_power_thresh,
-                      settings.gauss_chi_sq_thresh / signal.chisqr,
-                      signal.null_chisqr / settings.gauss_null_chi_sq_thresh});
-  }
+  const auto margin = io::traits_of(signal.kind).margin;
+  const double ratio = margin != nullptr ? margin(signal, settings) : 0;
   if (!std::isfinite(ratio) || ratio < 1) return "";
   return fmt::format("{:.3f}% over its threshold", 100 * (ratio - 1));
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "io/kind_table.h"
 #include "src/voltage/block/condition.h"
 #include "src/voltage/block/passing_tones.h"
 #include "src/voltage/block/seams.h"
@@ -22,7 +23,7 @@ std::uint64_t seed_of(const Block& block, int purpose) {
 
 // What was found in bent samples. Only carriers are sought there.
 void add_curvature(std::vector<Detection>& rows, double curvature_hz_s2) {
-  std::erase_if(rows, [](const Detection& row) { return row.kind != io::Kind::carrier; });
+  std::erase_if(rows, [](const Detection& row) { return !io::is_summed_tone(row.kind); });
   for (Detection& row : rows) {
     row.curvature_hz_s2 =
         curvature_hz_s2 + (std::isnan(row.curvature_hz_s2) ? 0 : row.curvature_hz_s2);
@@ -54,13 +55,13 @@ run::Report Chain::search(LoadedBlock loaded, run::Reporter& reporter) {
   });
   report.omissions = omissions_in_block(block_, flaws);
   if (report.head.empty) return report;
-  removed_.clear();
+  std::vector<Detection> removed;
   if (remover_) {
     time_stage(before_engine_, "strong lines", samples.size(),
-               [&] { removed_ = in_own_time(remover_->remove(samples, seed_of(block_, 0))); });
+               [&] { removed = in_own_time(remover_->remove(samples, seed_of(block_, 0))); });
   }
   device_->wait();
-  detect(reporter, report);
+  detect(std::move(removed), reporter, report);
   return report;
 }
 
@@ -101,7 +102,8 @@ bool Chain::condition_block(Flaws& flaws) {
   return usable;
 }
 
-void Chain::detect(run::Reporter& reporter, run::Report& report) {
+void Chain::detect(std::vector<Detection> removed_lines, run::Reporter& reporter,
+                   run::Report& report) {
   // Rows that are not merged come in batches, which must not decide which of them are gauged.
   const auto hand_on = [&](std::vector<Detection>&& rows) {
     const double least_gauged_power = merger_ ? least_power_to_gauge(rows) : HUGE_VAL;
@@ -131,7 +133,7 @@ void Chain::detect(run::Reporter& reporter, run::Report& report) {
     if (!best || in_own_time({*best}).empty()) continue;
     if (auto row = measure(*best, HUGE_VAL)) report.best.push_back(std::move(*row));
   }
-  std::vector<Detection> rows = removed_;
+  std::vector<Detection> rows = std::move(removed_lines);
   if (merger_) {
     time_stage(after_engine_, "merge", samples_.values().size(),
                [&] { rows = merger_->finish(std::move(rows)); });
@@ -164,10 +166,7 @@ std::vector<Detection> Chain::in_own_time(std::vector<Detection> rows) const {
 // The row on the sky, or nothing if another block answers for it.
 std::optional<Detection> Chain::measure(Detection row, double least_gauged_power) {
   // A strong line was traced where it really is, and is no longer in the samples.
-  const auto is_this = [&](const Detection& line) {
-    return line.frequency_hz == row.frequency_hz && line.power == row.power;
-  };
-  const bool in_samples = row.kind == io::Kind::carrier && std::ranges::none_of(removed_, is_this);
+  const bool in_samples = io::is_summed_tone(row.kind) && row.origin != io::Origin::removed_line;
   const TrackGauge gauge{*device_, plan_->shape, samples_.values().data()};
   if (in_samples && may_leave_subband(block_, row)) {
     std::optional<Detection> crossing = crossing_of(block_, std::move(row), gauge);
@@ -177,8 +176,7 @@ std::optional<Detection> Chain::measure(Detection row, double least_gauged_power
   Detection sky_row = on_sky(block_, row);
   if (!keeps_frequency(block_, sky_row)) return std::nullopt;
   // Too faint for its parts to be measured, it stands out only when added up coherently.
-  if (std::isfinite(row.coherent_power) &&
-      row.power <= plan_->lengths.back().carriers.value().threshold) {
+  if (row.origin == io::Origin::follow_up) {
     sky_row.snr = (row.coherent_power - 1) * std::sqrt(plan_->shape.polarizations);
   } else if (in_samples && row.power >= least_gauged_power) {
     time_stage(after_engine_, "steadiness", samples_.values().size(),

@@ -29,7 +29,8 @@ class Chain {
  private:
   void fetch(const BlockStore::Slot& slot);
   bool condition_block(Flaws& flaws);
-  void detect(run::Reporter& reporter, run::Report& report);
+  void detect(std::vector<io::Detection> removed_lines, run::Reporter& reporter,
+              run::Report& report);
   std::span<const kernels::Complex> bent_by(double curvature_hz_s2);
   [[nodiscard]] std::vector<io::Detection> in_own_time(std::vector<io::Detection> rows) const;
   std::optional<io::Detection> measure(io::Detection row, double least_gauged_power);
@@ -49,7 +50,6 @@ class Chain {
   // Of the block in hand.
   Block block_;
   std::vector<Hole> holes_;
-  std::vector<io::Detection> removed_;  // the strong lines
 };
 
 }  // namespace multibeam::voltage

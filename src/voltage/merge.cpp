@@ -10,6 +10,7 @@
 #include <unordered_map>
 #include <utility>
 
+#include "io/kind_table.h"
 #include "kernels/noise.h"
 #include "src/tracks/clean.h"
 #include "src/tracks/leakage.h"
@@ -26,19 +27,10 @@ using io::Kind;
 
 constexpr std::size_t most_cells_of_a_kind = 1 << 15;
 
-// Comparable within a kind. Of a Gaussian's many fits, the highest peak is seldom the one at the
-// right time.
-double strength_of(const Detection& row) {
-  double strength = row.power;
-  if (row.kind == Kind::pulse) strength = row.snr / row.thresh;
-  if (row.kind == Kind::gaussian) strength = row.null_chisqr / row.chisqr;
-  return std::isnan(strength) ? 0 : strength;
-}
-
 // A total order, so that equal strengths do not leave the choice to the order of arrival.
 bool outranks(const Detection& a, const Detection& b) {
-  const double a_strength = strength_of(a);
-  const double b_strength = strength_of(b);
+  const double a_strength = io::strength_of(a);
+  const double b_strength = io::strength_of(b);
   if (a_strength != b_strength) return a_strength > b_strength;
   const auto key = [](const Detection& row) {
     const auto bits = [](double value) { return std::bit_cast<std::uint64_t>(value); };
@@ -80,8 +72,8 @@ static Cell cell_of(const Detection& row, double band_hz, int coarseness) {
            coarseness;
   };
   const double bin_hz = row.bandwidth_hz;
-  const bool is_echo = row.kind == Kind::autocorr;
-  const bool has_track = !is_echo && row.kind != Kind::spike;
+  const bool is_echo = !io::traits_of(row.kind).has_frequency;
+  const bool has_track = io::traits_of(row.kind).extent != io::Extent::spectrum;
   return {row.polarization,
           row.fft_length,
           {index(is_echo ? row.delay_s * band_hz : row.frequency_hz / bin_hz),
@@ -151,7 +143,7 @@ std::vector<tracks::Trace> traces_of(std::span<const Detection> rows) {
 // `rows` are of one kind and polarisation, strongest first, and so are the survivors.
 std::vector<Detection> without_copies(std::vector<Detection> rows) {
   std::vector<std::uint32_t> signals;
-  for (const tracks::Origin& each : tracks::clean(traces_of(rows))) signals.push_back(each.signal);
+  for (const tracks::Cause& each : tracks::clean(traces_of(rows))) signals.push_back(each.signal);
   return one_for_each(std::move(rows), signals);
 }
 
@@ -184,10 +176,10 @@ void add_followed(std::vector<Detection>& carriers, std::span<const Detection> s
   std::ranges::copy(traces_of(spikes), std::back_inserter(traces));
   std::size_t index = traces.size();
   std::ranges::copy(traces_of(followed), std::back_inserter(traces));
-  const std::vector<tracks::Origin> origins = tracks::clean(traces);
+  const std::vector<tracks::Cause> causes = tracks::clean(traces);
   for (Detection& row : followed) {
     const tracks::Trace& own = traces[index];
-    const std::size_t signal = origins[index].signal;
+    const std::size_t signal = causes[index].signal;
     if (signal == index++) {
       carriers.push_back(std::move(row));
     } else if (signal < first_spike && std::isnan(carriers[signal].coherent_power) &&
@@ -195,6 +187,7 @@ void add_followed(std::vector<Detection>& carriers, std::span<const Detection> s
                tracks::follows(own, traces[signal])) {
       row.power = row.score = carriers[signal].power;
       row.merged = carriers[signal].merged;
+      row.origin = carriers[signal].origin;
       carriers[signal] = std::move(row);
     }
   }

@@ -75,6 +75,7 @@ std::vector<Detection> StrongLineRemover::remove(std::span<kernels::Complex> sam
     row.start_frequency_hz = row.frequency_hz - row.drift_hz_s * row.time_s;
     row.mean_power = 1;
     row.score = row.power;
+    row.origin = io::Origin::removed_line;
   }
   return rows;
 }

@@ -73,9 +73,11 @@ Result small_result() {
       .workloads = {{preset("full"), 1 << 20, 8192, 1, 0, 0.05, false, 1.5}},
       .searched = {{.end_s = 128, .high_hz = std::numeric_limits<double>::infinity()}},
       .not_searched = {{{.beam = 1}, "a dead beam", false}}};
-  Result result{
-      .record = {.program_version = "1.2.3", .settings = preset("deep"), .inputs = {input}},
-      .detections = {tone(1420e6), tone(1420e6 + 100.001)}};
+  Result result{.record = {.program_version = "1.2.3",
+                           .settings = preset("deep"),
+                           .inputs = {input},
+                           .masks = {"/data/gps.csv"}},
+                .detections = {tone(1420e6), tone(1420e6 + 100.001)}};
   Detection& pulse = result.detections.back();
   pulse.kind = Kind::pulse;
   pulse.profile_bins = 3;
@@ -86,6 +88,7 @@ Result small_result() {
 
 Detection any_row() {
   Detection row{.kind = *rc::gen::elementOf(all_kinds), .beam = *rc::gen::inRange(0, 2)};
+  row.origin = *rc::gen::element(Origin::detector, Origin::removed_line, Origin::follow_up);
   row.polarization = *rc::gen::inRange(-1, 2);
   row.fft_length = *rc::gen::inRange<std::int64_t>(0, std::int64_t{1} << 50);
   row.merged = *rc::gen::inRange<std::int64_t>(1, std::int64_t{1} << 50);

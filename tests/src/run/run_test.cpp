@@ -77,6 +77,13 @@ TEST(Report, CarriesWidthsAndCombs) {
   EXPECT_THAT(shape_of(report.best.at(0)), testing::FieldsAre(3, 2, 9));
 }
 
+TEST(Report, CarriesOrigins) {
+  const Report report = decode_report(encode({.rows = {{.origin = io::Origin::follow_up}},
+                                              .best = {{.origin = io::Origin::removed_line}}}));
+  EXPECT_EQ(report.rows.at(0).origin, io::Origin::follow_up);
+  EXPECT_EQ(report.best.at(0).origin, io::Origin::removed_line);
+}
+
 TEST(Report, CarriesTheBandsAndSharesOfOmissions) {
   const std::vector<io::Omission> omissions{{{.end_s = 9, .low_hz = 3, .high_hz = 4}, "channels"},
                                             {{.end_s = 9}, "pixels", false, 0.25}};

@@ -15,6 +15,7 @@ inline constexpr double rate_hz = 9765.625;
 inline constexpr double center_hz = 1420e6;
 inline constexpr std::int64_t block_samples = 1 << 20;
 inline constexpr double block_s = block_samples / rate_hz;
+inline constexpr double strong_line_thresh = 30;
 
 // Beams 0.1° wide, `spacing_deg` apart; at unknown places if that is 0.
 inline io::InputRecord scan(int start_s = 0, int beams = 1, double spacing_deg = 0) {
@@ -68,11 +69,13 @@ struct Line {
     io::Detection row = spike((block + 0.5) * block_s, power);
     row.kind = io::Kind::carrier;
     row.duration_s = block_s;
+    if (power >= strong_line_thresh) row.origin = io::Origin::removed_line;
     return row;
   }
   [[nodiscard]] io::Detection gauged(double power, double steadiness, int block = 0) const {
     io::Detection row = carrier(power, block);
     row.steadiness = steadiness;
+    row.origin = io::Origin::detector;
     return row;
   }
   [[nodiscard]] io::Detection pulse(double period_s, double power = 3) const {

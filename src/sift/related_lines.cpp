@@ -1,4 +1,4 @@
-#include "src/sift/kin.h"
+#include "src/sift/related_lines.h"
 
 #include <algorithm>
 #include <cmath>
@@ -14,8 +14,8 @@ using io::Flag;
 
 // A Poisson tail is the other side of a gamma distribution.
 bool is_too_many(double count, double expected) {
-  return count > 0 &&
-         -std::expm1(statistics::log_chance_of_sum(count, expected)) < tracks::chance_of_false_kin;
+  return count > 0 && -std::expm1(statistics::log_chance_of_sum(count, expected)) <
+                          tracks::chance_of_false_relation;
 }
 
 // How far a line moves when the next coarse channel folds it in. 0 if there are none.
