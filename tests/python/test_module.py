@@ -100,7 +100,7 @@ def test_a_filterbank_takes_the_widest_line_and_voltages_do_not(run, samples, tm
     power = np.random.default_rng(1).gamma(102, size=(16, 4096))
     table = multibeam.search(power, resolution_hz=2.79, integration_s=18.25, max_width_hz=250)
     assert table.run["settings"]["max_width_hz"] == 250
-    assert table.dtype.names[-3:] == ("width_hz", "lines", "spacing_hz")
+    assert table.dtype.names[-4:] == ("width_hz", "lines", "spacing_hz", "origin")
     (tmp_path / "scene.toml").write_text("[filterbank]\nchannels_per_coarse = 4096")
     run("simulate", "scene.toml", "-o", "scan.h5", cwd=tmp_path)
     run("search", "scan.h5", "--max-width", "0.25kHz", "-o", "out.h5", cwd=tmp_path)

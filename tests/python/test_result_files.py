@@ -47,7 +47,8 @@ def test_pandas_and_astropy_read_the_same_table_from_both_formats(folder):
         from_h5py = pd.DataFrame(file["detections"][:])
     from_astropy = astropy.table.Table.read(folder / "hits.h5", path="detections").to_pandas()
     for table in from_h5py, from_astropy, pd.read_hdf(folder / "hits.h5", "detections"):
-        table["kind"] = np.asarray(table["kind"], "S8").astype(str)
+        for text in "kind", "origin":
+            table[text] = np.asarray(table[text], "S").astype(str)
         pd.testing.assert_frame_equal(table, from_csv, check_dtype=False, rtol=1e-14)
     assert len(pd.read_hdf(folder / "none.h5", "detections")) == 0
 
