@@ -13,6 +13,7 @@
 #include "io/error.h"
 #include "io/recordings/format.h"
 #include "io/recordings/tuning.h"
+#include "io/text.h"
 
 namespace multibeam::io {
 namespace {
@@ -24,24 +25,41 @@ constexpr std::int64_t most_ahead_bytes = 8LL << 30;
 
 class Pipe::Part final : public FramedRecording {
  public:
-  Part(Pipe& pipe, RecordingInfo info) : pipe_{pipe}, info_{std::move(info)} {}
+  Part(Pipe& pipe, RecordingInfo info, bool has_losses)
+      : pipe_{pipe}, info_{std::move(info)}, has_losses_{has_losses} {}
 
   [[nodiscard]] const RecordingInfo& info() const override { return info_; }
 
+  // Only floats can be marked as missing.
   [[nodiscard]] FrameLayout frame_layout() const override {
-    return {.encoding = {.type = pipe_.type_, .swap_iq = pipe_.overrides_.swap_iq},
-            .sample_bits = 8 * pipe_.sample_bytes(),
+    const SampleType type = has_losses_ ? SampleType{} : pipe_.type_;
+    return {.encoding = {.type = type, .swap_iq = pipe_.overrides_.swap_iq},
+            .sample_bits = 8 * type.bytes(),
             .any_thread = true};
   }
 
   void read_frames(const StreamGroup& /*group*/, std::int64_t first, std::int64_t frames,
                    std::byte* out) override {
-    pipe_.copy(first * pipe_.sample_bytes(), {out, out + frames * pipe_.sample_bytes()});
+    const std::int64_t size = pipe_.sample_bytes();
+    if (!has_losses_) {
+      pipe_.copy(first * size, {out, out + frames * size});
+      return;
+    }
+    std::vector<std::byte> stored(frames * size);
+    const std::vector<std::span<std::byte>> losses = pipe_.copy(first * size, stored);
+    auto* const samples = reinterpret_cast<Sample*>(out);
+    decode_samples(pipe_.type_, stored.data(), size, {samples, samples + frames});
+    for (const std::span<std::byte> lost : losses) {
+      const std::int64_t begin = lost.data() - stored.data();
+      std::fill(samples + begin / size, samples + (begin + std::ssize(lost) + size - 1) / size,
+                missing_sample);
+    }
   }
 
  private:
   Pipe& pipe_;
   RecordingInfo info_;
+  bool has_losses_;
 };
 
 bool is_pipe(const std::filesystem::path& path) {
@@ -94,26 +112,27 @@ std::int64_t Pipe::read_ahead(const std::filesystem::path& folder) {
   return std::ssize(free_places_) * pipe_piece_bytes;
 }
 
-// If the disk is full, the piece stays in memory and the writer waits.
-bool Pipe::set_aside(Piece& piece) {
-  if (free_places_.empty()) return false;
-  try {
-    scratch_.value().write(free_places_.back() * pipe_piece_bytes, piece.bytes);
-  } catch (const MachineError&) {
-    return false;
-  }
-  piece = {.place = free_places_.back()};
-  free_places_.pop_back();
-  return true;
+// If the disk is full, the piece stays in memory, and only places that have been used serve again.
+void Pipe::set_aside(Piece& piece) try {
+  if (piece.place) scratch_.value().write(*piece.place * pipe_piece_bytes, piece.bytes);
+  if (piece.place || piece.lost) piece.bytes = std::vector<std::byte>{};
+} catch (const MachineError&) {
+  piece.place.reset();
+  free_places_.clear();
 }
 
 bool Pipe::make_room() {
   if (bytes_ < (dropped_pieces_ + std::ssize(pieces_)) * pipe_piece_bytes) return true;
-  if (bytes_ >= most_bytes_ && (pieces_.empty() || !set_aside(pieces_.back()))) {
-    if (bytes_ > 0 && !held_up_at_) held_up_at_ = bytes_ / sample_bytes();
-    return false;
+  Piece piece;
+  if (bytes_ >= most_bytes_ && !free_places_.empty()) {
+    piece.place = free_places_.back();
+    free_places_.pop_back();
+  } else if (bytes_ >= most_bytes_) {
+    if (bytes_ == 0 || !judge_live()) return false;
+    piece.lost = true;
   }
-  pieces_.push_back({std::vector<std::byte>(pipe_piece_bytes)});
+  piece.bytes.resize(pipe_piece_bytes);
+  pieces_.push_back(std::move(piece));
   return true;
 }
 
@@ -129,15 +148,20 @@ void Pipe::time_arrival() {
   }
 }
 
-bool Pipe::date_by_clock() {
+// Only once: a writer that has been made to wait comes at the search's pace, which proves nothing.
+bool Pipe::judge_live() {
   constexpr double least_s = 0.1;
   constexpr double tolerance = 0.25;
-  const std::scoped_lock lock{mutex_};
   const double passed_s = std::chrono::duration<double>{last_arrival_ - first_arrival_}.count();
   const double taken_s =
       static_cast<double>(bytes_ - first_bytes_) / sample_bytes() / info_.sample_rate_hz;
-  live_ = passed_s > least_s && std::abs(passed_s - taken_s) < tolerance * taken_s;
-  if (!live_ || info_.start_time) return false;
+  if (!live_) live_ = passed_s > least_s && std::abs(passed_s - taken_s) < tolerance * taken_s;
+  return *live_;
+}
+
+bool Pipe::date_by_clock() {
+  const std::scoped_lock lock{mutex_};
+  if (!judge_live() || info_.start_time) return false;
   info_.start_time = std::chrono::round<std::chrono::milliseconds>(start_time_);
   return true;
 }
@@ -157,8 +181,13 @@ void Pipe::take_in(const std::stop_token& stop) {
     if (count < 0 && (error == EAGAIN || error == EINTR)) continue;
     if (count < 0) error_ = error;
     if (count <= 0) break;
+    if (pieces_.back().lost) {
+      if (!held_up_at_) held_up_at_ = bytes_ / sample_bytes();
+      lost_bytes_ += count;
+    }
     bytes_ += count;
     time_arrival();
+    if (bytes_ % pipe_piece_bytes == 0) set_aside(pieces_.back());
     changed_.notify_all();
   }
   ended_ = true;
@@ -169,7 +198,7 @@ void Pipe::hold(std::int64_t first, std::int64_t end) {
   const std::scoped_lock lock{mutex_};
   const std::int64_t unwanted = std::min(first * sample_bytes(), bytes_) / pipe_piece_bytes;
   for (; dropped_pieces_ < unwanted; ++dropped_pieces_) {
-    if (pieces_.front().bytes.empty()) free_places_.push_back(pieces_.front().place);
+    if (const auto place = pieces_.front().place) free_places_.push_back(*place);
     pieces_.pop_front();
   }
   most_bytes_ = end * sample_bytes();
@@ -183,14 +212,18 @@ Pipe::Arrived Pipe::wait_for(std::int64_t samples, std::chrono::milliseconds lon
   return {bytes_ / sample_bytes(), ended_, held_up_at_};
 }
 
-void Pipe::copy(std::int64_t offset, std::span<std::byte> out) {
+// Returns the parts of `out` that were lost.
+std::vector<std::span<std::byte>> Pipe::copy(std::int64_t offset, std::span<std::byte> out) {
+  std::vector<std::span<std::byte>> losses;
   while (!out.empty()) {
     std::unique_lock lock{mutex_};
     const Piece& piece = pieces_.at(offset / pipe_piece_bytes - dropped_pieces_);
     const std::int64_t within = offset % pipe_piece_bytes;
     const std::int64_t count = std::min(pipe_piece_bytes - within, std::ssize(out));
-    if (piece.bytes.empty()) {
-      const std::int64_t at = piece.place * pipe_piece_bytes + within;
+    if (piece.lost) {
+      losses.push_back(out.first(count));
+    } else if (piece.bytes.empty()) {
+      const std::int64_t at = piece.place.value() * pipe_piece_bytes + within;
       lock.unlock();  // the reader must not wait for the disk
       scratch_.value().read(at, out.first(count));
     } else {
@@ -199,6 +232,7 @@ void Pipe::copy(std::int64_t offset, std::span<std::byte> out) {
     out = out.subspan(count);
     offset += count;
   }
+  return losses;
 }
 
 std::shared_ptr<Recording> Pipe::first_samples(std::int64_t samples) {
@@ -208,7 +242,13 @@ std::shared_ptr<Recording> Pipe::first_samples(std::int64_t samples) {
   if (ended_ && bytes_ % sample_bytes() != 0) {
     info.warnings.push_back(ends_early_warning("inside a sample"));
   }
-  auto part = std::make_unique<Part>(*this, std::move(info));
+  if (ended_ && lost_bytes_ > 0) {
+    const double lost_s = static_cast<double>(lost_bytes_) / sample_bytes() / info.sample_rate_hz;
+    info.warnings.push_back(duration_text(lost_s) +
+                            " of its samples found no room to wait, and are not searched");
+  }
+  auto part =
+      std::make_unique<Part>(*this, std::move(info), std::ranges::any_of(pieces_, &Piece::lost));
   if (overrides_.lower_sideband) return mirror_sideband(std::move(part));
   return part;
 }

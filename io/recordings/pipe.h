@@ -16,7 +16,8 @@ namespace multibeam::io {
 bool is_pipe(const std::filesystem::path& path);
 
 // Bare samples that are still arriving. A thread of its own takes them in, so that the writer need
-// not wait for the search.
+// not wait for the search. If no more can wait, a live source's are dropped and read as NaN, so
+// that later ones keep their times. Any other writer is made to wait.
 class Pipe {
  public:
   // Throws InputError.
@@ -36,7 +37,7 @@ class Pipe {
   struct Arrived {
     std::int64_t samples = 0;
     bool ended = false;
-    std::optional<std::int64_t> held_up_at;  // the sample at which the writer first had to wait
+    std::optional<std::int64_t> held_up_at;  // the first sample that was dropped
   };
   // Returns early once there are so many. Throws InputError if reading failed.
   Arrived wait_for(std::int64_t samples, std::chrono::milliseconds longest);
@@ -44,7 +45,8 @@ class Pipe {
   // Judges whether the samples so far came at their own rate, as a radio's do. If so, and they have
   // no date, it gives them the clock's and returns true.
   bool date_by_clock();
-  [[nodiscard]] bool is_live() const { return live_; }
+  // Once date_by_clock() has judged it.
+  [[nodiscard]] bool is_live() const { return live_.value_or(false); }
 
   // As if it ended after so many. Only those that are held can be read, while the pipe lasts.
   [[nodiscard]] std::shared_ptr<Recording> first_samples(std::int64_t samples);
@@ -52,22 +54,23 @@ class Pipe {
  private:
   class Part;
   struct Piece {
-    std::vector<std::byte> bytes;  // empty while it waits in the scratch file
-    std::int64_t place = 0;        // there, in pieces
+    std::vector<std::byte> bytes;       // empty once it is full, unless it stays in memory
+    std::optional<std::int64_t> place;  // in the scratch file, in pieces
+    bool lost = false;
   };
 
   void take_in(const std::stop_token& stop);
   bool make_room();
-  bool set_aside(Piece& piece);
+  void set_aside(Piece& piece);
   void time_arrival();
-  void copy(std::int64_t offset, std::span<std::byte> out);
+  bool judge_live();
+  std::vector<std::span<std::byte>> copy(std::int64_t offset, std::span<std::byte> out);
 
   RecordingOverrides overrides_;
   SampleType type_;
   RecordingInfo info_;
   int descriptor_ = -1;
   std::optional<ScratchFile> scratch_;
-  bool live_ = false;
 
   std::mutex mutex_;
   std::condition_variable_any changed_;
@@ -76,7 +79,9 @@ class Pipe {
   std::int64_t dropped_pieces_ = 0;
   std::int64_t bytes_ = 0;
   std::int64_t most_bytes_ = 0;
+  std::optional<bool> live_;
   std::optional<std::int64_t> held_up_at_;
+  std::int64_t lost_bytes_ = 0;
   // When the first delivery came and how long it was, when the latest came, and the earliest start
   // that any of them implies.
   std::chrono::steady_clock::time_point first_arrival_, last_arrival_;
