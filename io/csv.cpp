@@ -5,10 +5,12 @@
 
 #include <algorithm>
 #include <array>
+#include <boost/algorithm/string/replace.hpp>
 #include <fstream>
 #include <sstream>
 
 #include "io/error.h"
+#include "io/grouped_digits.h"
 #include "io/text.h"
 
 namespace multibeam::io {
@@ -16,40 +18,6 @@ namespace {
 
 constexpr std::size_t longest_row_bytes = 1 << 20;
 constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
-
-// "1,420,000,000" and "1,420.5" have one meaning; "1,420" has two, and stays as it is.
-std::string without_grouping(std::string digits) {
-  for (const std::string_view mark : {" ", "'", "\u00A0", "\u202F"}) {
-    for (std::size_t at = 0; (at = digits.find(mark)) != std::string::npos;) {
-      const std::size_t group = at + mark.size();
-      if (std::min(digits.find_first_not_of("0123456789", group), digits.size()) != group + 3)
-        break;
-      digits.erase(at, mark.size());
-    }
-  }
-  for (const auto& [group, point] : {std::pair{',', '.'}, std::pair{'.', ','}}) {
-    const std::size_t last = digits.rfind(group);
-    const bool point_follows =
-        last != std::string::npos && digits.find(point, last) != std::string::npos;
-    if (point_follows || std::ranges::count(digits, group) > 1) {
-      std::erase(digits, group);
-      std::ranges::replace(digits, point, '.');
-      break;
-    }
-  }
-  return digits;
-}
-
-// Windows' code pages store a no-break space as a stray byte.
-std::string with_stray_bytes_as_spaces(std::string_view text) {
-  constexpr std::string_view stray = "\uFFFD";
-  std::string plain;
-  for (std::size_t at = 0; (at = text.find(stray)) != std::string_view::npos;) {
-    plain.append(text.substr(0, at)).append(" ");
-    text.remove_prefix(at + stray.size());
-  }
-  return plain.append(text);
-}
 
 // A spreadsheet writes its errors with a # too, and such a row must not vanish.
 bool is_comment(std::string_view row) {
@@ -65,8 +33,9 @@ std::unique_ptr<std::streambuf> text_of(const std::filesystem::path& path) {
     auto file = std::make_unique<std::filebuf>();
     if (file->open(path, std::ios::in | std::ios::binary) != nullptr) return file;
   }
+  // Windows' code pages store a no-break space as a stray byte.
   return std::make_unique<std::stringbuf>(
-      with_stray_bytes_as_spaces(read_text_file(path, longest_typed_table_bytes)));
+      boost::replace_all_copy(read_text_file(path, longest_typed_table_bytes), "\uFFFD", " "));
 }
 
 }  // namespace
@@ -117,9 +86,7 @@ std::vector<std::string> CsvReader::last_comment() const {
 
 std::optional<double> CsvReader::number(std::string_view cell) const {
   if (const std::optional<double> plain = to_number(cell)) return plain;
-  std::string digits = without_grouping(std::string{cell});
-  if (separator_ != ',') std::ranges::replace(digits, ',', '.');
-  return to_number(digits);
+  return to_number(ungrouped(cell, separator_ == ',' ? "." : ".,").value_or(""));
 }
 
 void CsvReader::fail(std::string_view problem) const { throw InputError{message(problem)}; }

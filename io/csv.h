@@ -39,8 +39,7 @@ class CsvReader {
   // Whether a quoted cell took the last row over several lines.
   [[nodiscard]] bool spans_lines() const { return line_ > first_line_; }
 
-  // Takes grouped digits that have one meaning, and a decimal comma where commas do not separate
-  // cells.
+  // Takes grouped digits and decimal commas. "1,420" is decimal where commas do not separate cells.
   [[nodiscard]] std::optional<double> number(std::string_view cell) const;
 
   // Throws InputError: "FILE:LINE: problem".

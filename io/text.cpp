@@ -5,6 +5,8 @@
 #include <unicode/utf8.h>
 
 #include <algorithm>
+#include <boost/algorithm/string/case_conv.hpp>
+#include <boost/algorithm/string/replace.hpp>
 
 #include "io/input_file.h"
 
@@ -21,12 +23,9 @@ std::string decode_text(std::string_view bytes, const char* encoding) {
   constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
   std::string_view rest = text;
   while (rest.starts_with(byte_order_mark)) rest.remove_prefix(byte_order_mark.size());
-  std::size_t kept = 0;
-  for (std::size_t i = 0; i < rest.size(); ++i) {
-    if (!rest.substr(i).starts_with("\r\n")) text[kept++] = rest[i] == '\r' ? '\n' : rest[i];
-  }
-  text.resize(kept);
-  return text;
+  std::string lines = boost::replace_all_copy(std::string{rest}, "\r\n", "\n");
+  std::ranges::replace(lines, '\r', '\n');
+  return lines;
 }
 
 std::string read_text_file(const std::filesystem::path& path, std::size_t most_bytes) {
@@ -47,11 +46,7 @@ std::string_view trim(std::string_view text) {
 }
 
 std::string lower_case(std::string_view text) {
-  std::string lowered{text};
-  for (char& letter : lowered) {
-    if (letter >= 'A' && letter <= 'Z') letter += 'a' - 'A';
-  }
-  return lowered;
+  return boost::to_lower_copy(std::string{text}, std::locale::classic());
 }
 
 std::vector<std::string_view> split(std::string_view text, char separator) {

@@ -14,7 +14,7 @@ namespace multibeam::io {
 namespace {
 
 struct Unit {
-  std::string_view name;  // in lower case
+  std::string_view names;  // in lower case and apart by spaces, where they are read
   double factor;
 };
 
@@ -58,7 +58,9 @@ std::optional<double> to_quantity(std::string_view text, std::span<const Unit> u
   if (error != std::errc{}) return std::nullopt;
   const std::string name = lower_case(trim({rest, end}));
   if (name.empty()) return to_number(bare);
-  const auto unit = std::ranges::find(units, name, &Unit::name);
+  const auto unit = std::ranges::find_if(units, [&](const Unit& each) {
+    return std::ranges::count(split(each.names, ' '), name) > 0;
+  });
   if (unit == units.end()) return std::nullopt;
   const auto value = static_cast<double>(number * unit->factor);
   return std::isfinite(value) ? std::optional{value} : std::nullopt;
@@ -89,8 +91,8 @@ std::optional<double> to_sexagesimal(std::string_view text, std::string_view fir
   return std::nullopt;
 }
 
-constexpr std::array<Unit, 5> angle_units{
-    {{"deg", 1}, {"d", 1}, {"°", 1}, {"arcmin", 1.0 / 60}, {"arcsec", 1.0 / 3600}}};
+constexpr std::array<Unit, 3> angle_units{
+    {{"deg d °", 1}, {"arcmin", 1.0 / 60}, {"arcsec", 1.0 / 3600}}};
 
 // In the largest of `units`, which ascend, that leaves at least 1.
 std::string scaled_text(double value, std::span<const Unit> units, int digits) {
@@ -98,7 +100,7 @@ std::string scaled_text(double value, std::span<const Unit> units, int digits) {
   for (const Unit& unit : units) {
     if (std::abs(value) >= unit.factor || (value == 0 && unit.factor == 1)) chosen = &unit;
   }
-  return fmt::format("{:.{}g} {}", value / chosen->factor, digits, chosen->name);
+  return fmt::format("{:.{}g} {}", value / chosen->factor, digits, chosen->names);
 }
 
 }  // namespace
@@ -138,34 +140,20 @@ double parse_frequency_hz(std::string_view text) {
   if (const std::string_view bare = trim(text); bare.ends_with("mHz")) {
     if (const auto value = to_number(bare.substr(0, bare.size() - 3))) return *value / 1000;
   }
-  constexpr auto units = std::to_array<Unit>({{"hz", 1},
-                                              {"s/s", 1},
-                                              {"sps", 1},
-                                              {"k", 1e3},
-                                              {"khz", 1e3},
-                                              {"ks/s", 1e3},
-                                              {"ksps", 1e3},
-                                              {"m", 1e6},
-                                              {"mhz", 1e6},
-                                              {"ms/s", 1e6},
-                                              {"msps", 1e6},
-                                              {"g", 1e9},
-                                              {"ghz", 1e9},
-                                              {"gs/s", 1e9},
-                                              {"gsps", 1e9}});
+  constexpr auto units = std::to_array<Unit>({{"hz s/s sps", 1},
+                                              {"k khz ks/s ksps", 1e3},
+                                              {"m mhz ms/s msps", 1e6},
+                                              {"g ghz gs/s gsps", 1e9}});
   if (const auto value = to_quantity(text, units)) return *value;
   refuse(text, "a frequency", "1420.4MHz, 48kHz or 2.4e6");
 }
 
 double parse_duration_s(std::string_view text) {
   constexpr auto units = std::to_array<Unit>({{"ns", 1e-9},
-                                              {"us", 1e-6},
-                                              {"µs", 1e-6},
+                                              {"us µs", 1e-6},
                                               {"ms", 1e-3},
-                                              {"s", 1},
-                                              {"sec", 1},
-                                              {"m", 60},
-                                              {"min", 60},
+                                              {"s sec", 1},
+                                              {"m min", 60},
                                               {"h", 3600},
                                               {"d", 86400}});
   if (const auto value = to_quantity(text, units)) return *value;
@@ -174,17 +162,13 @@ double parse_duration_s(std::string_view text) {
 
 std::int64_t parse_size_bytes(std::string_view text) {
   constexpr auto units = std::to_array<Unit>({{"b", 1},
-                                              {"k", 0x1p10},
-                                              {"kib", 0x1p10},
+                                              {"k kib", 0x1p10},
                                               {"kb", 1e3},
-                                              {"m", 0x1p20},
-                                              {"mib", 0x1p20},
+                                              {"m mib", 0x1p20},
                                               {"mb", 1e6},
-                                              {"g", 0x1p30},
-                                              {"gib", 0x1p30},
+                                              {"g gib", 0x1p30},
                                               {"gb", 1e9},
-                                              {"t", 0x1p40},
-                                              {"tib", 0x1p40},
+                                              {"t tib", 0x1p40},
                                               {"tb", 1e12}});
   const auto value = to_quantity(text, units);
   if (!value || *value < 0 || *value >= 0x1p62) refuse(text, "a size", "4GiB or 500MB");

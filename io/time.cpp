@@ -134,15 +134,10 @@ UtcTime parse_time(std::string_view text) {
 }
 
 std::string iso_text(UtcTime time) {
-  const auto midnight = chrono::floor<chrono::days>(time);
-  const chrono::year_month_day date{midnight};
-  const chrono::hh_mm_ss clock{time - midnight};
-  std::string fraction = fmt::format(".{:09}", clock.subseconds().count());
-  while (fraction.ends_with("000")) fraction.resize(fraction.size() - 3);
-  return fmt::format("{:04}-{:02}-{:02}T{:02}:{:02}:{:02}{}Z", static_cast<int>(date.year()),
-                     static_cast<unsigned>(date.month()), static_cast<unsigned>(date.day()),
-                     clock.hours().count(), clock.minutes().count(), clock.seconds().count(),
-                     fraction == "." ? "" : fraction);
+  std::string text = date::format(std::locale::classic(), "%FT%T", time);
+  while (text.ends_with("000")) text.resize(text.size() - 3);
+  if (text.ends_with('.')) text.pop_back();
+  return text + 'Z';
 }
 
 double to_mjd(UtcTime time, double later_s) {

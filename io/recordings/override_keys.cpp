@@ -22,13 +22,8 @@ void read_override(const OverrideKey& /*key*/, std::string_view text,
   field = parse_time(text);
 }
 
-void read_override(const OverrideKey& /*key*/, std::string_view text,
-                   std::optional<std::string>& field) {
-  field = text;
-}
-
-void read_override(const OverrideKey& /*key*/, std::string_view text,
-                   std::optional<std::filesystem::path>& field) {
+template <class Text>
+void read_override(const OverrideKey& /*key*/, std::string_view text, std::optional<Text>& field) {
   field = text;
 }
 

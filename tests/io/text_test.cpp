@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "io/error.h"
+#include "io/grouped_digits.h"
 #include "io/tags.h"
 #include "io/time.h"
 
@@ -43,6 +44,19 @@ TEST(Numbers, TakeEverySpellingWithOneMeaning) {
   }
   EXPECT_FALSE(to_integer("2.5"));
   EXPECT_FALSE(to_integer("1e19"));
+}
+
+TEST(Numbers, LoseTheirGroupsOnlyWhereThatHasOneMeaning) {
+  for (const char* text : {"1420405.5", "1420405,5", "1 420 405,5", "1'420'405.5", "1,420,405.5",
+                           "1.420.405,5", "14,20,405.5", "1\u202F420\u00A0405,5"}) {
+    EXPECT_EQ(ungrouped(text, ""), "1420405.5") << text;
+  }
+  EXPECT_EQ(ungrouped("-1.420.405", "."), "-1420405");
+  EXPECT_EQ(ungrouped("0,125", ""), "0.125");
+  EXPECT_EQ(ungrouped("1,420", ".,"), "1.420");
+  for (const char* text : {"1,420", "15.11.2025", "1.2.3", "1,5.3", "4 5", ""}) {
+    EXPECT_FALSE(ungrouped(text, ".")) << text;
+  }
 }
 
 TEST(Numbers, TakeUnits) {
