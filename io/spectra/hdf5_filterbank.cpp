@@ -62,32 +62,17 @@ FilterbankInfo describe(const hdf5::Dataset& data, const fs::path& path) {
                 fmt::format("/data has {} dimensions; shape it (time, IF, channel)", shape.size()));
   }
   require_filterbank_shape(path, shape[0], shape[1], shape[2]);
-  const auto required = [&](const std::string& key) {
-    if (const auto value = data.number_attribute(key)) return *value;
-    refuse_file(path, fmt::format("/data lacks the attribute {}; add it", key));
-  };
   FilterbankInfo info{
       .path = path,
       .format = "HDF5 filterbank",
       .channels = shape[2],
       .rows = shape[0],
-      .first_channel_hz = required("fch1") * 1e6,
-      .channel_step_hz = required("foff") * 1e6,
-      .row_s = required("tsamp"),
       .bits = bits_of_numbers(data),
       .ifs = static_cast<int>(shape[1]),
       .channels_per_coarse = data.integer_attribute("nfpc").value_or(0),
       .source_name = std::string{trim(data.text_attribute("source_name").value_or(""))}};
+  read_shared_keys(std::bind_front(&hdf5::Dataset::number_attribute, &data), info);
   read_pointing(data, info);
-  for (const char* frame : rest_frame_keys) {
-    if (data.number_attribute(frame) == 1) info.rest_frame = frame;
-  }
-  if (const double mjd = data.number_attribute("tstart").value_or(0); mjd > 0) {
-    info.start_time = time_from_mjd(mjd);
-  }
-  if (const auto id = data.integer_attribute("telescope_id")) {
-    info.telescope_id = static_cast<int>(*id);
-  }
   return info;
 }
 

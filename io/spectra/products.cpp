@@ -4,6 +4,8 @@
 #include <cmath>
 #include <vector>
 
+#include "io/error.h"
+
 namespace multibeam::io {
 namespace {
 
@@ -19,7 +21,12 @@ std::vector<float> sample_of(const StoredFilterbank& stored, int if_index) {
   for (std::int64_t place = 0; place < places; ++place) {
     const auto start = [&](std::int64_t room) { return room * (2 * place + 1) / (2 * places); };
     const Slab slab{start(info.channels - channels), channels, start(info.rows - rows), rows};
-    stored.read(if_index, slab, &pixels[place * rows * channels], channels);
+    float* const out = &pixels[place * rows * channels];
+    try {
+      stored.read(if_index, slab, out, channels);
+    } catch (const InputError&) {
+      std::fill_n(out, rows * channels, NAN);  // a damaged part must not cost the whole file
+    }
   }
   return pixels;
 }

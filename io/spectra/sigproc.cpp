@@ -56,10 +56,7 @@ class SigprocFile final : public StoredFilterbank {
 
  private:
   void describe(const SigprocHeader& header) {
-    const auto required = [&](const std::string& key) {
-      if (const auto value = header.number(key)) return *value;
-      refuse_file(file_.path(), fmt::format("its header lacks {}; add it", key));
-    };
+    const HeaderNumber number = std::bind_front(&SigprocHeader::number, &header);
     if (const double kind = header.number("data_type").value_or(1); kind > 1) {
       refuse_file(file_.path(), fmt::format("holds SIGPROC's data_type {}, not a filterbank; use "
                                             "the filterbank that it was made from",
@@ -67,26 +64,17 @@ class SigprocFile final : public StoredFilterbank {
     }
     info = {.path = file_.path(),
             .format = "SIGPROC filterbank",
-            .channels = static_cast<std::int64_t>(required("nchans")),
-            .first_channel_hz = required("fch1") * 1e6,
-            .channel_step_hz = required("foff") * 1e6,
-            .row_s = required("tsamp"),
-            .bits = static_cast<int>(required("nbits")),
+            .channels = static_cast<std::int64_t>(required_key(number, "nchans", file_.path())),
+            .bits = static_cast<int>(required_key(number, "nbits", file_.path())),
             .ifs = static_cast<int>(header.number("nifs").value_or(1))};
+    read_shared_keys(number, info);
     set_pointing(info, from_packed_angle(header.number("src_raj").value_or(0)),
                  from_packed_angle(header.number("src_dej").value_or(0)));
-    for (const char* frame : rest_frame_keys) {
-      if (header.number(frame) == 1) info.rest_frame = frame;
-    }
     if (!header.unknown_key.empty()) {
       info.warnings.push_back(
           fmt::format("keys that SIGPROC does not define, such as {}, are ignored",
                       in_quotes(header.unknown_key)));
     }
-    if (const auto mjd = header.number("tstart"); mjd > 0) {
-      info.start_time = time_from_mjd(mjd.value_or(0));
-    }
-    if (const auto id = header.number("telescope_id")) info.telescope_id = static_cast<int>(*id);
     if (const auto name = header.texts.find("source_name"); name != header.texts.end()) {
       info.source_name = trim(name->second.substr(0, name->second.find('\0')));
     }

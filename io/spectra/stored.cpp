@@ -4,8 +4,31 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
+
+#include "io/spectra/sigproc_header.h"
 
 namespace multibeam::io {
+
+double required_key(const HeaderNumber& number, const std::string& key,
+                    const std::filesystem::path& path) {
+  if (const auto value = number(key)) return *value;
+  refuse_file(path, fmt::format("its header lacks {}; add it", key));
+}
+
+void read_shared_keys(const HeaderNumber& number, FilterbankInfo& info) {
+  info.first_channel_hz = required_key(number, "fch1", info.path) * 1e6;
+  info.channel_step_hz = required_key(number, "foff", info.path) * 1e6;
+  info.row_s = required_key(number, "tsamp", info.path);
+  for (const char* frame : rest_frame_keys) {
+    if (number(frame) == 1) info.rest_frame = frame;
+  }
+  if (const double mjd = number("tstart").value_or(0); mjd > 0)
+    info.start_time = time_from_mjd(mjd);
+  if (const auto id = number("telescope_id"); id && std::abs(*id) < 0x1p31) {
+    info.telescope_id = static_cast<int>(*id);
+  }
+}
 
 void require_filterbank_shape(const std::filesystem::path& path, std::int64_t rows,
                               std::int64_t ifs, std::int64_t channels) {

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <span>
 
@@ -30,6 +31,12 @@ std::unique_ptr<StoredFilterbank> open_sigproc(const std::filesystem::path& path
 bool is_hdf5_filterbank(const std::filesystem::path& path);
 std::unique_ptr<StoredFilterbank> open_hdf5_filterbank(const std::filesystem::path& path,
                                                        bool allow_outside_links);
+
+// Sets the axes, the start, the rest frame and the telescope from the keys that both formats have.
+using HeaderNumber = std::function<std::optional<double>(const std::string& key)>;
+void read_shared_keys(const HeaderNumber& number, FilterbankInfo& info);
+double required_key(const HeaderNumber& number, const std::string& key,
+                    const std::filesystem::path& path);
 
 // Throws InputError unless these counts are within the limits, and so safe to multiply.
 void require_filterbank_shape(const std::filesystem::path& path, std::int64_t rows,

@@ -50,11 +50,12 @@ struct Tile {
 // unknown ones are written as zeros.
 SigprocHeader header_of(const FilterbankInfo& info) {
   constexpr int no_telescope = 0;  // SIGPROC's "fake data"
+  // A site that was given replaces the header's telescope, even if it has no number.
+  const std::optional<int> id = info.site.empty() ? info.telescope_id : sigproc_id_of(info.site);
   SigprocHeader header{
       .numbers = {{"data_type", 1},
                   {"machine_id", 0},
-                  {"telescope_id",
-                   sigproc_id_of(info.site).value_or(info.telescope_id.value_or(no_telescope))},
+                  {"telescope_id", id.value_or(no_telescope)},
                   {"nchans", info.channels},
                   {"nifs", 1},
                   {"nbits", 32},

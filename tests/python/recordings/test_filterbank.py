@@ -196,6 +196,23 @@ def test_a_damaged_chunk_spoils_only_its_part(run, power_of, tmp_path):
     assert "cut short" in run("info", path, status=2).stderr
 
 
+def test_a_damaged_chunk_does_not_hide_what_the_ifs_are(run, tmp_path):
+    power = np.random.default_rng(1).gamma(9, 8, (16, 2, 2048)).astype("f4")
+    path = save_hdf5(tmp_path / "a.h5", power, chunks=(8, 2, 2048), compression="gzip")
+    with h5py.File(path) as file:
+        offset = file["data"].id.get_chunk_info(1).byte_offset
+    with path.open("r+b") as file:
+        file.seek(offset + 500)
+        file.write(b"\xff" * 200)
+    assert json.loads(run("info", path, "--json").stdout)["summed_ifs"] == 2
+
+
+def test_a_copy_does_not_keep_a_telescope_that_was_replaced(run, tmp_path, noise):
+    save_sigproc(tmp_path / "a.fil", noise, nchans=5003, nbits=32, telescope_id=6)
+    run("convert", "a.fil", "b.fil", "--site", "50,7,300", cwd=tmp_path)
+    assert json.loads(run("info", tmp_path / "b.fil", "--json").stdout)["site"] == ""
+
+
 @pytest.mark.parametrize(
     "keys, cause",
     [
