@@ -1,6 +1,6 @@
 #include "io/recordings/sigmf_captures.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <nettle/sha2.h>
 
 #include <algorithm>
@@ -31,9 +31,7 @@ std::string sha512_of(const FilePart& data) {
   }
   std::array<std::uint8_t, SHA512_DIGEST_SIZE> digest{};
   sha512_digest(&state, digest.size(), digest.data());
-  std::string hex;
-  for (const std::uint8_t byte : digest) hex += fmt::format("{:02x}", byte);
-  return hex;
+  return fmt::format("{:02x}", fmt::join(digest, ""));
 }
 
 // Sets the number of samples. Each capture's header bytes push the later ones back.
@@ -104,8 +102,9 @@ void settle_rate(const std::vector<SigmfCapture>& captures, RecordingInfo& info)
 // later.
 class CaptureClock {
  public:
-  CaptureClock(const SigmfMetadata& metadata, RecordingInfo& info)
+  CaptureClock(const SigmfMetadata& metadata, const RecordingInfo& info)
       : info_{info},
+        may_go_back_{metadata.user_gave_start},
         index_{metadata.captures.front().sample_start + metadata.offset},
         index_s_{static_cast<double>(metadata.captures.front().sample_start) /
                  info.sample_rate_hz} {}
@@ -113,6 +112,8 @@ class CaptureClock {
   // `counted_s` is the capture's time if nothing was lost.
   double lost_s(const SigmfCapture& capture, double counted_s) {
     const double rate_hz = info_.sample_rate_hz;
+    constexpr double most_jitter_s = 1;      // of a computer's clock
+    constexpr double rate_tolerance = 1e-4;  // of a receiver's crystal
     std::optional<double> lost;
     if (capture.time && info_.start_time) {
       lost = seconds_between(*info_.start_time, *capture.time) - counted_s;
@@ -123,29 +124,28 @@ class CaptureClock {
       const double by_index = std::round(static_cast<double>(*capture.global_index - index_) -
                                          (counted_s - index_s_) * rate_hz) /
                               rate_hz;
-      constexpr double most_jitter_s = 1;  // of a computer's clock
       // The index stands still while a receiver is stopped.
       if (lost.value_or(by_index) - by_index <= most_jitter_s) lost = by_index;
     }
-    if (lost.value_or(0) < 0) {
-      warn(
-          "a capture is dated before the end of the one ahead of it; it is timed by counting "
-          "samples");
+    if (-lost.value_or(0) > most_jitter_s + rate_tolerance * counted_s && !may_go_back_) {
+      refuse_file(info_.path,
+                  fmt::format("its capture at sample {} starts {} before the end of the one ahead "
+                              "of it; correct `sample_rate_hz` if that is wrong, or give "
+                              "`start_time` to time it by counting samples",
+                              capture.sample_start, duration_text(-lost.value_or(0))));
     }
+    const double gap_s = std::max(lost.value_or(0), 0.0);
     if (capture.global_index) {
       index_ = *capture.global_index;
-      index_s_ = counted_s + std::max(lost.value_or(0), 0.0);
+      index_s_ = counted_s + gap_s;
       stated_ = true;
     }
-    return lost.value_or(0);
+    return gap_s;
   }
 
  private:
-  void warn(std::string_view warning) {
-    if (std::ranges::count(info_.warnings, warning) == 0) info_.warnings.emplace_back(warning);
-  }
-
-  RecordingInfo& info_;
+  const RecordingInfo& info_;
+  bool may_go_back_;
   // The last global_index and its time. Until one is stated, it is the first sample_start.
   std::int64_t index_;
   double index_s_;
@@ -169,7 +169,7 @@ void place_captures(const SigmfMetadata& metadata, RecordingInfo& info) {
         last.time_s + static_cast<double>(capture.sample_start - last.sample_start) / rate_hz;
     const double lost_s = clock.lost_s(capture, counted_s);
     const Segment segment{
-        capture.sample_start, counted_s + std::max(lost_s, 0.0),
+        capture.sample_start, counted_s + lost_s,
         capture.frequency_hz ? *capture.frequency_hz - center_hz : last.frequency_offset_hz};
     if (capture.time && !info.start_time)
       info.start_time = time_after(*capture.time, -segment.time_s);

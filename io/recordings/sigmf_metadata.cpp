@@ -173,6 +173,7 @@ SigmfMetadata parse_sigmf_metadata(const std::string& text, const fs::path& path
 
   SigmfMetadata metadata;
   metadata.user_gave_datatype = overrides.datatype.has_value();
+  metadata.user_gave_start = overrides.start_time.has_value();
   metadata.datatype =
       overrides.datatype ? *overrides.datatype : global.get("datatype", parse_text).value_or("");
   if (metadata.datatype.empty()) refuse_file(path, "has no core:datatype; give it with `datatype`");

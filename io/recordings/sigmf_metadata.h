@@ -25,6 +25,7 @@ struct SigmfMetadata {
 
   std::string datatype;
   bool user_gave_datatype = false;
+  bool user_gave_start = false;
   double sample_rate_hz = 0;
   std::int64_t channels = 1;
   std::string dataset;  // the data file, if it is not named after the metadata

@@ -220,14 +220,17 @@ class WavParser {
     const auto clock = time_from_date(part(0), part(1), part(3),
                                       3600.0 * part(4) + 60 * part(5) + part(6) + 1e-3 * part(7));
     if (!clock) return;
-    // Some programs store local time, so a UTC time in the name wins unless the two agree.
+    // Some programs store local time, so it only refines a start that is known to be UTC.
     if (!info_.start_time) {
-      info_.warnings.emplace_back(
-          "its start time has no zone and is taken as UTC; if it is local, give `start_time`");
-    } else if (std::abs(seconds_between(*info_.start_time, *clock)) > 60) {
-      return;
+      std::string reading = iso_text(*clock);
+      reading.pop_back();
+      info_.warnings.push_back(fmt::format(
+          "its clock read {}, in a zone that it does not state, so it has no date; give "
+          "`start_time` with the zone, or with Z for UTC",
+          reading));
+    } else if (std::abs(seconds_between(*info_.start_time, *clock)) <= 60) {
+      info_.start_time = clock;
     }
-    info_.start_time = clock;
   }
 
   InputFile file_;

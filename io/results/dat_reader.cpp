@@ -21,7 +21,10 @@ constexpr std::size_t most_dat_bytes = std::size_t{1} << 30;
 bool is_from_old_turbo_seti(const DatScan& scan) { return !scan.header.contains("obs_length"); }
 
 // Old turboSETI gives no length, but its drifts are multiples of one channel in the whole scan.
-std::optional<double> rows_that_fit_drifts(const DatScan& scan, double step_hz_s, double usual) {
+std::optional<double> rows_that_fit_drifts(const DatScan& scan) {
+  constexpr double usual_scan_s = 300;  // Breakthrough Listen's
+  const double usual = std::max(std::floor(usual_scan_s / scan.number("DELTAT")), 1.0);
+  const double step_hz_s = std::abs(scan.number("DELTAF(Hz)")) / scan.number("DELTAT");
   constexpr int most_rows = 1024;
   constexpr std::size_t enough_drifts = 8;  // fewer may all fall on a coarser step by chance
   std::set<double> drifts;
@@ -43,16 +46,11 @@ std::optional<double> rows_that_fit_drifts(const DatScan& scan, double step_hz_s
 
 double rows_of(const DatScan& scan, FilterbankInfo& info) {
   if (!is_from_old_turbo_seti(scan)) return scan.number("obs_length") / info.row_s;
-  constexpr double usual_scan_s = 300;  // Breakthrough Listen's
-  const double usual = std::max(std::floor(usual_scan_s / info.row_s), 1.0);
-  const auto rows = rows_that_fit_drifts(scan, info.channel_step_hz / info.row_s, usual);
-  if (!rows) {
-    info.warnings.push_back(
-        fmt::format("the table does not give its scan's length, so each track is followed for {}; "
-                    "its filterbank would tell, from `recording_folders`",
-                    duration_text(usual * info.row_s)));
-  }
-  return rows.value_or(usual);
+  if (const auto rows = rows_that_fit_drifts(scan)) return *rows;
+  info.warnings.emplace_back(
+      "the table does not show its scan's length, so each hit stands for the first row alone; "
+      "its filterbank would tell, from `recording_folders`");
+  return 1;
 }
 
 void read_pointing(const DatScan& scan, FilterbankInfo& info) {
@@ -129,9 +127,20 @@ bool gives_ends_of_tracks(const DatScan& scan, const FilterbankInfo& info) {
   return std::ranges::any_of(scan.hits, moves) && std::ranges::all_of(scan.hits, spans_its_sweep);
 }
 
-// Some old releases of turboSETI give drifts the wrong sign where frequency falls with the channel.
-// Their tables look like the others, so the strongest hits are followed both ways in the power.
-bool drifts_are_reversed(std::vector<DatHit> hits, const Filterbank& filterbank) {
+// From 2018 to 2020, turboSETI gave drifts the wrong sign where frequency falls with the channel.
+// Its other releases negate them there, which shows in a drift of -0.
+std::optional<bool> reversed_by_zeros(const DatScan& scan) {
+  if (std::ranges::count(scan.hits, 0.0, &DatHit::drift_hz_s) == 0) return std::nullopt;
+  const auto negated = [](const DatHit& hit) {
+    return hit.drift_hz_s == 0 && std::signbit(hit.drift_hz_s);
+  };
+  if (std::ranges::any_of(scan.hits, negated)) return false;
+  // Drifts that lie off turboSETI's steps were written by some other program.
+  return rows_that_fit_drifts(scan) ? std::optional{true} : std::nullopt;
+}
+
+// The strongest hits are followed both ways in the power.
+std::optional<bool> reversed_in_power(std::vector<DatHit> hits, const Filterbank& filterbank) {
   constexpr std::size_t most_tried = 16;
   constexpr std::int64_t most_rows = 64;
   const FilterbankInfo& info = filterbank.info();
@@ -143,7 +152,11 @@ bool drifts_are_reversed(std::vector<DatHit> hits, const Filterbank& filterbank)
   const auto power_at = [&](double frequency_hz, std::int64_t row) {
     const double channel = std::round(info.channel_at(frequency_hz));
     if (!(channel >= 1 && channel + 1 < static_cast<double>(info.channels))) return NAN;
-    return std::ranges::max(filterbank.read({std::llround(channel) - 1, 3, row, 1}));
+    try {
+      return std::ranges::max(filterbank.read({std::llround(channel) - 1, 3, row, 1}));
+    } catch (const InputError&) {
+      return NAN;  // the damage is not the table's
+    }
   };
   int votes = 0;
   for (const DatHit& hit : hits) {
@@ -156,7 +169,7 @@ bool drifts_are_reversed(std::vector<DatHit> hits, const Filterbank& filterbank)
     }
     votes += (excess > 0 ? 1 : 0) - (excess < 0 ? 1 : 0);
   }
-  return votes > 0;
+  return votes == 0 ? std::nullopt : std::optional{votes > 0};
 }
 
 Detection carrier_of(const DatHit& hit, double start_hz, const FilterbankInfo& info) {
@@ -221,18 +234,22 @@ class DatReader final : public TableReader {
   void add(DatScan scan, const fs::path& path, const Folders& folders) {
     FilterbankInfo info = described_by(scan, path.parent_path() / filterbank_name(scan, path));
     const bool has_track_ends = gives_ends_of_tracks(scan, info);
-    const bool sign_in_doubt = is_from_old_turbo_seti(scan) && scan.number("DELTAF(Hz)") < 0;
-    if (const std::unique_ptr<Filterbank> filterbank = find_filterbank(info, folders)) {
-      info = filterbank->info();
-      if (sign_in_doubt && drifts_are_reversed(scan.hits, *filterbank)) {
-        for (DatHit& hit : scan.hits) hit.drift_hz_s = -hit.drift_hz_s;
+    const std::unique_ptr<Filterbank> filterbank = find_filterbank(info, folders);
+    if (filterbank) info = filterbank->info();
+    if (is_from_old_turbo_seti(scan) && scan.number("DELTAF(Hz)") < 0 &&
+        std::ranges::any_of(scan.hits, &DatHit::drift_hz_s)) {
+      std::optional<bool> reversed;
+      if (filterbank) reversed = reversed_in_power(scan.hits, *filterbank);
+      if (!reversed) reversed = reversed_by_zeros(scan);
+      if (!reversed) {
+        info.warnings.emplace_back(
+            "the sign of its drifts is not known, as some turboSETI releases of its age reverse "
+            "it; they are as written, unless a filterbank in `recording_folders` shows otherwise");
+      } else if (*reversed) {
+        for (DatHit& hit : scan.hits) hit.drift_hz_s = 0 - hit.drift_hz_s;
         facts_.record.notes.push_back(path.filename().string() +
-                                      ": its drifts were reversed, to agree with its filterbank");
+                                      ": its drifts had the wrong sign, and were reversed");
       }
-    } else if (sign_in_doubt) {
-      info.warnings.emplace_back(
-          "some turboSETI releases of this table's age reverse every drift; these are as written, "
-          "and are checked if the filterbank is beside the table or in `recording_folders`");
     }
     for (const std::string& warning : info.warnings) {
       facts_.warnings.push_back(path.string() + ": " + warning);

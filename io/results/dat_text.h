@@ -12,8 +12,8 @@ struct DatHit {
   double drift_hz_s = 0;
   double snr = 0;
   double frequency_hz = 0;
-  double freq_start_hz =
-      0;  // the columns freq_start and freq_end, which each program fills its way
+  // The columns freq_start and freq_end, which each program fills its way.
+  double freq_start_hz = 0;
   double freq_end_hz = 0;
   auto operator<=>(const DatHit&) const = default;
 };

@@ -63,6 +63,19 @@ def test_an_old_tables_length_shows_in_its_drifts(rows_of):
     assert set(rows_of(table_text(hits, rows=None)).duration_s) == {64 * ROW_S}
 
 
+def test_hits_of_an_unknown_length_stay_in_the_first_row(rows_of):
+    rows = rows_of(table_text([(1420.5, 0.0312347), (1421.5, 0.0765431)], rows=None))
+    assert rows.duration_s.tolist() == [ROW_S, ROW_S]
+    assert rows.frequency_hz.tolist() == pytest.approx([1420.5e6, 1421.5e6], abs=1e-3)
+
+
+@pytest.mark.parametrize(("zero", "drift_hz_s"), [(-0.0, 0.4), (0.0, -0.4)])
+def test_the_zeros_of_an_old_table_show_its_sign(run, tmp_path, zero, drift_hz_s):
+    (tmp_path / "scan.dat").write_text(table_text([(1420.5, 0.4), (1421.5, zero)], rows=None))
+    assert "warning" not in run("convert", "scan.dat", "rows.csv", cwd=tmp_path).stderr
+    assert pd.read_csv(tmp_path / "rows.csv").drift_hz_s.tolist() == [drift_hz_s, 0]
+
+
 def test_joined_tables_keep_their_scans_and_lose_their_repeats(rows_of):
     first, later = table_text([(1420.5, 0)]), table_text([(1420.5, 0)], mjd=60001.5)
     rows = rows_of(first + later + table_text([(1421.5, 0), (1420.5, 0)]))

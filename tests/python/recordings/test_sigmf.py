@@ -80,6 +80,18 @@ def test_captures_give_gaps_and_retunes(read, tmp_path):
     np.testing.assert_allclose(got.segments, expected, rtol=1e-12)
 
 
+def test_a_capture_that_is_dated_backwards(read, refusal, tmp_path):
+    def dated(second):
+        later = {"core:sample_start": 400, "core:datetime": f"2025-11-15T17:34:{second}Z"}
+        return by_hand(tmp_path, bytes(1000), [FIRST, later])
+
+    jittered = read(dated(32.5))
+    assert (jittered.segments, jittered.warnings) == ([(0, 0, 0)], "")
+    assert "--start-time" in refusal(dated(22.0))
+    counted = read(dated(22.0), "--start-time", START)
+    assert (counted.segments, counted.start_time) == ([(0, 0, 0)], START)
+
+
 def test_a_foreign_data_file_with_headers(read, counts, tmp_path):
     samples = counts(30)
     first, second = stored(samples[:10], "ci8"), stored(samples[10:], "ci8")

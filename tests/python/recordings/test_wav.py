@@ -72,8 +72,12 @@ def test_rf64_extensible_with_chunks_on_both_sides(read, counts, tmp_path):
 def test_the_auxi_clock_may_be_local(read, tmp_path):
     auxi = chunk(b"auxi", struct.pack("<8H16xI128x", 2020, 1, 0, 19, 12, 7, 26, 250, 7_100_000))
     got = read(save(tmp_path / "a.wav", auxi, chunk(b"data", bytes(8))))
-    assert (got.center_frequency_hz, got.start_time) == ([7.1e6], "2020-01-19T12:07:26.250Z")
-    assert "taken as UTC" in got.warnings
+    assert (got.center_frequency_hz, got.start_time) == ([7.1e6], None)
+    assert "2020-01-19T12:07:26.250," in got.warnings and "--start-time" in got.warnings
+    given = read(tmp_path / "a.wav", "--start-time", "2020-01-19T12:07:26.250+01:00")
+    assert (given.start_time, given.warnings) == ("2020-01-19T11:07:26.250Z", "")
+    agreeing = save(tmp_path / "a_20200119_120726Z.wav", auxi, chunk(b"data", bytes(8)))
+    assert read(agreeing).start_time == "2020-01-19T12:07:26.250Z"
     named = save(tmp_path / "HDSDR_20200119_110726Z_7100kHz_RF.wav", auxi, chunk(b"data", bytes(8)))
     assert read(named).start_time == "2020-01-19T11:07:26Z"
 
