@@ -12,10 +12,13 @@
 #include <map>
 
 #include "io/error.h"
+#include "io/grouped_digits.h"
 #include "io/mask_file.h"
 #include "io/recording.h"
 #include "io/recordings/description.h"
 #include "io/recordings/file_name.h"
+#include "io/recordings/parts.h"
+#include "io/recordings/stamp_origin.h"
 #include "io/results/results.h"
 #include "io/results/summary.h"
 #include "io/settings/presets.h"
@@ -63,15 +66,15 @@ void tolerate_refusal(const Action& action) {
 }
 
 // Reads across the ends and the first seams of the first and the last stream.
-void read_recording(const fs::path& path) {
-  const auto recording = io::open_recording(path);
+void read_recording(const fs::path& path, const io::RecordingOverrides& overrides = {}) {
+  const auto recording = io::open_recording(path, overrides);
   const io::RecordingInfo& info = recording->info();
   const io::StreamIndex last{static_cast<int>(info.beams.size()) - 1, info.polarizations - 1,
                              static_cast<int>(info.center_frequency_hz.size()) - 1};
   std::vector<io::Sample> samples(std::min<std::int64_t>(info.samples, 100));
   const std::int64_t latest = info.samples - std::ssize(samples);
   for (const std::int64_t first :
-       {std::int64_t{0}, info.segments.back().sample_start - 3, latest}) {
+       {std::int64_t{0}, info.segments.back().sample_start - 3, latest / 2, latest}) {
     for (const io::StreamIndex stream : {io::StreamIndex{}, last}) {
       tolerate_refusal(
           [&] { recording->read(stream, std::clamp<std::int64_t>(first, 0, latest), samples); });
@@ -79,6 +82,25 @@ void read_recording(const fs::path& path) {
   }
   if (info.work_unit) io::pointing_at(*info.work_unit, 1);
   io::describe_recording(info, samples);
+}
+
+// Up to four files that may follow on, named a second apart. The first byte chooses their ending.
+void fuzz_parts(Input input) {
+  constexpr Input seam = "<next file>";
+  constexpr std::array endings{"vdif", "dada", "wav"};
+  if (input.empty()) return;
+  const char* const ending = endings.at(static_cast<std::uint8_t>(input[0]) % endings.size());
+  input.remove_prefix(1);
+  std::vector<fs::path> paths;
+  while (!input.empty() && paths.size() < 4) {
+    const std::size_t end = std::min(input.find(seam), input.size());
+    paths.push_back(saved(fmt::format("20200119_11072{}Z_7MHz.{}", paths.size(), ending),
+                          input.substr(0, end)));
+    input.remove_prefix(std::min(end + seam.size(), input.size()));
+  }
+  for (const io::RecordingParts& group : io::group_parts(paths, {})) {
+    tolerate_refusal([&] { read_recording(group.first, {.later_parts = group.later}); });
+  }
 }
 
 // Reads the corners.
@@ -139,6 +161,7 @@ void fuzz_text(Input input) {
     tolerate_refusal([&] { parse(input); });
   for (const auto parse : {run::parse_frequency_range, run::parse_time_range})
     tolerate_refusal([&] { parse(input); });
+  io::ungrouped(input, ".");
   tolerate_refusal([&] { io::facts_in_name(input); });
   const io::UtcTime time = io::parse_time(input);
   if (io::parse_time(io::iso_text(time)) != time)
@@ -195,12 +218,12 @@ void fuzz_result(const std::string& name, Input input) {
   io::describe_result(path);
 }
 
-// The table, and after a zero byte the JSON file that goes beside it.
-void fuzz_result_csv(Input input) {
+// The table, and after a zero byte the file that goes beside it.
+void fuzz_result_with(const std::string& name, const std::string& companion, Input input) {
   const std::size_t zero = input.find('\0');
-  fs::remove(scratch() / "a.csv.json");
-  if (zero != Input::npos) saved("a.csv.json", input.substr(zero + 1));
-  fuzz_result("a.csv", input.substr(0, zero));
+  fs::remove(scratch() / companion);
+  if (zero != Input::npos) saved(companion, input.substr(zero + 1));
+  fuzz_result(name, input.substr(0, zero));
 }
 
 // A record that its checksum did not catch. Only the machine can have damaged it.
@@ -220,14 +243,16 @@ const std::map<std::string, void (*)(Input)>& targets() {
       {"guppi", [](Input input) { read_recording(saved("a.0000.raw", input)); }},
       {"vdif", [](Input input) { read_recording(saved("a.vdif", input)); }},
       {"dada", [](Input input) { read_recording(saved("a.dada", input)); }},
+      {"parts", fuzz_parts},
       {"sdriq", fuzz_sdriq},
       {"beam_recipe", fuzz_beam_recipe},
-      {"result_dat", [](Input input) { fuzz_result("a.dat", input); }},
+      {"result_dat", [](Input input) { fuzz_result_with("a.dat", "a.fil", input); }},
       {"sigmf", fuzz_sigmf},
       {"sigmf_archive", [](Input input) { read_recording(saved("a.sigmf", input)); }},
       {"hdf5",
        [](Input input) {
          write_native_recording(input, scratch() / "a.h5");
+         io::origin_of_stamp(scratch() / "a.h5");
          read_recording(scratch() / "a.h5");
        }},
       {"digital_rf",
@@ -247,7 +272,7 @@ const std::map<std::string, void (*)(Input)>& targets() {
       {"scene", fuzz_scene},
       {"mask", [](Input input) { io::read_mask_file(saved("mask.csv", input)); }},
       {"journal_record", fuzz_journal_record},
-      {"result_csv", fuzz_result_csv},
+      {"result_csv", [](Input input) { fuzz_result_with("a.csv", "a.csv.json", input); }},
       {"result_sah", [](Input input) { fuzz_result("a.sah", input); }},
       {"run_record",
        [](Input input) { io::run_record_from_json(std::string{input}, "a.csv.json"); }},

@@ -15,9 +15,18 @@ DATA = Path(__file__).resolve().parents[2] / "data"
 
 TEXTS = ["2025-11-15T17:34:32.5+01:00", "Sat Nov 15 5:34 PM 2025", "MJD 60994.5", "1420.4MHz"]
 TEXTS += ["-12d10m58.8s", "4GiB", "gqrx_20200119_110726_162550000_1800000_fc.raw", "a_7kHz.wav"]
-TEXTS += ["1420.3:1420.5MHz", "90:5min"]
+TEXTS += ["1420.3:1420.5MHz", "90:5min", "1.420.405,5", "20171127T104156Z_77500_1,420.4MHz.wav"]
 
 MASK = "low_hz,high_hz,name\n1420.1e6,1420.2MHz,radar\n# comment\n"
+GROUPED_MASK = 'A title\nFreqCentre\tWidth\n(kHz)\t(Hz)\n"1 420 405,5"\t1.000.000\n7:8MHz\n'
+
+OLD_TABLE = """# File ID: a.fil
+# Source:a
+# MJD: 60000\tRA: 17h10m03.9s\tDEC: -28d22m59.1s
+# DELTAT: 1\tDELTAF(Hz): -500000
+1 500000 30 7 7 4 7.001 6.999 0 0 0 1
+2 -0.000000 30 8 8 2 8.001 7.999 0 0 0 1
+"""
 
 NATIVE = """samples shape=2,2,2,500
 samples type=four
@@ -27,6 +36,8 @@ root start_time=2025-01-01
 root beam_width_deg=0.1
 root slew_deg_s=0.004
 root real_valued=0
+root stamp_signal=carrier
+root stamp_start_s=1.5
 beams ra_deg=10,11
 beams name=1,2
 segments rows=0,0,0,100,2,5
@@ -42,6 +53,7 @@ data nfpc=32
 data src_raj=17.1
 data src_dej=12
 data telescope_id=6
+data barycentric=1
 """
 
 DIGITAL_RF = """properties sample_rate_numerator=30
@@ -113,12 +125,12 @@ def work_unit(bits: int, encoding: str, data: bytes) -> bytes:
     return f'<workunit>{header}<data length=1 encoding="{encoding}">'.encode() + data + b"</data>"
 
 
-def wav_files() -> list[bytes]:
+def wav_files(frames: int = 10) -> list[bytes]:
     def chunk(name: bytes, body: bytes) -> bytes:
         return name + struct.pack("<I", len(body)) + body
 
     head = b"WAVE" + chunk(b"fmt ", struct.pack("<HHIIHH", 1, 2, 100, 400, 4, 16))
-    data = chunk(b"data", bytes(40))
+    data = chunk(b"data", bytes(4 * frames))
     stamps = [chunk(b"kiwi", struct.pack("<BxII", 0, 9, 10**8 * i)) for i in (0, 1, 2, 3, 4, 7, 8)]
     extras = [
         data.join(stamps),
@@ -139,28 +151,55 @@ def guppi(bits: int, extra: str) -> bytes:
     return block(2) + block(4) + block(8)
 
 
-def sigproc(bits: int, ifs: int, listed: bool) -> bytes:
+def sigproc(bits: int, ifs: int, listed: bool, power: list[float] | None = None) -> bytes:
     def text(words: str) -> bytes:
         return struct.pack("<I", len(words)) + words.encode()
 
     whole = {"nchans": 8, "nifs": ifs, "nbits": bits, "nsamples": 4, "data_type": 1}
+    whole |= {"unknown": 0, "barycentric": 1} if listed else {}
     real = [("tsamp", 1), ("tstart", 6e4), ("src_raj", 171003.9), ("src_dej", -282259.1)]
     real += [("fchannel", 9 - i) for i in range(8)] if listed else [("fch1", 9), ("foff", -0.5)]
     header = text("HEADER_START") + text("source_name") + text("a") + text("signed") + b"\xff"
     header += b"".join(text(key) + struct.pack("<i", value) for key, value in whole.items())
     header += b"".join(text(key) + struct.pack("<d", value) for key, value in real)
-    return header + text("HEADER_END") + bytes(range(4 * ifs * bits))
+    pixels = struct.pack(f"<{len(power)}f", *power) if power else bytes(range(4 * ifs * bits))
+    return header + text("HEADER_END") + pixels
 
 
-def vdif(bits: int, rate_khz: int) -> bytes:
+def products(gain: float, noise: float) -> bytes:
+    """Four IFs, whose second is a polarisation, or with more noise than power, Stokes Q."""
+    draw = random.Random(1).uniform
+    levels = [(100, 10), (100 * gain, noise), (0, 10), (0, 10)]
+    power = [mean + draw(-half, half) for mean, half in 4 * levels for _ in range(8)]
+    return sigproc(32, 4, False, power)
+
+
+def vdif(bits: int, rate_khz: int, first: int = 0) -> bytes:
     """Two threads of two channels, with a gap."""
     return b"".join(
-        struct.pack("<4I", 9, 28 << 24 | frame, 1 << 24 | 8, (bits - 1) << 26 | thread << 16)
+        struct.pack(
+            "<4I", 9, 28 << 24 | first + frame, 1 << 24 | 8, (bits - 1) << 26 | thread << 16
+        )
         + struct.pack("<I12x", bool(rate_khz) << 24 | rate_khz)
         + bytes(range(32))
         for frame in (0, 1, 3)
         for thread in (0, 1)
     )
+
+
+def dada(instrument: str, offset: int = 8) -> bytes:
+    header = DADA.replace("OBS_OFFSET 8", f"OBS_OFFSET {offset}") + instrument
+    return header.encode().ljust(256 + 2048, b"\0")
+
+
+def parts() -> list[bytes]:
+    """Files that follow on, some with a gap or an overlap, after the byte that names their kind."""
+    kinds = [
+        [vdif(2, 16, first) for first in (0, 4, 9)],
+        [dada("unset", offset) for offset in (0, 2048, 4088)],
+        [wav_files(100)[2]] * 3,
+    ]
+    return [bytes([kind]) + b"<next file>".join(files) for kind, files in enumerate(kinds)]
 
 
 def bitshuffle_chunks() -> list[bytes]:
@@ -212,24 +251,31 @@ def main(program: str, corpus: str) -> None:
         "guppi": [
             guppi(2, "OVERLAP=2 PKTSIZE=62 RA_STR='1:2:3' DIRECTIO=0"),
             guppi(8, "NANTS=2 PIPERBLK=2 SYNCTIME=1700000000 PKTFMT='SIMPLE'"),
+            guppi(4, "CHANMAJ=1 PKTSTART=2 PIPERBLK=2 SCANLEN=9") + bytes(100),
         ],
-        "vdif": [vdif(2, 16), vdif(8, 0)],
-        "dada": [(DADA + name).encode().ljust(2400, b"\0") for name in ("MKBF", "unset", "CASPSR")]
+        "vdif": [vdif(2, 16), vdif(8, 0), vdif(4, 16)[20:]],
+        "parts": parts(),
+        "dada": [dada(name) for name in ("MKBF", "MKBFRo", "unset", "CASPSR", "a\nORDER TPF")]
+        + [dada("UWB").replace(b"NCHAN 2", b"NCHAN 1") + bytes(8192)]
         + [(DADA + "TFP\nFILE_SIZE 64").encode().ljust(320, b"\0") * 3],
         "sdriq": [struct.pack("<IQQI8x", 48000, 7000, 10**12, n) + bytes(64) for n in (16, 24)],
         "beam_recipe": [RECIPE.encode()],
         "sigmf": [SIGMF.encode(), b'{"collection": {"core:streams": [["a", ""], {"name": "a"}]}}'],
         "sigmf_archive": [archive(False), archive(True)],
         "hdf5": [NATIVE.encode()],
-        "sigproc": [sigproc(32, 1, False), sigproc(2, 4, True), sigproc(8, 2, False)],
-        "hdf5_filterbank": [FILTERBANK.encode()],
+        "sigproc": [sigproc(32, 1, False), sigproc(2, 4, True), sigproc(8, 2, False)]
+        + [products(1, 10), products(0.2, 2), products(0.2, 10)],
+        "hdf5_filterbank": [FILTERBANK.encode(), FILTERBANK.replace("=real", "=r").encode()],
         "bitshuffle": bitshuffle_chunks(),
         "digital_rf": [DIGITAL_RF.encode()],
         "settings": [path.read_bytes() for path in DATA.glob("presets/*.toml")] + [b"kinds=spike"],
         "scene": [(DATA / "demo" / "scene.toml").read_bytes()],
         "journal_record": [bytes(512)],
-        "mask": [MASK.encode(), MASK.replace(",", ";").encode()],
+        "mask": [MASK.encode(), MASK.replace(",", ";").encode(), GROUPED_MASK.encode()],
     }
+    old = OLD_TABLE.encode()
+    bliss = old.replace(b"-500000", b"-500000 obs_length: 4").replace(b"7.001 6.999", b"6 8")
+    seeds["result_dat"] += [old + old, old + b"\0" + sigproc(32, 1, False), bliss]
     for target, inputs in seeds.items():
         folder = Path(corpus) / target
         folder.mkdir(parents=True, exist_ok=True)
