@@ -44,6 +44,8 @@ void ProtectedFiles::add(const RunRecord& record, const std::vector<fs::path>& f
     add_named(input.info.path, input.overrides);
     if (input.overrides.beam_recipe) add_named(*input.overrides.beam_recipe, {});
   }
+  for (const fs::path& mask : record.masks) add_named(mask, {});
+  // Stored results of earlier releases name theirs only in a note.
   for (const std::string& note : record.notes) {
     if (note.starts_with(mask_note_opening)) add_named(note.substr(mask_note_opening.size()), {});
   }
