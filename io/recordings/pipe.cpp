@@ -13,7 +13,6 @@
 #include "io/error.h"
 #include "io/recordings/format.h"
 #include "io/recordings/tuning.h"
-#include "io/text.h"
 
 namespace multibeam::io {
 namespace {
@@ -181,10 +180,7 @@ void Pipe::take_in(const std::stop_token& stop) {
     if (count < 0 && (error == EAGAIN || error == EINTR)) continue;
     if (count < 0) error_ = error;
     if (count <= 0) break;
-    if (pieces_.back().lost) {
-      if (!held_up_at_) held_up_at_ = bytes_ / sample_bytes();
-      lost_bytes_ += count;
-    }
+    if (pieces_.back().lost && !held_up_at_) held_up_at_ = bytes_ / sample_bytes();
     bytes_ += count;
     time_arrival();
     if (bytes_ % pipe_piece_bytes == 0) set_aside(pieces_.back());
@@ -241,11 +237,6 @@ std::shared_ptr<Recording> Pipe::first_samples(std::int64_t samples) {
   const std::scoped_lock lock{mutex_};
   if (ended_ && bytes_ % sample_bytes() != 0) {
     info.warnings.push_back(ends_early_warning("inside a sample"));
-  }
-  if (ended_ && lost_bytes_ > 0) {
-    const double lost_s = static_cast<double>(lost_bytes_) / sample_bytes() / info.sample_rate_hz;
-    info.warnings.push_back(duration_text(lost_s) +
-                            " of its samples found no room to wait, and are not searched");
   }
   auto part =
       std::make_unique<Part>(*this, std::move(info), std::ranges::any_of(pieces_, &Piece::lost));

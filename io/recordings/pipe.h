@@ -81,7 +81,6 @@ class Pipe {
   std::int64_t most_bytes_ = 0;
   std::optional<bool> live_;
   std::optional<std::int64_t> held_up_at_;
-  std::int64_t lost_bytes_ = 0;
   // When the first delivery came and how long it was, when the latest came, and the earliest start
   // that any of them implies.
   std::chrono::steady_clock::time_point first_arrival_, last_arrival_;

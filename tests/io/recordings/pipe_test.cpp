@@ -1,6 +1,6 @@
 #include "io/recordings/pipe.h"
 
-#include <gmock/gmock.h>
+#include <gtest/gtest.h>
 #include <sys/stat.h>
 
 #include <cmath>
@@ -22,6 +22,10 @@ class PipeWithNoRoom : public testing::Test {
   static constexpr std::int64_t rate = 1 << 18;
 
   void start(bool live) {
+    for (std::int64_t index = 0; index < 4 * rate; ++index) {
+      bytes += static_cast<char>(numbered(index).real());
+      bytes += static_cast<char>(numbered(index).imag());
+    }
     const std::filesystem::path path = scratch / "radio";
     ASSERT_EQ(::mkfifo(path.c_str(), 0600), 0);
     pipe =
@@ -39,12 +43,8 @@ class PipeWithNoRoom : public testing::Test {
   }
 
   void send(std::int64_t count) {
-    std::string bytes;
-    for (const std::int64_t end = sent + count; sent < end; ++sent) {
-      bytes += static_cast<char>(numbered(sent).real());
-      bytes += static_cast<char>(numbered(sent).imag());
-    }
-    radio << bytes << std::flush;
+    radio << std::string_view{bytes}.substr(2 * sent, 2 * count) << std::flush;
+    sent += count;
   }
 
   // Makes room, sends a fourth second, and gives all four.
@@ -61,6 +61,7 @@ class PipeWithNoRoom : public testing::Test {
 
   test::ScratchDir scratch;
   std::unique_ptr<Pipe> pipe;
+  std::string bytes;
   std::ofstream radio;
   std::int64_t sent = 0;
   std::jthread writer;
@@ -76,8 +77,6 @@ TEST_F(PipeWithNoRoom, DropsARadiosSamplesAndKeepsLaterOnesInPlace) {
     ASSERT_TRUE(lost ? std::isnan(samples[index].real()) : samples[index] == numbered(index))
         << index;
   }
-  EXPECT_THAT(pipe->first_samples(0)->info().warnings,
-              testing::Contains(testing::HasSubstr("1.5 s of its samples")));
 }
 
 TEST_F(PipeWithNoRoom, MakesAnyOtherWriterWait) {
