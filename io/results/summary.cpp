@@ -72,6 +72,7 @@ std::string describe_result(const std::filesystem::path& path) {
     text += line("shard", fmt::format("{}/{}", record.shard.index, record.shard.count));
   }
   if (record.overflowed) text += line("overflowed", "the search stopped at max_signals");
+  for (const std::string& warning : summary.facts.warnings) text += line("warning", warning);
   for (const std::string& note : record.notes) text += line("note", note);
   for (const std::filesystem::path& mask : record.masks) text += line("mask", mask.string());
   for (const InputRecord& input : record.inputs) text += describe_input(input);

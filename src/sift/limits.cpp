@@ -15,8 +15,9 @@
 namespace multibeam::sift {
 namespace {
 
-// The mean share of a tone's power that is in its nearest bin, with no window.
-constexpr double share_in_a_bin = 0.774;
+// The mean share of a drifting tone's power that a carrier's track holds. Its nearest bin would
+// hold 0.77, but a track has whole bins for its middle, its slope and each of its steps.
+constexpr double share_on_a_track = 0.64;
 
 // The excess over a mean of 1 that `adds` powers reach with this chance.
 double threshold_excess(double adds, double log_chance) {
@@ -158,7 +159,7 @@ double cn0_hz_of(const io::Detection& row, const io::InputRecord& input) {
   }
   // A filterbank's row is fitted to all of a line. A spike is the trial that holds most of it.
   const bool crosses_bins = !input.filterbank && io::is_summed_tone(row.kind);
-  return (row.power - 1) * row.bandwidth_hz / (crosses_bins ? share_in_a_bin : 1);
+  return (row.power - 1) * row.bandwidth_hz / (crosses_bins ? share_on_a_track : 1);
 }
 
 double Calibration::flux_w_m2(double cn0_hz) const {

@@ -39,7 +39,7 @@ void Chain::prepare(const Recipe& recipe, const PlanPointer& plan) {
   plan_ = plan;
   samples_.hold(*device_, recipe.shape.samples * recipe.shape.polarizations);
   if (StrongLineRemover::has_work(recipe.settings, *plan)) {
-    remover_.emplace(*device_, recipe.settings, *plan);
+    remover_.emplace(*device_, on_host_, recipe.settings, *plan);
   }
   if (recipe.settings.merge) merger_.emplace(*plan);
 }
@@ -69,7 +69,7 @@ void Chain::fetch(const BlockStore::Slot& slot) {
   const std::span<kernels::Complex> samples = samples_.values();
   const kernels::Complex* from = slot.samples;
   if (from == nullptr) {
-    const auto landing = device_->is_cpu() ? samples : from_scratch_.hold(*device_, samples.size());
+    const auto landing = device_->is_cpu() ? samples : on_host_.hold(*device_, samples.size());
     store_.read(slot, landing);
     from = landing.data();
   }
@@ -104,11 +104,11 @@ bool Chain::condition_block(Flaws& flaws) {
 
 void Chain::detect(std::vector<Detection> removed_lines, run::Reporter& reporter,
                    run::Report& report) {
-  // Rows that are not merged come in batches, which must not decide which of them are gauged.
+  // Rows that are not merged come in batches, which must not decide which of them get a steadiness.
   const auto hand_on = [&](std::vector<Detection>&& rows) {
-    const double least_gauged_power = merger_ ? least_power_to_gauge(rows) : HUGE_VAL;
+    const double least_measured_power = merger_ ? least_power_to_measure(rows) : HUGE_VAL;
     for (Detection& found : rows) {
-      if (auto row = measure(std::move(found), least_gauged_power)) reporter.add(std::move(*row));
+      if (auto row = measure(std::move(found), least_measured_power)) reporter.add(std::move(*row));
     }
   };
   // Times are sorted out before merging, so that a neighbour's burst cannot absorb one of this
@@ -127,6 +127,8 @@ void Chain::detect(std::vector<Detection> removed_lines, run::Reporter& reporter
   };
   const engine::BlockOutcome outcome = search(0);
   for (std::size_t index = 1; index < curvatures_hz_s2.size(); ++index) search(index);
+  // The next block's strong lines need its room. A card would stall to give it back.
+  if (device_->is_cpu()) bent_ = kernels::Array<kernels::Complex>{};
 
   report.head.overflowed = outcome.overflowed;
   for (const std::optional<Detection>& best : outcome.best) {
@@ -164,12 +166,12 @@ std::vector<Detection> Chain::in_own_time(std::vector<Detection> rows) const {
 }
 
 // The row on the sky, or nothing if another block answers for it.
-std::optional<Detection> Chain::measure(Detection row, double least_gauged_power) {
+std::optional<Detection> Chain::measure(Detection row, double least_measured_power) {
   // A strong line was traced where it really is, and is no longer in the samples.
   const bool in_samples = io::is_summed_tone(row.kind) && row.origin != io::Origin::removed_line;
-  const TrackGauge gauge{*device_, plan_->shape, samples_.values().data()};
+  const TrackPower power{*device_, plan_->shape, samples_.values().data()};
   if (in_samples && may_leave_subband(block_, row)) {
-    std::optional<Detection> crossing = crossing_of(block_, std::move(row), gauge);
+    std::optional<Detection> crossing = crossing_of(block_, std::move(row), power);
     if (!crossing || in_own_time({*crossing}).empty()) return std::nullopt;
     row = std::move(*crossing);
   }
@@ -178,9 +180,9 @@ std::optional<Detection> Chain::measure(Detection row, double least_gauged_power
   // Too faint for its parts to be measured, it stands out only when added up coherently.
   if (row.origin == io::Origin::follow_up) {
     sky_row.snr = (row.coherent_power - 1) * std::sqrt(plan_->shape.polarizations);
-  } else if (in_samples && row.power >= least_gauged_power) {
+  } else if (in_samples && row.power >= least_measured_power) {
     time_stage(after_engine_, "steadiness", samples_.values().size(),
-               [&] { sky_row.steadiness = gauge.steadiness_of(row); });
+               [&] { sky_row.steadiness = power.steadiness_of(row); });
   }
   return sky_row;
 }

@@ -13,6 +13,9 @@ namespace multibeam::voltage {
 // Takes blocks from the block store to rows, on one thread. Their samples stay on the device:
 //
 //   condition ─ excise strong lines ─ engine ─ merge ─ measure ─▶ rows
+//
+// Whatever a block holds, the host has at most three blocks' worth of samples and what is made of
+// them at a time, beside the merger's rows.
 class Chain {
  public:
   Chain(std::unique_ptr<kernels::Device> device, const BlockStore& store, EnginePool& engines)
@@ -33,7 +36,7 @@ class Chain {
               run::Report& report);
   std::span<const kernels::Complex> bent_by(double curvature_hz_s2);
   [[nodiscard]] std::vector<io::Detection> in_own_time(std::vector<io::Detection> rows) const;
-  std::optional<io::Detection> measure(io::Detection row, double least_gauged_power);
+  std::optional<io::Detection> measure(io::Detection row, double least_measured_power);
 
   std::unique_ptr<kernels::Device> device_;
   const BlockStore& store_;
@@ -43,7 +46,8 @@ class Chain {
   PlanPointer plan_;
   kernels::Array<kernels::Complex> samples_;  // [polarization][sample]
   kernels::Array<kernels::Complex> bent_;
-  kernels::Array<kernels::Complex> from_scratch_{kernels::Device::Place::host};
+  // With a GPU: where samples come from the scratch file, or visit the host for strong lines.
+  kernels::Array<kernels::Complex> on_host_{kernels::Device::Place::host};
   std::optional<StrongLineRemover> remover_;
   std::optional<Merger> merger_;
 

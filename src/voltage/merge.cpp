@@ -6,6 +6,7 @@
 #include <cmath>
 #include <iterator>
 #include <map>
+#include <span>
 #include <tuple>
 #include <unordered_map>
 #include <utility>
@@ -24,13 +25,15 @@ namespace {
 
 using io::Detection;
 using io::Kind;
+// Rows stay where they are until the survivors are known, since they are large.
+using Rows = std::vector<Detection*>;
 
 constexpr std::size_t most_cells_of_a_kind = 1 << 15;
 
 // A total order, so that equal strengths do not leave the choice to the order of arrival.
-bool outranks(const Detection& a, const Detection& b) {
-  const double a_strength = io::strength_of(a);
-  const double b_strength = io::strength_of(b);
+bool outranks(const Detection* a, const Detection* b) {
+  const double a_strength = io::strength_of(*a);
+  const double b_strength = io::strength_of(*b);
   if (a_strength != b_strength) return a_strength > b_strength;
   const auto key = [](const Detection& row) {
     const auto bits = [](double value) { return std::bit_cast<std::uint64_t>(value); };
@@ -46,7 +49,7 @@ bool outranks(const Detection& a, const Detection& b) {
                       row.duration_s,
                       bits(row.mean_power)};
   };
-  return key(a) < key(b);
+  return key(*a) < key(*b);
 }
 
 }  // namespace
@@ -64,8 +67,10 @@ struct CellHash {
   }
 };
 
+namespace {
+
 // One bin by one spectrum by the drift that moves a track one bin, each doubled `coarseness` times.
-static Cell cell_of(const Detection& row, double band_hz, int coarseness) {
+Cell cell_of(const Detection& row, double band_hz, int coarseness) {
   const auto index = [coarseness](double cells) {
     constexpr double origin = 0x1p40;  // keeps indices positive, so that halving ends at one cell
     return static_cast<std::uint64_t>(std::clamp(std::round(cells), -origin, origin) + origin) >>
@@ -81,77 +86,47 @@ static Cell cell_of(const Detection& row, double band_hz, int coarseness) {
            index(has_track ? row.drift_hz_s * row.duration_s / bin_hz : 0)}};
 }
 
-// The grid's coarseness ends as the least at which all the detections fit, whatever their order.
-class Grid {
- public:
-  void add(Detection&& row, double band_hz) {
-    insert(std::move(row), band_hz);
-    while (cells_.size() > most_cells_of_a_kind) {
-      ++coarseness_;
-      for (auto& [cell, kept] : std::exchange(cells_, {})) insert(std::move(kept), band_hz);
-    }
-  }
-
-  // Strongest first.
-  std::vector<Detection> take() {
-    std::vector<Detection> rows;
-    rows.reserve(cells_.size());
-    for (auto& [cell, kept] : std::exchange(cells_, {})) rows.push_back(std::move(kept));
-    coarseness_ = 0;
-    std::ranges::sort(rows, outranks);
-    return rows;
-  }
-
- private:
-  void insert(Detection&& row, double band_hz) {
-    const auto [place, is_new] = cells_.try_emplace(cell_of(row, band_hz, coarseness_));
-    Detection& kept = place->second;
-    const std::int64_t merged = row.merged + (is_new ? 0 : kept.merged);
-    if (is_new || outranks(row, kept)) kept = std::move(row);
-    kept.merged = merged;
-  }
-
-  std::unordered_map<Cell, Detection, CellHash> cells_;
-  int coarseness_ = 0;
-};
-
-namespace {
-
 // Keeps the first of the rows that have one owner, and counts the others in it.
-std::vector<Detection> one_for_each(std::vector<Detection> rows,
-                                    std::span<const std::uint32_t> owners) {
-  std::vector<Detection> survivors;
-  std::unordered_map<std::uint32_t, std::size_t> survivor_of;
+Rows one_for_each(const Rows& rows, std::span<const std::uint32_t> owners) {
+  Rows survivors;
+  std::unordered_map<std::uint32_t, Detection*> survivor_of;
   for (std::size_t index = 0; index < rows.size(); ++index) {
-    const auto [entry, is_first] = survivor_of.try_emplace(owners[index], survivors.size());
+    const auto [entry, is_first] = survivor_of.try_emplace(owners[index], rows[index]);
     if (is_first) {
-      survivors.push_back(std::move(rows[index]));
+      survivors.push_back(rows[index]);
     } else {
-      survivors[entry->second].merged += rows[index].merged;
+      entry->second->merged += rows[index]->merged;
     }
   }
   return survivors;
 }
 
-std::vector<tracks::Trace> traces_of(std::span<const Detection> rows) {
+std::vector<tracks::Trace> traces_of(std::span<Detection* const> rows) {
   std::vector<tracks::Trace> traces;
   traces.reserve(rows.size());
-  for (const Detection& row : rows) traces.push_back(tracks::trace_of(row));
+  for (const Detection* row : rows) traces.push_back(tracks::trace_of(*row));
   return traces;
 }
 
-// `rows` are of one kind and polarisation, strongest first, and so are the survivors.
-std::vector<Detection> without_copies(std::vector<Detection> rows) {
-  std::vector<std::uint32_t> signals;
-  for (const tracks::Cause& each : tracks::clean(traces_of(rows))) signals.push_back(each.signal);
-  return one_for_each(std::move(rows), signals);
+// `rows` are of one kind, strongest first. Those of one polarisation and slot of time are compared.
+Rows without_copies(const Rows& rows, double slot_s) {
+  std::map<std::pair<int, double>, Rows> groups;
+  for (Detection* row : rows) {
+    groups[{row->polarization, std::floor(row->time_s / slot_s)}].push_back(row);
+  }
+  Rows survivors;
+  for (const auto& [key, group] : groups) {
+    std::vector<std::uint32_t> signals;
+    for (const tracks::Cause& each : tracks::clean(traces_of(group)))
+      signals.push_back(each.signal);
+    std::ranges::copy(one_for_each(group, signals), std::back_inserter(survivors));
+  }
+  return survivors;
 }
 
 // A burst lifts every track through it over the carrier threshold. One of them stands for all.
-std::vector<Detection> one_for_each_burst(std::vector<Detection> carriers,
-                                          std::vector<Detection>& spikes) {
+Rows one_for_each_burst(const Rows& carriers, const Rows& spikes) {
   constexpr std::size_t most_bursts = 4096;
-  std::ranges::sort(spikes, outranks);
   const std::vector bursts =
       traces_of(std::span{spikes}.first(std::min(spikes.size(), most_bursts)));
   std::vector<std::uint32_t> owners;
@@ -162,98 +137,128 @@ std::vector<Detection> one_for_each_burst(std::vector<Detection> carriers,
     });
     owners.push_back(burst != bursts.end() ? burst - bursts.begin() : most_bursts + owners.size());
   }
-  return one_for_each(std::move(carriers), owners);
+  return one_for_each(carriers, owners);
 }
 
 // A carrier takes the better measurement of its own follow-up, if that holds most of its power. The
 // followed rows that nothing explains are carriers of their own.
-void add_followed(std::vector<Detection>& carriers, std::span<const Detection> spikes,
-                  std::vector<Detection> followed) {
+void add_followed(Rows& carriers, const Rows& spikes, std::span<Detection> followed) {
   if (followed.empty()) return;
+  Rows rows = carriers;
+  const std::size_t first_spike = rows.size();
+  rows.insert(rows.end(), spikes.begin(), spikes.end());
+  const std::size_t first_followed = rows.size();
+  std::vector<tracks::Trace> traces = traces_of(rows);
   std::ranges::stable_sort(followed, std::greater{}, &Detection::coherent_power);
-  std::vector<tracks::Trace> traces = traces_of(carriers);
-  const std::size_t first_spike = traces.size();
-  std::ranges::copy(traces_of(spikes), std::back_inserter(traces));
-  std::size_t index = traces.size();
-  std::ranges::copy(traces_of(followed), std::back_inserter(traces));
+  for (Detection row : followed) {
+    row.origin = io::Origin::follow_up;  // here even a strong one counts by its coherent power
+    traces.push_back(tracks::trace_of(row));
+  }
   const std::vector<tracks::Cause> causes = tracks::clean(traces);
-  for (Detection& row : followed) {
-    const tracks::Trace& own = traces[index];
+  for (std::size_t index = first_followed; index < traces.size(); ++index) {
+    Detection& row = followed[index - first_followed];
     const std::size_t signal = causes[index].signal;
-    if (signal == index++) {
-      carriers.push_back(std::move(row));
-    } else if (signal < first_spike && std::isnan(carriers[signal].coherent_power) &&
-               tracks::scalloping_margin * own.excess > traces[signal].excess &&
-               tracks::follows(own, traces[signal])) {
-      row.power = row.score = carriers[signal].power;
-      row.merged = carriers[signal].merged;
-      row.origin = carriers[signal].origin;
-      carriers[signal] = std::move(row);
+    if (signal == index) {
+      carriers.push_back(&row);
+    } else if (signal < first_spike && std::isnan(carriers[signal]->coherent_power) &&
+               tracks::scalloping_margin * traces[index].excess > traces[signal].excess &&
+               tracks::follows(traces[index], traces[signal])) {
+      const Detection& found = *std::exchange(carriers[signal], &row);
+      row.power = row.score = found.power;
+      row.merged = found.merged;
+      row.origin = found.origin;
     }
   }
 }
 
 }  // namespace
 
-class Merger::Cells {
+// The grid's coarseness ends as the least at which all the detections fit, whatever their order.
+class Merger::Grid {
  public:
-  explicit Cells(const engine::Plan& plan)
-      : band_hz_{plan.shape.sample_rate_hz},
-        longest_spectrum_s_{plan.lengths.back().fft_length / band_hz_} {}
+  explicit Grid(double band_hz) : band_hz_{band_hz} {}
 
   void add(Detection&& row) {
-    if (std::isfinite(row.coherent_power)) return followed_.push_back(std::move(row));
-    grids_[io::index_of(row.kind)].add(std::move(row), band_hz_);
+    const auto [place, is_new] = cells_.try_emplace(cell_of(row, band_hz_, coarseness_));
+    if (!is_new) return join(place->second, std::move(row));
+    place->second = std::move(row);
+    while (cells_.size() > most_cells_of_a_kind) {
+      ++coarseness_;
+      for (auto finer = std::exchange(cells_, {}); !finer.empty();) {
+        auto node = finer.extract(finer.begin());
+        node.key() = cell_of(node.mapped(), band_hz_, coarseness_);
+        auto tried = cells_.insert(std::move(node));
+        if (!tried.inserted) join(tried.position->second, std::move(tried.node.mapped()));
+      }
+    }
   }
 
-  std::vector<Detection> finish(std::vector<Detection> rows) {
-    std::array<std::vector<Detection>, io::all_kinds.size()> kept;
-    for (const Kind kind : io::all_kinds) kept[io::index_of(kind)] = survivors_of(kind);
-    std::vector<Detection>& carriers = kept[io::index_of(Kind::carrier)];
-    carriers = one_for_each_burst(std::move(carriers), kept[io::index_of(Kind::spike)]);
-    add_followed(carriers, kept[io::index_of(Kind::spike)], std::exchange(followed_, {}));
-    for (std::vector<Detection>& of_kind : kept) {
-      std::ranges::move(of_kind, std::back_inserter(rows));
-    }
-    std::ranges::sort(rows, [](const Detection& a, const Detection& b) {
-      const auto a_key = std::tie(a.kind, a.frequency_hz, a.time_s);
-      const auto b_key = std::tie(b.kind, b.frequency_hz, b.time_s);
-      return a_key != b_key ? a_key < b_key : outranks(a, b);
-    });
+  Rows strongest_first() {
+    Rows rows;
+    rows.reserve(cells_.size());
+    for (auto& [cell, kept] : cells_) rows.push_back(&kept);
+    std::ranges::sort(rows, outranks);
     return rows;
   }
 
+  void clear() { *this = Grid{band_hz_}; }
+
  private:
-  // Spectra nest, so a spike's copies lie within one spectrum of the longest length. A lasting
-  // tone thus keeps a spike in each of those, which traces its path for the sifting.
-  std::vector<Detection> survivors_of(Kind kind) {
-    std::map<std::pair<int, double>, std::vector<Detection>> groups;
-    for (Detection& row : grids_[io::index_of(kind)].take()) {
-      const double slot = kind == Kind::spike ? std::floor(row.time_s / longest_spectrum_s_) : 0;
-      groups[{row.polarization, slot}].push_back(std::move(row));
-    }
-    std::vector<Detection> survivors;
-    for (auto& [key, rows] : groups) {
-      std::ranges::move(without_copies(std::move(rows)), std::back_inserter(survivors));
-    }
-    return survivors;
+  static void join(Detection& kept, Detection&& row) {
+    const std::int64_t merged = kept.merged + row.merged;
+    if (outranks(&row, &kept)) kept = std::move(row);
+    kept.merged = merged;
   }
 
   double band_hz_;
-  double longest_spectrum_s_;
-  std::array<Grid, io::all_kinds.size()> grids_;
-  std::vector<Detection> followed_;
+  std::unordered_map<Cell, Detection, CellHash> cells_;
+  int coarseness_ = 0;
 };
 
-Merger::Merger(const engine::Plan& plan) : cells_{std::make_unique<Cells>(plan)} {}
+Merger::Merger(const engine::Plan& plan)
+    : longest_spectrum_s_{plan.lengths.back().fft_length / plan.shape.sample_rate_hz},
+      grids_(io::all_kinds.size(), Grid{plan.shape.sample_rate_hz}) {}
+
 Merger::~Merger() = default;
 
 void Merger::add(std::vector<Detection>&& detections) {
-  for (Detection& row : detections) cells_->add(std::move(row));
+  for (Detection& row : detections) {
+    if (std::isfinite(row.coherent_power)) {
+      followed_.push_back(std::move(row));
+    } else {
+      grids_[io::index_of(row.kind)].add(std::move(row));
+    }
+  }
 }
 
 std::vector<Detection> Merger::finish(std::vector<Detection> removed_lines) {
-  return cells_->finish(std::move(removed_lines));
+  std::array<Rows, io::all_kinds.size()> kept;
+  for (const Kind kind : io::all_kinds) {
+    // Spectra nest, so a spike's copies lie within one spectrum of the longest length. A lasting
+    // tone thus keeps a spike in each of those, which traces its path for the sifting.
+    kept[io::index_of(kind)] = without_copies(grids_[io::index_of(kind)].strongest_first(),
+                                              kind == Kind::spike ? longest_spectrum_s_ : HUGE_VAL);
+  }
+  Rows& spikes = kept[io::index_of(Kind::spike)];
+  Rows& carriers = kept[io::index_of(Kind::carrier)];
+  std::ranges::sort(spikes, outranks);
+  carriers = one_for_each_burst(carriers, spikes);
+  add_followed(carriers, spikes, followed_);
+
+  Rows all;
+  for (Detection& line : removed_lines) all.push_back(&line);
+  for (const Rows& of_kind : kept) all.insert(all.end(), of_kind.begin(), of_kind.end());
+  std::ranges::sort(all, [](const Detection* a, const Detection* b) {
+    const auto a_key = std::tie(a->kind, a->frequency_hz, a->time_s);
+    const auto b_key = std::tie(b->kind, b->frequency_hz, b->time_s);
+    return a_key != b_key ? a_key < b_key : outranks(a, b);
+  });
+  std::vector<Detection> survivors;
+  survivors.reserve(all.size());
+  for (Detection* row : all) survivors.push_back(std::move(*row));
+  for (Grid& grid : grids_) grid.clear();
+  followed_ = std::vector<Detection>{};
+  return survivors;
 }
 
 }  // namespace multibeam::voltage

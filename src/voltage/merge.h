@@ -1,6 +1,5 @@
 #pragma once
 
-#include <memory>
 #include <vector>
 
 #include "io/detection.h"
@@ -24,8 +23,11 @@ class Merger {
   [[nodiscard]] std::vector<io::Detection> finish(std::vector<io::Detection> removed_lines = {});
 
  private:
-  class Cells;
-  std::unique_ptr<Cells> cells_;
+  class Grid;
+
+  double longest_spectrum_s_;
+  std::vector<Grid> grids_;  // by kind
+  std::vector<io::Detection> followed_;
 };
 
 }  // namespace multibeam::voltage

@@ -51,9 +51,10 @@ bool StrongLineRemover::has_work(const io::Settings& settings, const engine::Pla
          frame_samples(plan) >= shortest_frame;
 }
 
-StrongLineRemover::StrongLineRemover(kernels::Device& device, const io::Settings& settings,
-                                     const engine::Plan& plan)
-    : shape_{plan.shape}, cleaner_{device, rules_for(settings, plan)} {
+StrongLineRemover::StrongLineRemover(kernels::Device& device,
+                                     kernels::Array<kernels::Complex>& on_host,
+                                     const io::Settings& settings, const engine::Plan& plan)
+    : shape_{plan.shape}, cleaner_{device, on_host, rules_for(settings, plan)} {
   for (const LengthPlan& length : plan.lengths) {
     if (length.carriers) carrier_length_ = length.fft_length;
     if (length.spikes) spike_lengths_.push_back(length.fft_length);

@@ -18,9 +18,9 @@ class StrongLineRemover {
   // False with a strong_line_thresh of 0, and under a work unit's rules.
   static bool has_work(const io::Settings& settings, const engine::Plan& plan);
 
-  // `settings` are those that `plan` was made from.
-  StrongLineRemover(kernels::Device& device, const io::Settings& settings,
-                    const engine::Plan& plan);
+  // `settings` are those that `plan` was made from. `on_host` is lent for the steps on the host.
+  StrongLineRemover(kernels::Device& device, kernels::Array<kernels::Complex>& on_host,
+                    const io::Settings& settings, const engine::Plan& plan);
 
   // `samples` is what the engine is about to get: [polarization][sample], finite, near unit scale.
   // `seed` picks the noise that stands in for the lines. It should differ between blocks, beams

@@ -5,6 +5,7 @@
 #include <numeric>
 #include <vector>
 
+#include "io/kind_table.h"
 #include "kernels/filter_bank.h"
 
 namespace multibeam::voltage {
@@ -17,13 +18,13 @@ using kernels::FilterBank;
 constexpr double least_sigmas = 3.5;
 
 // By how many standard deviations the track's power exceeds the noise's.
-double excess_sigmas(const io::Detection& row, const TrackGauge& gauge) {
+double excess_sigmas(const io::Detection& row, const TrackPower& power) {
   // Half the engine's length, since its track may be most of a bin off the tone.
-  const std::vector<double> powers = gauge.powers_along(row, row.fft_length / 2);
+  const std::vector<double> powers = power.along(row, row.fft_length / 2);
   if (powers.empty()) return 0;
   const auto spectra = static_cast<double>(powers.size());
   return (std::reduce(powers.begin(), powers.end()) - spectra) *
-         std::sqrt(gauge.shape.polarizations / spectra);
+         std::sqrt(power.shape.polarizations / spectra);
 }
 
 }  // namespace
@@ -31,13 +32,13 @@ double excess_sigmas(const io::Detection& row, const TrackGauge& gauge) {
 bool may_leave_subband(const Block& block, const io::Detection& row) {
   const double guard_hz =
       (FilterBank::flat_share - FilterBank::owned_share) * block.recipe().shape.sample_rate_hz;
-  return block.layout->subbands.cut() && row.kind == io::Kind::carrier &&
+  return block.layout->subbands.cut() && io::is_summed_tone(row.kind) &&
          std::abs(row.drift_hz_s) * row.duration_s / 2 > guard_hz;
 }
 
 std::optional<io::Detection> crossing_of(const Block& block, io::Detection row,
-                                         const TrackGauge& gauge) {
-  const double rate_hz = gauge.shape.sample_rate_hz;
+                                         const TrackPower& power) {
+  const double rate_hz = power.shape.sample_rate_hz;
   const double reach_hz = std::abs(row.drift_hz_s) * row.duration_s / 2;
   // Coherence confirms a track for as long as it does not wrap.
   const double sure_share = std::isfinite(row.coherent_power) ? 0.5 : FilterBank::flat_share;
@@ -59,7 +60,7 @@ std::optional<io::Detection> crossing_of(const Block& block, io::Detection row,
     crossing.time_s = (time_s.low + time_s.high) / 2;
     crossing.duration_s = time_s.high - time_s.low;
     crossing.frequency_hz = middle_hz + row.drift_hz_s * (crossing.time_s - row.time_s);
-    const double sigmas = excess_sigmas(crossing, gauge);
+    const double sigmas = excess_sigmas(crossing, power);
     if (sigmas <= best_sigmas) continue;
     best_sigmas = sigmas;
     best = std::move(crossing);

@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "io/detection.h"
-#include "src/voltage/block/track_gauge.h"
+#include "src/voltage/block/track_power.h"
 #include "src/voltage/layout/schedule.h"
 
 // A fast tone crosses a subband in less than a block. The engine's track for it wraps round the
@@ -16,6 +16,6 @@ bool may_leave_subband(const Block& block, const io::Detection& row);
 // The carrier cut down to its crossing of the block's own band, or nothing if the track has no
 // power there.
 std::optional<io::Detection> crossing_of(const Block& block, io::Detection row,
-                                         const TrackGauge& gauge);
+                                         const TrackPower& power);
 
 }  // namespace multibeam::voltage

@@ -193,17 +193,13 @@ bool is_bursty(kernels::Device& device, std::span<const Complex> samples) {
   return device.mean_magnitude(samples) < noise_magnitude * std::sqrt(least_steady_share);
 }
 
-bool remove_broadband(kernels::Device& device, std::span<Complex> samples, std::uint64_t seed) {
+bool remove_broadband(std::span<Complex> samples, std::uint64_t seed) {
   if (std::ssize(samples) < std::int64_t{4} * lasting_frames * frame_hop) return false;
-  const std::array all{Interval{0, std::ssize(samples)}};
-  std::vector<Complex> mended = device.gather(samples.data(), all);
-  Frames frames{mended};
+  Frames frames{samples};
   Loudness loudness = measure(frames);
   const std::vector<Interval> impulses = find_impulses(frames, loudness);
-  redraw(mended, impulses, seed);
-  if (!level_steps(loudness.floor, mended) && impulses.empty()) return false;
-  device.scatter(samples.data(), all, mended);
-  return true;
+  redraw(samples, impulses, seed);
+  return level_steps(loudness.floor, samples) || !impulses.empty();
 }
 
 }  // namespace multibeam::voltage::strong_lines

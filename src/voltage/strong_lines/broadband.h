@@ -10,9 +10,7 @@ namespace multibeam::voltage::strong_lines {
 // Of a block of unit power: whether much of that lies in brief moments.
 bool is_bursty(kernels::Device& device, std::span<const kernels::Complex> samples);
 
-// Redraws the impulses and levels the steps. Returns false if there were none. Few blocks need
-// this, so it is done on the host.
-bool remove_broadband(kernels::Device& device, std::span<kernels::Complex> samples,
-                      std::uint64_t seed);
+// Redraws the impulses and levels the steps, in host memory. Returns false if there were none.
+bool remove_broadband(std::span<kernels::Complex> samples, std::uint64_t seed);
 
 }  // namespace multibeam::voltage::strong_lines

@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 #include <numbers>
+#include <utility>
 
 #include "kernels/median.h"
 #include "kernels/noise.h"
@@ -55,11 +56,27 @@ void add_patches(const Spectrogram& spectrogram, const std::vector<Slice>& slice
 
 }  // namespace
 
-Cleaner::Cleaner(kernels::Device& device, const CleanerRules& rules)
-    : device_{device}, rules_{rules}, long_frames_{device, rules.frame_samples, rules.samples} {
+Cleaner::Cleaner(kernels::Device& device, kernels::Array<Complex>& on_host,
+                 const CleanerRules& rules)
+    : device_{device},
+      on_host_{on_host},
+      rules_{rules},
+      long_frames_{device, rules.frame_samples, rules.samples} {
   if (rules.frame_samples >= shortest_frame * short_frames_in_long) {
     short_frames_.emplace(device, rules.frame_samples / short_frames_in_long, rules.samples);
   }
+}
+
+// For the steps that are rare and branchy. `edit` returns whether it changed the samples.
+bool Cleaner::edit_on_host(std::span<Complex> samples, const auto& edit) {
+  if (device_.is_cpu()) return edit(samples);
+  const std::span<Complex> copy = on_host_.hold(device_, samples.size());
+  device_.copy(samples.data(), samples.size_bytes(), copy.data());
+  device_.wait();
+  if (!edit(copy)) return false;
+  device_.copy(copy.data(), samples.size_bytes(), samples.data());
+  device_.wait();
+  return true;
 }
 
 std::vector<Line> Cleaner::clean(std::span<Complex> samples, std::uint64_t seed) {
@@ -70,14 +87,16 @@ std::vector<Line> Cleaner::clean(std::span<Complex> samples, std::uint64_t seed)
   patches_.clear();
   long_frames_.survey(samples);
   if ((has_loud_frames(long_frames_) || is_bursty(device_, samples)) &&
-      remove_broadband(device_, samples, kernels::derive_seed(seed, 2))) {
+      edit_on_host(samples, [&](std::span<Complex> values) {
+        return remove_broadband(values, kernels::derive_seed(seed, 2));
+      })) {
     long_frames_.survey(samples);
   }
-  bool has_peaks = !long_frames_.peaks(strong_level).empty();
+  bool has_peaks = long_frames_.has_peaks(strong_level);
   if (const std::optional<Line> offset = has_peaks ? subtract_offset(samples) : std::nullopt) {
     lines.push_back(*offset);
     long_frames_.survey(samples);
-    has_peaks = !long_frames_.peaks(strong_level).empty();
+    has_peaks = long_frames_.has_peaks(strong_level);
   }
   if (has_peaks) {
     long_frames_.complete(samples);
@@ -92,16 +111,21 @@ std::vector<Line> Cleaner::clean(std::span<Complex> samples, std::uint64_t seed)
   // Pulses have skirts that pass for a hump in the noise, so levelling waits until they are gone.
   const bool level_now = uneven && pulsed_.empty();
   if (level_now || !patches_.empty()) {
-    long_frames_.erase(samples, patches_, level_now, kernels::derive_seed(seed, 0));
+    long_frames_.erase(samples, std::exchange(patches_, {}), level_now,
+                       kernels::derive_seed(seed, 0));
   }
   for (const Found& found : found_) {
     if (found.keep < 1) lines.push_back(describe(long_frames_, found));
   }
+  // What strong lines call for from here on takes the room of the cells.
+  if (has_peaks) long_frames_.release();
   if (pulsed_.empty()) return lines;
   clean_pulsed(samples, kernels::derive_seed(seed, 1), lines);
+  short_frames_.value().release();
   if (uneven) {
     long_frames_.survey(samples);
     if (needs_levelling()) long_frames_.erase(samples, {}, true, seed);
+    long_frames_.release();
   }
   return lines;
 }
@@ -228,14 +252,13 @@ bool Cleaner::is_pulsed(std::span<const Complex> samples, const Path& path) {
   return kernels::median_of(seen) < std::numbers::ln2 + 0.35 * expected;
 }
 
-// Those of `pulsed_` that reach the level, with the patches that would mask their pulses alone.
+// Those of `pulsed_` that reach the level. `patches`, if any, gets what masks their pulses alone.
 std::vector<Cleaner::Found> Cleaner::measure_trains(std::span<const Complex> samples,
                                                     double least_level,
-                                                    std::vector<Patch>& patches) {
+                                                    std::vector<Patch>* patches) {
   Spectrogram& spectrogram = short_frames_.value();
   spectrogram.survey(samples);
   spectrogram.complete(samples);
-  patches.clear();
   std::vector<Found> trains;
   for (const Summary& track : pulsed_) {
     Path path(spectrogram.frames());
@@ -248,19 +271,17 @@ std::vector<Cleaner::Found> Cleaner::measure_trains(std::span<const Complex> sam
     if (level <= least_level) continue;
     train.keep = std::sqrt(rules_.pulsed_level / level);
     trains.push_back(train);
-    const std::size_t first_new = patches.size();
-    add_patches(spectrogram, slices, false, train.keep, patches);
-    for (std::size_t i = first_new; i < patches.size(); ++i) spectrogram.claim(patches[i]);
+    std::vector<Patch> own;
+    add_patches(spectrogram, slices, false, train.keep, own);
+    for (const Patch& patch : own) spectrogram.claim(patch);
+    if (patches != nullptr) patches->insert(patches->end(), own.begin(), own.end());
   }
   if (!trains.empty()) spectrogram.refine_noise();
   return trains;
 }
 
-// The fit is rare and branchy, so the samples visit the host for it.
 void Cleaner::subtract(std::span<Complex> samples, std::span<const Found> trains) {
-  const Spectrogram& spectrogram = short_frames_.value();
-  const std::array whole{kernels::Interval{0, std::ssize(samples)}};
-  std::vector<Complex> values = device_.gather(samples.data(), whole);
+  Spectrogram& spectrogram = short_frames_.value();
   std::vector<PulseTrain> fitted;
   for (const Found& train : trains) {
     const Summary& line = train.summary;
@@ -270,22 +291,22 @@ void Cleaner::subtract(std::span<Complex> samples, std::span<const Found> trains
          spectrogram.noise(line.bin) / spectrogram.hop(),
          1 - train.keep});
   }
-  subtract_pulses(values, fitted);
-  device_.scatter(samples.data(), whole, values);
+  spectrogram.release();
+  edit_on_host(samples, [&](std::span<Complex> values) { return subtract_pulses(values, fitted); });
 }
 
 // What the fit leaves of a train, such as one of noise, is masked.
 void Cleaner::clean_pulsed(std::span<Complex> samples, std::uint64_t seed,
                            std::vector<Line>& lines) {
-  std::vector<Patch> patches;
-  const std::vector<Found> trains = measure_trains(samples, rules_.strong_level, patches);
+  const std::vector<Found> trains = measure_trains(samples, rules_.strong_level, nullptr);
   if (trains.empty()) return;
   for (const Found& train : trains) lines.push_back(describe(short_frames_.value(), train));
   subtract(samples, trains);
   pulsed_.clear();
   for (const Found& train : trains) pulsed_.push_back(train.summary);
   const double tolerated_level = rules_.strong_level / 4 + 2 * rules_.pulsed_level;
-  if (measure_trains(samples, tolerated_level, patches).empty()) return;
+  std::vector<Patch> patches;
+  if (measure_trains(samples, tolerated_level, &patches).empty()) return;
   short_frames_.value().erase(samples, std::move(patches), false, seed);
 }
 

@@ -37,7 +37,7 @@ struct Line {
 // Takes the strong lines out of one polarisation of a block.
 class Cleaner {
  public:
-  Cleaner(kernels::Device& device, const CleanerRules& rules);
+  Cleaner(kernels::Device& device, kernels::Array<Complex>& on_host, const CleanerRules& rules);
 
   std::vector<Line> clean(std::span<Complex> samples, std::uint64_t seed);
 
@@ -49,12 +49,13 @@ class Cleaner {
     std::int64_t parts = 1;
   };
 
+  bool edit_on_host(std::span<Complex> samples, const auto& edit);
   std::optional<Line> subtract_offset(std::span<Complex> samples) const;
   bool needs_levelling();
   void examine(std::span<const Complex> samples, const Spectrogram::Peak& seed);
   [[nodiscard]] bool is_pulsed(std::span<const Complex> samples, const Path& path);
   std::vector<Found> measure_trains(std::span<const Complex> samples, double least_level,
-                                    std::vector<Patch>& patches);
+                                    std::vector<Patch>* patches);
   void subtract(std::span<Complex> samples, std::span<const Found> trains);
   void clean_pulsed(std::span<Complex> samples, std::uint64_t seed, std::vector<Line>& lines);
   [[nodiscard]] double level_of(const Spectrogram& spectrogram, const Summary& summary) const;
@@ -62,6 +63,7 @@ class Cleaner {
   [[nodiscard]] Line describe(const Spectrogram& spectrogram, const Found& found) const;
 
   kernels::Device& device_;
+  kernels::Array<Complex>& on_host_;
   CleanerRules rules_;
   Spectrogram long_frames_;
   std::optional<Spectrogram> short_frames_;  // absent if the block is too short to need them

@@ -18,53 +18,65 @@ constexpr std::int64_t cell_samples = 64;
 constexpr std::int64_t longest_cells = 128;  // a longer pulse is fitted in pieces
 constexpr double least_piece_energy = 16;    // noise offers a block about one such piece
 
-// Multiplies values, which begin at sample `first`, by the track's tone to the power `sign`.
-void mix(std::span<kernels::Complex> values, std::int64_t first, const kernels::Track& track,
-         int sign) {
-  const auto turn = [&](double turns) {
-    return std::polar(1.0, 2 * std::numbers::pi * sign * turns);
-  };
-  const double swept = track.turns_per_sample_squared * static_cast<double>(first);
-  Wide phase = turn((track.turns_per_sample + swept / 2) * static_cast<double>(first));
-  Wide step = turn(track.turns_per_sample + swept + track.turns_per_sample_squared / 2);
-  const Wide bend = turn(track.turns_per_sample_squared);
-  for (kernels::Complex& value : values) {
-    value *= kernels::Complex{phase};
-    phase *= step;
-    step *= bend;
+// A train's tone to the power `sign`, from sample `first` on.
+class Tone {
+ public:
+  Tone(const kernels::Track& track, std::int64_t first, int sign) {
+    const auto turn = [&](double turns) {
+      return std::polar(1.0, 2 * std::numbers::pi * sign * turns);
+    };
+    const double swept = track.turns_per_sample_squared * static_cast<double>(first);
+    phase_ = turn((track.turns_per_sample + swept / 2) * static_cast<double>(first));
+    step_ = turn(track.turns_per_sample + swept + track.turns_per_sample_squared / 2);
+    bend_ = turn(track.turns_per_sample_squared);
   }
-}
+
+  // The product with its next sample.
+  kernels::Complex operator()(kernels::Complex value) {
+    value *= kernels::Complex{phase_};
+    phase_ *= step_;
+    step_ *= bend_;
+    return value;
+  }
+
+ private:
+  Wide phase_, step_, bend_;
+};
 
 struct Piece {
   Interval samples;
   double energy = 0;
+  const PulseTrain* train = nullptr;
 };
 
 // The runs of cells, each of one amplitude, that hold most energy for the fewest runs.
-std::vector<Piece> pieces_of(std::span<const kernels::Complex> envelope, double least_energy) {
-  const std::int64_t cells = std::ssize(envelope) / cell_samples;
+void add_pieces(std::span<const kernels::Complex> samples, Interval part, const PulseTrain& train,
+                std::vector<Piece>& pieces) {
+  const double least_energy = least_piece_energy * train.noise_power;
+  const std::int64_t cells = part.size() / cell_samples;
+  const auto start_of = [&](std::int64_t cell) { return part.begin + cell * cell_samples; };
   std::vector<Wide> sums(cells + 1);
   std::vector<double> gains(cells + 1);
   std::vector<Piece> last(cells + 1);  // the piece that ends at each cell, if one does
+  Tone unmix{train.track, part.begin, -1};
   for (std::int64_t end = 1; end <= cells; ++end) {
-    const auto cell = envelope.subspan((end - 1) * cell_samples, cell_samples);
-    sums[end] = sums[end - 1] + Wide{std::reduce(cell.begin(), cell.end())};
+    kernels::Complex sum;
+    for (const auto value : samples.subspan(start_of(end - 1), cell_samples)) sum += unmix(value);
+    sums[end] = sums[end - 1] + Wide{sum};
     gains[end] = gains[end - 1];
     for (std::int64_t begin = std::max<std::int64_t>(end - longest_cells, 0); begin < end;
          ++begin) {
-      const Interval run{begin * cell_samples, end * cell_samples};
+      const Interval run{start_of(begin), start_of(end)};
       const double energy = std::norm(sums[end] - sums[begin]) / static_cast<double>(run.size());
       if (gains[begin] + energy - least_energy <= gains[end]) continue;
       gains[end] = gains[begin] + energy - least_energy;
-      last[end] = {run, energy};
+      last[end] = {run, energy, &train};
     }
   }
-  std::vector<Piece> pieces;
   for (std::int64_t end = cells; end > 0;) {
     if (last[end].energy > 0) pieces.push_back(last[end]);
-    end = last[end].energy > 0 ? last[end].samples.begin / cell_samples : end - 1;
+    end -= std::max<std::int64_t>(last[end].samples.size() / cell_samples, 1);
   }
-  return pieces;
 }
 
 // Moves each edge by up to a cell, to the sample where the piece holds most energy.
@@ -87,53 +99,78 @@ Piece sharpened(std::span<const kernels::Complex> envelope, Interval run) {
   return best;
 }
 
-// The slope takes up what the track's frequency is off by.
-void fit_straight_line(std::span<kernels::Complex> values) {
-  const auto count = static_cast<double>(values.size());
+// Its envelope is a straight line, whose slope takes up what the track's frequency is off by.
+struct Pulse {
+  Interval samples;
+  const PulseTrain* train = nullptr;
   Wide mean, slope;
-  for (double place = (1 - count) / 2; const kernels::Complex value : values) {
-    mean += Wide{value} / count;
-    slope += Wide{value} * place++;
+
+  void fit(std::span<const kernels::Complex> envelope) {
+    const auto count = static_cast<double>(envelope.size());
+    for (double place = (1 - count) / 2; const kernels::Complex value : envelope) {
+      mean += Wide{value} / count;
+      slope += Wide{value} * place++;
+    }
+    slope *= 12 / (count * count * count);
   }
-  slope *= 12 / (count * count * count);
-  for (double place = (1 - count) / 2; kernels::Complex & value : values) {
-    value = kernels::Complex{mean + slope * place++};
+
+  void add_to(std::span<kernels::Complex> block, double share) const {
+    Tone mix{train->track, samples.begin, 1};
+    double place = static_cast<double>(1 - samples.size()) / 2;
+    for (kernels::Complex& value : block.subspan(samples.begin, samples.size())) {
+      value += static_cast<float>(share) * mix(kernels::Complex{mean + slope * place++});
+    }
   }
+};
+
+// A pulse also makes weaker pieces, at its edges and in other trains. They are empty once all of it
+// is gone, so the strongest go first, and the share that stays is put back at the end.
+bool subtract_pieces(std::span<kernels::Complex> samples, std::vector<Piece> pieces) {
+  std::ranges::stable_sort(pieces, std::greater{}, &Piece::energy);
+  std::vector<Pulse> pulses;
+  std::vector<kernels::Complex> envelope;
+  for (const auto& [rough, rough_energy, train] : pieces) {
+    const std::int64_t first = std::max<std::int64_t>(rough.begin - cell_samples, 0);
+    envelope.assign(samples.begin() + first,
+                    samples.begin() + std::min(rough.end + cell_samples, std::ssize(samples)));
+    Tone unmix{train->track, first, -1};
+    for (kernels::Complex& value : envelope) value = unmix(value);
+    const Piece best = sharpened(envelope, {rough.begin - first, rough.end - first});
+    if (best.energy <= least_piece_energy * train->noise_power) continue;
+    const Interval run = best.samples;
+    Pulse& pulse = pulses.emplace_back(Pulse{{first + run.begin, first + run.end}, train});
+    pulse.fit(std::span{envelope}.subspan(run.begin, run.size()));
+    pulse.add_to(samples, -1);
+  }
+  for (const Pulse& pulse : pulses) {
+    if (pulse.train->share < 1) pulse.add_to(samples, 1 - pulse.train->share);
+  }
+  return !pulses.empty();
 }
 
 }  // namespace
 
-void subtract_pulses(std::span<kernels::Complex> samples, std::span<const PulseTrain> trains) {
-  std::vector<std::pair<Piece, const PulseTrain*>> pieces;
-  std::vector<kernels::Complex> envelope;
-  for (const PulseTrain& train : trains) {
-    envelope.assign(samples.begin(), samples.end());
-    mix(envelope, 0, train.track, -1);
-    for (const Piece& piece : pieces_of(envelope, least_piece_energy * train.noise_power)) {
-      pieces.emplace_back(piece, &train);
+// Each train may have a piece in every cell. So that they take under half of the block's room,
+// many are fitted in a part of its time after another.
+bool subtract_pulses(std::span<kernels::Complex> samples, std::span<const PulseTrain> trains) {
+  const std::size_t most_pieces = std::max<std::size_t>(3 * samples.size() / cell_samples, 1 << 15);
+  std::int64_t part_cells = std::ssize(samples) / cell_samples;
+  bool changed = false;
+  for (std::int64_t begin = 0; begin + cell_samples <= std::ssize(samples);) {
+    const Interval part{begin, std::min(begin + part_cells * cell_samples, std::ssize(samples))};
+    std::vector<Piece> pieces;
+    std::size_t done = 0;
+    while (done < trains.size() && pieces.size() <= most_pieces) {
+      add_pieces(samples, part, trains[done++], pieces);
     }
-  }
-  // A pulse also makes weaker pieces, at its edges and in other trains. They are empty once it is
-  // gone, so the strongest go first.
-  std::ranges::stable_sort(pieces, std::greater{},
-                           [](const auto& each) { return each.first.energy; });
-  std::vector<kernels::Complex> left(samples.begin(), samples.end());
-  for (const auto& [rough, train] : pieces) {
-    const std::int64_t first = std::max<std::int64_t>(rough.samples.begin - cell_samples, 0);
-    envelope.assign(left.begin() + first,
-                    left.begin() + std::min(rough.samples.end + cell_samples, std::ssize(left)));
-    mix(envelope, first, train->track, -1);
-    const auto [run, energy] =
-        sharpened(envelope, {rough.samples.begin - first, rough.samples.end - first});
-    if (energy <= least_piece_energy * train->noise_power) continue;
-    const std::span pulse = std::span{envelope}.subspan(run.begin, run.size());
-    fit_straight_line(pulse);
-    mix(pulse, first + run.begin, train->track, 1);
-    for (std::int64_t at = first + run.begin; const kernels::Complex value : pulse) {
-      left[at] -= value;
-      samples[at++] -= static_cast<float>(train->share) * value;
+    if (done < trains.size()) {
+      part_cells = part_cells * static_cast<std::int64_t>(done) / (2 * std::ssize(trains)) + 1;
+      continue;
     }
+    changed |= subtract_pieces(samples, std::move(pieces));
+    begin = part.end;
   }
+  return changed;
 }
 
 }  // namespace multibeam::voltage::strong_lines

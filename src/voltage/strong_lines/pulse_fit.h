@@ -14,7 +14,7 @@ struct PulseTrain {
 };
 
 // Fits the trains' pulses, edge to edge, and subtracts them. That takes their splash with them, and
-// spares whatever else lies under it. The samples are in host memory.
-void subtract_pulses(std::span<kernels::Complex> samples, std::span<const PulseTrain> trains);
+// spares whatever else lies under it. The samples are in host memory. Returns whether they changed.
+bool subtract_pulses(std::span<kernels::Complex> samples, std::span<const PulseTrain> trains);
 
 }  // namespace multibeam::voltage::strong_lines

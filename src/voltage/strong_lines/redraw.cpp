@@ -104,9 +104,29 @@ Interval narrowed(std::span<const Complex> samples, Interval gap, const Predicto
   return loud.size() > 0 ? loud : gap;
 }
 
+// With what the samples before lead to, whatever comes after.
+void continue_into(std::span<Complex> samples, Interval gap, const Predictor& predictor,
+                   std::uint64_t seed) {
+  kernels::fill_noise(seed, gap.begin, static_cast<float>(std::sqrt(predictor.error_power)),
+                      samples.subspan(gap.begin, gap.size()));
+  for (std::int64_t at = gap.begin; at < gap.end; ++at) {
+    Precise value = samples[at];
+    for (int tap = 1; tap <= std::min<std::int64_t>(at, order); ++tap) {
+      value -= predictor.taps[tap] * Precise{samples[at - tap]};
+    }
+    samples[at] = Complex{value};
+  }
+}
+
 // With the samples that bring the predictor's errors closest to fresh noise.
 void fill_gap(std::span<Complex> samples, Interval gap, const Predictor& predictor,
               std::uint64_t seed) {
+  // Solving takes a kilobyte a sample, and rapid impulses join into one gap of any length.
+  constexpr std::int64_t longest_solved = 4096;
+  if (gap.size() > longest_solved) {
+    continue_into(samples, {gap.begin, gap.end - longest_solved}, predictor, seed);
+    gap.begin = gap.end - longest_solved;
+  }
   const Taps& taps = predictor.taps;
   std::ranges::fill(samples.subspan(gap.begin, gap.size()), Complex{});
   std::vector<Complex> noise(gap.size() + order);

@@ -17,7 +17,8 @@ float noise_of(float median) { return median / std::numbers::ln2_v<float>; }
 }  // namespace
 
 Spectrogram::Spectrogram(kernels::Device& device, int length, std::int64_t samples)
-    : waterfall_{device.make_waterfall(length, samples)},
+    : device_{device},
+      waterfall_{device.make_waterfall(length, samples)},
       length_{length},
       frames_{waterfall_->shape().frames},
       noise_(length),
@@ -35,6 +36,11 @@ void Spectrogram::survey(std::span<const Complex> samples) {
 void Spectrogram::complete(std::span<const Complex> samples) {
   waterfall_->take_odd(samples.data());
   measure_gains(1);
+}
+
+void Spectrogram::release() {
+  if (device_.is_cpu())
+    waterfall_ = device_.make_waterfall(length_, std::int64_t{frames_ - 1} * hop());
 }
 
 std::vector<float> Spectrogram::noise_by_band(int band_bins, int cells_per_band) const {

@@ -30,6 +30,8 @@ class Spectrogram {
   void survey(std::span<const Complex> samples);
   // Then the odd ones.
   void complete(std::span<const Complex> samples);
+  // Gives back the memory of the cells until the next survey, unless a card would stall for it.
+  void release();
   [[nodiscard]] std::vector<float> probe(std::span<const Complex> samples,
                                          std::span<const kernels::Cell> cells) {
     return waterfall_->probe(samples.data(), cells);
@@ -39,6 +41,7 @@ class Spectrogram {
   // The local maxima that reach `level`, highest first, in the frames taken so far. In a frame
   // that is louder than the rest across the band, `level` rises with it.
   [[nodiscard]] std::vector<Peak> peaks(float level) const;
+  [[nodiscard]] bool has_peaks(float level) const { return !waterfall_->peaks(level).empty(); }
 
   // Power over the noise; 0 outside the band and in claimed cells. Near a step in the passband the
   // noise is that of the step's top, so that the step is not taken for a line.
@@ -81,6 +84,7 @@ class Spectrogram {
   void measure_noise();
   void measure_gains(int first_frame);
 
+  kernels::Device& device_;
   std::unique_ptr<kernels::Waterfall> waterfall_;
   int length_, frames_;
   std::vector<float> noise_, scales_;

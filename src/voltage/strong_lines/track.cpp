@@ -4,6 +4,8 @@
 #include <cmath>
 #include <limits>
 
+#include "src/tracks/line_fit.h"
+
 namespace multibeam::voltage::strong_lines {
 namespace {
 
@@ -171,28 +173,18 @@ void fit_line(std::span<const Slice> slices, Summary& line) {
   line.bin = line.strongest.centre_bin;
   double limit_bins = std::numeric_limits<double>::infinity();
   for (int round = 0; round < 3; ++round) {
-    double sum = 0, x_sum = 0, y_sum = 0, xx_sum = 0, xy_sum = 0, yy_sum = 0;
+    tracks::LineFit rest;
     for (const Slice& slice : slices) {
-      const double x = slice.patch.frame - line.frame;
-      const double y = slice.centre_bin - line.bin_at(slice.patch.frame);
-      if (!is_seen(slice) || std::abs(y) > limit_bins) continue;
-      sum += slice.power;
-      x_sum += slice.power * x;
-      y_sum += slice.power * y;
-      xx_sum += slice.power * x * x;
-      xy_sum += slice.power * x * y;
-      yy_sum += slice.power * y * y;
+      const double off_bins = slice.centre_bin - line.bin_at(slice.patch.frame);
+      if (!is_seen(slice) || std::abs(off_bins) > limit_bins) continue;
+      rest.add(slice.patch.frame, off_bins, slice.power);
     }
-    if (sum == 0) return;
-    const double x_mean = x_sum / sum;
-    const double y_mean = y_sum / sum;
-    const double x_variance = xx_sum / sum - x_mean * x_mean;
-    const double slope = x_variance > 0.5 ? (xy_sum / sum - x_mean * y_mean) / x_variance : 0;
-    line.bin = line.bin_at(line.frame + x_mean) + y_mean;
-    line.frame += x_mean;
+    if (rest.weight == 0) return;
+    const double slope = rest.xx > 0.5 * rest.weight ? rest.slope() : 0;
+    line.bin = line.bin_at(rest.x) + rest.y;
+    line.frame = rest.x;
     line.bins_per_frame += slope;
-    line.rms_bins =
-        std::sqrt(std::max(yy_sum / sum - y_mean * y_mean - slope * slope * x_variance, 0.0));
+    line.rms_bins = std::sqrt(std::max(rest.yy - slope * rest.xy, 0.0) / rest.weight);
     limit_bins = 3 * line.rms_bins + 0.01;
   }
 }

@@ -9,7 +9,7 @@
 
 #include "kernels/noise.h"
 #include "src/voltage/block/condition.h"
-#include "src/voltage/block/track_gauge.h"
+#include "src/voltage/block/track_power.h"
 #include "src/voltage/chunk_reader.h"
 #include "tests/support/devices.h"
 
@@ -165,9 +165,9 @@ TEST_P(Stages, ANoiselessToneHasAllItsPowerOnItsTrack) {
     const double time_s = at / shape.sample_rate_hz - 8;
     samples[at] = std::polar(1.0, 2 * std::numbers::pi * (123.4 * time_s - 1.5 * time_s * time_s));
   }
-  const TrackGauge gauge{device(), shape, upload(samples).data()};
+  const TrackPower power{device(), shape, upload(samples).data()};
   const io::Detection row{.time_s = 8, .frequency_hz = 123.4, .drift_hz_s = -3, .duration_s = 16};
-  EXPECT_THAT(gauge.powers_along(row, 2000),
+  EXPECT_THAT(power.along(row, 2000),
               testing::AllOf(testing::SizeIs(8), testing::Each(testing::DoubleNear(1000, 0.1))));
 }
 

@@ -46,7 +46,8 @@ class StrongLines : public test::OnBothDevices {
 
   void remove_from_samples() {
     const std::span<kernels::Complex> held = upload(samples);
-    StrongLineRemover remover{device(), settings, *plan};
+    kernels::Array<kernels::Complex> on_host{kernels::Device::Place::host};
+    StrongLineRemover remover{device(), on_host, settings, *plan};
     lines = remover.remove(held, 1);
     samples = download(held);
     std::ranges::sort(lines, {}, &Detection::start_frequency_hz);
