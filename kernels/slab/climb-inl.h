@@ -249,7 +249,8 @@ LANES_INLINE bool is_tone(const Levels& levels, const Climber& narrow, float sig
   const float extent = extent_of(narrow.track);
   const float relative_sigma = at_least(levels.at[0].skew, 0.0F) / 2;
   const float power = sigmas * relative_sigma / std::sqrt(static_cast<float>(levels.rows) * extent);
-  return is_as_good(narrow, sigmas, 1 + power, filter_error_share * tone_extent / extent);
+  const float ends = at_least(tone_extent / extent, 0.25F);  // a long smear has coarser cells
+  return is_as_good(narrow, sigmas, 1 + power, filter_error_share * ends);
 }
 
 // The simplest track that serves, with the sigmas of the best. A slope that noise alone could have
@@ -274,10 +275,18 @@ LANES_FUNCTION Climber fit_track(const FitTracks& kernel, const Seed& seed, bool
     best = climb(levels, with_slope(best, limit, levels.rows), {false, true}, later_step, 0);
     tilts = false;
   }
-  const float sigmas = best.sigmas;
+  float sigmas = best.sigmas;
   if (slope * lasting_rows < extent * 1.5F) {
     const Climber steady =
         climb(levels, with_slope(best, 0, levels.rows), {false, true}, later_step, 0);
+    // A bright line swells the noise of a finer level, so both are judged at the same one.
+    if (steady.scale.level > best.scale.level) {
+      Climber coarser = best;
+      coarser.scale.level = steady.scale.level;
+      coarser = climb(levels, coarser, {false, true}, later_step, 0);
+      if (coarser.sigmas > sigmas) best = coarser;
+      sigmas = best.sigmas;
+    }
     if (is_as_good(steady, sigmas)) best = steady;
     tilts = tilts && best.track.slope != 0;
   }

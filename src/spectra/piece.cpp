@@ -182,7 +182,7 @@ Piece piece_of(const slab::TrackFit& fit, Rows rows, const slab::Levels& levels)
                    .smear_channels = std::abs(fit.track.slope),
                    .cell_channels = cell_channels,
                    .cell_sigma = relative_sigma / ww,
-                   .level_sigma = excess / ww * leverage / ww,
+                   .raised_mean = excess / ww * leverage / ww,
                    .excess = fit.profile,
                    .cells = fit.profile_cells};
   for (float& value : piece.profile.excess) value *= static_cast<float>(relative_sigma / ww);

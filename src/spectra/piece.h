@@ -15,7 +15,7 @@ struct Profile {
   double smear_channels = 0;
   double cell_channels = 1;
   double cell_sigma = 0;   // of one cell's excess
-  double level_sigma = 0;  // how much of the line the noise's mean may have taken in
+  double raised_mean = 0;  // what the noise's mean rises by, if it takes in all of the line
   std::array<float, slab::lane_count> excess{}, cells{};
 };
 

@@ -1,4 +1,5 @@
 // One transmitter, one row: wide lines, combs and bursts.
+#include "kernels/median.h"
 #include "src/bench/crowded_band.h"
 #include "tests/src/spectra/searching.h"
 
@@ -25,6 +26,19 @@ std::string comb(double offset_hz, int count, double spacing_hz, double drift_hz
       "[[signal]]\nkind = 'comb'\noffset_hz = {}\ncount = {}\nspacing_hz = {}\ndrift_hz_s = {}\n"
       "width_hz = {}\ncn0_hz = {}\n",
       offset_hz, count, spacing_hz, drift_hz_s, width_hz, cn0_hz);
+}
+
+// They fill the small band unevenly, and are smeared over 18 Hz in a row.
+std::string drifting_lines(int count, double width_hz, double cn0_hz, const std::string& profile) {
+  std::string scene = small_band;
+  for (int index = 0; index < count; ++index) {
+    scene += fmt::format(
+        "[[signal]]\nkind = 'tone'\noffset_hz = {}\ndrift_hz_s = {}\nwidth_hz = {}\n"
+        "profile = '{}'\ncn0_hz = {}\n",
+        -80'000 + 160'000 * (index + index * index % 7 / 20.0) / count, index % 2 == 0 ? 1 : -1,
+        width_hz, profile, cn0_hz);
+  }
+  return scene;
 }
 
 // Leaves the others, and gives these by their drift.
@@ -59,6 +73,29 @@ TEST_P(LinesTest, AWideLineOfAnyShapeIsOneRowWithItsWidth) {
             << profile << sigmas;
       }
     }
+  }
+}
+
+TEST_P(LinesTest, ALineThatIsNarrowerThanItsSmearHasItsOwnWidth) {
+  std::vector<double> widths_hz;
+  for (const char* profile : {"gaussian", "lorentzian", "flat"}) {
+    const Rows rows = search(simulated(drifting_lines(30, 10, 60, profile)));
+    ASSERT_EQ(rows.size(), 30) << profile;
+    for (const io::Detection& row : rows) widths_hz.push_back(row.width_hz);
+  }
+  // Without the FFT's sidelobes in the model, they come out 6% too wide.
+  EXPECT_NEAR(kernels::median_of(widths_hz), 10, 0.3);
+  for (const io::Detection& row : search(simulated(drifting_lines(30, 0, 60, "flat")))) {
+    EXPECT_EQ(row.width_hz, 0);
+  }
+}
+
+TEST_P(LinesTest, ABrightLineWithWideWingsKeepsItsDrift) {
+  const Rows rows = search(simulated(drifting_lines(16, 100, 5000, "lorentzian")));
+  ASSERT_EQ(rows.size(), 16);
+  for (const io::Detection& row : rows) {
+    EXPECT_NEAR(std::abs(row.drift_hz_s), 1, 0.05);
+    EXPECT_NEAR(row.width_hz, 100, 25);
   }
 }
 
