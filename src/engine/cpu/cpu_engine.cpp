@@ -45,8 +45,7 @@ void run_threads(std::size_t count, const std::function<void(std::size_t)>& work
 // search order, so the result does not depend on how many threads there are.
 class CpuEngine final : public Engine {
  public:
-  explicit CpuEngine(const CpuOptions& options)
-      : profiling_{options.profile}, fused_{options.fused} {
+  explicit CpuEngine(const CpuOptions& options) : fused_{options.fused} {
     for (int thread = 0; thread < std::max(options.threads, 1); ++thread) {
       searchers_.push_back(std::make_unique<PassSearcher>(options.profile));
     }
@@ -89,34 +88,32 @@ class CpuEngine final : public Engine {
 
   [[nodiscard]] Profile profile() const override {
     Profile total;
-    if (!profiling_) return total;
-    for (const auto& searcher : searchers_) total.add(searcher->clock().profile());
-    std::erase_if(total.stages, [](const StageTime& stage) { return stage.calls == 0; });
+    for (const auto& searcher : searchers_) total.add(searcher->profile());
     return total;
   }
 
  private:
-  // Calls work(thread, first, end) on the threads, for `step` of `count` items at a time.
-  void share_out(Stage stage, std::size_t count, std::size_t step, const auto& work) {
+  // Calls work(thread, first, end) on the threads, for `step` of `count` items at a time. Each item
+  // counts as `samples` of the stage.
+  void share_out(const char* stage, std::size_t samples, std::size_t count, std::size_t step,
+                 const auto& work) {
     std::atomic<std::size_t> next = 0;
     const auto take_turns = [&](std::size_t thread) {
-      StageClock& clock = searchers_[thread]->clock();
-      clock.restart();
       for (std::size_t first = next.fetch_add(step); first < count; first = next.fetch_add(step)) {
-        work(thread, first, std::min(first + step, count));
+        const std::size_t end = std::min(first + step, count);
+        searchers_[thread]->timed(stage, samples * (end - first),
+                                  [&] { work(thread, first, end); });
       }
-      clock.lap(stage);
     };
     run_threads(busy_threads_, take_turns, [&] { next = count; });
   }
 
   void flatten(std::span<const Complex> samples) {
-    share_out(Stage::flatten, samples.size(), prepared_->plan->flatten_chunk,
+    share_out("flatten", 1, samples.size(), prepared_->plan->flatten_chunk,
               [&](std::size_t thread, std::size_t first, std::size_t end) {
                 flatteners_[thread].run(samples.subspan(first, end - first), &block_.real[first],
                                         &block_.imag[first]);
               });
-    searchers_.front()->clock().count_call(Stage::flatten, static_cast<double>(samples.size()));
   }
 
   std::vector<kernels::Followed> follow(kernels::cpu::Follower& follower,
@@ -124,13 +121,13 @@ class CpuEngine final : public Engine {
     constexpr std::size_t frames_at_a_time = 16, stripes_at_a_time = 4096;
     const kernels::Framing& shape = prepared_->plan->follow_up.value().rule.shape;
     const int frames = shape.frames * shape.polarizations;
-    share_out(Stage::follow_up, frames, frames_at_a_time,
+    share_out("follow-up", shape.hop, frames, frames_at_a_time,
               [&](std::size_t /*thread*/, int first, int end) {
                 follower.fill_frames(block_.real.data(), block_.imag.data(), first, end);
               });
     std::vector<kernels::Followed> found;
     std::mutex mutex;
-    share_out(Stage::follow_up, seeds_.size(), stripes_at_a_time,
+    share_out("follow-up", 0, seeds_.size(), stripes_at_a_time,
               [&](std::size_t thread, std::size_t first, std::size_t end) {
                 if (thread == 0 && callbacks.progress) callbacks.progress(1);
                 const auto some =
@@ -138,8 +135,6 @@ class CpuEngine final : public Engine {
                 const std::scoped_lock lock{mutex};
                 found.insert(found.end(), some.begin(), some.end());
               });
-    searchers_.front()->clock().count_call(Stage::follow_up,
-                                           static_cast<double>(frames) * shape.hop);
     return found;
   }
 
@@ -155,7 +150,6 @@ class CpuEngine final : public Engine {
     }
   }
 
-  bool profiling_;
   bool fused_;
   std::unique_ptr<const PreparedPlan> prepared_;
   FlatBlock block_;

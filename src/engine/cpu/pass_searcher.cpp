@@ -62,12 +62,13 @@ void PassSearcher::search(const FlatBlock& block, std::uint32_t pass_index, HitS
       work(polarization);
     }
   };
-  clock_.restart();
+  const std::size_t samples = plan.shape.samples * plan.shape.polarizations;
   for_each_polarization([&](int index) { search_spectra(block, pass, index, sink); });
   if (auto& finder = gaussians_[pass.length_index]) {
-    for_each_polarization(
-        [&](int index) { finder->run(polarizations_[index], plan.first_bin, sink); });
-    clock_.lap(Stage::gaussian);
+    timed("gaussian", samples, [&] {
+      for_each_polarization(
+          [&](int index) { finder->run(polarizations_[index], plan.first_bin, sink); });
+    });
   }
   if (length.triplets || pass.pulses) {
     for_each_polarization([&](int index) { search_windows(pass, polarizations_[index], sink); });
@@ -76,12 +77,13 @@ void PassSearcher::search(const FlatBlock& block, std::uint32_t pass_index, HitS
   if (length.carriers && tracks) {
     sink.set_polarization(0);
     const auto place = std::ranges::lower_bound(length.passes, pass_index) - length.passes.begin();
-    carriers_.run(*length.carriers, *tracks, polarizations_, plan.first_bin, sink,
-                  plan.follow_up ? plan.follow_up->rule.seeds : kernels::SeedRule{},
-                  seeds.empty() ? nullptr : &seeds[place * (seeds.size() / length.passes.size())]);
-    clock_.lap(Stage::carrier);
+    timed("carrier", samples, [&] {
+      carriers_.run(
+          *length.carriers, *tracks, polarizations_, plan.first_bin, sink,
+          plan.follow_up ? plan.follow_up->rule.seeds : kernels::SeedRule{},
+          seeds.empty() ? nullptr : &seeds[place * (seeds.size() / length.passes.size())]);
+    });
   }
-  count_calls(pass);
 }
 
 // Each step goes through every stage before the next starts, so its data stays in the cache.
@@ -100,6 +102,7 @@ void PassSearcher::search_spectra(const FlatBlock& block, const Pass& pass, int 
 
   const kernels::Turns chirp = kernels::chirp_factor(pass.drift_hz_s, plan.shape.sample_rate_hz);
   const std::size_t start = polarization * plan.shape.samples;
+  const std::size_t step_samples = std::size_t{1} * batch * bins;
   for (int spectrum = 0; spectrum < length.spectra; spectrum += batch) {
     sink.checkpoint();
     const ChirpedSamples samples{&block.real[start], &block.imag[start], chirp,
@@ -108,44 +111,52 @@ void PassSearcher::search_spectra(const FlatBlock& block, const Pass& pass, int 
     if (const auto& fft = prepared.unfused_fft) {
       run_unfused(*fft, samples, rows, pitch);
     } else {
-      prepared.spectra.run(samples, plan.first_bin, rows, pitch, totals_, work_.data());
-      clock_.lap(Stage::fused);
+      timed("chirp+fft+power+summax", step_samples, [&] {
+        prepared.spectra.run(samples, plan.first_bin, rows, pitch, totals_, work_.data());
+      });
     }
-    if (!length.spikes && !length.autocorrelations) continue;
-    for (int row = 0; row < batch; ++row) {
-      search_spectrum(pass, rows + row * pitch, totals_[row], spectrum + row, sink);
+    // Each spectrum's spikes come before its autocorrelation.
+    const int together = length.autocorrelations ? 1 : batch;
+    for (int first = 0; first < batch; first += together) {
+      const auto row_at = [&](int row) { return std::span<const float>(rows + row * pitch, bins); };
+      if (const auto& spikes = length.spikes) {
+        timed("spike", std::size_t{1} * together * bins, [&] {
+          for (int row = first; row < first + together; ++row) {
+            find_peaks(Detector::spike, *spikes, row_at(row), totals_[row], bins, spectrum + row,
+                       sink);
+          }
+        });
+      }
+      if (length.autocorrelations) {
+        timed("autocorr", bins, [&] { search_lags(pass, row_at(first), spectrum + first, sink); });
+      }
     }
-    if (!length.autocorrelations) clock_.lap(Stage::spike);
   }
 }
 
 void PassSearcher::run_unfused(const Fft& fft, const ChirpedSamples& samples, float* power,
                                std::size_t pitch) {
   const Plan& plan = *prepared_->plan;
-  dechirp(samples.real, samples.imag, samples.factor, samples.first,
-          std::span{work_}.first(plan.shape.samples));
-  clock_.lap(Stage::chirp);
-  fft.run(work_.data(), work_.data());
-  clock_.lap(Stage::fft);
-  power_sum_max(work_.data(), fft.shape().length, plan.first_bin, power, pitch, totals_);
-  clock_.lap(Stage::power);
+  const auto values = std::span{work_}.first(plan.shape.samples);
+  timed("chirp", values.size(),
+        [&] { dechirp(samples.real, samples.imag, samples.factor, samples.first, values); });
+  timed("fft", values.size(), [&] { fft.run(work_.data(), work_.data()); });
+  timed("power+summax", values.size(), [&] {
+    power_sum_max(work_.data(), fft.shape().length, plan.first_bin, power, pitch, totals_);
+  });
 }
 
-void PassSearcher::search_spectrum(const Pass& pass, const float* power, SumMax total, int spectrum,
-                                   HitSink& sink) {
+void PassSearcher::search_lags(const Pass& pass, std::span<const float> power, int spectrum,
+                               HitSink& sink) {
   const LengthPlan& length = prepared_->plan->lengths[pass.length_index];
   const int bins = length.fft_length;
-  const std::span<const float> row(power, bins);
-  if (length.spikes) find_peaks(Detector::spike, *length.spikes, row, total, bins, spectrum, sink);
-  if (!length.autocorrelations) return;
-  clock_.lap(Stage::spike);
   const std::span<const float> lags =
-      autocorrelate(row, prepared_->lengths[pass.length_index].autocorrelation_fft.value(),
+      autocorrelate(power, prepared_->lengths[pass.length_index].autocorrelation_fft.value(),
                     work_.data(), &work_[bins / 2]);
   SumMax lag_total = sum_max(lags.subspan(1));
   lag_total.sum += lags[0];
-  find_peaks(Detector::autocorr, *length.autocorrelations, lags, lag_total, bins, spectrum, sink);
-  clock_.lap(Stage::autocorr);
+  find_peaks(Detector::autocorr, length.autocorrelations.value(), lags, lag_total, bins, spectrum,
+             sink);
 }
 
 void PassSearcher::search_windows(const Pass& pass, const PowerArray& power, HitSink& sink) {
@@ -163,13 +174,13 @@ void PassSearcher::search_windows(const Pass& pass, const PowerArray& power, Hit
             !window_.load(window_of(power, length.windows, window, bin), bin, window)) {
           continue;
         }
+        // Their screens have counted the samples.
         if (length.triplets && has_bin(triplets)) {
-          triplets_.run(*length.triplets, window_, sink);
-          clock_.lap(Stage::triplet);
+          timed("triplet", 0, [&] { triplets_.run(*length.triplets, window_, sink); });
         }
         if (length.pulses && has_bin(pulses)) {
-          pulses_.run(*length.pulses, length.fold_limits.data(), window_, sink);
-          clock_.lap(Stage::pulse);
+          timed("pulse", 0,
+                [&] { pulses_.run(*length.pulses, length.fold_limits.data(), window_, sink); });
         }
       }
     }
@@ -183,43 +194,26 @@ LaneSet PassSearcher::screen_windows(const Pass& pass, const PowerArray& power, 
   const kernels::Windows& windows = length.windows;
   window_lanes_.assign(windows.count, {});
   LaneSet any = 0;
+  const auto screen = [&](const char* stage, LaneSet WindowLanes::*lanes, const auto& lanes_of) {
+    timed(stage, std::size_t{1} * length.spectra * std::min(vector_lanes(), power.bins), [&] {
+      for (int window = 0; window < windows.count; ++window) {
+        sink.checkpoint();
+        any |= window_lanes_[window].*lanes =
+                   lanes_of(window_of(power, windows, window, first_bin));
+      }
+    });
+  };
   if (length.triplets) {
-    for (int window = 0; window < windows.count; ++window) {
-      sink.checkpoint();
-      any |= window_lanes_[window].triplets =
-          screen_triplets(window_of(power, windows, window, first_bin), length.triplets->threshold);
-    }
-    clock_.lap(Stage::triplet);
+    screen("triplet", &WindowLanes::triplets, [&](const PowerArray& window) {
+      return screen_triplets(window, length.triplets->threshold);
+    });
   }
   if (pass.pulses && length.pulses) {
-    for (int window = 0; window < windows.count; ++window) {
-      sink.checkpoint();
-      any |= window_lanes_[window].pulses =
-          pulses_.screen(*length.pulses, length.fold_limits.data(),
-                         window_of(power, windows, window, first_bin), sink);
-    }
-    clock_.lap(Stage::pulse);
+    screen("pulse", &WindowLanes::pulses, [&](const PowerArray& window) {
+      return pulses_.screen(*length.pulses, length.fold_limits.data(), window, sink);
+    });
   }
   return any;
-}
-
-void PassSearcher::count_calls(const Pass& pass) {
-  const Plan& plan = *prepared_->plan;
-  const LengthPlan& length = plan.lengths[pass.length_index];
-  const auto samples = static_cast<double>(plan.shape.samples * plan.shape.polarizations);
-  if (prepared_->lengths[pass.length_index].unfused_fft) {
-    for (const Stage stage : {Stage::chirp, Stage::fft, Stage::power}) {
-      clock_.count_call(stage, samples);
-    }
-  } else {
-    clock_.count_call(Stage::fused, samples);
-  }
-  if (length.spikes) clock_.count_call(Stage::spike, samples);
-  if (length.autocorrelations) clock_.count_call(Stage::autocorr, samples);
-  if (length.gaussians) clock_.count_call(Stage::gaussian, samples);
-  if (length.triplets) clock_.count_call(Stage::triplet, samples);
-  if (pass.pulses) clock_.count_call(Stage::pulse, samples);
-  if (length.carriers) clock_.count_call(Stage::carrier, samples);
 }
 
 }  // namespace multibeam::engine::cpu

@@ -8,8 +8,8 @@
 #include "kernels/cpu/pulses.h"
 #include "kernels/cpu/spectra.h"
 #include "kernels/cpu/triplets.h"
+#include "src/device/profile.h"
 #include "src/engine/cpu/prepared_plan.h"
-#include "src/engine/cpu/stage_clock.h"
 
 namespace multibeam::engine::cpu {
 
@@ -21,7 +21,7 @@ struct FlatBlock {
 // Takes one pass at a time from the chirp to its hits. Each thread has its own.
 class PassSearcher {
  public:
-  explicit PassSearcher(bool profile) : clock_{profile} {}
+  explicit PassSearcher(bool profile) : profiling_{profile} {}
 
   // Makes room for `prepared`, which must outlive the searches that follow.
   void prepare(const PreparedPlan& prepared);
@@ -29,8 +29,12 @@ class PassSearcher {
   void search(const FlatBlock& block, std::uint32_t pass, kernels::cpu::HitSink& sink,
               std::span<kernels::Seed> seeds);
 
-  StageClock& clock() { return clock_; }
-  [[nodiscard]] const StageClock& clock() const { return clock_; }
+  // Does `work` as one call of a stage. It does not read the clock unless a profile was asked for.
+  void timed(const char* stage, std::size_t samples, const auto& work) {
+    if (!profiling_) return work();
+    device::time_stage(profile_, stage, static_cast<double>(samples), work);
+  }
+  [[nodiscard]] const device::Profile& profile() const { return profile_; }
 
  private:
   struct WindowLanes {
@@ -41,16 +45,16 @@ class PassSearcher {
                       kernels::cpu::HitSink& sink);
   void run_unfused(const kernels::cpu::Fft& fft, const kernels::cpu::ChirpedSamples& samples,
                    float* power, std::size_t pitch);
-  void search_spectrum(const Pass& pass, const float* power, kernels::cpu::SumMax total,
-                       int spectrum, kernels::cpu::HitSink& sink);
+  void search_lags(const Pass& pass, std::span<const float> power, int spectrum,
+                   kernels::cpu::HitSink& sink);
   void search_windows(const Pass& pass, const kernels::cpu::PowerArray& power,
                       kernels::cpu::HitSink& sink);
   kernels::cpu::LaneSet screen_windows(const Pass& pass, const kernels::cpu::PowerArray& power,
                                        int first_bin, kernels::cpu::HitSink& sink);
-  void count_calls(const Pass& pass);
 
   const PreparedPlan* prepared_ = nullptr;
-  StageClock clock_;
+  bool profiling_;
+  device::Profile profile_;
   kernels::cpu::Buffer<kernels::Complex> work_;  // of one step
   std::vector<kernels::cpu::SumMax> totals_;
   kernels::cpu::Buffer<float> power_;
