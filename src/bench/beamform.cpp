@@ -15,19 +15,7 @@ Report beamform(Probe& probe, int runs) {
   out.hold(*device, in.values().size());
   const double antenna_samples = static_cast<double>(in.values().size()) / oversampling;
 
-  Report report =
-      start_report("beamform", "Beams from 64 antennas, beside their upload", probe, runs);
-  report.columns = {{"work", "work"},
-                    {"milliseconds", "ms", 3},
-                    {"spread_percent", "spread\n%", 1},
-                    {"mantenna_samples_s", "M antenna\nsamples/s"}};
-  Plot plot{.y_label = "ms", .series = {{.name = "time", .joined = false}}};
-  const auto add = [&](const std::string& name, const Timing& timing) {
-    report.rows.push_back({name, timing.median_s * 1e3, timing.spread * 100,
-                           antenna_samples / timing.median_s / 1e6});
-    plot.series.front().points.emplace_back(plot.x_names.size(), timing.median_s * 1e3);
-    plot.x_names.push_back(name);
-  };
+  std::vector<TimedWork> works;
   const std::vector<kernels::Complex> gains(antennas, 1);
   const std::vector<float> offsets_hz(subbands, 1e5);
   for (const int beams : {4, 32, 64}) {
@@ -35,17 +23,21 @@ Report beamform(Probe& probe, int runs) {
         samples / kernels::beam_tile_samples * beams * antennas, {0.1F, 1e-7F});
     std::vector<kernels::Complex*> outputs(beams * subbands);
     for (std::size_t at = 0; at < outputs.size(); ++at) outputs[at] = &out.values()[at * samples];
-    add(std::to_string(beams) + " beams", measure(runs, [&] {
-          return seconds_for([&] {
-            device->form_beams(
-                {in.values().data(), samples, samples, gains, offsets_hz, steers, outputs});
-            device->wait();
-          });
-        }));
+    const Timing timing = time_work(runs, [&] {
+      device->form_beams(
+          {in.values().data(), samples, samples, gains, offsets_hz, steers, outputs});
+      device->wait();
+    });
+    works.push_back({std::to_string(beams) + " beams", timing});
   }
   const auto bytes = static_cast<std::size_t>(antenna_samples) * stored_sample_bytes;
-  if (const std::optional<Timing> upload = probe.upload(bytes, runs)) add("upload alone", *upload);
-  report.plots = {plot};
+  if (const auto upload = probe.upload(bytes, runs)) works.push_back({"upload alone", *upload});
+
+  Report report =
+      start_report("beamform", "Beams from 64 antennas, beside their upload", probe, runs);
+  report.compare(works,
+                 {{{"milliseconds", "ms", 3}, [](double seconds) { return seconds * 1e3; }},
+                  rate({"mantenna_samples_s", "M antenna\nsamples/s"}, antenna_samples / 1e6)});
   return report;
 }
 

@@ -34,6 +34,18 @@ Report whole_search(Probe& probe, int runs, search::Request request);
 // The whole search beside the upload alone and the engine alone. The request's one input is open.
 Report wideband(Probe& probe, int runs, const search::Request& request);
 
+// Green Bank's finest product, with a coarse channel for each thread up to 16.
+struct SimulatedBand {
+  std::uint64_t seed = 1;
+  std::int64_t channels_per_coarse = 1 << 20;
+};
+
+// The search of a filterbank beside its reading alone, and on a GPU also beside the upload alone
+// and the CPU's search. `request` names the probe's device, a number of threads, and one input: an
+// empty path stands for `band`, first crowded with interference and then empty.
+Report dedrift(Probe& probe, int runs, const search::Request& request,
+               const SimulatedBand& band = {});
+
 // Coarse channels of noise as GUPPI RAW, in a temporary file that has no name.
 std::shared_ptr<io::Recording> green_bank_noise(int channels, double duration_s);
 
@@ -47,6 +59,11 @@ double overlap_share(double copy_s, double compute_s, double both_s);
 // The time for a block if each of `streams` copies and then computes, `blocks` in all, and the
 // device does one copy and one computation at a time.
 double expected_block_s(double copy_s, double compute_s, int streams, int blocks);
+
+// The time for one of `blocks`. As in a search, each engine has a thread, and takes the next block
+// when it is free.
+Timing time_blocks(int runs, std::span<const std::unique_ptr<engine::Engine>> engines,
+                   std::span<const engine::Complex> samples, int blocks);
 
 // A report with its heading filled in.
 Report start_report(std::string benchmark, std::string title, const Probe& probe, int runs);

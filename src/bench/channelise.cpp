@@ -1,4 +1,4 @@
-#include <future>
+#include <deque>
 #include <numeric>
 
 #include "src/bench/benchmarks.h"
@@ -43,17 +43,6 @@ class Worker {
   kernels::Array<Complex> input_, blocks_;
 };
 
-double seconds_side_by_side(const std::vector<std::unique_ptr<Worker>>& workers) {
-  return seconds_for([&] {
-    std::vector<std::future<void>> threads;
-    threads.reserve(workers.size());
-    for (const auto& worker : workers) {
-      threads.push_back(std::async(std::launch::async, &Worker::run, worker.get()));
-    }
-    for (auto& thread : threads) thread.get();
-  });
-}
-
 }  // namespace
 
 Report channelise(Probe& probe, int runs, int most_threads) {
@@ -63,22 +52,22 @@ Report channelise(Probe& probe, int runs, int most_threads) {
                     {"threads", "host\nthreads"},
                     {"msamples_s", "input,\nM samples/s"},
                     {"spread_percent", "spread\n%", 1}};
-  Plot plot{.x_label = "host threads", .y_label = "M samples/s", .log_x = true};
   for (const int subbands : {32, 256, 2048}) {
     const kernels::FilterBank bank{subbands};
     const auto samples = static_cast<double>(chunk_samples - chunk_samples % bank.decimation());
-    plot.series.push_back({.name = std::to_string(subbands) + " subbands"});
-    std::vector<std::unique_ptr<Worker>> workers;
+    std::deque<Worker> workers;
     for (int threads = 1; threads <= most_threads; threads *= 2) {
-      while (std::ssize(workers) < threads)
-        workers.push_back(std::make_unique<Worker>(probe, bank));
-      const Timing timing = measure(runs, [&] { return seconds_side_by_side(workers); });
+      while (std::ssize(workers) < threads) workers.emplace_back(probe, bank);
+      const Timing timing = time_work(
+          runs, [&] { side_by_side(threads, [&](std::size_t at) { workers[at].run(); }); });
       const double msamples_s = samples * chunks_per_run * threads / timing.median_s / 1e6;
       report.rows.push_back({1.0 * subbands, 1.0 * threads, msamples_s, timing.spread * 100});
-      plot.series.back().points.emplace_back(threads, msamples_s);
     }
   }
-  report.plots = {plot};
+  report.plots = {{.x_label = "host threads",
+                   .y_label = "M samples/s",
+                   .log_x = true,
+                   .series = report.series_by("subbands", "{} subbands", "threads", "msamples_s")}};
   return report;
 }
 

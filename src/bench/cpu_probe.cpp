@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cstring>
 #include <fstream>
-#include <future>
 #include <numeric>
 
 #include "io/text.h"
@@ -32,15 +31,13 @@ std::string processor_name() {
 template <class Work>
 Timing measure_repeated(int runs, std::size_t bytes, const Work& work) {
   const std::size_t repeats = std::max<std::size_t>((std::size_t{1} << 25) / bytes, 1);
-  return measure(runs, [&] {
-    const double seconds = seconds_for([&] {
-      for (std::size_t repeat = 0; repeat < repeats; ++repeat) {
-        work();
-        asm volatile("" ::: "memory");  // or the compiler would do the work only once
-      }
-    });
-    return seconds / static_cast<double>(repeats);
+  const Timing all = time_work(runs, [&] {
+    for (std::size_t repeat = 0; repeat < repeats; ++repeat) {
+      work();
+      asm volatile("" ::: "memory");  // or the compiler would do the work only once
+    }
   });
+  return all.times(1 / static_cast<double>(repeats));
 }
 
 Timing time_fused(ChirpedSamples block, int length, std::span<SumMax> totals, int runs) {
@@ -121,11 +118,10 @@ class CpuProbe final : public Probe {
       });
     };
     return measure(runs, [&] {
-      std::vector<std::future<double>> threads(threads_);
-      for (auto& thread : threads) thread = std::async(std::launch::async, work);
-      double passes_s = 0;
-      for (auto& thread : threads) passes_s += static_cast<double>(passes) / thread.get();
-      return 1 / passes_s;
+      std::vector<double> passes_s(threads_);
+      side_by_side(threads_,
+                   [&](std::size_t at) { passes_s[at] = static_cast<double>(passes) / work(); });
+      return 1 / std::reduce(passes_s.begin(), passes_s.end());
     });
   }
 

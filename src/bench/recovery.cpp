@@ -21,8 +21,7 @@ struct Tally {
   std::vector<int> recovered;  // by cell
   int flagged = 0;             // of those, as interference
   int others = 0;              // clean candidates that are no tone's
-  std::string device, preset;
-  io::RunRecord record;  // of one search
+  io::RunRecord record;        // of one search
 };
 
 // Noise, or the real recording's description, with no signals yet.
@@ -116,8 +115,6 @@ void run_rounds(const RecoveryOptions& options, simulate::Scene scene, double du
     for (const io::Detection& row : rows) detections.at(row.input).emplace_back(row).input = 0;
   };
   const search::Outcome outcome = search::run(request, observer);
-  tally.device = outcome.record.device;
-  tally.preset = outcome.record.preset;
   tally.record = outcome.record;
   for (std::size_t round = 0; round < rounds.size(); ++round) {
     tally.record.inputs = {outcome.record.inputs.at(round)};
@@ -128,7 +125,7 @@ void run_rounds(const RecoveryOptions& options, simulate::Scene scene, double du
 
 Report tabulate(const RecoveryOptions& options, const Tally& tally, std::size_t rounds) {
   Report report{.benchmark = "recovery",
-                .device = tally.device,
+                .device = tally.record.device,
                 .method = fmt::format("{} tones of each strength at each drift, in {} searches, "
                                       "seed {}",
                                       options.trials, rounds, options.seed),
@@ -141,33 +138,29 @@ Report tabulate(const RecoveryOptions& options, const Tally& tally, std::size_t 
   const sift::Calibration& calibration = options.calibration;
   if (calibration.sefd_jy > 0) report.columns.push_back({"flux_w_m2", "flux\nW/m²", -1});
   if (calibration.distance_pc > 0) report.columns.push_back({"eirp_w", "EIRP\nW", -1});
-  Plot by_strength{
-      .title = "Tones recovered, by strength", .x_label = "C/N0 (Hz)", .y_label = "recovered (%)"};
-  Plot by_drift{
-      .title = "Tones recovered, by drift", .x_label = "drift (±Hz/s)", .y_label = "recovered (%)"};
-  for (const double cn0_hz : options.strengths_cn0_hz) {
-    by_drift.series.push_back({fmt::format("{:g} Hz", cn0_hz)});
-  }
   auto recovered = tally.recovered.begin();
   for (const double drift_hz_s : options.drifts_hz_s) {
-    by_strength.series.push_back({fmt::format("±{:g} Hz/s", drift_hz_s)});
     // The stated limit is that of a narrow tone.
     const std::optional<double> limit_cn0_hz =
         options.width_hz > 0 ? std::nullopt : sift::limit_cn0_hz(tally.record, drift_hz_s);
-    auto at_strength = by_drift.series.begin();
     for (const double cn0_hz : options.strengths_cn0_hz) {
       const double count = *recovered++;
       const double trials = options.trials;
-      const double percent = 100 * count / trials;
-      report.rows.push_back({drift_hz_s, cn0_hz, trials, count, percent,
+      report.rows.push_back({drift_hz_s, cn0_hz, trials, count, 100 * count / trials,
                              limit_cn0_hz.value_or(io::not_applicable),
                              calibration.flux_w_m2(cn0_hz), calibration.eirp_w(cn0_hz)});
       report.rows.back().resize(report.columns.size());
-      by_strength.series.back().points.emplace_back(cn0_hz, percent);
-      (at_strength++)->points.emplace_back(drift_hz_s, percent);
     }
   }
-  report.plots = {by_strength, by_drift};
+  report.plots = {
+      {.title = "Tones recovered, by strength",
+       .x_label = "C/N0 (Hz)",
+       .y_label = "recovered (%)",
+       .series = report.series_by("drift_hz_s", "±{} Hz/s", "cn0_hz", "recovered_percent")},
+      {.title = "Tones recovered, by drift",
+       .x_label = "drift (±Hz/s)",
+       .y_label = "recovered (%)",
+       .series = report.series_by("cn0_hz", "{} Hz", "drift_hz_s", "recovered_percent")}};
   report.facts = {
       {{"flagged", "recovered, but flagged as interference"}, static_cast<double>(tally.flagged)},
       {{"other_candidates_per_search", "other clean candidates in a search", 2},
@@ -205,7 +198,7 @@ Report recovery(RecoveryOptions options, const search::Observer& observer) {
                                ? "Lines of " + io::frequency_text(options.width_hz) + " and"
                                : "Tones of";
   report.title = fmt::format("{} {:.4g} s recovered from {} by the {} preset", what, duration_s,
-                             scene.info.path.filename().string(), tally.preset);
+                             scene.info.path.filename().string(), tally.record.preset);
   return report;
 }
 

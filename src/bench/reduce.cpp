@@ -20,7 +20,6 @@ Report reduce(Probe& probe, int runs, std::size_t most_values) {
                     {"share_of_copy_percent", "share of\ncopy, %"},
                     {"sum_error_percent", "error of\nsum, %", 5},
                     {"check", "check"}};
-  Plot plot{.x_label = "values", .y_label = "share of copy bandwidth, %", .log_x = true};
 
   std::vector<float> all_values(most_values);
   for (std::size_t index = 0; index < most_values; ++index) {
@@ -33,21 +32,21 @@ Report reduce(Probe& probe, int runs, std::size_t most_values) {
     const Probe::Transfer copy = probe.copy(values.size_bytes(), runs);
     const double copy_bytes_s = copy.bytes / copy.timing.median_s;
     const std::vector<Probe::Reduction> reductions = probe.reductions(values, runs);
-    plot.series.resize(std::max(plot.series.size(), reductions.size()));
-    for (std::size_t index = 0; index < reductions.size(); ++index) {
-      const Probe::Reduction& found = reductions[index];
+    for (const Probe::Reduction& found : reductions) {
       const double bytes_s = static_cast<double>(values.size_bytes()) / found.timing.median_s;
       const double error = std::abs(found.sum / sum - 1);
       const bool ok = error <= tolerance && found.max == max;
       report.rows.push_back({static_cast<double>(count), found.name, found.timing.median_s * 1e6,
                              found.timing.spread * 100, bytes_s / 1e9, copy_bytes_s / 1e9,
                              100 * bytes_s / copy_bytes_s, error * 100, ok ? "OK" : "FAIL"});
-      if (index == 0) report.passed = report.passed && ok;  // a library's error is only shown
-      plot.series[index].name = found.name;
-      plot.series[index].points.emplace_back(count, 100 * bytes_s / copy_bytes_s);
+      if (&found == reductions.data()) report.passed &= ok;  // a library's error is only shown
     }
   }
-  report.plots = {plot};
+  report.plots = {
+      {.x_label = "values",
+       .y_label = "share of copy bandwidth, %",
+       .log_x = true,
+       .series = report.series_by("implementation", "{}", "values", "share_of_copy_percent")}};
   return report;
 }
 

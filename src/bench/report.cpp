@@ -39,16 +39,63 @@ std::vector<std::string> column_lines(const Report& report, std::size_t index,
   return lines;
 }
 
+const Cell& cell_in(const std::vector<Cell>& row, const Report& report, const std::string& key) {
+  return row.at(std::ranges::find(report.columns, key, &Column::key) - report.columns.begin());
+}
+
+std::pair<double, double> point_in(const std::vector<Cell>& row, const Report& report,
+                                   const std::string& x_key, const std::string& y_key) {
+  return {std::get<double>(cell_in(row, report, x_key)),
+          std::get<double>(cell_in(row, report, y_key))};
+}
+
 }  // namespace
 
 Series Report::series(std::string name, const std::string& x_key, const std::string& y_key) const {
-  const auto number = [&](const std::vector<Cell>& row, const std::string& key) {
-    return std::get<double>(
-        row.at(std::ranges::find(columns, key, &Column::key) - columns.begin()));
-  };
   Series result{.name = std::move(name)};
-  for (const auto& row : rows) result.points.emplace_back(number(row, x_key), number(row, y_key));
+  for (const auto& row : rows) result.points.push_back(point_in(row, *this, x_key, y_key));
   return result;
+}
+
+std::vector<Series> Report::series_by(const std::string& by_key, const char* name_format,
+                                      const std::string& x_key, const std::string& y_key) const {
+  const auto name_of = [&](const auto& value) {
+    return fmt::format(fmt::runtime(name_format), value);
+  };
+  std::vector<Series> all;
+  for (const auto& row : rows) {
+    const std::string name = std::visit(name_of, cell_in(row, *this, by_key));
+    auto own = std::ranges::find(all, name, &Series::name);
+    if (own == all.end()) own = all.insert(own, Series{name});
+    own->points.push_back(point_in(row, *this, x_key, y_key));
+  }
+  return all;
+}
+
+void Report::compare(const std::vector<TimedWork>& works, const std::vector<Figure>& figures,
+                     const std::string& set, const std::string& key_prefix) {
+  if (plots.empty()) {
+    columns = {{"work", "work"}};
+    plots = {{.y_label = std::string{io::split(figures[0].column.heading, '\n').back()}}};
+    for (const TimedWork& work : works) {
+      rows.push_back({work.name});
+      plots[0].x_names.push_back(work.name);
+    }
+  }
+  const auto add_column = [&](const Column& column, const auto& value_of) {
+    columns.push_back({key_prefix + column.key, column.heading, column.decimals});
+    for (std::size_t row = 0; row < works.size(); ++row)
+      rows[row].emplace_back(value_of(works[row].timing));
+  };
+  for (const Figure& figure : figures) {
+    add_column(figure.column, [&](const Timing& timing) { return figure.of(timing.median_s); });
+    if (&figure != figures.data()) continue;
+    Series& times = plots[0].series.emplace_back(Series{.name = set, .joined = false});
+    for (const auto& row : rows)
+      times.points.emplace_back(times.points.size(), std::get<double>(row.back()));
+    add_column({"spread_percent", "spread\n%", 1},
+               [](const Timing& timing) { return 100 * timing.spread; });
+  }
 }
 
 std::string to_text(const Report& report) {

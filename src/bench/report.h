@@ -1,8 +1,11 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <variant>
 #include <vector>
+
+#include "src/bench/timing.h"
 
 // What a benchmark found, and the three ways of showing it.
 namespace multibeam::bench {
@@ -36,6 +39,22 @@ struct Plot {
   std::vector<std::string> x_names;  // if given, x counts these from 0
 };
 
+struct TimedWork {
+  std::string name;
+  Timing timing;
+};
+
+// A column that follows from a time.
+struct Figure {
+  Column column;
+  std::function<double(double seconds)> of = std::identity{};
+};
+
+// So much in each second.
+inline Figure rate(Column column, double amount) {
+  return {std::move(column), [amount](double seconds) { return amount / seconds; }};
+}
+
 struct Report {
   std::string benchmark;  // its name on the command line
   std::string title;
@@ -50,6 +69,15 @@ struct Report {
   // Two numeric columns, by key.
   [[nodiscard]] Series series(std::string name, const std::string& x_key,
                               const std::string& y_key) const;
+  // One for each value in the column `by_key`, named by a format such as "{} Hz".
+  [[nodiscard]] std::vector<Series> series_by(const std::string& by_key, const char* name_format,
+                                              const std::string& x_key,
+                                              const std::string& y_key) const;
+
+  // Sets some pieces of work side by side, a row each. The first figure is plotted, and its spread
+  // follows it. Another `set` of times for the same work adds its columns, under keys of its own.
+  void compare(const std::vector<TimedWork>& works, const std::vector<Figure>& figures,
+               const std::string& set = "time", const std::string& key_prefix = "");
 };
 
 std::string to_text(const Report& report);

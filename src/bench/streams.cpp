@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <atomic>
 #include <cmath>
-#include <future>
 
 #include "io/error.h"
 #include "io/settings/presets.h"
@@ -14,7 +13,6 @@
 namespace multibeam::bench {
 namespace {
 
-using Engines = std::vector<std::unique_ptr<engine::Engine>>;
 using Samples = std::span<const engine::Complex>;
 
 constexpr engine::BlockShape block_shape{.samples = 1 << 20, .sample_rate_hz = 9765.625};
@@ -60,23 +58,18 @@ std::shared_ptr<const engine::Plan> balanced_plan(engine::Engine& searcher, Samp
   return closest;
 }
 
-// As in a search, each stream has an engine and a thread, and takes the next block when it is free.
-double seconds_per_block(const Engines& engines, Samples samples) {
-  std::atomic<int> taken = 0;
-  const auto work = [&](engine::Engine* searcher) {
-    while (taken++ < blocks_per_run) search_block(*searcher, samples);
-  };
-  const double seconds = seconds_for([&] {
-    std::vector<std::future<void>> threads;
-    for (const auto& searcher : engines) {
-      threads.push_back(std::async(std::launch::async, work, searcher.get()));
-    }
-    for (auto& thread : threads) thread.get();
-  });
-  return seconds / blocks_per_run;
-}
-
 }  // namespace
+
+Timing time_blocks(int runs, std::span<const std::unique_ptr<engine::Engine>> engines,
+                   Samples samples, int blocks) {
+  const Timing all = time_work(runs, [&] {
+    std::atomic<int> taken = 0;
+    side_by_side(engines.size(), [&](std::size_t at) {
+      while (taken++ < blocks) search_block(*engines[at], samples);
+    });
+  });
+  return all.times(1.0 / blocks);
+}
 
 double overlap_share(double copy_s, double compute_s, double both_s) {
   return std::clamp((copy_s + compute_s - both_s) / std::min(copy_s, compute_s), 0.0, 1.0);
@@ -94,7 +87,7 @@ Report streams(Probe& probe, int runs, int most_streams) {
   if (!copy) throw io::InputError{"bench streams times uploads, so it needs a GPU"};
   kernels::fill_noise(1, 0, 1, samples);
   const std::shared_ptr<void> pinned = device::pin_for_gpu(samples);
-  Engines engines;
+  std::vector<std::unique_ptr<engine::Engine>> engines;
   engines.push_back(probe.make_engine());
   const auto plan = balanced_plan(*engines.front(), samples, copy->median_s, runs);
   engines.front()->prepare(plan);
@@ -115,7 +108,7 @@ Report streams(Probe& probe, int runs, int most_streams) {
                     {"over_larger", "over the\nlarger", 2}};
   for (int count = 1; count <= most_streams; count += count < 4 ? 1 : count) {
     while (std::ssize(engines) < count) engines.emplace_back(probe.make_engine())->prepare(plan);
-    const Timing both = measure(runs, [&] { return seconds_per_block(engines, samples); });
+    const Timing both = time_blocks(runs, engines, samples, blocks_per_run);
     const double expected_s = expected_block_s(copy_s, compute_s, count, blocks_per_run);
     report.rows.push_back({1.0 * count, copy_s * 1e6, compute_s * 1e6, both.median_s * 1e6,
                            both.spread * 100, expected_s * 1e6,

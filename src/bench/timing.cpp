@@ -1,9 +1,11 @@
 #include "src/bench/timing.h"
 
 #include <algorithm>
-#include <chrono>
 #include <cmath>
+#include <future>
 #include <vector>
+
+#include "src/device/profile.h"
 
 namespace multibeam::bench {
 
@@ -22,9 +24,19 @@ Timing measure(int runs, const std::function<double()>& run) {
 }
 
 double seconds_for(const std::function<void()>& work) {
-  const auto start = std::chrono::steady_clock::now();
+  const auto start = device::Clock::now();
   work();
-  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  return device::seconds_since(start);
+}
+
+Timing time_work(int runs, const std::function<void()>& work) {
+  return measure(runs, [&] { return seconds_for(work); });
+}
+
+void side_by_side(std::size_t count, const std::function<void(std::size_t)>& work) {
+  std::vector<std::future<void>> threads(count);
+  for (std::size_t at = 0; at < count; ++at) threads[at] = std::async(std::launch::async, work, at);
+  for (std::future<void>& thread : threads) thread.get();
 }
 
 }  // namespace multibeam::bench

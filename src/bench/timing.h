@@ -7,6 +7,8 @@ namespace multibeam::bench {
 struct Timing {
   double median_s = 0;
   double spread = 0;  // from the first quartile to the third, as a share of the median
+
+  [[nodiscard]] Timing times(double factor) const { return {median_s * factor, spread}; }
 };
 
 // Calls `run`, which returns its own time in seconds, once to warm up and then `runs` times.
@@ -14,5 +16,9 @@ Timing measure(int runs, const std::function<double()>& run);
 
 // By the host's clock.
 double seconds_for(const std::function<void()>& work);
+Timing time_work(int runs, const std::function<void()>& work);
+
+// Calls work(0) to work(count - 1) at once, each on a thread of its own.
+void side_by_side(std::size_t count, const std::function<void(std::size_t)>& work);
 
 }  // namespace multibeam::bench

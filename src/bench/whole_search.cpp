@@ -1,5 +1,3 @@
-#include <fmt/core.h>
-
 #include "src/bench/benchmarks.h"
 #include "src/engine/workload_plan.h"
 
@@ -42,21 +40,14 @@ Report whole_search(Probe& probe, int runs, search::Request request) {
 
   Report report = start_report(
       "search", "The search of " + request.inputs.front().path.filename().string(), probe, runs);
-  report.columns = {{"work", "work"},
-                    {"seconds", "seconds", 3},
-                    {"spread_percent", "spread\n%", 1},
-                    {"over_transforms", "over the\ntransforms", 2},
-                    {"over_search", "over the\nsearch", 2}};
-  Plot plot{.y_label = "seconds", .series = {{.name = "time", .joined = false}}};
-  for (const auto& [name, timing] : {std::pair{"whole search", whole},
-                                     {"bare transforms", transforms},
-                                     {"unfused chain", unfused}}) {
-    report.rows.push_back({name, timing.median_s, timing.spread * 100,
-                           timing.median_s / transforms.median_s,
-                           timing.median_s / whole.median_s});
-    plot.series.front().points.emplace_back(plot.x_names.size(), timing.median_s);
-    plot.x_names.emplace_back(name);
-  }
+  const auto over = [](Timing other) {
+    return [other](double seconds) { return seconds / other.median_s; };
+  };
+  report.compare(
+      {{"whole search", whole}, {"bare transforms", transforms}, {"unfused chain", unfused}},
+      {{{"seconds", "seconds", 3}},
+       {{"over_transforms", "over the\ntransforms", 2}, over(transforms)},
+       {{"over_search", "over the\nsearch", 2}, over(whole)}});
   report.facts = {{{"blocks", "Blocks"}, static_cast<double>(outcome.blocks)},
                   {{"detections", "Detections"}, static_cast<double>(outcome.detections)},
                   {{"samples_s", "Samples a second"}, outcome.samples / whole.median_s}};
@@ -65,7 +56,6 @@ Report whole_search(Probe& probe, int runs, search::Request request) {
         {{"note", "Note"},
          "the search stopped at max_signals; the transforms are the whole plan's"});
   }
-  report.plots = {plot};
   return report;
 }
 

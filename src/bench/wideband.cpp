@@ -1,9 +1,6 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include <atomic>
-#include <future>
-
 #include "io/recordings/frames.h"
 #include "io/recordings/guppi_writer.h"
 #include "src/bench/benchmarks.h"
@@ -22,22 +19,8 @@ Timing engine_alone(Probe& probe, int runs, const io::Workload& work, std::int64
   device->wait();
   std::vector<std::unique_ptr<engine::Engine>> engines(device->is_cpu() ? 1 : 4);
   for (auto& engine : engines) (engine = probe.make_engine())->prepare(plan);
-  const std::int64_t timed_blocks = device->is_cpu() ? 2 : 128;
-  Timing timing = measure(runs, [&] {
-    std::atomic<std::int64_t> taken = 0;
-    return seconds_for([&] {
-      std::vector<std::future<void>> threads;
-      threads.reserve(engines.size());
-      for (const auto& engine : engines) {
-        threads.push_back(std::async(std::launch::async, [&] {
-          while (taken++ < timed_blocks) engine->search(samples.values(), {[](auto&&) {}});
-        }));
-      }
-      for (std::future<void>& thread : threads) thread.get();
-    });
-  });
-  timing.median_s *= static_cast<double>(blocks) / static_cast<double>(timed_blocks);
-  return timing;
+  return time_blocks(runs, engines, samples.values(), device->is_cpu() ? 2 : 128)
+      .times(static_cast<double>(blocks));
 }
 
 }  // namespace
@@ -65,30 +48,19 @@ Report wideband(Probe& probe, int runs, const search::Request& request) {
   const Timing whole = measure(runs, [&] { return (outcome = search::run(request)).search_s; });
   const io::Recording& recording = *request.inputs.front().recording;
   const double stored_bytes = outcome.samples * recording.frame_layout().sample_bits / 8;
-  std::vector<std::pair<const char*, Timing>> parts{{"whole search", whole}};
+  std::vector<TimedWork> works{{"whole search", whole}};
   if (const auto& workloads = outcome.record.inputs.front().workloads; !workloads.empty()) {
-    parts.emplace_back("engine alone",
-                       engine_alone(probe, runs, workloads.front(), outcome.blocks));
+    works.push_back({"engine alone", engine_alone(probe, runs, workloads.front(), outcome.blocks)});
   }
-  if (std::optional<Timing> upload = probe.upload(piece_bytes, runs)) {
-    upload->median_s *= stored_bytes / piece_bytes;
-    parts.emplace_back("upload alone", *upload);
+  if (const std::optional<Timing> upload = probe.upload(piece_bytes, runs)) {
+    works.push_back({"upload alone", upload->times(stored_bytes / piece_bytes)});
   }
 
   Report report = start_report("wideband", "A wide band, from stored bytes to rows", probe, runs);
-  report.columns = {{"work", "work"},
-                    {"seconds", "seconds", 3},
-                    {"spread_percent", "spread\n%", 1},
-                    {"msamples_s", "M samples/s", 1},
-                    {"real_time", "times\nreal time", 2}};
-  Plot plot{.y_label = "seconds", .series = {{.name = "time", .joined = false}}};
-  for (const auto& [name, timing] : parts) {
-    report.rows.push_back({name, timing.median_s, timing.spread * 100,
-                           outcome.samples / timing.median_s / 1e6,
-                           io::time_span_s(recording.info()) / timing.median_s});
-    plot.series.front().points.emplace_back(plot.x_names.size(), timing.median_s);
-    plot.x_names.emplace_back(name);
-  }
+  report.compare(works,
+                 {{{"seconds", "seconds", 3}},
+                  rate({"msamples_s", "M samples/s", 1}, outcome.samples / 1e6),
+                  rate({"real_time", "times\nreal time", 2}, io::time_span_s(recording.info()))});
   const auto share = [&](std::int64_t bytes) { return static_cast<double>(bytes) / stored_bytes; };
   report.facts = {
       {{"blocks", "Blocks"}, static_cast<double>(outcome.blocks)},
@@ -96,7 +68,6 @@ Report wideband(Probe& probe, int runs, const search::Request& request) {
       {{"uploaded_share", "Uploads over stored bytes", 3}, share(outcome.profile.uploaded_bytes)},
       {{"downloaded_share", "Downloads over stored bytes", 3},
        share(outcome.profile.downloaded_bytes)}};
-  report.plots = {plot};
   return report;
 }
 

@@ -9,7 +9,6 @@
 
 #include "io/error.h"
 #include "src/bench/crowded_band.h"
-#include "src/bench/dedrift.h"
 #include "src/device/survey.h"
 
 namespace multibeam::bench {
@@ -19,6 +18,7 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
 using testing::Not;
+using testing::Pair;
 
 TEST(Timing, LeavesOutTheWarmUpAndIsNotMovedByOneOutlier) {
   const std::vector<double> seconds{100, 5, 1, 90, 3, 4};
@@ -71,6 +71,28 @@ TEST(Report, JsonHasFactsAndRowsByKey) {
                            R"("gb_s": null)", R"("name": "a \"long\" one")"}) {
     EXPECT_THAT(json, HasSubstr(part));
   }
+}
+
+TEST(Report, ComparesTwoSetsOfTimesForTheSameWork) {
+  Report report;
+  const std::vector<Figure> figures{{{"seconds", "seconds", 1}}, rate({"gb_s", "GB/s"}, 8)};
+  report.compare({{"a", {2, 0.1}}, {"b", {4, 0}}}, figures, "first", "first_");
+  report.compare({{"a", {1, 0}}, {"b", {8, 0.5}}}, figures);
+  EXPECT_EQ(nlohmann::json::parse(to_json(report)).at("rows").at(0), nlohmann::json::parse(R"(
+      {"work": "a", "first_seconds": 2, "first_spread_percent": 10, "first_gb_s": 4,
+       "seconds": 1, "spread_percent": 0, "gb_s": 8})"));
+  EXPECT_THAT(report.plots.at(0).x_names, ElementsAre("a", "b"));
+  EXPECT_THAT(report.plots[0].series.at(1).points, ElementsAre(Pair(0, 1), Pair(1, 8)));
+}
+
+TEST(Report, GivesASeriesForEachValueOfAColumn) {
+  const Report report{.columns = {{"by"}, {"x"}, {"y"}},
+                      .rows = {{32.0, 1.0, 5.0}, {0.5, 1.0, 6.0}, {32.0, 2.0, 7.0}}};
+  const std::vector<Series> series = report.series_by("by", "{} Hz", "x", "y");
+  ASSERT_EQ(series.size(), 2);
+  EXPECT_EQ(series[0].name, "32 Hz");
+  EXPECT_THAT(series[0].points, ElementsAre(Pair(1, 5), Pair(2, 7)));
+  EXPECT_THAT(series[1].points, ElementsAre(Pair(1, 6)));
 }
 
 TEST(Report, PlotKeepsNamesAsTextAndSkipsMissingPoints) {
