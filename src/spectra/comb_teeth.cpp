@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "src/spectra/piece.h"
+#include "src/tracks/line_fit.h"
+#include "src/tracks/steadiness.h"
 
 namespace multibeam::spectra {
 namespace {
@@ -89,20 +90,14 @@ class Tracer {
   [[nodiscard]] Track centred(const Vector& picture, Track track) const {
     const Vector powers = along(picture, track);
     const Vector moments = along(picture, track, std::identity{});
-    double power = 0, time = 0, squares = 0, moment = 0, product = 0;
+    tracks::LineFit centres;
     for (int row = 0; row < model_.rows; ++row) {
       if (powers[row] <= 0) continue;
-      const double later = row - (model_.rows - 1) / 2.0;
-      power += powers[row];
-      time += powers[row] * later;
-      squares += powers[row] * later * later;
-      moment += moments[row];
-      product += moments[row] * later;
+      centres.add(row - (model_.rows - 1) / 2.0, moments[row] / powers[row], powers[row]);
     }
-    if (power == 0) return track;
-    const double spread = squares - time * time / power;
-    const double tilt = spread > power ? (product - moment * time / power) / spread : 0;
-    track.channel += std::clamp((moment - tilt * time) / power, -half_, half_);
+    if (centres.weight == 0) return track;
+    const double tilt = centres.xx > centres.weight ? centres.slope() : 0;
+    track.channel += std::clamp(centres.y - tilt * centres.x, -half_, half_);
     track.slope += static_cast<float>(std::clamp(tilt, -half_ / model_.rows, half_ / model_.rows));
     return track;
   }
@@ -217,7 +212,7 @@ std::vector<Comb> combs_in(const CombModel& model, const Track& tooth, double st
       comb.signal = {.track = {channel, first.slope, first.width},
                      .strength = {powers[period] / sigma, noise.skew / std::sqrt(pixels)},
                      .power = powers[period],
-                     .steadiness = steadiness_of(candidate.row_powers),
+                     .steadiness = tracks::steadiness_of(candidate.row_powers),
                      .lines = static_cast<int>(lines),
                      .spacing_channels = model.spacing};
     }

@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "kernels/median.h"
+#include "src/tracks/line_fit.h"
 
 namespace multibeam::spectra {
 namespace {
@@ -31,30 +32,14 @@ struct Tooth {
 };
 
 // The least-squares line of channel against place.
-class Ruler {
- public:
-  void add(double place, double channel) {
-    ++count_;
-    const double step = place - place_;
-    place_ += step / count_;
-    channel_ += (channel - channel_) / count_;
-    squares_ += step * (place - place_);
-    product_ += step * (channel - channel_);
-  }
-  [[nodiscard]] double spacing() const { return product_ / squares_; }
-  [[nodiscard]] double channel_of(double place) const {
-    return channel_ + (place - place_) * spacing();
-  }
+struct Ruler : tracks::LineFit {
   [[nodiscard]] int nearest_place(double channel) const {
-    return static_cast<int>(std::lround(place_ + (channel - channel_) / spacing()));
+    return static_cast<int>(std::lround(x + (channel - y) / slope()));
   }
   // Of a tooth there, in the errors of one tooth.
   [[nodiscard]] double doubt_at(double place) const {
-    return std::sqrt(1 + std::pow(place - place_, 2) / squares_ / 2);
+    return std::sqrt(1 + std::pow(place - x, 2) / xx / 2);
   }
-
- private:
-  double count_ = 0, place_ = 0, channel_ = 0, squares_ = 0, product_ = 0;
 };
 
 struct Gap {
@@ -145,8 +130,8 @@ class Finder {
         const int place = ruler.nearest_place(channel);
         const double reach = tolerance * ruler.doubt_at(place);
         const int onward = (place - teeth.back().place) * direction;
-        if (onward > most_empty_places || (onward > 1 && reach > ruler.spacing() / 3)) break;
-        if (onward < 1 || taken_[at] || std::abs(channel - ruler.channel_of(place)) > reach ||
+        if (onward > most_empty_places || (onward > 1 && reach > ruler.slope() / 3)) break;
+        if (onward < 1 || taken_[at] || std::abs(channel - ruler.at(place)) > reach ||
             !are_alike(model, tracks_[at], rows_)) {
           continue;
         }
@@ -156,7 +141,7 @@ class Finder {
       std::ranges::reverse(teeth);
     }
     std::erase_if(teeth, [&](const Tooth& tooth) {
-      return std::abs(tracks_[tooth.track].channel - ruler.channel_of(tooth.place)) > tolerance;
+      return std::abs(tracks_[tooth.track].channel - ruler.at(tooth.place)) > tolerance;
     });
     return teeth;
   }
@@ -169,7 +154,7 @@ class Finder {
       std::vector<std::vector<double>> misses(every);
       for (const auto [track, place] : teeth) {
         misses[(place - teeth[0].place) % every].push_back(tracks_[track].channel_in(row, rows_) -
-                                                           ruler.channel_of(place));
+                                                           ruler.at(place));
       }
       std::vector<double> medians;
       for (std::vector<double>& some : misses) {
@@ -225,7 +210,7 @@ class Finder {
     for (const Tooth& tooth : teeth) {
       const SeenTrack& seen = seen_[given_[tooth.track]];
       sigmas.push_back(seen.sigmas);
-      misses.push_back(std::abs(seen.track.channel - ruler.channel_of(tooth.place)));
+      misses.push_back(std::abs(seen.track.channel - ruler.at(tooth.place)));
     }
     return teeth.size() >= many_teeth && kernels::median_of(sigmas) >= 20 &&
            kernels::median_of(misses) < 0.125;
@@ -234,9 +219,9 @@ class Finder {
   std::optional<Lattice> lattice_of(std::span<const Tooth> teeth) {
     const auto count = static_cast<double>(teeth.size());
     const Ruler ruler = ruler_of(teeth);
-    if (!is_close(ruler.spacing()) && !are_locked(teeth, ruler)) return std::nullopt;
-    Lattice lattice{median_track(teeth), ruler.spacing(), teeth.back().place - teeth[0].place + 1};
-    lattice.first.channel = ruler.channel_of(teeth[0].place);
+    if (!is_close(ruler.slope()) && !are_locked(teeth, ruler)) return std::nullopt;
+    Lattice lattice{median_track(teeth), ruler.slope(), teeth.back().place - teeth[0].place + 1};
+    lattice.first.channel = ruler.at(teeth[0].place);
 
     // The chance that as many of the like tracks along it lie on its places. Any two do.
     double alike = 0;

@@ -2,11 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
-#include <numeric>
+#include <functional>
 
 #include "kernels/median.h"
-#include "src/tracks/constants.h"
+#include "src/tracks/steadiness.h"
 
 namespace multibeam::spectra {
 namespace {
@@ -175,7 +174,7 @@ Piece piece_of(const slab::TrackFit& fit, Rows rows, const slab::Levels& levels)
               .too_steep = fit.too_steep,
               .in_burst = is_in_burst(rows),
               .power = excess / ww * cell_channels,
-              .steadiness = steadiness_of(powers)};
+              .steadiness = tracks::steadiness_of(powers)};
   add_rows(piece, rows);
 
   piece.profile = {.step_channels = slab::profile_step * piece.extent(),
@@ -211,21 +210,6 @@ void measure_again(Piece& piece, slab::TrackFit fit, Rows rows, const slab::Leve
   const double power = relative_excess / ww * piece.cell_channels;
   for (float& value : piece.profile.excess) value *= static_cast<float>(power / piece.power);
   piece.power = power;
-}
-
-double steadiness_of(std::span<const double> powers) {
-  constexpr int most_parts = tracks::steadiness_parts;
-  const auto count = static_cast<int>(powers.size());
-  if (count < most_parts / 2) return std::numeric_limits<double>::quiet_NaN();
-  const int parts = std::min(count, most_parts);
-  std::vector<double> means(parts);
-  for (int part = 0; part < parts; ++part) {
-    const int first = part * count / parts;
-    const int end = (part + 1) * count / parts;
-    for (int at = first; at < end; ++at) means[part] += powers[at] / (end - first);
-  }
-  const double mean = std::reduce(means.begin(), means.end()) / parts;
-  return mean > 0 ? std::clamp(kernels::median_of(means) / mean, 0.0, 1.0) : 0;
 }
 
 }  // namespace multibeam::spectra

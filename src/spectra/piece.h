@@ -65,7 +65,4 @@ Piece piece_of(const slab::TrackFit& fit, std::span<const slab::RowFit> rows,
 void measure_again(Piece& piece, slab::TrackFit fit, std::span<const slab::RowFit> rows,
                    const slab::Levels& levels);
 
-// See io::Detection::steadiness. The powers are of the rows that have any pixels.
-double steadiness_of(std::span<const double> powers);
-
 }  // namespace multibeam::spectra
