@@ -9,7 +9,7 @@ target_sources(multibeam_io PRIVATE ${hit_sources})
 # Before 0.10, its headers are not valid C++20 to a compiler from 2023 on.
 set_source_files_properties(${hit_sources} PROPERTIES COMPILE_OPTIONS -std=c++17)
 multibeam_embed(multibeam_io ${presets})
-target_link_libraries(multibeam_io PUBLIC fmt::fmt HDF5::HDF5 nlohmann_json::nlohmann_json
+target_link_libraries(multibeam_io PUBLIC multibeam_kernels fmt::fmt HDF5::HDF5 nlohmann_json::nlohmann_json
                       tomlplusplus::tomlplusplus PkgConfig::LibArchive PkgConfig::Nettle
                       Threads::Threads TBB::tbb)
 target_link_libraries(multibeam_io PRIVATE Boost::boost date::date ICU::uc ${LIBCSV} PkgConfig::Lz4
@@ -18,6 +18,6 @@ target_link_libraries(multibeam_io PRIVATE Boost::boost date::date ICU::uc ${LIB
 # integer as a zone. Neither value is used.
 set_source_files_properties(time.cpp PROPERTIES COMPILE_OPTIONS "-fwrapv;-Wno-maybe-uninitialized")
 # At -O2, GCC leaves the conversion loops scalar.
-set_source_files_properties(recordings/guppi_writer.cpp recordings/sample_type.cpp
+set_source_files_properties(recordings/guppi_writer.cpp
                             spectra/bit_planes.cpp spectra/pixels.cpp
                             PROPERTIES COMPILE_OPTIONS -O3)

@@ -42,6 +42,7 @@ struct RecordingInfo {
   bool real_valued = false;
   std::vector<Segment> segments{Segment{}};
   std::optional<UtcTime> start_time;
+  std::optional<UtcTime> zoneless_start;  // a clock's reading, which only orders a recorder's files
   std::optional<double> beam_width_deg;
   double slew_deg_s = 0;
   std::string source_name;
@@ -51,7 +52,7 @@ struct RecordingInfo {
   std::optional<int> first_channel;   // its number in the telescope's whole band
   int antennas = 0;                   // that its beams were formed from, if they were
   bool narrowed = false;              // cut from a wider band, by a filter that is flat
-  bool lower_sideband = false;        // from a reader: as in RecordingOverrides
+  bool lower_sideband = false;        // as in RecordingOverrides, until src/source mirrors it
 };
 
 // One series of samples within a recording.
@@ -66,20 +67,37 @@ struct StreamIndex {
 struct FrameLayout;
 struct StreamGroup;
 
-// Ordinary IQ, whatever the file stores: a signal at +f Hz is exp(+2πi·f·t).
+// Frames that a format marks as holding no data, counted from the first of a read.
+struct MissingFrames {
+  std::int64_t first = 0;
+  std::int64_t frames = 0;
+};
+using Missing = std::vector<MissingFrames>;
+
+// Samples as a file stores them. Unpacked, they are ordinary IQ: a signal at +f Hz is
+// exp(+2πi·f·t).
 class Recording {
  public:
   virtual ~Recording() = default;
   [[nodiscard]] virtual const RecordingInfo& info() const = 0;
-  // Fills `out` from sample `first` on. Samples that the format marks as missing become NaN.
-  // Throws InputError if that part is damaged. One thread at a time.
-  virtual void read(StreamIndex stream, std::int64_t first, std::span<Sample> out) = 0;
+  [[nodiscard]] virtual FrameLayout frame_layout() const = 0;
+  // They lie inside the recording. Throws InputError if that part is damaged.
+  virtual Missing read_frames(const StreamGroup& group, std::int64_t first, std::int64_t frames,
+                              std::byte* out) = 0;
 
-  // The same samples as they are stored, which is how a search takes them. Unless a format says
-  // otherwise, a frame is one sample of one stream, as read() gives it.
-  [[nodiscard]] virtual FrameLayout frame_layout() const;
-  virtual void read_frames(const StreamGroup& group, std::int64_t first, std::int64_t frames,
-                           std::byte* out);
+  // Unpacks one stream on the host, from sample `first` on. Missing samples become NaN.
+  void read(StreamIndex stream, std::int64_t first, std::span<Sample> out);
+};
+
+// A recording whose samples are worked out as floats, one stream at a time.
+class ComputedRecording : public Recording {
+ public:
+  [[nodiscard]] FrameLayout frame_layout() const override;
+  Missing read_frames(const StreamGroup& group, std::int64_t first, std::int64_t frames,
+                      std::byte* out) final;
+
+ private:
+  virtual void compute(StreamIndex stream, std::int64_t first, std::span<Sample> out) = 0;
 };
 
 // What the file does not say, or says wrongly.
@@ -97,7 +115,7 @@ struct RecordingOverrides {
   bool allow_outside_links = false;  // links and paths may lead out of the recording's folder
   bool lower_sideband = false;       // real samples lie below the centre, mirrored
   std::optional<std::string> site;
-  // The recording holds antennas, and its beams are to be formed; see src/beams.
+  // The recording holds antennas, and its beams are to be formed; see src/source.
   std::optional<std::filesystem::path> beam_recipe;
   std::optional<std::string> beam_convention;
   std::optional<std::string> sample_order;  // of DADA
@@ -118,6 +136,9 @@ std::unique_ptr<Recording> inspect_recording(const std::filesystem::path& path,
 // recordings. Throws InputError for a folder that holds none.
 std::vector<std::filesystem::path> list_recordings(const std::vector<std::filesystem::path>& paths,
                                                    const RecordingOverrides& overrides = {});
+
+// One past the last sample of a segment.
+std::int64_t segment_end(const RecordingInfo& info, std::size_t segment);
 
 // From the first sample to the end of the last, gaps included.
 double time_span_s(const RecordingInfo& info);

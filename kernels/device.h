@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "kernels/beam_sum.h"
+#include "kernels/chirp_phase.h"
 #include "kernels/filter_bank.h"
 #include "kernels/unpack.h"
 #include "kernels/waterfall.h"
@@ -69,10 +70,13 @@ class Device {
 
   virtual void fill(std::span<Complex> samples, Complex value) = 0;
   virtual void unpack(const Packing& packing, const std::byte* stored, std::span<Complex> out) = 0;
+  // Multiplies sample n by exp(2πi·(phase + n·step)).
+  virtual void mix(std::span<Complex> samples, Turns phase, Turns step) = 0;
   // Finds runs of at least `shortest_run` equal values. Then sets to zero what is wild or not
   // finite.
   virtual Screening screen(std::span<Complex> samples, std::int64_t shortest_run) = 0;
   [[nodiscard]] virtual std::unique_ptr<Channeliser> make_channeliser(const FilterBank& bank) = 0;
+  virtual void transform(std::span<Complex> rows, int length) = 0;  // forward FFTs, in place
   virtual void form_beams(const BeamSum& sum) = 0;
 
   // The sum of squared magnitudes, at any scale. It is finite if all the samples are.
@@ -85,7 +89,9 @@ class Device {
   virtual void bend(std::span<const Complex> samples, double turns, Complex* out) = 0;
   virtual void mute(std::span<Complex> samples, float most_power) = 0;  // zeroes what is louder
   virtual void fill_noise(std::span<Complex> samples, std::uint64_t seed) = 0;  // of unit power
-  // The parts end to end, to the host and from it. With no values, the parts become zero.
+  // The parts end to end: on the device, to the host, and from it. With no values, the parts become
+  // zero.
+  virtual void pick(const Complex* samples, std::span<const Interval> parts, Complex* out) = 0;
   virtual std::vector<Complex> gather(const Complex* samples, std::span<const Interval> parts) = 0;
   virtual void scatter(Complex* samples, std::span<const Interval> parts,
                        std::span<const Complex> values) = 0;

@@ -3,6 +3,7 @@
 #include <bit>
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <utility>
 
 #include "kernels/portable.h"
@@ -13,15 +14,16 @@ namespace multibeam::kernels {
 struct Packing {
   std::int64_t first_bit = 0;
   std::int64_t stride_bits = 0;
-  // The real part is first. 2 fill a byte from its bottom and 4 from its top.
-  int component_bits = 32;
+  int component_bits = 32;  // the real part is first
   bool floating = true;
-  bool is_unsigned = false;  // with its zero in mid-range
-  bool big_endian = false;
+  // Its zero is in mid-range. Codes of 1 or 2 bits rise from the lowest level if so, and else fall.
+  bool is_unsigned = false;
+  bool big_endian = false;  // components of 4 bits then fill a byte from its top
   bool is_complex = true;
   bool conjugate = false;
   bool swap_iq = false;   // after that
-  float outer_level = 0;  // the four 2-bit codes mean this, 1, -1 and minus this
+  float outer_level = 0;  // the four 2-bit codes mean plus and minus 1, and plus and minus this
+  float offset = 0;       // added to each integer of 8 bits
 };
 
 template <int Bits>
@@ -29,9 +31,11 @@ MULTIBEAM_SHARED float component_at(const Packing& packing, const std::byte* sto
                                     std::int64_t bit) {
   const auto* bytes = reinterpret_cast<const std::uint8_t*>(stored) + (bit >> 3);
   if constexpr (Bits < 8) {
-    const int code = bytes[0] >> (Bits == 2 ? bit & 7 : 4 - (bit & 7)) & ((1 << Bits) - 1);
-    if (Bits == 4) return static_cast<float>((code ^ 8) - 8);
-    return (code % 3 == 0 ? packing.outer_level : 1) * (code < 2 ? 1.0F : -1.0F);
+    const int shift = Bits == 4 && packing.big_endian ? 4 - (bit & 7) : bit & 7;
+    const int code = bytes[0] >> shift & ((1 << Bits) - 1);
+    if (Bits == 4) return static_cast<float>((packing.is_unsigned ? code : code ^ 8) - 8);
+    const float size = Bits == 2 && code % 3 == 0 ? packing.outer_level : 1;
+    return size * (packing.is_unsigned ? 1.0F : -1.0F) * (code < Bits ? -1.0F : 1.0F);
   } else {
     using Word = std::conditional_t<Bits == 64, std::uint64_t, std::uint32_t>;
     constexpr int spare_bits = 8 * sizeof(Word) - Bits;
@@ -43,8 +47,9 @@ MULTIBEAM_SHARED float component_at(const Packing& packing, const std::byte* sto
       return static_cast<float>(std::bit_cast<std::conditional_t<Bits == 64, double, float>>(word));
     }
     if (packing.is_unsigned) word ^= Word{1} << (Bits - 1);
-    return static_cast<float>(static_cast<std::make_signed_t<Word>>(word << spare_bits) >>
-                              spare_bits);
+    const auto value =
+        static_cast<float>(static_cast<std::make_signed_t<Word>>(word << spare_bits) >> spare_bits);
+    return Bits == 8 ? value + packing.offset : value;
   }
 }
 
@@ -65,7 +70,10 @@ void with_component_bits(const Packing& packing, const Visit& visit) {
   [&]<int... Bits>(std::integer_sequence<int, Bits...>) {
     ((packing.component_bits == Bits ? visit(std::integral_constant<int, Bits>{}) : void()), ...);
   }
-  (std::integer_sequence<int, 2, 4, 8, 16, 24, 32, 64>{});
+  (std::integer_sequence<int, 1, 2, 4, 8, 16, 24, 32, 64>{});
 }
+
+// On the host.
+void unpack(const Packing& packing, const std::byte* stored, std::span<Complex> out);
 
 }  // namespace multibeam::kernels

@@ -44,29 +44,38 @@ nb::tuple voltages(const nb::list& table, const Folders& folders) {
   request.channel = row.channel;
   std::vector<io::Sample> samples;
   io::RecordingInfo info;
+  double start_s = 0;
+  std::size_t count = 0;
   {
     const nb::gil_scoped_release released;
     cutout::InputFiles files{rows.record(), folders, "voltages"};
-    io::Recording* const whole = files.open(row.input).recording.get();
-    if (whole == nullptr) throw io::InputError{files.warnings().front()};
-    const std::unique_ptr<io::Recording> part = cutout::cut(*whole, request);
-    info = part->info();
-    const auto count = std::llround(io::time_span_s(info) * info.sample_rate_hz);
-    info.samples = count;
-    for (int beam = 0; beam < std::ssize(info.beams); ++beam) {
-      for (int polarization = 0; polarization < info.polarizations; ++polarization) {
-        samples.resize(samples.size() + count);
-        cutout::TunedStream{part.get(), {beam, polarization, 0}}.read(
-            0, std::span{samples}.last(count));
-        check_for_interrupt();
-      }
-    }
+    const source::SourcePointer whole = files.open(row.input).source;
+    if (!whole) throw io::InputError{files.warnings().front()};
+    const cutout::Part part{whole, request};
+    info = part.info();
+    start_s = part.start_s();
+    count = std::llround(io::time_span_s(info) * info.sample_rate_hz);
+    samples.resize(info.beams.size() * info.polarizations * count);
+    // Gaps, missing samples and other tunings stay zero.
+    const auto place = [&](std::size_t /*part*/, io::StreamIndex stream, std::int64_t first,
+                           std::span<const io::Sample> some) {
+      const io::Segment& segment =
+          std::ranges::upper_bound(info.segments, first, {}, &io::Segment::sample_start)[-1];
+      const std::size_t at =
+          std::llround(segment.time_s * info.sample_rate_hz) + first - segment.sample_start;
+      check_for_interrupt();
+      if (segment.frequency_offset_hz != 0 || at >= count) return;
+      std::ranges::replace_copy_if(
+          some.first(std::min(some.size(), count - at)),
+          &samples[(stream.beam * info.polarizations + stream.polarization) * count + at],
+          [](io::Sample each) { return !std::isfinite(each.real() + each.imag()); }, 0);
+    };
+    cutout::read_parts({&part, 1}, files.slicer(), place);
   }
   return nb::make_tuple(
-      array_of(std::move(samples), {info.beams.size(), static_cast<std::size_t>(info.polarizations),
-                                    static_cast<std::size_t>(info.samples)}),
-      info.sample_rate_hz, info.center_frequency_hz[0],
-      request.time_s.value_or(cutout::Interval{}).low);
+      array_of(std::move(samples),
+               {info.beams.size(), static_cast<std::size_t>(info.polarizations), count}),
+      info.sample_rate_hz, info.center_frequency_hz[0], start_s);
 }
 
 nb::tuple waterfall(const nb::list& table, const Folders& folders) {

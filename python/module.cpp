@@ -21,7 +21,7 @@
 #include "python/cutouts.h"
 #include "python/tables.h"
 #include "src/api/array_recording.h"
-#include "src/beams/formed_beams.h"
+#include "src/cutout/part.h"
 #include "src/report/report.h"
 #include "src/search/search.h"
 #include "src/sift/sift.h"
@@ -230,7 +230,7 @@ nb::tuple run_sift(const nb::list& on_tables, const nb::list& off_tables,
   const io::RunRecord record = without_gil([&] {
     io::CandidateList list = sift::sift_results(on, off_scans, cadence, options, warnings);
     for (const io::Candidate& row : list.candidates) packer.add(row);
-    for (const fs::path& path : mask_files) list.record.notes.push_back(io::mask_note(path));
+    for (const fs::path& path : mask_files) list.record.masks.push_back(absolute(path));
     return std::move(list.record);
   });
   for (const std::string& warning : warnings) warn(io::printable(warning));
@@ -274,7 +274,9 @@ class Reader {
  public:
   Reader(const fs::path& path, const nb::dict& options) {
     const io::RecordingOverrides overrides = overrides_in(options);
-    recording_ = without_gil([&] { return beams::open_recording(path, overrides); });
+    recording_ = without_gil([&] {
+      return cutout::as_recording(source::open_source(path, overrides, source::Retunes::kept));
+    });
   }
 
   [[nodiscard]] std::string facts_json() const {
@@ -289,7 +291,7 @@ class Reader {
   }
 
  private:
-  std::unique_ptr<io::Recording> recording_;
+  std::shared_ptr<io::Recording> recording_;
   std::mutex reading_;
 };
 

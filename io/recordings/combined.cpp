@@ -6,8 +6,8 @@
 #include <cmath>
 
 #include "io/recordings/format.h"
+#include "io/recordings/frames.h"
 #include "io/recordings/runs.h"
-#include "io/recordings/sample_type.h"
 
 namespace multibeam::io {
 namespace {
@@ -22,7 +22,9 @@ struct Stretch {
 class CombinedRecording : public Recording {
  public:
   CombinedRecording(const std::filesystem::path& path, std::vector<NamedRecording> parts)
-      : parts_{std::move(parts)}, info_{parts_.front().recording->info()} {
+      : parts_{std::move(parts)},
+        info_{parts_.front().recording->info()},
+        layout_{parts_.front().recording->frame_layout()} {
     info_.path = path;
     info_.warnings.clear();
     for (const NamedRecording& part : parts_) adopt(part);
@@ -34,21 +36,23 @@ class CombinedRecording : public Recording {
 
   [[nodiscard]] const RecordingInfo& info() const override { return info_; }
 
-  void read(StreamIndex stream, std::int64_t first, std::span<Sample> out) override {
-    int& index = as_beams_ ? stream.beam : stream.channel;
+  [[nodiscard]] FrameLayout frame_layout() const override { return layout_; }
+
+  Missing read_frames(const StreamGroup& group, std::int64_t first, std::int64_t frames,
+                      std::byte* out) override {
+    StreamGroup own = group;
+    int& index = as_beams_ ? own.first.beam : own.first.channel;
     const Source source = sources_[index];
     index = source.index;
-    for_each_run(runs_, first, std::ssize(out),
-                 [&](const Run& run, auto skipped, auto done, auto count) {
-                   const std::span<Sample> piece = out.subspan(done, count);
-                   if (const Stretch* stretch = stretch_at(source.part, run.tick)) {
-                     const std::int64_t start =
-                         stretch->segment.sample_start + run.tick - stretch->begin_tick;
-                     parts_[source.part].recording->read(stream, start + skipped, piece);
-                   } else {
-                     std::ranges::fill(piece, missing_sample);
-                   }
-                 });
+    Missing missing;
+    for_each_run(runs_, first, frames, [&](const Run& run, auto skipped, auto done, auto count) {
+      const Stretch* const stretch = stretch_at(source.part, run.tick);
+      if (stretch == nullptr) return missing.push_back({done, count});
+      const std::int64_t start = stretch->segment.sample_start + run.tick - stretch->begin_tick;
+      read_from_part(*parts_[source.part].recording, layout_, own, start + skipped, count, done,
+                     frames, out, missing);
+    });
+    return missing;
   }
 
  private:
@@ -74,6 +78,12 @@ class CombinedRecording : public Recording {
     if (own.real_valued != info_.real_valued) refuse("being real or complex");
     if (own.start_time && (!info_.start_time || *own.start_time < *info_.start_time))
       info_.start_time = own.start_time;
+    // A frame may not hold streams of two parts.
+    const StreamGroup all = all_streams_of(own);
+    if (part.recording->frame_layout() != layout_ || all.beams % layout_.beams != 0 ||
+        all.channels % layout_.channels != 0) {
+      layout_ = {};
+    }
     as_beams_ = as_beams_ && own.center_frequency_hz == info_.center_frequency_hz;
     for (const std::string& warning : own.warnings)
       info_.warnings.push_back(fmt::format("{}: {}", part.name, warning));
@@ -110,8 +120,7 @@ class CombinedRecording : public Recording {
     std::int64_t free_tick = 0;
     for (std::size_t i = 0; i < own.segments.size(); ++i) {
       const Segment& segment = own.segments[i];
-      const std::int64_t end =
-          i + 1 < own.segments.size() ? own.segments[i + 1].sample_start : own.samples;
+      const std::int64_t end = segment_end(own, i);
       const double tick = (later_s + segment.time_s) * info_.sample_rate_hz;
       if (!(std::abs(tick) < 0x1p53)) refuse("time by too much");
       if (end <= segment.sample_start) continue;
@@ -159,6 +168,7 @@ class CombinedRecording : public Recording {
 
   std::vector<NamedRecording> parts_;
   RecordingInfo info_;
+  FrameLayout layout_;  // of all the parts, or else floats
   bool as_beams_ = true;
   std::vector<Source> sources_;
   std::vector<std::vector<Stretch>> stretches_;  // by part

@@ -100,7 +100,7 @@ constexpr std::array dada_orders{
     DadaOrder{.name = "mkbfro", .run_frames = 256, .swaps_pairs = true},
     DadaOrder{.name = "uwb", .run_frames = 2048, .offset_binary = true}};
 
-class DadaRecording final : public FramedRecording {
+class DadaRecording final : public Recording {
  public:
   DadaRecording(const std::filesystem::path& path, const RecordingOverrides& overrides)
       : file_{path},
@@ -129,8 +129,8 @@ class DadaRecording final : public FramedRecording {
   [[nodiscard]] const RecordingInfo& info() const override { return info_; }
   [[nodiscard]] FrameLayout frame_layout() const override { return layout_; }
 
-  void read_frames(const StreamGroup& group, std::int64_t first, std::int64_t frames,
-                   std::byte* out) override {
+  Missing read_frames(const StreamGroup& group, std::int64_t first, std::int64_t frames,
+                      std::byte* out) override {
     const std::int64_t frame_bytes = layout_.frame_bytes();
     for_each_run(
         extents_, first, frames, [&](const Extent& extent, auto skipped, auto done, auto count) {
@@ -139,6 +139,7 @@ class DadaRecording final : public FramedRecording {
             return file_.read(extent.byte_offset + skipped * frame_bytes, part);
           read_runs(group, extent.byte_offset, skipped, part);
         });
+    return {};
   }
 
  private:
@@ -150,7 +151,7 @@ class DadaRecording final : public FramedRecording {
     const std::int64_t end = skipped + std::ssize(out) / frame_bytes;
     std::vector<std::byte> stored((end + run - 1) / run * run * frame_bytes);
     file_.read(offset + (first - skipped) * frame_bytes, stored);
-    const int bytes = layout_.sample_bits / 8;
+    const int bytes = layout_.encoding.type.bytes();
     std::byte* next = out.data();
     for (std::int64_t frame = skipped; frame < end; ++frame) {
       const std::int64_t at =
@@ -226,7 +227,6 @@ class DadaRecording final : public FramedRecording {
         .component_bytes = static_cast<int>(bits / 8),
         .is_complex = header_.integer("NDIM", 1, 2, 1) == 2};
     layout_ = {.encoding = {type},
-               .sample_bits = 8 * type.bytes(),
                .polarizations = static_cast<int>(header_.integer("NPOL", 1, 2)),
                .channels = static_cast<int>(header_.integer("NCHAN", 1, limits::channels, 1)),
                .any_thread = true};

@@ -58,7 +58,7 @@ void mark_unwritten(const SampleType& type, std::span<const std::byte> stored,
   }
 }
 
-class Channel : public FramedRecording {
+class Channel : public Recording {
  public:
   Channel(const fs::path& path, const fs::path& folder, const hdf5::Object& properties,
           std::vector<DatedFile> files, const RecordingOverrides& overrides)
@@ -97,8 +97,8 @@ class Channel : public FramedRecording {
             .reader_bytes = 2 * hdf5::chunk_cache_bytes};
   }
 
-  void read_frames(const StreamGroup& /*group*/, std::int64_t first, std::int64_t frames,
-                   std::byte* out) override {
+  Missing read_frames(const StreamGroup& /*group*/, std::int64_t first, std::int64_t frames,
+                      std::byte* out) override {
     const std::span<Sample> samples(reinterpret_cast<Sample*>(out), frames * subchannels_);
     for_each_run(runs_, first, frames, [&](const Run& run, auto skipped, auto done, auto count) {
       if (damage_.contains(run.file)) throw InputError{damage_.at(run.file)};
@@ -109,6 +109,7 @@ class Channel : public FramedRecording {
       read_rows(*open_, run.first_row + skipped,
                 samples.subspan(done * subchannels_, count * subchannels_));
     });
+    return {};
   }
 
  private:

@@ -45,6 +45,7 @@ void apply_overrides(RecordingInfo& info, const RecordingOverrides& overrides) {
   if (overrides.beam_width_deg) info.beam_width_deg = overrides.beam_width_deg;
   if (overrides.slew_deg_s) info.slew_deg_s = *overrides.slew_deg_s;
   if (overrides.site) parse_site(info.site = *overrides.site);
+  info.lower_sideband |= overrides.lower_sideband;
   for (Beam& beam : info.beams) {
     if (overrides.ra_deg) beam.ra_deg = overrides.ra_deg;
     if (overrides.dec_deg) beam.dec_deg = overrides.dec_deg;
@@ -170,6 +171,11 @@ void refuse_choice(const std::filesystem::path& path, std::string_view problem,
 
 std::string ends_early_warning(std::string_view evidence) {
   return fmt::format("the recording ends early ({}); it is read as far as it goes", evidence);
+}
+
+std::int64_t segment_end(const RecordingInfo& info, std::size_t segment) {
+  return segment + 1 < info.segments.size() ? info.segments[segment + 1].sample_start
+                                            : info.samples;
 }
 
 double time_span_s(const RecordingInfo& info) {

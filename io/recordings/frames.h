@@ -1,36 +1,33 @@
 #pragma once
 
-#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <span>
 #include <vector>
 
+#include "io/input_file.h"
 #include "io/recording.h"
 #include "io/recordings/sample_type.h"
+#include "kernels/unpack.h"
 
 // Samples as a file stores them. A frame is one sample of each of the streams that lie together.
 namespace multibeam::io {
 
-// What the codes of a 2-bit component mean.
-inline constexpr std::array two_bit_levels{3.3358750F, 1.0F, -1.0F, -3.3358750F};
-
-// What the bits of one sample mean.
+// What the bits of one sample mean. kernels::Packing has the details.
 struct Encoding {
   SampleType type;
-  // 2 or 4 for components narrower than a byte, in place of `type`. With the real part first, 2
-  // fill a byte from its bottom and 4 from its top.
-  int packed_bits = 0;
+  int packed_bits = 0;  // 1, 2 or 4, for components narrower than a byte
   bool conjugate = false;
   bool swap_iq = false;  // after that
-  bool operator==(const Encoding&) const = default;
-};
+  float outer_level = 0;
+  float offset = 0;
 
-// Where one stream lies among the bytes of some frames.
-struct StoredStream {
-  Encoding encoding;
-  std::int64_t first_bit = 0;
-  std::int64_t stride_bits = 0;
+  [[nodiscard]] int component_bits() const {
+    return packed_bits > 0 ? packed_bits : 8 * type.component_bytes;
+  }
+  [[nodiscard]] int sample_bits() const { return component_bits() * (type.is_complex ? 2 : 1); }
+  [[nodiscard]] kernels::Packing packing(std::int64_t first_bit, std::int64_t stride_bits) const;
+  bool operator==(const Encoding&) const = default;
 };
 
 // The streams of one frame.
@@ -47,9 +44,10 @@ struct StreamGroup {
   bool operator==(const StreamGroup&) const = default;
 };
 
+StreamGroup all_streams_of(const RecordingInfo& info);
+
 struct FrameLayout {
   Encoding encoding;
-  int sample_bits = 64;  // a frame is a whole number of bytes
   // How many of each lie together, unless the recording has fewer left.
   int beams = 1;
   int polarizations = 1;
@@ -60,28 +58,28 @@ struct FrameLayout {
   bool any_thread = false;        // read_frames() may run on several threads at once
   std::int64_t reader_bytes = 0;  // the memory that reading takes
 
-  [[nodiscard]] StreamGroup group_of(StreamIndex stream, const RecordingInfo& info) const;
-  [[nodiscard]] std::vector<StreamGroup> groups(const RecordingInfo& info) const;
+  [[nodiscard]] StreamGroup group_of(StreamIndex stream, const StreamGroup& all) const;
   [[nodiscard]] std::int64_t frame_bytes() const {
     return bytes({{}, beams, polarizations, channels}, 1);
   }
+  // A frame that ends inside a byte is given the rest of it.
   [[nodiscard]] std::int64_t bytes(const StreamGroup& group, std::int64_t frames) const {
-    return group.streams() * sample_bits / 8 * frames;
+    return (group.streams() * encoding.sample_bits() + 7) / 8 * frames;
   }
-  [[nodiscard]] StoredStream locate(StreamIndex stream, const StreamGroup& group,
-                                    std::int64_t frames) const;
+  // Where one stream lies among so many frames.
+  [[nodiscard]] kernels::Packing locate(StreamIndex stream, const StreamGroup& group,
+                                        std::int64_t frames) const;
   bool operator==(const FrameLayout&) const = default;
 };
 
-void unpack(const StoredStream& stream, const std::byte* stored, std::span<Sample> out);
+// Reads frames of so many bits, which lie end to end from a bit of the file on.
+void read_packed_frames(const InputFile& file, std::int64_t first_bit, std::int64_t frame_bits,
+                        std::int64_t frames, std::byte* out);
 
-// A recording that only knows its frames. Its read() unpacks them.
-class FramedRecording : public Recording {
- public:
-  void read(StreamIndex stream, std::int64_t first, std::span<Sample> out) final;
-
- private:
-  std::vector<std::byte> stored_;
-};
+// Reads `count` of a read's `frames` from a part of the recording, where they start at `first`,
+// into their place after `done` others. A part with another layout than the whole's gives floats.
+void read_from_part(Recording& part, const FrameLayout& whole, const StreamGroup& group,
+                    std::int64_t first, std::int64_t count, std::int64_t done, std::int64_t frames,
+                    std::byte* out, Missing& missing);
 
 }  // namespace multibeam::io

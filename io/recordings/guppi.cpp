@@ -13,7 +13,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-class GuppiRecording : public FramedRecording {
+class GuppiRecording : public Recording {
  public:
   GuppiRecording(const fs::path& path, const RecordingOverrides& overrides)
       : scan_{scan_guppi(path)} {
@@ -34,50 +34,39 @@ class GuppiRecording : public FramedRecording {
   [[nodiscard]] FrameLayout frame_layout() const override {
     const GuppiLayout& layout = scan_.layout;
     const auto bits = static_cast<int>(layout.bits);
-    return {.encoding = {.type = type_,
+    constexpr float outer_level = 3.3358750F;
+    SampleType type = type_;
+    type.big_endian |= bits == 4;
+    return {.encoding = {.type = type,
                          .packed_bits = bits < 8 ? bits : 0,
                          // Each channel of a reversed band is mirrored.
-                         .conjugate = layout.bandwidth_hz < 0},
-            .sample_bits = stored_frame_bits() % 8 == 0 ? 2 * bits : 8,
+                         .conjugate = layout.bandwidth_hz < 0,
+                         .outer_level = outer_level},
             .beams = layout.time_major ? static_cast<int>(layout.antennas) : 1,
             .polarizations = static_cast<int>(layout.polarizations),
             .channels = layout.time_major ? static_cast<int>(layout.channels) : 1,
             .any_thread = true};
   }
 
-  void read_frames(const StreamGroup& group, std::int64_t first, std::int64_t frames,
-                   std::byte* out) override {
+  Missing read_frames(const StreamGroup& group, std::int64_t first, std::int64_t frames,
+                      std::byte* out) override {
     const std::int64_t row = group.first.beam * scan_.layout.channels + group.first.channel;
     const std::int64_t frame_bytes = frame_layout().bytes(group, 1);
     for_each_run(scan_.blocks, first, frames,
                  [&](const GuppiBlock& block, auto skipped, auto done, auto count) {
                    if (!block.damage.empty()) throw InputError{block.damage};
-                   read_bits(block, (row * scan_.layout.samples + skipped) * stored_frame_bits(),
-                             {out + done * frame_bytes, out + (done + count) * frame_bytes});
+                   const std::int64_t before = row * scan_.layout.samples + skipped;
+                   read_packed_frames(*file_of(block),
+                                      8 * block.data_offset + before * stored_frame_bits(),
+                                      stored_frame_bits(), count, out + done * frame_bytes);
                  });
+    return {};
   }
 
  private:
   [[nodiscard]] std::int64_t stored_frame_bits() const {
     const GuppiLayout& layout = scan_.layout;
     return layout.time_major ? layout.frame_bits() : 2 * layout.bits * layout.polarizations;
-  }
-
-  // Where frames end inside a byte, each 4-bit sample is given a byte of its own.
-  void read_bits(const GuppiBlock& block, std::int64_t first_bit, std::span<std::byte> out) {
-    const std::shared_ptr<const InputFile> file = file_of(block);
-    const std::int64_t offset = block.data_offset + first_bit / 8;
-    if (stored_frame_bits() % 8 == 0) {
-      file->read(offset, out);
-      return;
-    }
-    std::size_t nibble = first_bit / 4 % 2;
-    std::vector<std::byte> stored((nibble + out.size() + 1) / 2);
-    file->read(offset, stored);
-    for (std::byte& sample : out) {
-      sample = stored[nibble / 2] >> (nibble % 2 * 4);
-      ++nibble;
-    }
   }
 
   std::shared_ptr<const InputFile> file_of(const GuppiBlock& block) {

@@ -90,7 +90,7 @@ Hdf5SampleType element_of(const hdf5::Dataset& dataset, const fs::path& path) {
   refuse_file(path, dataset.name() + " does not hold samples; store them as complex numbers");
 }
 
-class Hdf5Recording : public FramedRecording {
+class Hdf5Recording : public Recording {
  public:
   Hdf5Recording(const fs::path& path, const RecordingOverrides& overrides)
       : file_{hdf5::File::open(path, overrides.allow_outside_links)},
@@ -117,7 +117,6 @@ class Hdf5Recording : public FramedRecording {
   // A chunk is read whole, so the streams that it spans make a frame.
   [[nodiscard]] FrameLayout frame_layout() const override {
     return {.encoding = {type_},
-            .sample_bits = 8 * type_.bytes(),
             .beams = together_[0],
             .polarizations = together_[1],
             .channels = together_[2],
@@ -125,8 +124,8 @@ class Hdf5Recording : public FramedRecording {
             .reader_bytes = reader_bytes_};
   }
 
-  void read_frames(const StreamGroup& group, std::int64_t first, std::int64_t frames,
-                   std::byte* out) override {
+  Missing read_frames(const StreamGroup& group, std::int64_t first, std::int64_t frames,
+                      std::byte* out) override {
     const std::array firsts{group.first.beam, group.first.polarization, group.first.channel};
     const std::array counts{group.beams, group.polarizations, group.channels};
     std::vector<std::int64_t> start(element_box_.size());
@@ -143,6 +142,7 @@ class Hdf5Recording : public FramedRecording {
         type_.number != SampleType::Number::floating) {  // which cannot be NaN
       refuse_file(info_.path, "a chunk of " + dataset_.name() + " was never written");
     }
+    return {};
   }
 
  private:

@@ -11,20 +11,18 @@ InterleavedRecording::InterleavedRecording(InputFile file, SampleType type,
 }
 
 FrameLayout InterleavedRecording::frame_layout() const {
-  return {.encoding = {type_},
-          .sample_bits = 8 * type_.bytes(),
-          .beams = static_cast<int>(info_.beams.size()),
-          .any_thread = true};
+  return {.encoding = {type_}, .beams = static_cast<int>(info_.beams.size()), .any_thread = true};
 }
 
-void InterleavedRecording::read_frames(const StreamGroup& group, std::int64_t first,
-                                       std::int64_t frames, std::byte* out) {
+Missing InterleavedRecording::read_frames(const StreamGroup& group, std::int64_t first,
+                                          std::int64_t frames, std::byte* out) {
   const std::int64_t frame_bytes = type_.bytes() * group.streams();
   for_each_run(extents_, first, frames,
                [&](const Extent& extent, auto skipped, auto done, auto count) {
                  file_.read(extent.byte_offset + skipped * frame_bytes,
                             {out + done * frame_bytes, out + (done + count) * frame_bytes});
                });
+  return {};
 }
 
 }  // namespace multibeam::io

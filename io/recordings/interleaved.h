@@ -16,15 +16,15 @@ struct Extent {
 };
 
 // A file of frames, each with one sample of every beam: SigMF, WAV and bare IQ.
-class InterleavedRecording : public FramedRecording {
+class InterleavedRecording : public Recording {
  public:
   InterleavedRecording(InputFile file, SampleType type, std::vector<Extent> extents,
                        RecordingInfo info);
 
   [[nodiscard]] const RecordingInfo& info() const override { return info_; }
   [[nodiscard]] FrameLayout frame_layout() const override;
-  void read_frames(const StreamGroup& group, std::int64_t first, std::int64_t frames,
-                   std::byte* out) override;
+  Missing read_frames(const StreamGroup& group, std::int64_t first, std::int64_t frames,
+                      std::byte* out) override;
 
  private:
   InputFile file_;

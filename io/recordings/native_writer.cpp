@@ -5,9 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "io/error.h"
 #include "io/hdf5/values.h"
-#include "io/recordings/frames.h"
 #include "io/recordings/native_layout.h"
 
 namespace multibeam::io {
@@ -57,31 +55,6 @@ void write_beams(hdf5::Group group, const std::vector<Beam>& beams) {
   group.write_numbers("dec_deg", dec_deg);
 }
 
-// Copies some frames of every stream. Returns why some could not be read, if so.
-std::string copy_frames(Recording& recording, NativeWriter& writer, std::int64_t first,
-                        std::int64_t frames) {
-  const FrameLayout layout = recording.frame_layout();
-  std::vector<std::byte> stored(layout.frame_bytes() * frames);
-  std::vector<Sample> samples(frames);
-  std::string damage;
-  for (const StreamGroup& group : layout.groups(recording.info())) {
-    bool whole = true;
-    try {
-      recording.read_frames(group, first, frames, stored.data());
-    } catch (const InputError& error) {
-      std::ranges::fill(samples, missing_sample);
-      damage = error.what();
-      whole = false;
-    }
-    for (std::int64_t index = 0; index < group.streams(); ++index) {
-      const StreamIndex stream = group.stream(index);
-      if (whole) unpack(layout.locate(stream, group, frames), stored.data(), samples);
-      writer.write(stream, first, samples);
-    }
-  }
-  return damage;
-}
-
 }  // namespace
 
 NativeWriter::NativeWriter(const std::filesystem::path& path, const RecordingInfo& info,
@@ -117,28 +90,6 @@ void NativeWriter::finish() {
   samples_.close();
   file_.close();
   output_.commit();
-}
-
-std::vector<std::string> convert_recording(Recording& recording, const std::filesystem::path& path,
-                                           bool overwrite,
-                                           const std::function<void(hdf5::Group&)>& annotate) {
-  constexpr std::int64_t most_bytes = 1 << 24;
-  const std::int64_t step =
-      std::clamp<std::int64_t>(most_bytes / recording.frame_layout().frame_bytes(), 1, 1 << 18);
-  const RecordingInfo& info = recording.info();
-  NativeWriter writer{path, info, overwrite};
-  if (annotate) annotate(writer.root());
-  std::vector<std::string> damage;
-  for (std::size_t i = 0; i < info.segments.size(); ++i) {
-    const std::int64_t end =
-        i + 1 < info.segments.size() ? info.segments[i + 1].sample_start : info.samples;
-    for (std::int64_t first = info.segments[i].sample_start; first < end; first += step) {
-      const std::string cause = copy_frames(recording, writer, first, std::min(step, end - first));
-      if (!cause.empty() && (damage.empty() || damage.back() != cause)) damage.push_back(cause);
-    }
-  }
-  writer.finish();
-  return damage;
 }
 
 }  // namespace multibeam::io

@@ -2,7 +2,6 @@
 
 #include <cstdint>
 #include <filesystem>
-#include <functional>
 #include <span>
 
 #include "io/hdf5/file.h"
@@ -30,11 +29,5 @@ class NativeWriter {
   hdf5::Dataset samples_;
   std::size_t rank_ = 0;
 };
-
-// Copies a recording. A part that cannot be read becomes NaN; the result says why, for each.
-// `annotate` may add to the file's root.
-std::vector<std::string> convert_recording(Recording& recording, const std::filesystem::path& path,
-                                           bool overwrite,
-                                           const std::function<void(hdf5::Group&)>& annotate = {});
 
 }  // namespace multibeam::io

@@ -1,13 +1,11 @@
 #include <fmt/core.h>
 
 #include <array>
-#include <stdexcept>
 
 #include "io/recordings/foreign.h"
 #include "io/recordings/format.h"
 #include "io/recordings/frames.h"
 #include "io/recordings/parts.h"
-#include "io/recordings/tuning.h"
 
 namespace multibeam::io {
 
@@ -52,51 +50,22 @@ class SettledRecording : public Recording {
 
   [[nodiscard]] const RecordingInfo& info() const override { return info_; }
 
-  void read(StreamIndex stream, std::int64_t first, std::span<Sample> out) override {
-    require_inside(stream, first, std::ssize(out));
-    if (out.empty()) return;
-    reader_->read(stream, first, out);
-    if (!swap_iq_) return;
-    for (Sample& sample : out) sample = {sample.imag(), sample.real()};
-  }
-
   [[nodiscard]] FrameLayout frame_layout() const override {
     FrameLayout layout = reader_->frame_layout();
     layout.encoding.swap_iq = swap_iq_;
     return layout;
   }
 
-  void read_frames(const StreamGroup& group, std::int64_t first, std::int64_t frames,
-                   std::byte* out) override {
-    require_inside(group.first, first, frames);
-    if (frames > 0) reader_->read_frames(group, first, frames, out);
+  Missing read_frames(const StreamGroup& group, std::int64_t first, std::int64_t frames,
+                      std::byte* out) override {
+    return reader_->read_frames(group, first, frames, out);
   }
 
  private:
-  void require_inside(StreamIndex stream, std::int64_t first, std::int64_t count) const {
-    const auto within = [](std::int64_t index, std::int64_t end) {
-      return index >= 0 && index < end;
-    };
-    if (!within(stream.beam, std::ssize(info_.beams)) ||
-        !within(stream.polarization, info_.polarizations) ||
-        !within(stream.channel, std::ssize(info_.center_frequency_hz)) ||
-        !within(first, info_.samples - count + 1)) {
-      throw std::out_of_range{info_.path.string() + ": a read lies outside the recording"};
-    }
-  }
-
   std::unique_ptr<Recording> reader_;
   RecordingInfo info_;
   bool swap_iq_;
 };
-
-std::unique_ptr<Recording> settled(std::unique_ptr<Recording> reader,
-                                   const RecordingOverrides& overrides) {
-  auto recording = std::make_unique<SettledRecording>(std::move(reader), overrides);
-  if (overrides.lower_sideband || recording->info().lower_sideband)
-    return mirror_sideband(std::move(recording));
-  return recording;
-}
 
 }  // namespace
 
@@ -108,12 +77,12 @@ std::unique_ptr<Recording> open_recording(const fs::path& path,
                 "has a header but no usable samples; the capture was cut short, so copy or record "
                 "it again");
   }
-  return join_parts(settled(std::move(reader), overrides), overrides);
+  return join_parts(std::make_unique<SettledRecording>(std::move(reader), overrides), overrides);
 }
 
 std::unique_ptr<Recording> inspect_recording(const fs::path& path,
                                              const RecordingOverrides& overrides) {
-  return settled(open_reader(path, overrides), overrides);
+  return std::make_unique<SettledRecording>(open_reader(path, overrides), overrides);
 }
 
 const Format* format_of(const fs::path& path, const RecordingOverrides& overrides) {

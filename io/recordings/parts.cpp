@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstring>
 #include <deque>
 #include <map>
 #include <mutex>
@@ -22,14 +21,19 @@ namespace fs = std::filesystem;
 
 // What the parts of one recording have in common.
 std::string likeness_of(const RecordingInfo& info) {
-  std::string text = fmt::format("{} {} {} {} {} {} {}", info.format.substr(0, 3), info.source_name,
-                                 info.sample_rate_hz, info.real_valued, info.polarizations,
-                                 info.beam_width_deg.value_or(0), info.slew_deg_s);
+  std::string text =
+      fmt::format("{} {} {} {} {} {} {} {}", info.format.substr(0, 3), info.source_name,
+                  info.sample_rate_hz, info.real_valued, info.lower_sideband, info.polarizations,
+                  info.beam_width_deg.value_or(0), info.slew_deg_s);
   for (const double center_hz : info.center_frequency_hz) text += fmt::format(" {}", center_hz);
   for (const Beam& beam : info.beams) {
     text += fmt::format(" {} {}", beam.ra_deg.value_or(-1), beam.dec_deg.value_or(-100));
   }
   return text;
+}
+
+std::optional<UtcTime> date_of(const RecordingInfo& info) {
+  return info.start_time ? info.start_time : info.zoneless_start;
 }
 
 struct Dated {
@@ -75,30 +79,19 @@ class JoinedRecording final : public Recording {
 
   [[nodiscard]] const RecordingInfo& info() const override { return info_; }
 
-  void read(StreamIndex stream, std::int64_t first, std::span<Sample> out) override {
-    for_each_part(first, std::ssize(out), [&](Recording& part, auto from, auto done, auto count) {
-      part.read(stream, from, out.subspan(done, count));
-    });
-  }
-
   [[nodiscard]] FrameLayout frame_layout() const override {
     return stored_alike_ ? layout_ : FrameLayout{};
   }
 
-  void read_frames(const StreamGroup& group, std::int64_t first, std::int64_t frames,
-                   std::byte* out) override {
-    if (!stored_alike_) return Recording::read_frames(group, first, frames, out);
-    for_each_part(first, frames, [&](Recording& part, auto from, auto done, auto count) {
-      if (!layout_.time_last || count == frames) {
-        return part.read_frames(group, from, count, out + layout_.bytes(group, done));
-      }
-      std::vector<std::byte> rows(layout_.bytes(group, count));
-      part.read_frames(group, from, count, rows.data());
-      const std::int64_t bytes = layout_.sample_bits / 8;
-      for (std::int64_t row = 0; row < group.streams(); ++row) {
-        std::memcpy(out + (row * frames + done) * bytes, &rows[row * count * bytes], count * bytes);
-      }
+  Missing read_frames(const StreamGroup& group, std::int64_t first, std::int64_t frames,
+                      std::byte* out) override {
+    Missing missing;
+    for_each_run(parts_, first, frames, [&](const Part& part, auto skipped, auto done, auto count) {
+      const std::int64_t from = part.repeated_samples + skipped;
+      read_from_part(*open(part.path, from + count), frame_layout(), group, from, count, done,
+                     frames, out, missing);
     });
+    return missing;
   }
 
  private:
@@ -107,14 +100,6 @@ class JoinedRecording final : public Recording {
     fs::path path;
     std::int64_t repeated_samples = 0;  // at its start, of times that the part before it holds
   };
-
-  void for_each_part(std::int64_t first, std::int64_t samples, const auto& visit) {
-    for_each_run(parts_, first, samples,
-                 [&](const Part& part, auto skipped, auto done, auto count) {
-                   const std::int64_t from = part.repeated_samples + skipped;
-                   visit(*open(part.path, from + count), from, done, count);
-                 });
-  }
 
   // Threads that read side by side may be in different files.
   std::shared_ptr<Recording> open(const fs::path& path, std::int64_t least_samples) {
@@ -141,14 +126,15 @@ class JoinedRecording final : public Recording {
   // little is lost between each file and the next.
   static bool dates_belie_count(const std::vector<RecordingInfo>& infos) {
     double counted_s = 0, earliest_s = 0, latest_s = 0, most_s = 0;
-    const std::optional<UtcTime>& start = infos.front().start_time;
+    const std::optional<UtcTime> start = date_of(infos.front());
     for (const RecordingInfo& part : infos) {
-      if (!start || !part.start_time) return false;
-      const double late_s = seconds_between(*start, *part.start_time) - counted_s;
+      const std::optional<UtcTime> date = date_of(part);
+      if (!start || !date) return false;
+      const double late_s = seconds_between(*start, *date) - counted_s;
       earliest_s = std::min(earliest_s, late_s);
       latest_s = std::max(latest_s, late_s);
       // A fine date may fall on a whole second by chance.
-      const double own_s = slack_s(part, *part.start_time);
+      const double own_s = slack_s(part, *date);
       most_s = most_s == 0 ? own_s : std::min(most_s, own_s);
       counted_s += time_span_s(part);
     }
@@ -159,8 +145,8 @@ class JoinedRecording final : public Recording {
     const double rate_hz = info_.sample_rate_hz;
     const double counted_s = time_span_s(info_);
     double gap = 0;  // in samples
-    if (dated && info_.start_time && part.start_time) {
-      const double gap_s = seconds_between(*info_.start_time, *part.start_time) - counted_s;
+    if (const auto start = date_of(info_), date = date_of(part); dated && start && date) {
+      const double gap_s = seconds_between(*start, *date) - counted_s;
       constexpr double date_step_s = 1e-9;
       if (std::abs(gap_s) > 2 * date_step_s) gap = std::round(gap_s * rate_hz);
     }
@@ -200,7 +186,8 @@ class JoinedRecording final : public Recording {
 };
 
 std::map<std::string, std::vector<Dated>> dated_by_likeness(const std::vector<fs::path>& paths,
-                                                            const RecordingOverrides& overrides) {
+                                                            RecordingOverrides overrides) {
+  overrides.start_time.reset();  // it is that of the first
   std::map<std::string, std::vector<Dated>> alike;
   for (std::size_t index = 0; index < paths.size(); ++index) {
     try {
@@ -208,9 +195,10 @@ std::map<std::string, std::vector<Dated>> dated_by_likeness(const std::vector<fs
       if (format == nullptr || !format->rolls_over) continue;
       const std::unique_ptr<Recording> recording = open_recording(paths[index], overrides);
       const RecordingInfo& info = recording->info();
-      if (!info.start_time || info.work_unit) continue;
-      alike[likeness_of(info)].push_back({index, *info.start_time, time_span_s(info),
-                                          slack_s(info, *info.start_time), format->dates_exactly});
+      const std::optional<UtcTime> date = date_of(info);
+      if (!date || info.work_unit) continue;
+      alike[likeness_of(info)].push_back(
+          {index, *date, time_span_s(info), slack_s(info, *date), format->dates_exactly});
     } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): opening it again will say why
     }
   }

@@ -12,7 +12,6 @@
 
 #include "io/error.h"
 #include "io/recordings/format.h"
-#include "io/recordings/tuning.h"
 
 namespace multibeam::io {
 namespace {
@@ -22,43 +21,31 @@ constexpr std::int64_t most_ahead_bytes = 8LL << 30;
 
 }  // namespace
 
-class Pipe::Part final : public FramedRecording {
+class Pipe::Part final : public Recording {
  public:
-  Part(Pipe& pipe, RecordingInfo info, bool has_losses)
-      : pipe_{pipe}, info_{std::move(info)}, has_losses_{has_losses} {}
+  Part(Pipe& pipe, RecordingInfo info) : pipe_{pipe}, info_{std::move(info)} {}
 
   [[nodiscard]] const RecordingInfo& info() const override { return info_; }
 
-  // Only floats can be marked as missing.
   [[nodiscard]] FrameLayout frame_layout() const override {
-    const SampleType type = has_losses_ ? SampleType{} : pipe_.type_;
-    return {.encoding = {.type = type, .swap_iq = pipe_.overrides_.swap_iq},
-            .sample_bits = 8 * type.bytes(),
+    return {.encoding = {.type = pipe_.type_, .swap_iq = pipe_.overrides_.swap_iq},
             .any_thread = true};
   }
 
-  void read_frames(const StreamGroup& /*group*/, std::int64_t first, std::int64_t frames,
-                   std::byte* out) override {
+  Missing read_frames(const StreamGroup& /*group*/, std::int64_t first, std::int64_t frames,
+                      std::byte* out) override {
     const std::int64_t size = pipe_.sample_bytes();
-    if (!has_losses_) {
-      pipe_.copy(first * size, {out, out + frames * size});
-      return;
+    Missing missing;
+    for (const std::span<std::byte> lost : pipe_.copy(first * size, {out, out + frames * size})) {
+      const std::int64_t begin = (lost.data() - out) / size;
+      missing.push_back({begin, (lost.data() - out + std::ssize(lost) + size - 1) / size - begin});
     }
-    std::vector<std::byte> stored(frames * size);
-    const std::vector<std::span<std::byte>> losses = pipe_.copy(first * size, stored);
-    auto* const samples = reinterpret_cast<Sample*>(out);
-    decode_samples(pipe_.type_, stored.data(), size, {samples, samples + frames});
-    for (const std::span<std::byte> lost : losses) {
-      const std::int64_t begin = lost.data() - stored.data();
-      std::fill(samples + begin / size, samples + (begin + std::ssize(lost) + size - 1) / size,
-                missing_sample);
-    }
+    return missing;
   }
 
  private:
   Pipe& pipe_;
   RecordingInfo info_;
-  bool has_losses_;
 };
 
 bool is_pipe(const std::filesystem::path& path) {
@@ -180,7 +167,7 @@ void Pipe::take_in(const std::stop_token& stop) {
     if (count < 0 && (error == EAGAIN || error == EINTR)) continue;
     if (count < 0) error_ = error;
     if (count <= 0) break;
-    if (pieces_.back().lost && !held_up_at_) held_up_at_ = bytes_ / sample_bytes();
+    if (pieces_.back().lost && !first_dropped_) first_dropped_ = bytes_ / sample_bytes();
     bytes_ += count;
     time_arrival();
     if (bytes_ % pipe_piece_bytes == 0) set_aside(pieces_.back());
@@ -205,7 +192,7 @@ Pipe::Arrived Pipe::wait_for(std::int64_t samples, std::chrono::milliseconds lon
   std::unique_lock lock{mutex_};
   changed_.wait_for(lock, longest, [&] { return ended_ || bytes_ >= samples * sample_bytes(); });
   if (error_ != 0) refuse_file(info_.path, std::generic_category().message(error_));
-  return {bytes_ / sample_bytes(), ended_, held_up_at_};
+  return {bytes_ / sample_bytes(), ended_, first_dropped_};
 }
 
 // Returns the parts of `out` that were lost.
@@ -238,10 +225,7 @@ std::shared_ptr<Recording> Pipe::first_samples(std::int64_t samples) {
   if (ended_ && bytes_ % sample_bytes() != 0) {
     info.warnings.push_back(ends_early_warning("inside a sample"));
   }
-  auto part =
-      std::make_unique<Part>(*this, std::move(info), std::ranges::any_of(pieces_, &Piece::lost));
-  if (overrides_.lower_sideband) return mirror_sideband(std::move(part));
-  return part;
+  return std::make_unique<Part>(*this, std::move(info));
 }
 
 }  // namespace multibeam::io

@@ -37,7 +37,7 @@ class Pipe {
   struct Arrived {
     std::int64_t samples = 0;
     bool ended = false;
-    std::optional<std::int64_t> held_up_at;  // the first sample that was dropped
+    std::optional<std::int64_t> first_dropped;  // sample
   };
   // Returns early once there are so many. Throws InputError if reading failed.
   Arrived wait_for(std::int64_t samples, std::chrono::milliseconds longest);
@@ -80,7 +80,7 @@ class Pipe {
   std::int64_t bytes_ = 0;
   std::int64_t most_bytes_ = 0;
   std::optional<bool> live_;
-  std::optional<std::int64_t> held_up_at_;
+  std::optional<std::int64_t> first_dropped_;
   // When the first delivery came and how long it was, when the latest came, and the earliest start
   // that any of them implies.
   std::chrono::steady_clock::time_point first_arrival_, last_arrival_;

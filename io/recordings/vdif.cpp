@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstring>
 #include <map>
 #include <set>
 
@@ -29,8 +28,7 @@ VdifHeader model_header(const InputFile& file) {
   refuse_file(file.path(), "has no valid VDIF frame at its start; check the capture");
 }
 
-// Its frames are floats, since the codes have no value for a missing sample.
-class VdifRecording final : public FramedRecording {
+class VdifRecording final : public Recording {
  public:
   VdifRecording(const std::filesystem::path& path, const RecordingOverrides& overrides)
       : file_{path}, model_{model_header(file_)}, info_{.path = path, .format = "VDIF"} {
@@ -73,63 +71,27 @@ class VdifRecording final : public FramedRecording {
   [[nodiscard]] const RecordingInfo& info() const override { return info_; }
 
   [[nodiscard]] FrameLayout frame_layout() const override {
-    return {.encoding = {.type = {.is_complex = model_.is_complex()}, .conjugate = conjugate_},
-            .sample_bits = model_.is_complex() ? 64 : 32,
-            .channels = static_cast<int>(model_.channels()),
-            .any_thread = true};
+    return {
+        .encoding = encoding_, .channels = static_cast<int>(model_.channels()), .any_thread = true};
   }
 
-  void read_frames(const StreamGroup& group, std::int64_t first, std::int64_t frames,
-                   std::byte* out) override {
-    const std::int64_t sample_values = sample_bits_ / model_.component_bits();
-    auto* values = reinterpret_cast<float*>(out);
-    std::vector<std::byte> codes;
-    for (const std::int64_t end = first + frames; first < end;) {
-      const std::int64_t skipped = first % frame_samples_;
-      const std::int64_t count = std::min(end - first, frame_samples_ - skipped);
-      const std::span part{values, static_cast<std::size_t>(count * sample_values)};
-      const auto offset = offsets_[first / frame_samples_ * std::ssize(beams_) + group.first.beam];
-      if (offset == 0) {
-        std::ranges::fill(part, missing_sample.real());
+  Missing read_frames(const StreamGroup& group, std::int64_t first, std::int64_t frames,
+                      std::byte* out) override {
+    Missing missing;
+    for (std::int64_t done = 0, count = 0; done < frames; done += count) {
+      const auto [time, skipped] = std::div(first + done, frame_samples_);
+      count = std::min(frames - done, frame_samples_ - skipped);
+      if (const std::int64_t offset = offsets_[time * std::ssize(beams_) + group.first.beam]) {
+        read_packed_frames(file_, 8 * offset + skipped * sample_bits_, sample_bits_, count,
+                           out + frame_layout().bytes(group, done));
       } else {
-        const std::int64_t first_bit = skipped * sample_bits_;
-        codes.resize((first_bit % 8 + count * sample_bits_ + 7) / 8);
-        file_.read(offset + first_bit / 8, codes);
-        decode(codes, first_bit % 8 / model_.component_bits(), part);
+        missing.push_back({done, count});
       }
-      first += count;
-      values += part.size();
     }
+    return missing;
   }
 
  private:
-  template <std::size_t PerByte>
-  void decode(std::span<const std::byte> codes, std::size_t skipped, std::span<float> out) const {
-    const auto levels_of = [&](std::byte code) {
-      return &levels_[PerByte * static_cast<std::size_t>(code)];
-    };
-    const std::size_t head = std::min(PerByte - skipped, out.size());
-    float* next = std::copy_n(levels_of(codes.front()) + skipped, head, out.data());
-    for (const std::byte code : codes.subspan(1, (out.size() - head) / PerByte)) {
-      std::memcpy(next, levels_of(code), PerByte * sizeof(float));
-      next += PerByte;
-    }
-    std::copy_n(levels_of(codes.back()), (out.size() - head) % PerByte, next);
-  }
-
-  void decode(std::span<const std::byte> codes, std::size_t skipped, std::span<float> out) const {
-    switch (model_.component_bits()) {
-      case 1:
-        return decode<8>(codes, skipped, out);
-      case 2:
-        return decode<4>(codes, skipped, out);
-      case 4:
-        return decode<2>(codes, skipped, out);
-      default:
-        return decode<1>(codes, skipped, out);
-    }
-  }
-
   [[nodiscard]] std::int64_t payload_bytes() const { return model_.frame_bytes() - model_.bytes(); }
   [[nodiscard]] double frame_s() const {
     return static_cast<double>(frame_samples_) / info_.sample_rate_hz;
@@ -206,7 +168,7 @@ class VdifRecording final : public FramedRecording {
       refuse_choice(info_.path, "its VDIF threads have several tunings, each with its own centre",
                     choices);
     }
-    (info_.real_valued ? info_.lower_sideband : conjugate_) = sidebands.contains(1);
+    (info_.real_valued ? info_.lower_sideband : encoding_.conjugate) = sidebands.contains(1);
     std::erase_if(list.frames,
                   [&](const VdifFrame& frame) { return !beams_.contains(frame.thread); });
     for (auto& [thread, beam] : beams_) {
@@ -288,23 +250,19 @@ class VdifRecording final : public FramedRecording {
   }
 
   void choose_levels(const std::vector<VdifFrame>& frames, const RecordingOverrides& overrides) {
-    constexpr float outer_level = 3.316505F;
-    constexpr std::array levels_of_two_bits{-outer_level, -1.0F, 1.0F, outer_level};
+    using enum SampleType::Number;
     const auto bits = static_cast<int>(model_.component_bits());
-    const int codes = 1 << bits;
-    const bool is_signed = overrides.datatype
-                               ? parse_sample_type(*overrides.datatype, info_.path).number ==
-                                     SampleType::Number::signed_integer
-                               : bits >= 4 && looks_signed(frames);
-    const auto level_of = [&](int code) {
-      if (bits <= 2) return levels_of_two_bits.at(bits == 1 ? code + 1 : code);
-      const int level = (is_signed ? code ^ codes / 2 : code) - codes / 2;
-      return static_cast<float>(level) + (bits == 8 && !is_signed ? 0.5F : 0);
-    };
-    for (int byte = 0; byte < 256; ++byte) {
-      for (int bit = 0; bit < 8; bit += bits)
-        levels_.push_back(level_of(byte >> bit & (codes - 1)));
-    }
+    const bool is_signed =
+        overrides.datatype
+            ? parse_sample_type(*overrides.datatype, info_.path).number == signed_integer &&
+                  bits >= 4
+            : bits >= 4 && looks_signed(frames);
+    encoding_.type = {.number = is_signed ? signed_integer : unsigned_integer,
+                      .component_bytes = 1,
+                      .is_complex = model_.is_complex()};
+    encoding_.packed_bits = bits % 8;
+    encoding_.outer_level = 3.316505F;
+    encoding_.offset = is_signed ? 0 : 0.5F;
   }
 
   // Some recorders write two's complement, with no flag. Noise then lies at both ends of the codes.
@@ -330,12 +288,11 @@ class VdifRecording final : public FramedRecording {
   InputFile file_;
   VdifHeader model_;
   RecordingInfo info_;
-  bool conjugate_ = false;
+  Encoding encoding_;
   std::int64_t sample_bits_ = 0;  // of all channels
   std::int64_t frame_samples_ = 0;
   std::map<std::int64_t, std::size_t> beams_;  // by thread
   std::vector<std::int64_t> offsets_;          // [time][beam]; 0 where a frame is missing
-  std::vector<float> levels_;                  // [byte][value in it]
 };
 
 // It has no signature, but each frame gives its length, and the next ones are like it and close in

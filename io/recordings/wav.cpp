@@ -222,6 +222,7 @@ class WavParser {
     if (!clock) return;
     // Some programs store local time, so it only refines a start that is known to be UTC.
     if (!info_.start_time) {
+      info_.zoneless_start = clock;
       std::string reading = iso_text(*clock);
       reading.pop_back();
       info_.warnings.push_back(fmt::format(

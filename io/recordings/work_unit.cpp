@@ -63,7 +63,7 @@ std::vector<std::uint8_t> read_data(const InputFile& file, const std::string& he
   return bytes;
 }
 
-class WorkUnit : public Recording {
+class WorkUnit : public ComputedRecording {
  public:
   explicit WorkUnit(const fs::path& path) {
     const InputFile file{path};
@@ -89,7 +89,8 @@ class WorkUnit : public Recording {
 
   [[nodiscard]] const RecordingInfo& info() const override { return info_; }
 
-  void read(StreamIndex /*stream*/, std::int64_t first, std::span<Sample> out) override {
+ private:
+  void compute(StreamIndex /*stream*/, std::int64_t first, std::span<Sample> out) override {
     if (bits_ == 16) {  // as signed bytes, I then Q, these are ordinary IQ
       decode_samples({SampleType::Number::signed_integer, 1},
                      std::as_bytes(std::span{bytes_}).data() + 2 * first, 2, out);
@@ -105,7 +106,6 @@ class WorkUnit : public Recording {
     }
   }
 
- private:
   RecordingInfo info_;
   int bits_ = 0;
   std::vector<std::uint8_t> bytes_;

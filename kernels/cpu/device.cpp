@@ -5,8 +5,10 @@
 #include <cstring>
 #include <limits>
 #include <numbers>
+#include <optional>
 
 #include "kernels/cpu/beam_sum.h"
+#include "kernels/cpu/fft.h"
 #include "kernels/cpu/levels.h"
 #include "kernels/cpu/pages.h"
 #include "kernels/cpu/polyphase.h"
@@ -18,6 +20,13 @@ namespace multibeam::kernels::cpu {
 namespace {
 
 double power_of(Complex sample) { return std::norm(std::complex<double>{sample}); }
+
+// Half a turn is exactly -1, so that real samples stay real when they are mirrored.
+std::complex<double> exact_phasor(Turns phase) {
+  const std::complex<double> turn =
+      std::polar(1.0, std::numbers::pi * std::ldexp(static_cast<double>(phase << 1), -64));
+  return phase >> 63 != 0 ? -turn : turn;
+}
 
 double wild_power(std::span<const Complex> samples) {
   std::vector<double> powers;
@@ -65,11 +74,15 @@ class CpuDevice final : public Device {
   }
 
   void unpack(const Packing& packing, const std::byte* stored, std::span<Complex> out) override {
-    with_component_bits(packing, [=]<class Bits>(Bits) {
-      for (std::int64_t at = 0; at < std::ssize(out); ++at) {
-        out[at] = sample_at<Complex, Bits::value>(packing, stored, at);
-      }
-    });
+    kernels::unpack(packing, stored, out);
+  }
+
+  void mix(std::span<Complex> samples, Turns phase, Turns step) override {
+    const std::complex<double> turn = exact_phasor(step);
+    for (std::complex<double> now = exact_phasor(phase); Complex & sample : samples) {
+      sample *= Complex{now};
+      now *= turn;
+    }
   }
 
   Screening screen(std::span<Complex> samples, std::int64_t shortest_run) override {
@@ -87,6 +100,11 @@ class CpuDevice final : public Device {
 
   std::unique_ptr<Channeliser> make_channeliser(const FilterBank& bank) override {
     return std::make_unique<Polyphase>(bank);
+  }
+
+  void transform(std::span<Complex> rows, int length) override {
+    if (!fft_ || fft_->shape().length != length) fft_ = Fft{{.length = length, .in_place = true}};
+    for (std::size_t at = 0; at < rows.size(); at += length) fft_->run(&rows[at], &rows[at]);
   }
 
   void form_beams(const BeamSum& sum) override { cpu::form_beams(sum); }
@@ -129,6 +147,10 @@ class CpuDevice final : public Device {
     kernels::fill_noise(seed, 0, 1, samples);
   }
 
+  void pick(const Complex* samples, std::span<const Interval> parts, Complex* out) override {
+    for (const Interval& part : parts) out = std::copy_n(samples + part.begin, part.size(), out);
+  }
+
   std::vector<Complex> gather(const Complex* samples, std::span<const Interval> parts) override {
     std::vector<Complex> values;
     for (const Interval& part : parts) {
@@ -160,6 +182,9 @@ class CpuDevice final : public Device {
     }
     return powers;
   }
+
+ private:
+  std::optional<Fft> fft_;
 };
 
 }  // namespace

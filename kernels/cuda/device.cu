@@ -1,10 +1,11 @@
 #include <cfloat>
+#include <map>
 
-#include "kernels/chirp_phase.h"
 #include "kernels/cuda/beam_sum.h"
 #include "kernels/cuda/block_steps.cuh"
 #include "kernels/cuda/channelise.h"
 #include "kernels/cuda/complex.cuh"
+#include "kernels/cuda/fft_plan.h"
 #include "kernels/cuda/noise.cuh"
 #include "kernels/cuda/waterfall.h"
 
@@ -41,6 +42,13 @@ struct Unpack {
   const std::byte* stored;
   __device__ float2 operator()(const float2*, std::size_t at) const {
     return sample_at<float2, Bits>(packing, stored, at);
+  }
+};
+
+struct Mix {
+  Turns phase, step;
+  __device__ float2 operator()(const float2* old, std::size_t at) const {
+    return times(*old, phasor(radians(phase + at * step)));
   }
 };
 
@@ -216,6 +224,10 @@ class GpuDevice final : public Device {
     });
   }
 
+  void mix(std::span<Complex> samples, Turns phase, Turns step) override {
+    change(samples, Mix{phase, step});
+  }
+
   Screening screen(std::span<Complex> samples, std::int64_t shortest_run) override {
     if (samples.empty()) return {};
     const std::size_t probes = blocks_for(samples.size(), std::max(shortest_run - 1, 1L));
@@ -244,6 +256,15 @@ class GpuDevice final : public Device {
 
   std::unique_ptr<Channeliser> make_channeliser(const FilterBank& bank) override {
     return gpu::make_channeliser(bank, queue_);
+  }
+
+  void transform(std::span<Complex> rows, int length) override {
+    queue_.select();
+    const FftPlan& fft = ffts_.try_emplace(length, length, 1).first->second;
+    std::byte* const work = queue_.room(fft_work_, fft.work_bytes());
+    for (std::size_t at = 0; at < rows.size(); at += length) {
+      fft.run(pairs(&rows[at]), CUFFT_FORWARD, work, queue_);
+    }
   }
 
   void form_beams(const BeamSum& sum) override { beamformer_.run(sum, queue_); }
@@ -279,15 +300,20 @@ class GpuDevice final : public Device {
     change(samples, Noise{seed});
   }
 
-  std::vector<Complex> gather(const Complex* samples, std::span<const Interval> parts) override {
-    if (parts.empty()) return {};
+  void pick(const Complex* samples, std::span<const Interval> parts, Complex* out) override {
+    if (parts.empty()) return;
     std::vector<Move> moves;
-    std::int64_t count = 0;
-    for (const Interval& part : parts) {
-      moves.push_back({part.begin, count, part.end - part.begin});
-      count += moves.back().count;
+    for (std::int64_t count = 0; const Interval& part : parts) {
+      moves.push_back({part.begin, count, part.size()});
+      count += part.size();
     }
-    move(pairs(samples), moves, queue_.room(values_, count));
+    move(pairs(samples), moves, pairs(out));
+  }
+
+  std::vector<Complex> gather(const Complex* samples, std::span<const Interval> parts) override {
+    std::int64_t count = 0;
+    for (const Interval& part : parts) count += part.size();
+    pick(samples, parts, reinterpret_cast<Complex*>(queue_.room(values_, count)));
     return queue_.receive<Complex>(values_.data(), count);
   }
 
@@ -347,6 +373,8 @@ class GpuDevice final : public Device {
 
   Queue queue_;
   Beamformer beamformer_;
+  std::map<int, FftPlan> ffts_;  // by length
+  DeviceBuffer<std::byte> fft_work_;
   DeviceBuffer<ScreenCounts> counts_{1};  // `runs` and `any_wild` are zero between calls
   DeviceBuffer<Interval> runs_;
   DeviceBuffer<std::uint32_t> mask_;

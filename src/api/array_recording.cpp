@@ -1,10 +1,10 @@
 #include "src/api/array_recording.h"
 
-#include <array>
 #include <cstring>
 
 #include "io/input_file.h"
 #include "io/recordings/format.h"
+#include "io/recordings/frames.h"
 
 namespace multibeam::api {
 namespace {
@@ -41,26 +41,27 @@ class ArrayRecording final : public io::Recording {
 
   [[nodiscard]] const io::RecordingInfo& info() const override { return info_; }
 
-  void read(io::StreamIndex stream, std::int64_t first, std::span<io::Sample> out) override {
+  [[nodiscard]] io::FrameLayout frame_layout() const override {
+    return {.encoding = {.type = {.component_bytes = array_.double_precision ? 8 : 4},
+                         .swap_iq = swap_iq_},
+            .any_thread = true};
+  }
+
+  io::Missing read_frames(const io::StreamGroup& group, std::int64_t first, std::int64_t frames,
+                          std::byte* out) override {
     const std::vector<std::int64_t>& stride = array_.stride_bytes;
-    const char* const start = static_cast<const char*>(array_.data) + stream.beam * stride[0] +
-                              stream.polarization * stride[1] + stream.channel * stride[2];
-    for (io::Sample& sample : out) {
-      const char* const stored = start + first++ * stride[3];
-      sample = array_.double_precision ? load<double>(stored) : load<float>(stored);
+    const auto [beam, polarization, channel] = group.first;
+    const char* const start = static_cast<const char*>(array_.data) + beam * stride[0] +
+                              polarization * stride[1] + channel * stride[2] + first * stride[3];
+    const std::int64_t bytes = frame_layout().frame_bytes();
+    const std::int64_t together = stride[3] == bytes ? frames : 1;
+    for (std::int64_t done = 0; done < frames; done += together) {
+      std::memcpy(out + done * bytes, start + done * stride[3], together * bytes);
     }
+    return {};
   }
 
  private:
-  // NumPy does not promise alignment.
-  template <class Part>
-  [[nodiscard]] io::Sample load(const char* stored) const {
-    std::array<Part, 2> parts{};
-    std::memcpy(parts.data(), stored, sizeof parts);
-    if (swap_iq_) std::swap(parts[0], parts[1]);
-    return {static_cast<float>(parts[0]), static_cast<float>(parts[1])};
-  }
-
   SampleArray array_;
   bool swap_iq_;
   io::RecordingInfo info_;

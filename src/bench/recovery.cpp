@@ -44,7 +44,7 @@ simulate::Scene empty_scene(const RecoveryOptions& options) {
     return scene;
   }
   if (!options.background.empty()) {
-    scene.info = io::open_recording(scene.background, scene.background_overrides)->info();
+    scene.info = simulate::open_background(scene)->info;
     return scene;
   }
   io::RecordingInfo& info = scene.info;

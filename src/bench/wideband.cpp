@@ -47,7 +47,7 @@ Report wideband(Probe& probe, int runs, const search::Request& request) {
   search::Outcome outcome;
   const Timing whole = measure(runs, [&] { return (outcome = search::run(request)).search_s; });
   const io::Recording& recording = *request.inputs.front().recording;
-  const double stored_bytes = outcome.samples * recording.frame_layout().sample_bits / 8;
+  const double stored_bytes = outcome.samples * recording.frame_layout().encoding.sample_bits() / 8;
   std::vector<TimedWork> works{{"whole search", whole}};
   if (const auto& workloads = outcome.record.inputs.front().workloads; !workloads.empty()) {
     works.push_back({"engine alone", engine_alone(probe, runs, workloads.front(), outcome.blocks)});

@@ -1,7 +1,6 @@
 #include <fmt/core.h>
 
 #include "io/error.h"
-#include "src/beams/formed_beams.h"
 #include "src/bench/benchmarks.h"
 #include "src/cli/bench_output.h"
 #include "src/cli/commands.h"
@@ -91,7 +90,7 @@ bench::Report run_wideband(bench::Probe& probe, Options& options) {
   search::Request& request = options.request;
   request.inputs[0].recording = options.path.empty()
                                     ? bench::green_bank_noise(channels, duration_s)
-                                    : beams::open_recording(options.path, request.overrides);
+                                    : io::open_recording(options.path, request.overrides);
   return bench::wideband(probe, options.runs, request);
 }
 

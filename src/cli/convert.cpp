@@ -5,16 +5,14 @@
 #include "io/error.h"
 #include "io/input_file.h"
 #include "io/protected_files.h"
-#include "io/recordings/native_writer.h"
 #include "io/results/results.h"
 #include "io/spectra/writer.h"
 #include "io/text.h"
-#include "src/beams/formed_beams.h"
 #include "src/cli/commands.h"
 #include "src/cli/log.h"
 #include "src/cli/recording_options.h"
 #include "src/cli/search_options.h"
-#include "src/cutout/cut.h"
+#include "src/cutout/part.h"
 #include "src/cutout/voltage_power.h"
 #include "src/run/sources.h"
 
@@ -49,18 +47,13 @@ cutout::CutRequest cut_request(const search::Selection& part) {
   return request;
 }
 
-std::unique_ptr<io::Recording> part_of(io::Recording& whole, const search::Selection& part) {
-  cutout::CutRequest request = cut_request(part);
-  request.beams = search::selected_beams(part, whole.info().beams);
-  return cutout::cut(whole, request);
-}
-
 std::unique_ptr<io::Filterbank> power_in(const fs::path& input, const ConvertOptions& options) {
   if (!options.asks_for_power()) {
     if (!options.part.beams.empty()) io::refuse_file(input, "has one beam; leave out --beams");
     return io::open_filterbank(input, options.overrides);
   }
-  std::unique_ptr<io::Recording> recording = beams::open_recording(input, options.overrides);
+  std::shared_ptr<io::Recording> recording =
+      cutout::as_recording(source::open_source(input, options.overrides));
   if (!options.resolution_hz)
     io::refuse_file(input, "to make a filterbank of it, give --resolution");
   const std::vector<int> beams = search::selected_beams(options.part, recording->info().beams);
@@ -89,17 +82,19 @@ ExitStatus convert_to_filterbank(const fs::path& input, const fs::path& output,
 
 ExitStatus convert_recording(const fs::path& input, const fs::path& output,
                              const ConvertOptions& options) {
-  const auto whole = beams::open_recording(input, options.overrides);
-  const auto part = options.asks_for_part() ? part_of(*whole, options.part) : nullptr;
-  io::Recording& recording = part ? *part : *whole;
-  const io::RecordingInfo& info = recording.info();
+  const source::SourcePointer whole = source::open_source(input, options.overrides);
+  cutout::CutRequest request = cut_request(options.part);
+  if (!options.part.beams.empty())
+    request.beams = search::selected_beams(options.part, whole->info.beams);
+  const cutout::Part part{whole, request};
+  const io::RecordingInfo& info = part.info();
   const std::string extension = io::lower_case(output.extension().string());
   if (extension != ".h5" && extension != ".hdf5") {
     io::refuse_file(output,
                     "a recording is converted to HDF5; give the output the extension .h5, or make "
                     "a filterbank with --resolution");
   }
-  const std::vector<std::string> damage = io::convert_recording(recording, output, options.force);
+  const std::set<std::string> damage = cutout::save(part, output, options.force);
   log_warnings(info);
   for (const std::string& cause : damage) log::warning(cause + " (its samples were stored as NaN)");
   fmt::print("Wrote {}: {} samples of each stream, {}\n", io::printable(output.string()),

@@ -7,10 +7,10 @@
 #include "io/results/results.h"
 #include "io/results/summary.h"
 #include "io/spectra/description.h"
-#include "src/beams/formed_beams.h"
 #include "src/cli/commands.h"
 #include "src/cli/recording_options.h"
 #include "src/cli/spelling.h"
+#include "src/cutout/part.h"
 
 namespace multibeam::cli {
 namespace {
@@ -23,8 +23,9 @@ struct InfoOptions {
 
 std::string describe_recording(const InfoOptions& options) {
   constexpr std::int64_t samples_shown = 4;
-  const auto recording =
-      beams::with_beams(io::inspect_recording(options.file, options.overrides), options.overrides);
+  const auto recording = cutout::as_recording(
+      source::open_source(io::inspect_recording(options.file, options.overrides), options.overrides,
+                          source::Retunes::kept));
   io::RecordingInfo info = recording->info();
   if (info.samples == 0)
     info.warnings.emplace_back("it has no usable samples, so it cannot be searched");

@@ -9,11 +9,11 @@
 #include "io/output_file.h"
 #include "io/protected_files.h"
 #include "io/recordings/guppi_writer.h"
-#include "io/recordings/native_writer.h"
 #include "io/spectra/writer.h"
 #include "io/text.h"
 #include "src/cli/commands.h"
 #include "src/cli/log.h"
+#include "src/cutout/part.h"
 #include "src/simulate/array.h"
 #include "src/simulate/cadence.h"
 #include "src/simulate/filterbank.h"
@@ -58,7 +58,9 @@ bool write_scan(const simulate::Scene& scene, const fs::path& output, bool overw
     info.samples = written.samples;
     info.warnings.insert(info.warnings.end(), written.warnings.begin(), written.warnings.end());
   } else {
-    unread = io::convert_recording(*simulate::make_recording(scene), output, overwrite);
+    const cutout::Part all{
+        source::open_source(simulate::make_recording(scene), {}, source::Retunes::kept)};
+    std::ranges::copy(cutout::save(all, output, overwrite), std::back_inserter(unread));
   }
   for (const std::string& warning : info.warnings) log::warning(warning);
   for (const std::string& warning : unread) log::warning(warning);

@@ -3,18 +3,14 @@
 #include "io/detection.h"
 #include "src/cutout/track_patches.h"
 
-// Narrow bands of an array. They are cut from each antenna, and steered afterwards.
+// How a signal's power is spread over an array's antennas and beams.
 namespace multibeam::cutout {
-
-// zoom_in() for formed beams.
-std::vector<Zoom> zoom_in_beams(const TunedStream& stream, std::span<const ZoomRequest> requests,
-                                const std::function<void()>& poll);
 
 // The excess power along one track, summed over polarisations.
 struct ArrayPower {
   // In one unit, after calibration.
   double own_beam = 0;
-  std::vector<double> beams;
+  std::vector<double> beams;  // if they were asked for
   std::vector<double> antennas;
   std::vector<double> antenna_noises;  // 0 for a dead antenna
   double spectra = 0;                  // that each is the mean of, in all polarisations
@@ -25,13 +21,12 @@ struct ArrayPower {
   [[nodiscard]] double coherent_ratio() const;
 };
 
-// Unset where the input is no array, cannot be had, or does not hold the track.
-std::vector<std::optional<ArrayPower>> measure_in_array(std::span<const PatchRequest> requests,
-                                                        const io::RunRecord& record,
-                                                        InputFiles& files,
-                                                        const std::function<void()>& poll);
+enum class Beams : std::uint8_t { own, all };
 
-// The track of a row, for that.
-PatchRequest track_of(const io::Detection& row, const io::InputRecord& input);
+// Along the track of each row. Unset where the input is no array, cannot be had, or does not hold
+// it.
+std::vector<std::optional<ArrayPower>> measure_in_array(std::span<const io::Detection> rows,
+                                                        Beams beams, InputFiles& files,
+                                                        const std::function<void()>& poll);
 
 }  // namespace multibeam::cutout

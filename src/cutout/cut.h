@@ -4,12 +4,10 @@
 #include <optional>
 #include <vector>
 
-#include "io/recording.h"
 #include "io/spectra/filterbank.h"
-#include "src/cutout/zoom.h"
+#include "src/cutout/band.h"
 
-// A part of a recording or a filterbank, which is worked out as it is read. Its times count from
-// its own start. The whole must outlive it. Both throw InputError if the part is empty.
+// Which part of a recording or a filterbank is wanted, and that part of a filterbank.
 namespace multibeam::cutout {
 
 struct CutRequest {
@@ -19,10 +17,8 @@ struct CutRequest {
   std::optional<int> channel;  // of voltages; unset: all
 };
 
-// Channels that miss the frequencies are dropped. If one is left, its rate is halved for as long as
-// they fit in the flat 80% of the band. A tone keeps its amplitude and its phase.
-std::unique_ptr<io::Recording> cut(io::Recording& whole, const CutRequest& request);
-
+// Its times count from its own start, and the whole must outlive it. Throws InputError if it is
+// empty.
 std::unique_ptr<io::Filterbank> cut(const io::Filterbank& whole, const CutRequest& request);
 
 [[noreturn]] void refuse_empty_cut(const std::filesystem::path& path);

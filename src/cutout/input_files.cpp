@@ -3,7 +3,6 @@
 #include <utility>
 
 #include "io/error.h"
-#include "src/beams/formed_beams.h"
 
 namespace multibeam::cutout {
 namespace {
@@ -53,12 +52,12 @@ const InputFiles::Opened& InputFiles::open(int input) {
       if (searched.filterbank) {
         opened_.filterbank = io::open_filterbank(place, searched.overrides);
       } else {
-        opened_.recording = beams::open_recording(place, overrides);
+        opened_.source = source::open_source(place, overrides);
       }
       if (io::is_scan_of_hit_table(searched, opened_.filterbank.get())) return opened_;
       const io::RecordingInfo now = searched.filterbank
                                         ? io::input_record_of(opened_.filterbank->info(), {}).info
-                                        : opened_.recording->info();
+                                        : opened_.source->info;
       if (same_recording(now, searched.info)) return opened_;
       failure = place.string() + ": not the recording that was searched, so it has no " + product_;
     } catch (const io::InputError& error) {

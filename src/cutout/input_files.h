@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "io/results/run_record.h"
+#include "src/frontend/slicer.h"
 
 namespace multibeam::cutout {
 
@@ -17,15 +18,21 @@ class InputFiles {
   // a warning says that it goes without, such as "pictures".
   InputFiles(const io::RunRecord& record, std::vector<std::filesystem::path> folders,
              std::string product);
+  // With something else in the place of the record's one input.
+  InputFiles(const io::RunRecord& record, source::SourcePointer stand_in)
+      : record_{record}, current_{0}, opened_{std::move(stand_in)} {}
 
   // One of the two, or neither if the input cannot be had.
   struct Opened {
-    std::unique_ptr<io::Recording> recording;
+    source::SourcePointer source;
     std::unique_ptr<io::Filterbank> filterbank;
   };
 
   // It lasts until another input is opened.
   const Opened& open(int input);
+
+  [[nodiscard]] const io::RunRecord& record() const { return record_; }
+  [[nodiscard]] frontend::Slicer& slicer() { return slicer_; }
 
   // One line for each recording that could not be had.
   [[nodiscard]] std::vector<std::string> warnings() const;
@@ -37,6 +44,7 @@ class InputFiles {
   int current_ = -1;
   Opened opened_;
   std::map<int, std::string> failures_;
+  frontend::Slicer slicer_;
 };
 
 }  // namespace multibeam::cutout

@@ -72,8 +72,7 @@ PixelNoise noise_near(const io::Filterbank& filterbank, double time_s, double fr
        channels, nearest_within(time_s / info.row_s - rows / 2.0, 0, info.rows - rows), rows}));
 }
 
-Spectrogram spectrogram(const io::Filterbank& filterbank, const SpectrogramRequest& request,
-                        const std::function<void()>& poll) {
+Spectrogram spectrogram(const io::Filterbank& filterbank, const SpectrogramRequest& request) {
   const io::FilterbankInfo& info = filterbank.info();
   const double channel_hz = std::abs(info.channel_step_hz);
   const std::int64_t across = nearest_within(
@@ -89,7 +88,6 @@ Spectrogram spectrogram(const io::Filterbank& filterbank, const SpectrogramReque
                   .rows = static_cast<int>(end_row - first_row)};
   const std::int64_t channels = across * out.columns;
   for (int row = 0; row < out.rows; ++row) {
-    if (poll) poll();
     const double middle = info.channel_at(request.track.at(out.row_time_s(row)));
     const std::int64_t first =
         nearest_within(middle - (channels - 1) / 2.0, -channels, info.channels);

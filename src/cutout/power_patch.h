@@ -19,10 +19,9 @@ PixelNoise noise_among(std::span<const float> pixels);
 // Of some thousands of pixels around this place.
 PixelNoise noise_near(const io::Filterbank& filterbank, double time_s, double frequency_hz);
 
-// As spectrogram() gives for voltages, but the track is at sky frequencies. A column is the mean of
+// As spectrogram() gives for voltages. A column is the mean of
 // about request.bin_hz of channels, and each row of the file is shifted by whole channels.
-Spectrogram spectrogram(const io::Filterbank& filterbank, const SpectrogramRequest& request,
-                        const std::function<void()>& poll);
+Spectrogram spectrogram(const io::Filterbank& filterbank, const SpectrogramRequest& request);
 
 // The whole band, at up to so many times. A column shows its highest channel, so that a narrow line
 // survives.

@@ -20,15 +20,6 @@ float unit_scale(const Zoom& zoom) {
 
 }  // namespace
 
-ZoomRequest zoom_along(const SpectrogramRequest& request) {
-  const double middle_hz = request.track.at(request.time_s.middle());
-  const double half_hz =
-      request.half_width_hz + std::abs(request.track.drift_hz_s) * request.time_s.width() / 2;
-  const double spectrum_s = 1 / request.bin_hz;
-  return {{request.time_s.low - spectrum_s, request.time_s.high + spectrum_s},
-          {middle_hz - half_hz, middle_hz + half_hz}};
-}
-
 std::vector<float> hann_window(int length) {
   std::vector<float> window(length);
   for (int i = 0; i < length; ++i) {
@@ -39,16 +30,21 @@ std::vector<float> hann_window(int length) {
 
 void follow_track(const Zoom& zoom, const Track& track, std::ptrdiff_t first,
                   std::span<io::Sample> out) {
+  const auto phasor = [](double turns) {
+    return std::polar(1.0, -2 * std::numbers::pi * (turns - std::floor(turns)));
+  };
+  const double sample_s = 1 / zoom.sample_rate_hz;
+  const double later_s = zoom.start_s + static_cast<double>(first) * sample_s - track.time_s;
+  const double offset_hz = track.frequency_hz - zoom.center_hz;
+  std::complex<double> turn = phasor((offset_hz + track.drift_hz_s * later_s / 2) * later_s);
+  std::complex<double> step =
+      phasor((offset_hz + track.drift_hz_s * (later_s + sample_s / 2)) * sample_s);
+  const std::complex<double> chirp = phasor(track.drift_hz_s * sample_s * sample_s);
   for (std::ptrdiff_t position = first; io::Sample & sample : out) {
-    sample = {};
-    if (position >= 0 && position < std::ssize(zoom.samples)) {
-      const double later_s =
-          zoom.start_s + static_cast<double>(position) / zoom.sample_rate_hz - track.time_s;
-      const double turns =
-          (track.frequency_hz - zoom.center_hz + track.drift_hz_s * later_s / 2) * later_s;
-      const auto angle = static_cast<float>(-2 * std::numbers::pi * (turns - std::floor(turns)));
-      sample = zoom.samples[position] * std::polar(1.0F, angle);
-    }
+    const bool is_there = position >= 0 && position < std::ssize(zoom.samples);
+    sample = is_there ? zoom.samples[position] * io::Sample{turn} : io::Sample{};
+    turn *= step;
+    step *= chirp;
     ++position;
   }
 }
@@ -88,7 +84,7 @@ Spectrogram spectrogram(std::span<const Zoom> zooms, const SpectrogramRequest& r
       fft.run(spectrum.data(), spectrum.data());
       for (int bin = -half; bin <= half; ++bin) {
         const float value = std::norm(spectrum[(bin + length) % length]);
-        const bool in_band = request.passband_hz.contains(request.track.at(time_s) + bin * bin_hz);
+        const bool in_band = zoom.band_hz.contains(request.track.at(time_s) + bin * bin_hz);
         *power++ = in_band && value > 0 ? value : no_data;
       }
     }

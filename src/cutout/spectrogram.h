@@ -4,8 +4,9 @@
 #include <span>
 #include <vector>
 
-#include "src/cutout/zoom.h"
+#include "src/cutout/band.h"
 
+// Power along a track, with its drift taken out.
 namespace multibeam::cutout {
 
 inline constexpr float no_data = std::numeric_limits<float>::quiet_NaN();
@@ -36,17 +37,22 @@ struct Track {
   }
 };
 
+// A narrow band of one stream, for a while.
+struct Zoom {
+  double start_s = 0;
+  double center_hz = 0;  // on the sky
+  double sample_rate_hz = 0;
+  Interval band_hz;  // of its channel; what lies outside is left blank
+  std::span<const io::Sample> samples;
+};
+
 struct SpectrogramRequest {
-  Track track;  // follows the middle column; one spectrum is centred on its time
+  Track track;  // on the sky; it follows the middle column; one spectrum is centred on its time
   Interval time_s;
   double bin_hz = 0;
   double half_width_hz = 0;
-  Interval passband_hz;  // what lies outside is left blank
   bool tapered = false;  // hides a strong line's sidelobes, at some cost in sensitivity
 };
-
-// What must be read for it.
-ZoomRequest zoom_along(const SpectrogramRequest& request);
 
 std::vector<float> hann_window(int length);
 

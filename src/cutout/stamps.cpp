@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <deque>
+#include <map>
 
 #include "io/error.h"
 #include "io/input_file.h"
@@ -12,32 +14,11 @@
 #include "io/recordings/stamp_origin.h"
 #include "io/results/candidates.h"
 #include "io/spectra/writer.h"
-#include "src/beams/formed_beams.h"
 #include "src/cutout/input_files.h"
 
 namespace multibeam::cutout {
-namespace {
 
 namespace fs = std::filesystem;
-
-fs::path stamp_path(const fs::path& folder, const io::Candidate& candidate) {
-  return folder / fmt::format("candidate_{:04}.h5", candidate.rank);
-}
-
-// The time of the sample at `time_s`, or of the first after a gap there.
-double first_sample_s(const io::RecordingInfo& info, double time_s) {
-  for (auto segment = info.segments.begin(); segment != info.segments.end(); ++segment) {
-    const std::int64_t end =
-        segment + 1 == info.segments.end() ? info.samples : (segment + 1)->sample_start;
-    const double skipped =
-        std::max(std::round((time_s - segment->time_s) * info.sample_rate_hz), 0.0);
-    if (skipped < static_cast<double>(end - segment->sample_start))
-      return segment->time_s + skipped / info.sample_rate_hz;
-  }
-  return time_s;
-}
-
-}  // namespace
 
 CutRequest surroundings(const io::Detection& row, const io::InputRecord& input) {
   constexpr double least_margin_hz = 400;
@@ -63,15 +44,27 @@ CutRequest surroundings(const io::Detection& row, const io::InputRecord& input) 
           Interval{start_s, start_s + duration_s}};
 }
 
-std::vector<std::string> write_stamp(io::Recording& recording, const io::Detection& row,
-                                     const io::InputRecord& input, const fs::path& path,
-                                     bool overwrite) {
-  io::Recording& stored = beams::stored_in(recording);
-  const CutRequest around = surroundings(row, input);
-  const io::StampOrigin origin{io::signal_text(row),
-                               first_sample_s(stored.info(), around.time_s.value().low)};
-  return io::convert_recording(*cut(stored, around), path, overwrite,
-                               [&](io::hdf5::Group& root) { io::write_origin(root, origin); });
+std::set<std::string> write_stamps(const source::SourcePointer& source,
+                                   const io::InputRecord& input, std::span<const Stamp> stamps,
+                                   bool overwrite, frontend::Slicer& slicer) {
+  constexpr std::size_t most_open_files = 64;
+  const source::SourcePointer stored = source->steering ? source::antennas_of(*source) : source;
+  std::set<std::string> damage;
+  for (std::size_t first = 0; first < stamps.size(); first += most_open_files) {
+    std::vector<Part> parts;
+    std::deque<io::NativeWriter> writers;
+    for (const auto& [row, path] :
+         stamps.subspan(first, std::min(most_open_files, stamps.size() - first))) {
+      const Part& part = parts.emplace_back(stored, surroundings(row, input));
+      io::write_origin(writers.emplace_back(path, part.info(), overwrite).root(),
+                       {io::signal_text(row), part.start_s()});
+    }
+    damage.merge(read_parts(parts, slicer, [&](std::size_t part, const auto&... piece) {
+      writers[part].write(piece...);
+    }));
+    for (io::NativeWriter& writer : writers) writer.finish();
+  }
+  return damage;
 }
 
 StampsOutcome write_stamps(const StampsRequest& request) {
@@ -94,26 +87,30 @@ StampsOutcome write_stamps(const StampsRequest& request) {
   if (std::error_code error; !fs::create_directories(request.folder, error) && error) {
     io::refuse_file(request.folder, "cannot be made as a folder: " + error.message());
   }
+  std::map<int, std::vector<Stamp>> by_input;
   for (const io::Candidate& candidate : top) {
-    const io::OutputFile writable{stamp_path(request.folder, candidate), request.overwrite};
+    const fs::path path = request.folder / fmt::format("candidate_{:04}.h5", candidate.rank);
+    const io::OutputFile writable{path, request.overwrite};
+    by_input[candidate.input].push_back({candidate, path});
   }
 
   InputFiles files{record, folders, "stamps"};
-  std::ranges::stable_sort(top, {}, &io::Candidate::input);
   StampsOutcome outcome;
-  for (const io::Candidate& candidate : top) {
-    const auto& [recording, filterbank] = files.open(candidate.input);
-    if (!recording && !filterbank) continue;
-    const io::InputRecord& input = record.inputs[candidate.input];
-    const fs::path path = stamp_path(request.folder, candidate);
-    std::ranges::move(filterbank
-                          ? io::write_filterbank(*cut(*filterbank, surroundings(candidate, input)),
-                                                 path, request.overwrite)
-                          : write_stamp(*recording, candidate, input, path, request.overwrite),
-                      std::back_inserter(outcome.warnings));
-    ++outcome.written;
+  const auto warnings = std::back_inserter(outcome.warnings);
+  for (const auto& [index, stamps] : by_input) {
+    const auto& [source, filterbank] = files.open(index);
+    const io::InputRecord& input = record.inputs[index];
+    if (source)
+      std::ranges::copy(write_stamps(source, input, stamps, request.overwrite, files.slicer()),
+                        warnings);
+    for (const auto& [row, path] : filterbank ? std::span{stamps} : std::span<const Stamp>{}) {
+      std::ranges::move(io::write_filterbank(*cut(*filterbank, surroundings(row, input)), path,
+                                             request.overwrite),
+                        warnings);
+    }
+    if (source || filterbank) outcome.written += stamps.size();
   }
-  std::ranges::move(files.warnings(), std::back_inserter(outcome.warnings));
+  std::ranges::move(files.warnings(), warnings);
   return outcome;
 }
 

@@ -7,7 +7,7 @@
 
 #include "io/detection.h"
 #include "io/results/run_record.h"
-#include "src/cutout/cut.h"
+#include "src/cutout/part.h"
 
 // A stamp is a small recording around a candidate, with every beam, that can be searched again.
 namespace multibeam::cutout {
@@ -16,11 +16,16 @@ namespace multibeam::cutout {
 // Throws InputError if the row lacks its time or its track.
 CutRequest surroundings(const io::Detection& row, const io::InputRecord& input);
 
-// Writes the surroundings of a row, with an array's antennas in place of its beams. Returns why
-// any part could not be read.
-std::vector<std::string> write_stamp(io::Recording& recording, const io::Detection& row,
-                                     const io::InputRecord& input,
-                                     const std::filesystem::path& path, bool overwrite);
+struct Stamp {
+  io::Detection row;
+  std::filesystem::path path;
+};
+
+// Writes the surroundings of some rows of one input, with an array's antennas in place of its
+// beams. Returns why any part could not be read.
+std::set<std::string> write_stamps(const source::SourcePointer& source,
+                                   const io::InputRecord& input, std::span<const Stamp> stamps,
+                                   bool overwrite, frontend::Slicer& slicer);
 
 struct StampsRequest {
   std::filesystem::path candidates;

@@ -1,117 +1,175 @@
 #include "src/cutout/track_patches.h"
 
+#include <tbb/parallel_for.h>
+
+#include <algorithm>
 #include <cmath>
 #include <map>
-#include <tuple>
 
+#include "kernels/cpu/pages.h"
 #include "src/cutout/power_patch.h"
 
 namespace multibeam::cutout {
 namespace {
 
-constexpr int most_rows = 128;
+using frontend::Slice;
+using Patches = std::vector<std::pair<std::size_t, Patch>>;
 
-Spectrogram interleaved(SpectrogramRequest request,
-                        const std::function<Spectrogram(const SpectrogramRequest&)>& cut) {
+void hand_over(const Patches& patches, const std::function<void()>& poll, const TakePatch& take) {
+  const std::size_t step = 16 * std::size_t(tbb::this_task_arena::max_concurrency());
+  for (std::size_t first = 0; first < patches.size(); first += step) {
+    if (poll) poll();
+    tbb::parallel_for(first, std::min(first + step, patches.size()),
+                      [&](std::size_t at) { take(patches[at].first, patches[at].second); });
+  }
+}
+
+// Gathers the patches of one recording until they fill its memory, and then cuts them together.
+class VoltagePatches {
+ public:
+  VoltagePatches(const source::Source& source, frontend::Slicer& slicer,
+                 const std::function<void()>& poll, const TakePatch& take)
+      : source_{source}, slicer_{slicer}, poll_{poll}, take_{take} {}
+
+  void add(std::size_t index, const PatchRequest& request, int channel) {
+    const io::RecordingInfo& info = source_.info;
+    const SpectrogramRequest& sky = request.sky;
+    const double offset_hz = tuning_offset_hz(info, sky.time_s.middle());
+    if (!stretches_.contains(offset_hz))
+      stretches_[offset_hz] = source::stretch_at_tuning(info, offset_hz);
+    const double zero_hz = info.center_frequency_hz[channel] + offset_hz;
+    const double bin_hz = info.sample_rate_hz / frame_samples_;
+    const double width_hz =
+        2 * sky.half_width_hz + std::abs(sky.track.drift_hz_s) * sky.time_s.width();
+    Slice slice{.stretch = &stretches_[offset_hz],
+                .stream = {request.beam, 0, channel},
+                .antenna = request.antenna,
+                .frame_samples = frame_samples_,
+                .bins = Slice::fewest_bins,
+                .center_bin = std::llround((sky.track.at(sky.time_s.middle()) - zero_hz) / bin_hz)};
+    while (slice.bins < frame_samples_ && (frontend::flat_bins(slice.bins) - 1) * bin_hz < width_hz)
+      slice.bins *= 2;
+    const double rate_hz = slice.bins * bin_hz;
+    const auto sample_at = [&](double time_s) {
+      return std::llround(std::clamp(time_s, 0.0, io::time_span_s(info)) * rate_hz);
+    };
+    slice.first = sample_at(sky.time_s.low - 1 / sky.bin_hz);
+    const std::size_t count = sample_at(sky.time_s.high + 1 / sky.bin_hz) - slice.first;
+
+    make_room(count * info.polarizations);
+    const Interval passband = passband_hz(info);
+    Patch& patch = patches_.emplace_back(index, Patch{}).second;
+    for (int& each = slice.stream.polarization; each < info.polarizations; ++each) {
+      if (each != request.polarization.value_or(each)) continue;
+      slice.out = {samples_.get() + std::exchange(used_, used_ + count), count};
+      slices_.push_back(slice);
+      patch.zooms.push_back({static_cast<double>(slice.first) / rate_hz,
+                             zero_hz + static_cast<double>(slice.center_bin) * bin_hz,
+                             rate_hz,
+                             {zero_hz + passband.low, zero_hz + passband.high},
+                             slice.out});
+    }
+  }
+
+  // What is damaged reads as zeros, and the search has named it already.
+  void finish() {
+    slicer_.cut(source_, std::exchange(slices_, {}), poll_);
+    hand_over(std::exchange(patches_, {}), poll_, take_);
+    used_ = 0;
+  }
+
+ private:
+  void make_room(std::size_t samples) {
+    constexpr std::size_t usual_samples = 1 << 26;
+    if (samples_ && used_ + samples <= room_) return;
+    finish();
+    if (samples_ && samples <= room_) return;
+    room_ = std::max(samples, usual_samples);
+    // Only the pages that are written take memory.
+    samples_ = std::reinterpret_pointer_cast<io::Sample>(
+        kernels::cpu::map_pages(room_ * sizeof(io::Sample)));
+  }
+
+  const source::Source& source_;
+  frontend::Slicer& slicer_;
+  const std::function<void()>& poll_;
+  const TakePatch& take_;
+  int frame_samples_ = frontend::narrow_frame_samples(source_);
+  std::map<double, source::Stretch> stretches_;  // by tuning
+  std::shared_ptr<io::Sample> samples_;
+  std::size_t room_ = 0, used_ = 0;
+  std::vector<Slice> slices_;
+  Patches patches_;
+};
+
+}  // namespace
+
+std::optional<int> channel_for(const PatchRequest& request, const io::RecordingInfo& info) {
+  const SpectrogramRequest& sky = request.sky;
+  // A table may have been edited by hand, and the bins limit the size of a patch.
+  if (request.beam < 0 || request.beam >= std::ssize(info.beams) || info.segments.empty() ||
+      !(sky.time_s.width() > 0) ||
+      !(sky.bin_hz <= info.sample_rate_hz && sky.bin_hz >= info.sample_rate_hz * 0x1p-37)) {
+    return {};
+  }
+  if (!request.channel)
+    return channel_of(info, sky.track.at(sky.time_s.middle()), sky.time_s.middle());
+  const bool is_there =
+      *request.channel >= 0 && *request.channel < std::ssize(info.center_frequency_hz);
+  return is_there ? request.channel : std::nullopt;
+}
+
+Spectrogram Patch::spectrogram(const SpectrogramRequest& request) const {
+  return filterbank != nullptr ? cutout::spectrogram(*filterbank, request)
+                               : cutout::spectrogram(zooms, request);
+}
+
+void cut_patches(std::span<const PatchRequest> requests, InputFiles& files,
+                 const std::function<void()>& poll, const TakePatch& take) {
+  // By input, and then in an order that keeps those together which one reading serves.
+  std::map<int, std::multimap<std::pair<int, int>, std::size_t>> inputs;
+  for (std::size_t index = 0; const PatchRequest& request : requests) {
+    if (const auto channel = channel_for(request, files.record().inputs[request.input].info)) {
+      inputs[request.input].emplace(std::pair{*channel, request.antenna.value_or(request.beam)},
+                                    index);
+    }
+    ++index;
+  }
+  for (const auto& [input, listed] : inputs) {
+    const InputFiles::Opened& opened = files.open(input);
+    if (opened.filterbank) {
+      Patches patches;
+      for (const auto& [place, index] : listed)
+        patches.emplace_back(index, Patch{opened.filterbank.get()});
+      hand_over(patches, poll, take);
+    } else if (opened.source) {
+      VoltagePatches patches{*opened.source, files.slicer(), poll, take};
+      for (const auto& [place, index] : listed) patches.add(index, requests[index], place.first);
+      patches.finish();
+    }
+  }
+}
+
+Spectrogram fine_spectrogram(const Patch& patch, SpectrogramRequest request) {
+  constexpr int most_rows = 128;
   std::vector<Spectrogram> layers;
   for (int layer = 0; layer < columns_per_bin; ++layer) {
-    const Spectrogram full = cut(request);
+    const Spectrogram full = patch.spectrogram(request);
     layers.push_back(shrunk(full, full.columns, most_rows));
     request.track.frequency_hz += full.frequency_hz.width() / full.columns / columns_per_bin;
   }
   const Spectrogram& first = layers.front();
-  Spectrogram patch{.time_s = first.time_s,
-                    .columns = (first.columns - 1) * columns_per_bin + 1,
-                    .rows = first.rows};
-  const double half_hz = first.frequency_hz.high / first.columns / columns_per_bin * patch.columns;
-  patch.frequency_hz = {-half_hz, half_hz};
-  for (int row = 0; row < patch.rows; ++row) {
-    for (int column = 0; column < patch.columns; ++column) {
-      patch.power.push_back(layers[column % columns_per_bin].at(row, column / columns_per_bin));
+  Spectrogram fine{.time_s = first.time_s,
+                   .columns = (first.columns - 1) * columns_per_bin + 1,
+                   .rows = first.rows};
+  const double half_hz = first.frequency_hz.high / first.columns / columns_per_bin * fine.columns;
+  fine.frequency_hz = {-half_hz, half_hz};
+  for (int row = 0; row < fine.rows; ++row) {
+    for (int column = 0; column < fine.columns; ++column) {
+      fine.power.push_back(layers[column % columns_per_bin].at(row, column / columns_per_bin));
     }
   }
-  return patch;
-}
-
-// `requests` count their frequencies from the stream's 0 Hz.
-std::vector<Spectrogram> cut_voltages(TunedStream stream, std::span<const PatchRequest> requests,
-                                      const std::function<void()>& poll) {
-  const std::vector<ZoomRequest> slices = zooms_for(requests);
-  std::vector<std::vector<Zoom>> zooms(requests.size());
-  for (int& each = stream.index.polarization; each < stream.recording->info().polarizations;
-       ++each) {
-    for (auto zoom = zooms.begin(); Zoom & made : zoom_in(stream, slices, poll)) {
-      (zoom++)->push_back(std::move(made));
-    }
-  }
-  std::vector<Spectrogram> patches;
-  for (auto zoom = zooms.begin(); const PatchRequest& request : requests) {
-    patches.push_back(
-        interleaved(request.sky, [&](const auto& layer) { return spectrogram(*zoom, layer); }));
-    ++zoom;
-  }
-  return patches;
-}
-
-}  // namespace
-
-std::vector<ZoomRequest> zooms_for(std::span<const PatchRequest> requests) {
-  std::vector<ZoomRequest> zooms;
-  for (const PatchRequest& request : requests) {
-    zooms.emplace_back(zoom_along(request.sky)).formed_beam = request.beam;
-  }
-  return zooms;
-}
-
-std::vector<StreamRequests> group_by_stream(std::span<const PatchRequest> requests,
-                                            const io::RunRecord& record) {
-  std::map<std::tuple<int, int, int, double>, StreamRequests> streams;
-  for (std::size_t index = 0; index < requests.size(); ++index) {
-    const auto& [input, beam, sky] = requests[index];
-    const io::RecordingInfo& info = record.inputs[input].info;
-    // A table may have been edited by hand, and the bins limit the size of a patch.
-    if (beam < 0 || beam >= std::ssize(info.beams) || !(sky.time_s.width() > 0) ||
-        !(sky.bin_hz <= info.sample_rate_hz && sky.bin_hz >= info.sample_rate_hz * 0x1p-37)) {
-      continue;
-    }
-    const double offset_hz = tuning_offset_hz(info, sky.time_s.middle());
-    const auto channel = channel_of(info, sky.track.at(sky.time_s.middle()) - offset_hz);
-    if (!channel) continue;
-    const int stored = record.inputs[input].overrides.beam_recipe ? 0 : beam;
-    const StreamRequests empty{input, {stored, 0, *channel}, offset_hz};
-    StreamRequests& group =
-        streams.try_emplace({input, stored, *channel, offset_hz}, empty).first->second;
-    group.indices.push_back(index);
-    SpectrogramRequest& tuned = group.tuned.emplace_back(requests[index]).sky;
-    tuned.track.frequency_hz -= info.center_frequency_hz[*channel] + offset_hz;
-    tuned.passband_hz = passband_hz(info);
-  }
-  std::vector<StreamRequests> groups;
-  groups.reserve(streams.size());
-  for (auto& [key, group] : streams) groups.push_back(std::move(group));
-  return groups;
-}
-
-std::vector<std::optional<Spectrogram>> cut_patches(std::span<const PatchRequest> requests,
-                                                    const io::RunRecord& record, InputFiles& files,
-                                                    const std::function<void()>& poll) {
-  std::vector<std::optional<Spectrogram>> patches(requests.size());
-  for (const StreamRequests& group : group_by_stream(requests, record)) {
-    const InputFiles::Opened& opened = files.open(group.input);
-    for (const std::size_t index : group.indices) {
-      if (!opened.filterbank) break;
-      patches[index] = interleaved(requests[index].sky, [&](const auto& layer) {
-        return spectrogram(*opened.filterbank, layer, poll);
-      });
-    }
-    if (!opened.recording) continue;
-    auto index = group.indices.begin();
-    for (Spectrogram& patch : cut_voltages(
-             {opened.recording.get(), group.stream, group.tuning_offset_hz}, group.tuned, poll)) {
-      patches[*index++] = std::move(patch);
-    }
-  }
-  return patches;
+  return fine;
 }
 
 }  // namespace multibeam::cutout

@@ -8,7 +8,8 @@
 #include "src/cutout/input_files.h"
 #include "src/cutout/spectrogram.h"
 
-// Power along tracks in a run's inputs, voltages and filterbanks alike.
+// What lies along tracks in a run's inputs, voltages and filterbanks alike. Second looks and
+// pictures are both made from it.
 namespace multibeam::cutout {
 
 // Neighbouring columns overlap, so that a tone loses almost nothing between two.
@@ -17,28 +18,31 @@ inline constexpr int columns_per_bin = 4;
 struct PatchRequest {
   int input = 0;
   int beam = 0;
-  SpectrogramRequest sky;  // with a sky frequency, and the times of that input
+  SpectrogramRequest sky;           // in the times of that input
+  std::optional<int> channel;       // unset: the nearest
+  std::optional<int> polarization;  // unset: all
+  std::optional<int> antenna;       // of an array: only that one's share of the beam
 };
 
-std::vector<ZoomRequest> zooms_for(std::span<const PatchRequest> requests);
+// Nothing if the track lies outside the recording.
+std::optional<int> channel_for(const PatchRequest& request, const io::RecordingInfo& info);
 
-// Requests that one reading serves.
-struct StreamRequests {
-  int input = 0;
-  io::StreamIndex stream;
-  double tuning_offset_hz = 0;
-  std::vector<std::size_t> indices;
-  std::vector<PatchRequest> tuned;  // with frequencies from the stream's 0 Hz
+// The data around one track.
+struct Patch {
+  const io::Filterbank* filterbank = nullptr;
+  std::vector<Zoom> zooms;  // or else these, by polarisation
+
+  // Of what was asked for, or of anything within that. The mean over polarisations.
+  [[nodiscard]] Spectrogram spectrogram(const SpectrogramRequest& request) const;
 };
 
-// By input. What lies outside its recording is left out.
-std::vector<StreamRequests> group_by_stream(std::span<const PatchRequest> requests,
-                                            const io::RunRecord& record);
+// Calls `take` for each request, on several threads at once, unless its track is outside the band
+// or its input cannot be had. Requests share their reading as far as memory allows.
+using TakePatch = std::function<void(std::size_t index, const Patch& patch)>;
+void cut_patches(std::span<const PatchRequest> requests, InputFiles& files,
+                 const std::function<void()>& poll, const TakePatch& take);
 
-// The mean over polarisations, with the track in the middle column. Unset where the track is
-// outside the band, or the input cannot be had. Each stream is read once.
-std::vector<std::optional<Spectrogram>> cut_patches(std::span<const PatchRequest> requests,
-                                                    const io::RunRecord& record, InputFiles& files,
-                                                    const std::function<void()>& poll);
+// With columns_per_bin columns to a bin, and the track in the middle one.
+Spectrogram fine_spectrogram(const Patch& patch, SpectrogramRequest request);
 
 }  // namespace multibeam::cutout

@@ -10,7 +10,7 @@
 #include "io/input_file.h"
 #include "io/text.h"
 #include "kernels/cpu/fft.h"
-#include "src/cutout/zoom.h"
+#include "src/cutout/band.h"
 
 namespace multibeam::cutout {
 namespace {
@@ -56,7 +56,7 @@ std::vector<int> falling_channels(const io::RecordingInfo& info, double bin_hz) 
 
 class VoltagePower final : public io::Filterbank {
  public:
-  VoltagePower(std::unique_ptr<io::Recording> recording, const PowerRequest& request)
+  VoltagePower(std::shared_ptr<io::Recording> recording, const PowerRequest& request)
       : recording_{std::move(recording)},
         voltages_{recording_->info()},
         beam_{request.beam},
@@ -149,7 +149,7 @@ class VoltagePower final : public io::Filterbank {
     return true;
   }
 
-  std::unique_ptr<io::Recording> recording_;
+  std::shared_ptr<io::Recording> recording_;
   mutable std::mutex reading_;
   const io::RecordingInfo voltages_;
   int beam_;
@@ -165,7 +165,7 @@ class VoltagePower final : public io::Filterbank {
 
 }  // namespace
 
-std::unique_ptr<io::Filterbank> power_of(std::unique_ptr<io::Recording> recording,
+std::unique_ptr<io::Filterbank> power_of(std::shared_ptr<io::Recording> recording,
                                          const PowerRequest& request) {
   return std::make_unique<VoltagePower>(std::move(recording), request);
 }

@@ -17,7 +17,7 @@ struct PowerRequest {
 // unwindowed spectra, added over polarisations, highest frequency first. A spectrum that lacks any
 // sample is left out, and a row that has none is NaN. Throws InputError if the band is not one
 // piece or the recording is shorter than a row.
-std::unique_ptr<io::Filterbank> power_of(std::unique_ptr<io::Recording> recording,
+std::unique_ptr<io::Filterbank> power_of(std::shared_ptr<io::Recording> recording,
                                          const PowerRequest& request);
 
 }  // namespace multibeam::cutout

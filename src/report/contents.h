@@ -16,7 +16,6 @@ using cutout::Interval;
 using cutout::Spectrogram;
 using cutout::SpectrogramRequest;
 using cutout::Zoom;
-using cutout::ZoomRequest;
 
 // Evenly spaced values, each in the middle of its share of `x`.
 struct Curve {

@@ -48,9 +48,9 @@ void add_bands(const io::RecordingInfo& info, int input, std::vector<BandPlan>& 
 }
 
 // A column shows its highest bin, so that a narrow line survives in a wide band.
-Spectrogram waterfall(io::Recording& recording, const BandPlan& plan,
+Spectrogram waterfall(const source::Source& source, frontend::Slicer& slicer, const BandPlan& plan,
                       const std::function<void()>& poll) {
-  const io::RecordingInfo& info = recording.info();
+  const io::RecordingInfo& info = source.info;
   const double rate_hz = info.sample_rate_hz;
   const double samples = io::time_span_s(info) * rate_hz;
   const double row_samples =
@@ -71,22 +71,28 @@ Spectrogram waterfall(io::Recording& recording, const BandPlan& plan,
   const kernels::cpu::Fft fft{{.length = length, .in_place = true}};
   const std::vector<float> window = cutout::hann_window(length);
   kernels::cpu::Buffer<io::Sample> spectrum(length);
-  std::vector<io::Sample> row_of_samples(static_cast<std::size_t>(spectra) * length);
+  const std::size_t each_row = static_cast<std::size_t>(spectra) * length;
+  std::vector<io::Sample> all_samples(each_row * plan.channels.size());
   std::vector<double> sums(length);
+  const source::Stretch stretch = source::stretch_at_tuning(info, plan.tuning_offset_hz);
   for (int row = 0; row < out.rows; ++row) {
-    if (poll) poll();
+    std::vector<frontend::Slice> slices;
     for (const int channel : plan.channels) {
-      const cutout::TunedStream stream{
-          &recording, {plan.band.beam, 0, channel}, plan.tuning_offset_hz};
-      stream.read(std::llround(samples * row / out.rows), row_of_samples);
+      slices.push_back(frontend::whole_band(
+          source, stretch, {plan.band.beam, 0, channel}, std::llround(samples * row / out.rows),
+          std::span{all_samples}.subspan(slices.size() * each_row, each_row)));
+    }
+    slicer.cut(source, slices, poll);
+    std::ranges::replace_if(
+        all_samples, [](io::Sample each) { return !std::isfinite(each.real() + each.imag()); }, 0);
+    for (const frontend::Slice& slice : slices) {
       std::ranges::fill(sums, 0);
       for (int each = 0; each < spectra; ++each) {
-        for (int i = 0; i < length; ++i)
-          spectrum[i] = row_of_samples[each * length + i] * window[i];
+        for (int i = 0; i < length; ++i) spectrum[i] = slice.out[each * length + i] * window[i];
         fft.run(spectrum.data(), spectrum.data());
         for (int i = 0; i < length; ++i) sums[i] += std::norm(std::complex<double>{spectrum[i]});
       }
-      const double zero_hz = info.center_frequency_hz[channel] + plan.tuning_offset_hz;
+      const double zero_hz = info.center_frequency_hz[slice.stream.channel] + plan.tuning_offset_hz;
       for (auto bin = std::lround(passband.low / bin_hz); bin < std::lround(passband.high / bin_hz);
            ++bin) {
         const double share =
@@ -131,11 +137,11 @@ std::vector<Band> survey_bands(const Contents& contents, cutout::InputFiles& fil
   std::vector<Band> bands;
   for (const BandPlan& plan : plans) {
     bands.push_back(plan.band);
-    const auto& [recording, filterbank] = files.open(plan.band.input);
+    const auto& [source, filterbank] = files.open(plan.band.input);
     if (filterbank) {
       bands.back().waterfall = cutout::overview(*filterbank, columns, overview_rows, poll);
-    } else if (recording && recording->info().samples >= 16) {
-      bands.back().waterfall = waterfall(*recording, plan, poll);
+    } else if (source && source->info.samples >= 16) {
+      bands.back().waterfall = waterfall(*source, files.slicer(), plan, poll);
     }
   }
   return bands;

@@ -4,7 +4,6 @@
 #include <cmath>
 #include <map>
 #include <numeric>
-#include <tuple>
 
 #include "io/error.h"
 #include "io/input_file.h"
@@ -12,7 +11,6 @@
 #include "io/protected_files.h"
 #include "io/text.h"
 #include "src/cutout/antennas.h"
-#include "src/cutout/power_patch.h"
 #include "src/report/overview.h"
 #include "src/report/profiles.h"
 #include "src/report/stamp_shelf.h"
@@ -100,103 +98,73 @@ void choose_cards(Contents& contents, std::size_t top) {
 struct Drawing {
   Card* card;
   std::size_t panel;
-  View view;
+  SpectrogramRequest followed;
 };
 
-void draw(const Drawing& drawing, const SpectrogramRequest& request, const Contents& contents,
-          const std::function<Spectrogram(const SpectrogramRequest&)>& cut, const Zoom& zoom,
+void draw(const Drawing& drawing, const cutout::Patch& patch, const Contents& contents,
           std::vector<int>& lit) {
   Card& card = *drawing.card;
   Panel& panel = card.panels[drawing.panel];
   const io::Candidate& candidate = contents.candidates[card.candidate];
   const io::InputRecord& input = contents.record.inputs[candidate.input];
-  const Spectrogram followed = cut(request);
+  const Spectrogram followed = patch.spectrogram(drawing.followed);
   if (panel.own) {
     lit = lit_rows(candidate, input, followed);
-    card.waterfall = shrunk(cut(as_recorded(request)), 160, 100);
-    draw_profile(candidate, input, followed, zoom, card);
+    card.waterfall = shrunk(patch.spectrogram(as_recorded(drawing.followed)), 160, 100);
+    draw_profile(candidate, input, followed, patch.zooms.empty() ? Zoom{} : patch.zooms[0], card);
   }
   panel.waterfall = shrunk(followed, followed.columns, 100);
   panel.spectrum =
       mean_spectrum(followed, panel.input == candidate.input ? lit : std::vector<int>{});
 }
 
-// All views of one stream are made from one reading of it.
-void draw_cards(Contents& contents,
-                const std::function<const cutout::InputFiles::Opened&(int)>& open,
-                const std::function<void()>& poll) {
+void draw_cards(Contents& contents, cutout::InputFiles& files, const std::function<void()>& poll) {
   // A candidate's own view comes first, since it says which spectra the others should show.
-  std::map<std::tuple<bool, int, int, int, double>, std::vector<Drawing>> streams;
+  std::array<std::vector<Drawing>, 2> drawings;
+  std::array<std::vector<cutout::PatchRequest>, 2> requests;
   for (Card& card : contents.cards) {
-    for (View& view : views_of(contents.candidates[card.candidate], contents.record)) {
-      card.panels.push_back(view.panel);
-      if (!view.request) continue;
-      card.panels.back().why_missing = "recording not found";
-      // One reading of an array's antennas serves all of its beams.
-      const bool formed =
-          contents.record.inputs[view.panel.input].overrides.beam_recipe.has_value();
-      streams[{!view.panel.own, view.panel.input, formed ? 0 : view.panel.beam, view.channel,
-               view.tuning_offset_hz}]
-          .push_back({&card, card.panels.size() - 1, std::move(view)});
+    const io::Candidate& row = contents.candidates[card.candidate];
+    for (cutout::PatchRequest& view : views_of(row, contents.record)) {
+      const bool own = view.input == row.input && view.beam == row.beam;
+      card.panels.push_back({view.input, view.beam, own});
+      Panel& panel = card.panels.back();
+      if (!channel_for(view, contents.record.inputs[view.input].info)) {
+        panel.why_missing =
+            view.sky.time_s.width() > 0 ? "outside the band" : "outside the recording";
+        continue;
+      }
+      panel.why_missing = "recording not found";
+      panel.track_hz = view.sky.track.at(view.sky.time_s.middle());
+      drawings.at(own ? 0 : 1).push_back({&card, card.panels.size() - 1, view.sky});
+      if (own) {  // it is drawn as it was recorded too
+        view.sky.half_width_hz = as_recorded(view.sky).half_width_hz;
+        view.sky.track.drift_hz_s = 0;
+      }
+      requests.at(own ? 0 : 1).push_back(view);
     }
   }
-  std::map<const Card*, std::vector<int>> lit;
-  for (const auto& [key, drawings] : streams) {
-    const auto& [other, input, beam, channel, tuning_offset_hz] = key;
-    const cutout::InputFiles::Opened& opened = open(input);
-    if (opened.filterbank) {
-      const double zero_hz = contents.record.inputs[input].info.center_frequency_hz[channel];
-      const auto cut = [&](SpectrogramRequest request) {
-        request.track.frequency_hz += zero_hz;
-        return cutout::spectrogram(*opened.filterbank, request, poll);
-      };
-      for (const Drawing& drawing : drawings) {
-        if (!drawing.view.request) continue;
-        draw(drawing, *drawing.view.request, contents, cut, {}, lit[drawing.card]);
-      }
-    }
-    io::Recording* recording = opened.recording.get();
-    if (recording == nullptr) continue;
-    std::vector<std::vector<Zoom>> zooms(drawings.size());
-    for (int polarization = 0; polarization < recording->info().polarizations; ++polarization) {
-      std::vector<std::size_t> wanted;
-      std::vector<ZoomRequest> requests;
-      for (std::size_t each = 0; each < drawings.size(); ++each) {
-        const View& view = drawings[each].view;
-        if (!view.request || std::ranges::count(view.polarizations, polarization) == 0) continue;
-        wanted.push_back(each);
-        requests.emplace_back(zoom_for(*view.request, view.panel.own)).formed_beam =
-            view.panel.beam;
-      }
-      std::vector<Zoom> made = cutout::zoom_in(
-          {recording, {beam, polarization, channel}, tuning_offset_hz}, requests, poll);
-      for (std::size_t i = 0; i < made.size(); ++i) zooms[wanted[i]].push_back(std::move(made[i]));
-    }
-    for (std::size_t each = 0; each < drawings.size(); ++each) {
-      const Drawing& drawing = drawings[each];
-      if (!drawing.view.request) continue;
-      const auto cut = [&](const SpectrogramRequest& request) {
-        return spectrogram(zooms[each], request);
-      };
-      draw(drawing, *drawing.view.request, contents, cut, zooms[each].front(), lit[drawing.card]);
-    }
+  std::vector<std::vector<int>> lit(contents.cards.size());
+  for (const int round : {0, 1}) {
+    cut_patches(requests.at(round), files, poll,
+                [&](std::size_t index, const cutout::Patch& patch) {
+                  const Drawing& drawing = drawings.at(round)[index];
+                  draw(drawing, patch, contents, lit[drawing.card - contents.cards.data()]);
+                });
   }
 }
 
 // Draws a card anew, from a stamp in place of its recording.
-void draw_from_stamp(Card& card, const Contents& contents, const cutout::InputFiles::Opened& stamp,
+void draw_from_stamp(Card& card, const Contents& contents, const source::SourcePointer& stamp,
                      const std::function<void()>& poll) {
   const io::Candidate& row = contents.candidates[card.candidate];
   Contents alone{.record = {.inputs = {contents.record.inputs[row.input]}},
                  .candidates = {row},
                  .cards = {Card{}}};
-  const io::RecordingInfo& info = alone.record.inputs[0].info = stamp.recording->info();
+  const io::RecordingInfo& info = alone.record.inputs[0].info = stamp->info;
   alone.candidates[0].input = 0;
-  alone.candidates[0].channel =
-      cutout::channel_of(info, row.frequency_hz - cutout::tuning_offset_hz(info, row.time_s))
-          .value_or(0);
-  draw_cards(
-      alone, [&](int) -> const auto& { return stamp; }, poll);
+  alone.candidates[0].channel = cutout::channel_of(info, row.frequency_hz, row.time_s).value_or(0);
+  cutout::InputFiles files{alone.record, stamp};
+  draw_cards(alone, files, poll);
   Card& drawn = alone.cards[0];
   drawn.candidate = card.candidate;
   for (Panel& panel : drawn.panels) panel.input = row.input;
@@ -212,8 +180,7 @@ void draw_from_stamp(Card& card, const Contents& contents, const cutout::InputFi
 // From the recordings, or else from stamps in `folders`. Returns how many were drawn from those.
 int draw_all(Contents& contents, cutout::InputFiles& files,
              const std::vector<std::filesystem::path>& folders, const std::function<void()>& poll) {
-  draw_cards(
-      contents, [&](int input) -> const auto& { return files.open(input); }, poll);
+  draw_cards(contents, files, poll);
   std::optional<StampShelf> shelf;
   int from_stamps = 0;
   for (Card& card : contents.cards) {
@@ -221,8 +188,8 @@ int draw_all(Contents& contents, cutout::InputFiles& files,
     const io::InputRecord& input = contents.record.inputs[row.input];
     if (card.waterfall || input.filterbank || input.overrides.beam_recipe) continue;
     if (!shelf) shelf.emplace(folders);
-    const cutout::InputFiles::Opened stamp{.recording = shelf->open(row, input.info)};
-    if (!stamp.recording) continue;
+    const source::SourcePointer stamp = shelf->open(row, input.info);
+    if (!stamp) continue;
     draw_from_stamp(card, contents, stamp, poll);
     ++from_stamps;
   }
@@ -231,13 +198,10 @@ int draw_all(Contents& contents, cutout::InputFiles& files,
 
 void measure_arrays(Contents& contents, cutout::InputFiles& files,
                     const std::function<void()>& poll) {
-  std::vector<cutout::PatchRequest> requests;
-  for (const Card& card : contents.cards) {
-    const io::Candidate& row = contents.candidates[card.candidate];
-    requests.push_back(cutout::track_of(row, contents.record.inputs[row.input]));
-  }
+  std::vector<io::Detection> rows;
+  for (const Card& card : contents.cards) rows.push_back(contents.candidates[card.candidate]);
   auto next = contents.cards.begin();
-  for (const auto& power : cutout::measure_in_array(requests, contents.record, files, poll)) {
+  for (const auto& power : cutout::measure_in_array(rows, cutout::Beams::all, files, poll)) {
     Card& card = *next++;
     if (!power) continue;
     const std::vector<double>& noises = power.value().antenna_noises;

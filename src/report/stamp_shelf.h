@@ -2,12 +2,11 @@
 
 #include <filesystem>
 #include <map>
-#include <memory>
 #include <string>
 #include <vector>
 
 #include "io/detection.h"
-#include "io/recording.h"
+#include "src/source/source.h"
 
 namespace multibeam::report {
 
@@ -17,8 +16,8 @@ class StampShelf {
   explicit StampShelf(const std::vector<std::filesystem::path>& folders);
 
   // The row's stamp, with its samples at their times in the `searched` recording. Null if none.
-  [[nodiscard]] std::unique_ptr<io::Recording> open(const io::Detection& row,
-                                                    const io::RecordingInfo& searched) const;
+  [[nodiscard]] source::SourcePointer open(const io::Detection& row,
+                                           const io::RecordingInfo& searched) const;
 
  private:
   struct Stamp {

@@ -83,34 +83,14 @@ SpectrogramRequest own_request(const io::Candidate& candidate, const io::InputRe
                      (candidate.kind == Kind::carrier && candidate.power > 50)};
 }
 
-// `sky` has a sky frequency, and times of the view's own recording.
-View view_of(const io::RunRecord& record, int input, int beam, const SpectrogramRequest& sky,
-             const io::Candidate& candidate) {
-  const io::RecordingInfo& info = record.inputs[input].info;
-  View view{.panel = {.input = input,
-                      .beam = beam,
-                      .own = input == candidate.input && beam == candidate.beam,
-                      .why_missing = "outside the band"}};
-  const bool has_extent = sky.time_s.width() > 0 && sky.bin_hz > 0;
-  if (!has_extent || info.segments.empty() || beam < 0 || beam >= std::ssize(info.beams)) {
-    view.panel.why_missing = "outside the recording";
-    return view;
-  }
-  view.tuning_offset_hz = cutout::tuning_offset_hz(info, sky.time_s.middle());
-  const std::optional<int> channel =
-      input == candidate.input && !record.inputs[input].filterbank
-          ? candidate.channel
-          : cutout::channel_of(info, sky.track.at(sky.time_s.middle()) - view.tuning_offset_hz);
-  if (channel && *channel < std::ssize(info.center_frequency_hz)) {
-    view.channel = *channel;
-    view.panel.track_hz = sky.track.at(sky.time_s.middle());
-    view.request = sky;
-    view.request->track.frequency_hz -= info.center_frequency_hz[*channel] + view.tuning_offset_hz;
-    view.request->passband_hz = cutout::passband_hz(info);
-  }
-  for (int polarization = 0; polarization < info.polarizations; ++polarization) {
-    const bool all = candidate.polarization < 0 || candidate.polarization >= info.polarizations;
-    if (all || polarization == candidate.polarization) view.polarizations.push_back(polarization);
+// `sky` has the times of the view's own recording.
+cutout::PatchRequest view_of(const io::RunRecord& record, int input, int beam,
+                             const SpectrogramRequest& sky, const io::Candidate& candidate) {
+  const io::InputRecord& scan = record.inputs[input];
+  cutout::PatchRequest view{input, beam, sky};
+  if (input == candidate.input && !scan.filterbank) view.channel = candidate.channel;
+  if (candidate.polarization >= 0 && candidate.polarization < scan.info.polarizations) {
+    view.polarization = candidate.polarization;
   }
   return view;
 }
@@ -177,10 +157,11 @@ SpectrogramRequest carried_to(const io::InputRecord& other, const io::InputRecor
 
 }  // namespace
 
-std::vector<View> views_of(const io::Candidate& candidate, const io::RunRecord& record) {
+std::vector<cutout::PatchRequest> views_of(const io::Candidate& candidate,
+                                           const io::RunRecord& record) {
   const io::InputRecord& own = record.inputs[candidate.input];
   const SpectrogramRequest request = own_request(candidate, own);
-  std::vector<View> views;
+  std::vector<cutout::PatchRequest> views;
   for (const int input : scans_around(candidate, record)) {
     const io::InputRecord& scan = record.inputs[input];
     const int beams = static_cast<int>(scan.info.beams.size());
@@ -212,15 +193,6 @@ SpectrogramRequest as_recorded(const SpectrogramRequest& followed) {
                                      followed.time_s.high - followed.track.time_s);
   request.half_width_hz += 1.15 * std::abs(followed.track.drift_hz_s) * farthest_s;
   return request;
-}
-
-ZoomRequest zoom_for(const SpectrogramRequest& followed, bool own) {
-  ZoomRequest zoom = cutout::zoom_along(followed);
-  if (!own) return zoom;
-  const double half_hz = as_recorded(followed).half_width_hz;
-  zoom.frequency_hz = {followed.track.frequency_hz - half_hz,
-                       followed.track.frequency_hz + half_hz};
-  return zoom;
 }
 
 }  // namespace multibeam::report

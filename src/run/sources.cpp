@@ -10,7 +10,6 @@
 #include "io/error.h"
 #include "io/recordings/parts.h"
 #include "io/recordings/stamp_origin.h"
-#include "io/recordings/tuning.h"
 #include "io/results/results.h"
 #include "io/settings/presets.h"
 
@@ -111,9 +110,11 @@ std::vector<int> selected_beams(const Selection& selection, const std::vector<io
   return indices;
 }
 
-std::shared_ptr<io::Recording> open_recording(const Source& source) {
-  if (source.input.recording) return source.input.recording;
-  return io::undo_small_retunes(io::open_recording(source.input.path, source.overrides));
+source::SourcePointer samples_of(const Source& source) {
+  if (source.samples) return source.samples;
+  const Input& input = source.input;
+  return input.recording ? source::open_source(input.recording, source.overrides)
+                         : source::open_source(input.path, source.overrides);
 }
 
 io::Settings changed(io::Settings settings, const Request& request) {

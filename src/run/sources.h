@@ -5,16 +5,18 @@
 #include <vector>
 
 #include "src/run/request.h"
+#include "src/source/source.h"
 
 namespace multibeam::run {
 
 // One input of a run.
 struct Source {
-  Input input;             // its recording is open only if it came so, or is the run's only one
-  io::Settings settings;   // as asked
-  io::InputRecord record;  // its description and notes, and what no task covers
-  io::Region extent;       // its whole band, from time 0 to its end
-  std::vector<int> beams;  // those selected, ascending
+  Input input;
+  source::SourcePointer samples;     // kept open only for a run's one recording
+  io::Settings settings;             // as asked
+  io::InputRecord record;            // its description and notes, and what no task covers
+  io::Region extent;                 // its whole band, from time 0 to its end
+  std::vector<int> beams;            // those selected, ascending
   bool under_own_header = false;     // a work unit, searched by SETI@home's rules
   io::RecordingOverrides overrides;  // the request's, and the files in which the input goes on
   std::string failure;               // why it cannot be searched; its record then has only the path
@@ -30,7 +32,7 @@ std::vector<Source> open_sources(const Request& request, const Observer& observe
                                  const std::function<void(Source&, bool only_one)>& describe);
 
 // Its samples as a search takes them. Throws io::InputError.
-std::shared_ptr<io::Recording> open_recording(const Source& source);
+source::SourcePointer samples_of(const Source& source);
 
 // Throws io::InputError for one that is not there.
 std::vector<int> selected_beams(const Selection& selection, const std::vector<io::Beam>& beams);

@@ -145,7 +145,8 @@ class PipeSearch {
         strongest.add(block.detections);
         const std::vector<io::Candidate> signals = strongest.significant(block.record);
         if (hear) hear(signals);
-        stamps.save(signals, block.record, [&](int) { return request_.inputs[0].recording.get(); });
+        stamps.save(signals, block.record,
+                    [&](int) { return run::samples_of(search_->sources()[0]); });
       }
       if (is_last) break;
       warn_if_behind(window);
@@ -209,11 +210,11 @@ class PipeSearch {
                                     advice));
     }
     was_behind_ = behind;
-    if (arrived.held_up_at && !std::exchange(was_held_up_, true)) {
+    if (arrived.first_dropped && !std::exchange(was_held_up_, true)) {
       observer_.warning(
-          fmt::format("no more samples could wait after {}, so the radio may lose some, and later "
-                      "times may be early; {}",
-                      duration_text(*arrived.held_up_at), advice));
+          fmt::format("no more samples could wait after {}, so some are dropped, and listed as not "
+                      "searched; {}",
+                      duration_text(*arrived.first_dropped), advice));
     }
   }
 

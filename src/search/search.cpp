@@ -39,7 +39,7 @@ Outcome run(const Request& request, const Observer& observer, const HearSignals&
   return run::run_search(open_search, request, keeping, [&](const Outcome& outcome) {
     cutout::InputFiles files{outcome.record, {}, "cut-outs"};
     stamps.save(strongest.significant(outcome.record), outcome.record,
-                [&](int input) { return files.open(input).recording.get(); });
+                [&](int input) { return files.open(input).source; });
     for (const std::string& warning : files.warnings()) told.warning(warning);
   });
 }

@@ -3,11 +3,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include "io/input_file.h"
 #include "io/recordings/stamp_origin.h"
 #include "src/cutout/stamps.h"
+#include "src/run/resources.h"
 
 namespace multibeam::search {
 
@@ -20,7 +22,7 @@ StampWriter::StampWriter(const run::Request& request, const run::Observer& obser
 }
 
 void StampWriter::save(std::vector<io::Candidate> signals, const io::RunRecord& record,
-                       const std::function<io::Recording*(int)>& open) const {
+                       const std::function<source::SourcePointer(int)>& open) const {
   constexpr std::size_t most_stamps = 32;  // so that interference cannot hold up a radio
   if (request_.keep.empty()) return;
   if (signals.size() > most_stamps) {
@@ -28,7 +30,7 @@ void StampWriter::save(std::vector<io::Candidate> signals, const io::RunRecord& 
                                   most_stamps, signals.size()));
     signals.resize(most_stamps);
   }
-  std::ranges::stable_sort(signals, {}, &io::Candidate::input);
+  std::map<int, std::vector<cutout::Stamp>> by_input;
   std::set<std::filesystem::path> taken;
   for (const io::Candidate& row : signals) {
     const auto was_saved_as = [&](const std::filesystem::path& path) {
@@ -43,10 +45,19 @@ void StampWriter::save(std::vector<io::Candidate> signals, const io::RunRecord& 
     for (int copy = 2; exists(path) && !was_saved_as(path); ++copy)
       path.replace_filename(fmt::format("{}_{}.h5", stem, copy));
     taken.insert(path);
-    io::Recording* const recording = exists(path) ? nullptr : open(row.input);
-    if (recording == nullptr) continue;
+    if (!exists(path)) by_input[row.input].push_back({row, path});
+  }
+  if (by_input.empty()) return;
+  const run::Limits limits = run::limits_of(request_);
+  frontend::Slicer slicer{
+      {.gpu = limits.gpus.empty() ? std::nullopt : std::optional{limits.gpus[0].index},
+       .threads = limits.threads,
+       .memory_bytes = std::min(limits.memory_bytes / 4, frontend::Hardware{}.memory_bytes)}};
+  for (const auto& [input, stamps] : by_input) {
+    const source::SourcePointer source = open(input);
+    if (!source) continue;
     for (const std::string& damage :
-         cutout::write_stamp(*recording, row, record.inputs[row.input], path, false)) {
+         cutout::write_stamps(source, record.inputs[input], stamps, false, slicer)) {
       observer_.warning(damage);
     }
   }

@@ -4,6 +4,7 @@
 
 #include "io/results/candidates.h"
 #include "src/run/request.h"
+#include "src/source/source.h"
 
 namespace multibeam::search {
 
@@ -15,7 +16,7 @@ class StampWriter {
 
   // Of the first few signals. `open` gives an input's samples, or null.
   void save(std::vector<io::Candidate> signals, const io::RunRecord& record,
-            const std::function<io::Recording*(int input)>& open) const;
+            const std::function<source::SourcePointer(int input)>& open) const;
 
  private:
   const run::Request& request_;

@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "io/kind_table.h"
-#include "src/cutout/zoom.h"
+#include "src/cutout/band.h"
 
 namespace multibeam::sift {
 

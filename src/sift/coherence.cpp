@@ -37,18 +37,18 @@ void judge_coherence(std::span<Lead> leads, const io::RunRecord& record, cutout:
                      const std::function<void()>& poll) {
   constexpr std::size_t most_leads = 1024;  // which bounds the memory
   std::vector<Lead*> chosen;
-  std::vector<cutout::PatchRequest> requests;
+  std::vector<io::Detection> rows;
   for (Lead& lead : leads) {
     const io::InputRecord& input = record.inputs[lead.row.input];
     if (!input.overrides.beam_recipe || lead.is_absorbed() || lead.row.kind == io::Kind::autocorr) {
       continue;
     }
     chosen.push_back(&lead);
-    requests.push_back(cutout::track_of(lead.row, input));
+    rows.push_back(lead.row);
     if (chosen.size() == most_leads) break;
   }
   auto lead = chosen.begin();
-  for (const auto& power : cutout::measure_in_array(requests, record, files, poll)) {
+  for (const auto& power : cutout::measure_in_array(rows, cutout::Beams::own, files, poll)) {
     io::Candidate& row = (*lead++)->row;
     if (!power || power->working_antennas() == 0) continue;
     row.coherent_ratio = power->coherent_ratio();

@@ -113,8 +113,7 @@ class Plan {
       return {};
     }
     const tracks::Sighting expected = path.at(time_s);
-    const double offset_hz = cutout::tuning_offset_hz(scan.info, time_s - start_s);
-    if (!cutout::channel_of(scan.info, expected.frequency_hz - offset_hz)) return {};
+    if (!cutout::channel_of(scan.info, expected.frequency_hz, time_s - start_s)) return {};
     if (scan.off_source) return Look{&lead, Place::off_scan, pointing, expected};
     // Another recording of the same time is another beam.
     if (start_s == pointings_.start_s(head.pointing) &&
@@ -189,9 +188,14 @@ void look_again(std::span<Lead> leads, const io::RunRecord& record, Pointings& p
   for (Lead* lead : chosen) plan.add(*lead);
   for (Lead* lead : bursts) plan.add(*lead);
 
+  std::vector<std::optional<cutout::Spectrogram>> patches(plan.requests.size());
+  cutout::cut_patches(plan.requests, files, poll,
+                      [&](std::size_t index, const cutout::Patch& patch) {
+                        patches[index] = fine_spectrogram(patch, plan.requests[index].sky);
+                      });
   std::map<Lead*, Findings> findings;
   auto look = plan.looks.begin();
-  for (const auto& patch : cutout::cut_patches(plan.requests, record, files, poll)) {
+  for (const auto& patch : patches) {
     const auto& [lead, place, pointing, expected] = *look++;
     if (!patch) continue;
     if (place == Place::own) {

@@ -129,7 +129,7 @@ void describe_background(const TomlValue& root, const std::filesystem::path& ori
   scene.background = origin.parent_path() / root.at("background").text();
   scene.background_overrides = read_description(root);
   if (io::is_filterbank(scene.background)) return describe_power_background(scene);
-  scene.info = io::open_recording(scene.background, scene.background_overrides)->info();
+  scene.info = open_background(scene)->info;
 }
 
 Cadence read_cadence(const TomlValue& table) {
@@ -225,6 +225,11 @@ LineProfile line_profile_named(std::string_view name) {
   if (word == "flat") return LineProfile::flat;
   throw io::InputError{fmt::format("there is no profile {}; {}", io::in_quotes(name),
                                    io::suggestion_for(word, {"gaussian", "lorentzian", "flat"}))};
+}
+
+source::SourcePointer open_background(const Scene& scene) {
+  return source::open_source(io::open_recording(scene.background, scene.background_overrides), {},
+                             source::Retunes::kept);
 }
 
 Scene read_scene(const std::filesystem::path& path) {

@@ -12,6 +12,7 @@
 
 #include "io/recording.h"
 #include "io/spectra/filterbank.h"
+#include "src/source/source.h"
 
 // What a simulated recording holds. docs/simulation.md defines each field.
 namespace multibeam::simulate {
@@ -109,6 +110,9 @@ struct Scene {
 // Both throw io::InputError. A relative background is sought beside the scene's file.
 Scene read_scene(const std::filesystem::path& path);
 Scene parse_scene(std::string_view toml, const std::filesystem::path& origin);
+
+// A scene's background of voltages. An array's signals go into its antennas. Throws io::InputError.
+source::SourcePointer open_background(const Scene& scene);
 
 // What each seed is derived for.
 enum class Purpose : std::uint8_t { noise, signal, antenna };

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "kernels/noise.h"
+#include "src/cutout/part.h"
 #include "src/simulate/array.h"
 #include "src/simulate/noise_spectrum.h"
 #include "src/simulate/waveform.h"
@@ -14,14 +15,15 @@
 namespace multibeam::simulate {
 namespace {
 
-class NoiseRecording final : public io::Recording {
+class NoiseRecording final : public io::ComputedRecording {
  public:
   NoiseRecording(io::RecordingInfo info, std::uint64_t seed)
       : info_{std::move(info)}, seed_{seed} {}
 
   [[nodiscard]] const io::RecordingInfo& info() const override { return info_; }
 
-  void read(io::StreamIndex stream, std::int64_t first, std::span<io::Sample> out) override {
+ private:
+  void compute(io::StreamIndex stream, std::int64_t first, std::span<io::Sample> out) override {
     kernels::fill_noise(kernels::derive_seed(seed_, Purpose::noise, stream.beam,
                                              stream.polarization, stream.channel),
                         first, 1, out);
@@ -29,7 +31,6 @@ class NoiseRecording final : public io::Recording {
     for (io::Sample& sample : out) sample = sample.real() * std::sqrt(2.0F);
   }
 
- private:
   io::RecordingInfo info_;
   std::uint64_t seed_;
 };
@@ -38,9 +39,9 @@ bool chosen(const std::vector<int>& list, int index) {
   return list.empty() || std::ranges::count(list, index) > 0;
 }
 
-class InjectedRecording final : public io::Recording {
+class InjectedRecording final : public io::ComputedRecording {
  public:
-  InjectedRecording(std::unique_ptr<io::Recording> background, std::vector<Signal> signals,
+  InjectedRecording(std::shared_ptr<io::Recording> background, std::vector<Signal> signals,
                     std::uint64_t seed, std::optional<Scene> scene)
       : background_{std::move(background)},
         signals_{std::move(signals)},
@@ -49,7 +50,8 @@ class InjectedRecording final : public io::Recording {
 
   [[nodiscard]] const io::RecordingInfo& info() const override { return background_->info(); }
 
-  void read(io::StreamIndex stream, std::int64_t first, std::span<io::Sample> out) override {
+ private:
+  void compute(io::StreamIndex stream, std::int64_t first, std::span<io::Sample> out) override {
     constexpr std::int64_t cached_samples = 1 << 15;  // every signal is added while they stay near
     background_->read(stream, first, out);
     const std::vector<io::Segment>& segments = info().segments;
@@ -63,7 +65,6 @@ class InjectedRecording final : public io::Recording {
     }
   }
 
- private:
   void add_signals(io::StreamIndex stream, const io::Segment& segment, std::int64_t first,
                    std::span<io::Sample> out) {
     const std::vector<double>& centers_hz = info().center_frequency_hz;
@@ -106,7 +107,7 @@ class InjectedRecording final : public io::Recording {
                                                            : noise.overall();
   }
 
-  std::unique_ptr<io::Recording> background_;
+  std::shared_ptr<io::Recording> background_;
   std::vector<Signal> signals_;
   std::uint64_t seed_;
   std::optional<Scene> scene_;  // if the background is its noise
@@ -117,14 +118,13 @@ class InjectedRecording final : public io::Recording {
 
 std::unique_ptr<io::Recording> make_recording(const Scene& scene) {
   if (!scene.background.empty()) {
-    return inject(io::open_recording(scene.background, scene.background_overrides), scene.signals,
-                  scene.seed);
+    return inject(cutout::as_recording(open_background(scene)), scene.signals, scene.seed);
   }
   return std::make_unique<InjectedRecording>(
       std::make_unique<NoiseRecording>(scene.info, scene.seed), scene.signals, scene.seed, scene);
 }
 
-std::unique_ptr<io::Recording> inject(std::unique_ptr<io::Recording> background,
+std::unique_ptr<io::Recording> inject(std::shared_ptr<io::Recording> background,
                                       std::vector<Signal> signals, std::uint64_t seed) {
   return std::make_unique<InjectedRecording>(std::move(background), std::move(signals), seed,
                                              std::nullopt);

@@ -13,7 +13,7 @@ namespace multibeam::simulate {
 std::unique_ptr<io::Recording> make_recording(const Scene& scene);
 
 // The signals on top of any recording. Strengths are relative to the noise measured around each.
-std::unique_ptr<io::Recording> inject(std::unique_ptr<io::Recording> background,
+std::unique_ptr<io::Recording> inject(std::shared_ptr<io::Recording> background,
                                       std::vector<Signal> signals, std::uint64_t seed);
 
 // The whole of one beam's first channel as [polarization][sample], which is what an engine takes.

@@ -47,13 +47,13 @@ Sizes sizes_of(const Schedule& schedule) {
       const std::int64_t taps = layout.subbands.branches() * kernels::FilterBank::taps_per_branch;
       const std::int64_t frames =
           layout.chunk_samples(recipe) * layout.subbands.decimation() + taps;
-      raise(sizes.stored_bytes, frames * layout.read_frame_bytes());
-      if (layout.subbands.cut() || layout.antennas) {
+      raise(sizes.stored_bytes, frames * layout.storage.frame_bytes());
+      if (layout.subbands.cut() || layout.storage.is_array) {
         raise(sizes.unpacked_bytes, (frames + 4 * taps) * sample_bytes *
-                                        (layout.antennas ? 2 * layout.info.antennas : 1));
+                                        (layout.storage.is_array ? 2 * layout.info.antennas : 1));
       }
     }
-    raise(sizes.library_bytes, layout.frames.reader_bytes);
+    raise(sizes.library_bytes, layout.storage.frames.reader_bytes);
   }
   for (std::int64_t id = 0; id < schedule.size(); id = schedule.band_end(id)) {
     raise(sizes.band, schedule.band_end(id) - id);
@@ -61,7 +61,8 @@ Sizes sizes_of(const Schedule& schedule) {
   for (std::int64_t id = 0, end = 0; id < schedule.size(); id = end) {
     end = schedule.batch_end(id, schedule.size());
     raise(sizes.batch, end - id);
-    raise(sizes.read_once, (schedule.at(id).layout->antennas ? schedule.band_end(id) : end) - id);
+    raise(sizes.read_once,
+          (schedule.at(id).layout->storage.is_array ? schedule.band_end(id) : end) - id);
   }
   return sizes;
 }

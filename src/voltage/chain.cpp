@@ -84,7 +84,8 @@ bool Chain::condition_block(Flaws& flaws) {
   const auto samples_of = [&](int polarization) {
     return samples_.values().subspan(polarization * shape.samples, shape.samples);
   };
-  for (int polarization = 0; !cut && !block_.layout->antennas && polarization < shape.polarizations;
+  for (int polarization = 0;
+       !cut && !block_.layout->storage.is_array && polarization < shape.polarizations;
        ++polarization) {
     std::ranges::copy(find_holes(*device_, samples_of(polarization), block_.window().start,
                                  polarization, shortest_constant_run(block_)),

@@ -24,7 +24,7 @@ void describe(const run::Source& source, const Layout& layout, std::vector<std::
                                   ? fmt::format("cut into {} subbands sampled at {:.6g} Hz",
                                                 layout.subbands.count(), rate_hz)
                                   : "searched as one band"));
-  if (layout.antennas) {
+  if (layout.storage.is_array) {
     lines.push_back(fmt::format("  {} formed from {}",
                                 io::counted(std::ssize(source.beams), "beam"),
                                 io::counted(layout.info.antennas, "antenna")));
@@ -146,7 +146,8 @@ run::Forecast forecast_of(const Schedule& schedule, const Budget& budget,
     work.limit_cn0_hz =
         std::max(work.limit_cn0_hz, layout.recipes.front().trials.back().limit_cn0_hz);
     const bool cut = layout.subbands.cut();  // or else a block is too small to share out
-    work.bytes_of_a_reader += read * layout.frames.sample_bits / 8 / (cut ? budget.readers : 1);
+    work.bytes_of_a_reader +=
+        read * layout.storage.frames.encoding.sample_bits() / 8 / (cut ? budget.readers : 1);
     work.channelised_samples += cut ? read : 0;
   }
   const auto devices = std::max<std::int64_t>(std::ssize(budget.limits.gpus), 1);

@@ -1,14 +1,38 @@
 #include "src/voltage/loader.h"
 
 #include <algorithm>
-#include <future>
-#include <map>
 
 #include "io/error.h"
-#include "src/beams/formed_beams.h"
 #include "src/run/search.h"
 
 namespace multibeam::voltage {
+namespace {
+
+// Stands for a recording that has gone during the run, so that the other inputs are still searched.
+class LostRecording final : public io::ComputedRecording {
+ public:
+  LostRecording(const io::RecordingInfo& info, std::string cause)
+      : info_{info}, cause_{std::move(cause)} {}
+
+  [[nodiscard]] const io::RecordingInfo& info() const override { return info_; }
+
+ private:
+  void compute(io::StreamIndex /*stream*/, std::int64_t /*first*/,
+               std::span<io::Sample> /*out*/) override {
+    throw io::InputError{cause_};
+  }
+
+  const io::RecordingInfo& info_;
+  std::string cause_;
+};
+
+}  // namespace
+
+Loader::Loader(const Schedule& schedule, BlockStore& store, int threads, std::optional<int> gpu,
+               bool timed)
+    : schedule_{schedule}, store_{store} {
+  while (std::ssize(readers_) < threads) readers_.emplace_back(gpu, timed);
+}
 
 void Loader::open(const Block& block) {
   if (std::exchange(input_, block.input) == block.input) return;
@@ -18,65 +42,90 @@ void Loader::open(const Block& block) {
   } else if (!bank_ || bank_->branches() != layout.subbands.branches()) {
     bank_ = std::make_shared<const kernels::FilterBank>(layout.subbands.branches());
   }
-  const run::Source& source = schedule_.sources()[input_];
+  const run::Source& input = schedule_.sources()[input_];
   try {
-    recording_ = beams::with_beams(run::open_recording(source), source.overrides);
-    const io::RecordingInfo& now = recording_->info();
+    source_ = run::samples_of(input);
+    const io::RecordingInfo& now = source_->info;
     if (now.samples < layout.info.samples || now.beams.size() != layout.info.beams.size() ||
-        now.polarizations != layout.info.polarizations ||
         now.center_frequency_hz != layout.info.center_frequency_hz ||
-        beams::stored_in(*recording_).frame_layout() != layout.frames) {
-      throw io::InputError{source.input.path.string() + ": changed during the run"};
+        source_->storage != layout.storage) {
+      throw io::InputError{input.input.path.string() + ": changed during the run"};
     }
   } catch (const io::InputError& error) {
-    recording_.reset();
-    open_failure_ = error.what();
+    if (layout.storage.is_array) throw;
+    source_ = std::make_shared<const source::Source>(source::Source{
+        std::make_shared<LostRecording>(layout.info, error.what()), layout.info, layout.storage});
   }
 }
 
-void Loader::read_all(const std::vector<std::pair<Chunk, const Reading*>>& chunks,
+// Writes some samples of the streams' blocks, from the chunk that the reader holds.
+std::vector<Hole> Loader::deliver(Reader& reader, const Block& block, kernels::Interval samples,
+                                  std::span<const Stream> streams) {
+  kernels::Device& device = reader.front_end.device();
+  const std::int64_t count = samples.size();
+  const std::int64_t first =
+      streams[0].index.polarization * block.recipe().shape.samples + samples.begin;
+  std::vector<const BlockStore::Slot*> in_scratch;
+  for (const Stream& stream : streams) {
+    for (const BlockStore::Slot* slot : stream.slots) {
+      if (slot->samples == nullptr) in_scratch.push_back(slot);
+      if (!device.is_cpu() && !slot->on_gpu)
+        reader.downloaded_bytes += count * sizeof(kernels::Complex);
+    }
+  }
+  const std::span spare = reader.for_scratch.hold(device, in_scratch.size() * count);
+  std::vector<frontend::Band> bands;
+  for (kernels::Complex* next = spare.data(); const Stream& stream : streams) {
+    bands.push_back({stream.index, stream.subbands});
+    for (const BlockStore::Slot* slot : stream.slots) {
+      bands.back().targets.push_back(slot->samples ? slot->samples + first
+                                                   : std::exchange(next, next + count));
+    }
+  }
+  std::vector<Hole> holes =
+      reader.front_end.cut_subbands(bands, bank_, count, shortest_constant_run(block));
+  if (in_scratch.empty()) return holes;
+  device.wait();
+  reader.front_end.stage("scratch", std::ssize(spare), [&] {
+    for (std::size_t index = 0; index < in_scratch.size(); ++index) {
+      store_.write(*in_scratch[index], first, spare.subspan(index * count, count));
+    }
+  });
+  return holes;
+}
+
+// `block` is any one of the window.
+void Loader::read_all(const Block& block, const std::vector<Reading>& readings,
                       const std::stop_token& stop) {
-  const bool any_thread = chunks.front().first.block->layout->frames.any_thread;
-  std::mutex turn, flaws_mutex;
-  std::atomic<std::size_t> next = 0;
-  const auto read_one = [&](ChunkReader& reader) {
-    // A file that one thread reads at a time is read in order, which its caches need.
-    auto in_order = any_thread ? std::unique_lock<std::mutex>{} : std::unique_lock{turn};
-    const std::size_t index = next++;
-    if (index >= chunks.size()) return false;
+  const Layout& layout = *block.layout;
+  const std::int64_t samples = block.recipe().shape.samples;
+  const std::int64_t step = layout.chunk_samples(block.recipe());
+  const std::size_t chunks = (samples + step - 1) / step;
+  std::mutex flaws_mutex;
+  const auto read_chunk = [&](int thread, std::size_t index,
+                              const std::function<void()>& has_read) {
     if (stop.stop_requested()) throw run::Stopped{};
-    const Chunk& chunk = chunks[index].first;
-    const std::vector<Damage> damage = reader.read(chunk, [&](const auto&... part) {
-      if (!recording_) throw io::InputError{open_failure_};
-      beams::stored_in(*recording_).read_frames(part...);
-    });
-    in_order = {};
-    reader.upload();
-    for (const std::vector<Stream>& streams : chunks[index].second->deliveries) {
-      const std::vector<Hole> holes = reader.deliver(streams, bank_);
+    Reader& reader = readers_[thread];
+    const Reading& reading = readings[index / chunks];
+    const std::int64_t first = static_cast<std::int64_t>(index % chunks) * step;
+    const kernels::Interval part{first, std::min(first + step, samples)};
+    const std::vector<frontend::Damage> damage = reader.front_end.read(
+        {source_.get(), &layout.stretches[block.window().stretch], reading.groups,
+         layout.subbands.input_of(block.window().start + first, part.size())});
+    has_read();
+    reader.front_end.upload();
+    for (const std::vector<Stream>& streams : reading.deliveries) {
+      const std::vector<Hole> holes = deliver(reader, block, part, streams);
       const std::scoped_lock lock{flaws_mutex};
       for (const Stream& stream : streams) {
         std::ranges::copy(holes, std::back_inserter(stream.flaws->holes));
         std::ranges::copy(damage, std::back_inserter(stream.flaws->damage));
       }
     }
-    return true;
   };
-  const auto read_many = [&](ChunkReader& reader) {
-    try {
-      while (read_one(reader)) continue;
-      reader.wait();
-    } catch (...) {
-      next = chunks.size();
-      throw;
-    }
-  };
-  std::vector<std::future<void>> others;
-  for (std::size_t index = 1; index < std::min(readers_.size(), chunks.size()); ++index) {
-    others.push_back(std::async(std::launch::async, read_many, std::ref(readers_[index])));
-  }
-  read_many(readers_.front());
-  for (std::future<void>& other : others) other.get();
+  frontend::share_reading(*source_, static_cast<int>(readers_.size()), readings.size() * chunks,
+                          read_chunk);
+  for (const Reader& reader : readers_) reader.front_end.device().wait();
 }
 
 std::vector<LoadedBlock> Loader::load(std::span<const std::int64_t> ids,
@@ -103,32 +152,36 @@ std::vector<LoadedBlock> Loader::load(std::span<const std::int64_t> ids,
     }
   }
 
-  const beams::FormedBeams* formed = beams::as_formed(recording_.get());
-  if (layout.antennas && formed == nullptr) throw io::InputError{open_failure_};
-  std::map<std::tuple<int, int, int>, Reading> readings;
+  std::vector<Reading> readings;
   for (Stream& stream : streams) {
-    std::vector<io::StreamGroup> groups = layout.groups_for(stream.index);
-    const io::StreamIndex key = groups.front().first;
-    Reading& reading = readings[{key.beam, key.channel, key.polarization}];
-    reading.groups = std::move(groups);
-    reading.deliveries.resize(layout.antennas ? layout.info.polarizations
-                                              : reading.deliveries.size() + 1);
-    (layout.antennas ? reading.deliveries[stream.index.polarization] : reading.deliveries.back())
-        .push_back(std::move(stream));
+    const std::vector<io::StreamGroup> groups = layout.storage.groups_for(stream.index);
+    auto reading = std::ranges::find(readings, groups, &Reading::groups);
+    if (reading == readings.end()) reading = readings.insert(reading, {groups});
+    std::vector<std::vector<Stream>>& deliveries = reading->deliveries;
+    const std::size_t delivery =
+        layout.storage.is_array ? stream.index.polarization : deliveries.size();
+    if (delivery == deliveries.size()) deliveries.emplace_back();
+    deliveries[delivery].push_back(std::move(stream));
   }
-  std::vector<std::pair<Chunk, const Reading*>> chunks;
-  const std::int64_t samples = first.recipe().shape.samples;
-  const std::int64_t step = layout.chunk_samples(first.recipe());
-  for (const auto& [key, reading] : readings) {
-    for (std::int64_t done = 0; done < samples; done += step) {
-      chunks.emplace_back(Chunk{&first, reading.groups, done, std::min(step, samples - done),
-                                formed != nullptr ? &formed->steering() : nullptr},
-                          &reading);
-    }
-  }
-  read_all(chunks, stop);
+  read_all(first, readings, stop);
   for (const std::shared_ptr<Flaws>& band : flaws) band->join();
   return loaded;
+}
+
+device::Profile Loader::profile() const {
+  device::Profile profile;
+  for (const Reader& reader : readers_) {
+    profile.add(reader.front_end.profile());
+    profile.downloaded_bytes += reader.downloaded_bytes;
+  }
+  return profile;
+}
+
+std::vector<device::TimeSpan> Loader::uploads() const {
+  std::vector<device::TimeSpan> all;
+  for (const Reader& reader : readers_)
+    std::ranges::copy(reader.front_end.uploads(), std::back_inserter(all));
+  return all;
 }
 
 }  // namespace multibeam::voltage

@@ -2,7 +2,9 @@
 
 #include <deque>
 
-#include "src/voltage/chunk_reader.h"
+#include "src/frontend/front_end.h"
+#include "src/voltage/block/flaws.h"
+#include "src/voltage/block_store.h"
 
 namespace multibeam::voltage {
 
@@ -12,34 +14,54 @@ struct LoadedBlock {
   std::shared_ptr<Flaws> flaws;  // its band's; a band that is left whole has no holes listed yet
 };
 
-// The corner turn: it reads the samples of a batch once, in the order of time, and leaves them in
-// the block store in the order of frequency.
+// The corner turn: it takes the samples of a batch through the front end once, in the order of
+// time, and leaves them in the block store in the order of frequency.
 class Loader {
  public:
-  Loader(const Schedule& schedule, BlockStore& store, std::deque<ChunkReader>& readers)
-      : schedule_{schedule}, store_{store}, readers_{readers} {}
+  // With `timed`, a GPU finishes each stage before the next is queued.
+  Loader(const Schedule& schedule, BlockStore& store, int threads, std::optional<int> gpu,
+         bool timed);
 
   // `ids` are ascending, and of one window. Throws run::Stopped.
   std::vector<LoadedBlock> load(std::span<const std::int64_t> ids, const std::stop_token& stop);
 
+  [[nodiscard]] device::Profile profile() const;
+  [[nodiscard]] std::vector<device::TimeSpan> uploads() const;
+
  private:
+  // The blocks that are cut from one polarisation of one band.
+  struct Stream {
+    io::StreamIndex index;
+    std::vector<int> subbands;  // the filter bank's numbers
+    std::vector<const BlockStore::Slot*> slots;
+    Flaws* flaws = nullptr;  // the band's
+  };
   // Streams that come from the same bytes.
   struct Reading {
     std::vector<io::StreamGroup> groups;
-    std::vector<std::vector<Stream>> deliveries;  // see ChunkReader::deliver
+    // Each has one stream, or an array's beams in one polarisation.
+    std::vector<std::vector<Stream>> deliveries;
+  };
+  struct Reader {
+    Reader(std::optional<int> gpu, bool timed) : front_end{gpu, timed} {}
+
+    frontend::FrontEnd front_end;
+    kernels::Array<kernels::Complex> for_scratch{kernels::Device::Place::host};
+    std::int64_t downloaded_bytes = 0;  // into slots on the host
   };
 
   void open(const Block& block);
-  void read_all(const std::vector<std::pair<Chunk, const Reading*>>& chunks,
+  void read_all(const Block& block, const std::vector<Reading>& readings,
                 const std::stop_token& stop);
+  std::vector<Hole> deliver(Reader& reader, const Block& block, kernels::Interval samples,
+                            std::span<const Stream> streams);
 
   const Schedule& schedule_;
   BlockStore& store_;
-  std::deque<ChunkReader>& readers_;
+  std::deque<Reader> readers_;
 
   int input_ = -1;
-  std::shared_ptr<io::Recording> recording_;
-  std::string open_failure_;
+  source::SourcePointer source_;
   std::shared_ptr<const kernels::FilterBank> bank_;  // null if the band is left whole
 };
 

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "io/error.h"
-#include "src/beams/formed_beams.h"
 #include "src/run/destination.h"
 #include "src/run/ranks.h"
 #include "src/voltage/block/seams.h"
@@ -13,8 +12,9 @@
 namespace multibeam::voltage {
 namespace {
 
-Layout lay_out_source(run::Source& source, io::Recording& recording, const run::Request& request) {
-  const io::RecordingInfo& info = recording.info();
+Layout lay_out_source(run::Source& source, const source::Source& samples,
+                      const run::Request& request) {
+  const io::RecordingInfo& info = samples.info;
   const bool own_header = info.work_unit && !request.preset;
   if (own_header) source.settings = run::changed(info.work_unit->settings, request);
   try {
@@ -24,10 +24,7 @@ Layout lay_out_source(run::Source& source, io::Recording& recording, const run::
     }
     source.beams = run::selected_beams(request.selection, info.beams);
     Layout layout = lay_out(info, source.settings, own_header);
-    if (const beams::FormedBeams* formed = beams::as_formed(&recording)) {
-      layout.antennas = formed->antennas().info();
-    }
-    layout.frames = beams::stored_in(recording).frame_layout();
+    layout.storage = samples.storage;
     layout.header_pointing =
         info.work_unit && !request.overrides.ra_deg && !request.overrides.dec_deg;
     source.under_own_header = own_header;
@@ -43,10 +40,9 @@ Schedule schedule_of(const run::Request& request, const run::Observer& observer)
   std::vector<Layout> layouts;
   auto sources = run::open_sources(request, observer, [&](run::Source& source, bool only_one) {
     Layout& layout = layouts.emplace_back();
-    const std::shared_ptr<io::Recording> recording =
-        beams::with_beams(run::open_recording(source), source.overrides);
-    layout = lay_out_source(source, *recording, request);
-    if (only_one) source.input.recording = recording;
+    const source::SourcePointer samples = run::samples_of(source);
+    layout = lay_out_source(source, *samples, request);
+    if (only_one) source.samples = samples;
   });
   return {std::move(sources), std::move(layouts), request.selection};
 }

@@ -24,10 +24,7 @@ class VoltageWorkers final : public run::Workers {
     auto engines = std::async(std::launch::async,
                               [&] { engines_.emplace(budget_.engines, make, plan, timed); });
     store_.emplace(*device::open(gpu_), budget_);
-    while (std::ssize(readers_) < budget_.readers) {
-      readers_.emplace_back(device::open(gpu_), *store_, gpu_.has_value(), timed);
-    }
-    loader_.emplace(schedule_, *store_, readers_);
+    loader_.emplace(schedule_, *store_, budget_.readers, gpu_, timed);
     engines.get();
     while (std::ssize(chains_) < budget_.workers) {
       chains_.emplace_back(device::open(gpu_), *store_, engines_.value()).prepare(recipe, plan);
@@ -52,13 +49,9 @@ class VoltageWorkers final : public run::Workers {
   [[nodiscard]] device::Profile profile() const override {
     device::Profile profile;
     if (chains_.empty()) return profile;
-    std::vector<device::TimeSpan> uploads;
-    for (const ChunkReader& reader : readers_) {
-      profile.add(reader.profile());
-      uploads.insert(uploads.end(), reader.uploads().begin(), reader.uploads().end());
-    }
+    profile = loader_.value().profile();
     for (const Chain& chain : chains_) profile.add(chain.before_engine());
-    profile.add(engines_.value().profile(uploads));
+    profile.add(engines_.value().profile(loader_.value().uploads()));
     for (const Chain& chain : chains_) profile.add(chain.after_engine());
     return profile;
   }
@@ -92,7 +85,6 @@ class VoltageWorkers final : public run::Workers {
   std::optional<int> gpu_;
   std::deque<std::pair<const Recipe*, PlanPointer>> plans_;
   std::optional<BlockStore> store_;
-  std::deque<ChunkReader> readers_;
   std::optional<Loader> loader_;
   std::optional<EnginePool> engines_;
   std::deque<Chain> chains_;

@@ -26,10 +26,10 @@
 #include "io/spectra/bitshuffle.h"
 #include "io/spectra/description.h"
 #include "io/text.h"
-#include "src/beams/steering.h"
 #include "src/run/range_text.h"
 #include "src/run/report.h"
 #include "src/simulate/scene.h"
+#include "src/source/steering.h"
 #include "tests/fuzz/hdf5_inputs.h"
 
 namespace multibeam::fuzz {
@@ -194,7 +194,7 @@ void fuzz_beam_recipe(Input input) {
                                    .beams = std::vector<io::Beam>(2),
                                    .samples = 1000,
                                    .start_time = io::UtcTime{}};
-  const beams::Steering steering{io::read_beam_recipe(scratch() / "a.bfr5"), antennas, {}};
+  const source::Steering steering{io::read_beam_recipe(scratch() / "a.bfr5"), antennas, {}};
   std::ignore = steering.weight({}, 1, steering.moment_at(0.5), 1e9);
   std::ignore = steering.beam_width_deg(1e9);
 }

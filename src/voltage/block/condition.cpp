@@ -161,7 +161,7 @@ void condition(Device& device, std::span<Complex> samples, int polarization,
   double energy = energy_outside_holes();
   // Values near the largest float can overflow in the channeliser.
   if (!std::isfinite(energy)) {
-    std::ranges::copy(find_holes(device, samples, 0, polarization, std::ssize(samples)),
+    std::ranges::copy(frontend::find_holes(device, samples, 0, polarization, std::ssize(samples)),
                       std::back_inserter(holes));
     join_holes(holes, 0);
     energy = energy_outside_holes();

@@ -3,9 +3,11 @@
 #include <cstdint>
 #include <span>
 
-#include "src/voltage/block/holes.h"
+#include "src/frontend/holes.h"
 
 namespace multibeam::voltage {
+
+using frontend::Hole;
 
 // Brings one polarisation of a block to unit power, with noise in its holes. Zeros there would
 // lower the means that the detectors divide by. The noise has the spectrum of the rest, less its

@@ -4,17 +4,14 @@
 #include <string>
 #include <vector>
 
-#include "src/voltage/block/holes.h"
+#include "src/frontend/front_end.h"
 #include "src/voltage/layout/schedule.h"
 
 namespace multibeam::voltage {
 
-// Positions that could not be read.
-struct Damage {
-  std::int64_t begin = 0;
-  std::int64_t end = 0;
-  std::string reason;
-};
+using frontend::Damage;
+using frontend::find_holes;
+using frontend::Hole;
 
 // What is wrong with the samples of one window of one band. Positions are the recording's own
 // samples, from the start of the stretch.

@@ -156,28 +156,13 @@ Range Layout::owned_s(const Window& window) const {
   return {time_s(window, window.owned_begin), std::min(time_s(window, window.owned_end), end_s)};
 }
 
-std::vector<io::StreamGroup> Layout::groups_for(io::StreamIndex stream) const {
-  if (!antennas) return {frames.group_of(stream, info)};
-  std::vector<io::StreamGroup> groups;
-  for (int antenna = 0; antenna < info.antennas; antenna += frames.beams) {
-    for (int each = 0; each < info.polarizations; each += frames.polarizations) {
-      groups.push_back(frames.group_of({antenna, each, stream.channel}, *antennas));
-    }
-  }
-  return groups;
-}
-
-std::int64_t Layout::read_frame_bytes() const {
-  return frames.frame_bytes() * std::ssize(groups_for({}));
-}
-
 std::int64_t Layout::chunk_samples(const Recipe& recipe) const {
   // An array's frames are wide, and each chunk reads the filter's length again.
-  const std::int64_t most_stored_bytes = (antennas ? 16 : 4) << 20;
-  const std::int64_t most_frames = antennas ? (1 << 22) / info.antennas : 1 << 19;
+  const std::int64_t most_stored_bytes = (storage.is_array ? 16 : 4) << 20;
+  const std::int64_t most_frames = storage.is_array ? (1 << 22) / storage.rows() : 1 << 19;
   // The filter bank's phase repeats within either.
-  const std::int64_t unit = antennas ? kernels::beam_tile_samples : 32;
-  const std::int64_t count = std::min(most_stored_bytes / read_frame_bytes(), most_frames);
+  const std::int64_t unit = storage.is_array ? kernels::beam_tile_samples : 32;
+  const std::int64_t count = std::min(most_stored_bytes / storage.frame_bytes(), most_frames);
   return std::min(std::max(count / subbands.decimation() / unit, 2L) * unit, recipe.shape.samples);
 }
 
@@ -194,7 +179,7 @@ Layout lay_out(const io::RecordingInfo& info, const io::Settings& asked, bool wo
     throw io::InputError{"it holds voltages, and `max_width_hz` is for filterbanks; leave it out"};
   }
   if (work_unit_rules && info.work_unit) return lay_out_work_unit(info, *info.work_unit, asked);
-  Layout layout{.info = info, .stretches = stretches_of(info, longest_bridged_gap_s)};
+  Layout layout{.info = info, .stretches = source::stretches_of(info, longest_bridged_gap_s)};
   const auto longest = std::ranges::max_element(layout.stretches, {}, &Stretch::samples);
   const std::int64_t samples = layout.stretches.empty() ? 0 : longest->samples;
   const io::Settings settings =

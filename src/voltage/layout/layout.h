@@ -5,14 +5,16 @@
 #include <string>
 #include <vector>
 
-#include "io/recordings/frames.h"
 #include "io/results/run_record.h"
 #include "src/engine/plan.h"
+#include "src/source/source.h"
+#include "src/source/timeline.h"
 #include "src/voltage/layout/effort.h"
 #include "src/voltage/layout/subbands.h"
-#include "src/voltage/layout/timeline.h"
 
 namespace multibeam::voltage {
+
+using source::Stretch;
 
 // What a plan is made from. Plans are large, so they are made only while they are needed.
 struct Recipe {
@@ -37,8 +39,7 @@ struct Window {
 // selection, a shard and a resumed run all see the same blocks.
 struct Layout {
   io::RecordingInfo info;
-  std::optional<io::RecordingInfo> antennas;  // what is stored, if the beams are to be formed
-  io::FrameLayout frames;
+  source::Storage storage;
   Subbands subbands;
   std::vector<Stretch> stretches;
   std::vector<Recipe> recipes;  // the first is that of the longest stretch
@@ -56,9 +57,6 @@ struct Layout {
   [[nodiscard]] double center_hz(const Window& window, int channel) const {
     return info.center_frequency_hz[channel] + stretches[window.stretch].frequency_offset_hz;
   }
-  // The groups that must be read for a stream, and the bytes of one frame of them all.
-  [[nodiscard]] std::vector<io::StreamGroup> groups_for(io::StreamIndex stream) const;
-  [[nodiscard]] std::int64_t read_frame_bytes() const;
   // How many samples of a block are read and cut at a time. It is the same on every device.
   [[nodiscard]] std::int64_t chunk_samples(const Recipe& recipe) const;
   // A time in all beams and channels.

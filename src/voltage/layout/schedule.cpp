@@ -99,8 +99,9 @@ void Schedule::add_bands(int input, const run::Selection& selection) {
     const Window& window = layout.windows[index];
     if (!is_selected(window)) continue;
     for (std::int64_t band = 0; band < beams * channels; ++band) {
-      const int beam = source.beams[layout.antennas ? band % beams : band / channels];
-      const auto channel = static_cast<int>(layout.antennas ? band / beams : band % channels);
+      const int beam = source.beams[layout.storage.is_array ? band % beams : band / channels];
+      const auto channel =
+          static_cast<int>(layout.storage.is_array ? band / beams : band % channels);
       const auto [first, count] =
           selected_subbands(layout, window, channel, selection.frequency_hz);
       if (count > 0) bands_.push_back({input, index, beam, channel, first, count, size_});
@@ -135,8 +136,9 @@ std::vector<std::int64_t> Schedule::neighbours(const Block& block) const {
   if (band_of(block.id).first_id < block.id) ids.push_back(block.id - 1);
   if (!block.window().overlaps_previous) return ids;
   const auto key = [&](const Band& band) {
-    return block.layout->antennas ? std::tuple{band.input, band.window, band.channel, band.beam}
-                                  : std::tuple{band.input, band.window, band.beam, band.channel};
+    return block.layout->storage.is_array
+               ? std::tuple{band.input, band.window, band.channel, band.beam}
+               : std::tuple{band.input, band.window, band.beam, band.channel};
   };
   const auto before = key({block.input, block.window_index - 1, block.beam, block.channel});
   // Windows of one stretch have the same subbands selected.
@@ -149,8 +151,8 @@ std::vector<std::int64_t> Schedule::neighbours(const Block& block) const {
 std::int64_t Schedule::batch_end(std::int64_t id, std::int64_t most_blocks) const {
   const Band* band = &band_of(id);
   const Layout& layout = layouts_[band->input];
-  const io::FrameLayout& frames = layout.frames;
-  if (layout.antennas) {
+  const io::FrameLayout& frames = layout.storage.frames;
+  if (layout.storage.is_array) {
     // Groups of equal size waste the least of the kernel's tiles.
     const std::vector<int>& beams = sources_[band->input].beams;
     const std::int64_t left = beams.end() - std::ranges::find(beams, band->beam);

@@ -7,7 +7,7 @@
 #include <numeric>
 
 #include "io/error.h"
-#include "io/recordings/native_writer.h"
+#include "src/cutout/part.h"
 #include "tests/support/paths.h"
 
 namespace multibeam::io {
@@ -84,8 +84,10 @@ class RealRecordings : public testing::Test {
 TEST_F(RealRecordings, GiveTheirMeasuredFactsAndSoDoTheirCopies) {
   for (const Truth& truth : truths) {
     SCOPED_TRACE(truth.name);
-    const auto original = open_recording(folder_ / truth.name);
-    EXPECT_TRUE(convert_recording(*original, scratch_ / "copy.h5", true).empty());
+    const std::shared_ptr original = open_recording(folder_ / truth.name);
+    EXPECT_TRUE(cutout::save(cutout::Part{source::open_source(original, {}, source::Retunes::kept)},
+                             scratch_ / "copy.h5", true)
+                    .empty());
     const auto copy = open_recording(scratch_ / "copy.h5");
     for (Recording* recording : {original.get(), copy.get()}) {
       const RecordingInfo& info = recording->info();
@@ -170,8 +172,8 @@ TEST_F(RealRecordings, AFolderListsEachRecordingOnce) {
 }
 
 TEST_F(RealRecordings, AWorkUnitKeepsItsHeaderAndTakesOverrides) {
-  const auto unit = open_recording(folder_ / "../workunits/berkeley_reference.sah");
-  convert_recording(*unit, scratch_ / "copy.h5", false);
+  const std::shared_ptr unit = open_recording(folder_ / "../workunits/berkeley_reference.sah");
+  cutout::save(cutout::Part{source::open_source(unit)}, scratch_ / "copy.h5", false);
   const auto header_of = [&](const RecordingOverrides& overrides) {
     return open_recording(scratch_ / "copy.h5", overrides)
         ->info()

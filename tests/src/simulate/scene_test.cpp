@@ -4,8 +4,8 @@
 #include <gtest/gtest.h>
 
 #include "io/error.h"
-#include "io/recordings/native_writer.h"
 #include "io/time.h"
+#include "src/cutout/part.h"
 #include "src/simulate/simulate.h"
 #include "tests/support/paths.h"
 
@@ -88,7 +88,8 @@ TEST(Scene, AMistakeIsNamedWithItsFile) {
 TEST(Scene, ABackgroundBesideItGivesTheBandAndTheSamples) {
   const test::ScratchDir folder;
   const Scene original = parse_scene(clean_scene, "scene.toml");
-  io::convert_recording(*make_recording(original), folder / "real.h5", false);
+  cutout::save(cutout::Part{source::open_source(make_recording(original))}, folder / "real.h5",
+               false);
   const Scene scene = parse_scene(
       "background = 'real.h5'\n[[signal]]\nkind = 'tone'\nbeams = 'a'\n"
       "frequency_hz = 1000100\ncn0_hz = 9",

@@ -7,10 +7,10 @@
 #include <latch>
 #include <numbers>
 
+#include "io/recordings/frames.h"
 #include "kernels/noise.h"
 #include "src/voltage/block/condition.h"
 #include "src/voltage/block/track_power.h"
-#include "src/voltage/chunk_reader.h"
 #include "tests/support/devices.h"
 
 namespace multibeam::voltage {
@@ -32,11 +32,15 @@ double mean_power(std::span<const Complex> samples) {
 }
 
 std::vector<io::Encoding> all_encodings() {
-  std::vector<io::Encoding> encodings{{.packed_bits = 2}, {.packed_bits = 4, .conjugate = true}};
+  std::vector<io::Encoding> encodings;
   for (int choice = 0; choice < 3 * 8 * 16; ++choice) {
     const io::SampleType type{static_cast<io::SampleType::Number>(choice / 128),
                               choice / 16 % 8 + 1, (choice & 1) != 0, (choice & 2) != 0};
-    if (type.is_supported()) encodings.push_back({type, 0, (choice & 4) != 0, (choice & 8) != 0});
+    if (!type.is_supported()) continue;
+    for (const int packed_bits : {0, 1, 2, 4}) {
+      if (packed_bits > 0 && type.component_bytes > 1) break;
+      encodings.push_back({type, packed_bits, (choice & 4) != 0, (choice & 8) != 0, 3.25F, 0.5F});
+    }
   }
   return encodings;
 }
@@ -53,12 +57,11 @@ TEST_P(Stages, UnpackingGivesWhatTheReadersGive) {
     return one == other || (std::isnan(one) && std::isnan(other));
   };
   for (const io::Encoding& encoding : all_encodings()) {
-    const int bits =
-        encoding.packed_bits > 0 ? 2 * encoding.packed_bits : 8 * encoding.type.bytes();
-    const io::StoredStream stream{encoding, 3L * bits, 6L * bits};
+    const int bits = encoding.sample_bits();
+    const kernels::Packing packing = encoding.packing(3L * bits, 6L * bits);
     std::vector<Complex> expected(frames);
-    io::unpack(stream, bytes.data(), expected);
-    device().unpack(packing_of(stream), stored, out);
+    kernels::unpack(packing, bytes.data(), expected);
+    device().unpack(packing, stored, out);
     EXPECT_TRUE(std::ranges::equal(download(out), expected,
                                    [&](Complex one, Complex other) {
                                      return same(one.real(), other.real()) &&

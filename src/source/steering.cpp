@@ -1,4 +1,4 @@
-#include "src/beams/steering.h"
+#include "src/source/steering.h"
 
 #include <erfa.h>
 #include <erfam.h>
@@ -13,7 +13,7 @@
 #include "io/text.h"
 #include "kernels/median.h"
 
-namespace multibeam::beams {
+namespace multibeam::source {
 namespace {
 
 using kernels::Complex;
@@ -46,6 +46,13 @@ Steering::Steering(io::BeamRecipe recipe, const io::RecordingInfo& antennas,
   choose_channels(antennas);
   place_times(antennas);
   choose_gains(antennas, overrides.beam_convention);
+  const std::vector<double>& delays_ns = recipe_.delays_ns;
+  const std::size_t each = beams().size() * recipe_.antennas;
+  for (std::size_t at = each; at < times_s_.size() * each; ++at) {
+    const double step_s = times_s_[at / each] - times_s_[at / each - 1];
+    fastest_delay_rate_ = std::max(fastest_delay_rate_,
+                                   1e-9 * std::abs(delays_ns[at] - delays_ns[at - each]) / step_s);
+  }
 }
 
 void Steering::refuse(const io::RecordingInfo& info, const std::string& difference) const {
@@ -180,6 +187,16 @@ Steering::Moment Steering::moment_at(double time_s) const {
   return {delays_ns - each, delays_ns, (time_s - after[-1]) / (after[0] - after[-1])};
 }
 
+void Steering::add_steers(const Moment& moment, int beam, double sky_hz,
+                          std::vector<kernels::Steer>& steers) const {
+  for (int antenna = 0; antenna < antennas(); ++antenna) {
+    const double seconds = delay_s(moment, beam, antenna);
+    const double turns = sky_hz * seconds;
+    const auto whole = static_cast<double>(static_cast<std::int64_t>(turns));
+    steers.push_back({static_cast<float>(turns - whole), static_cast<float>(seconds)});
+  }
+}
+
 Complex Steering::weight(io::StreamIndex beam, int antenna, const Moment& moment,
                          double sky_hz) const {
   const double turns = sky_hz * delay_s(moment, beam.beam, antenna);
@@ -212,4 +229,4 @@ std::optional<double> Steering::beam_width_deg(double sky_hz) const {
   return widths_deg.empty() ? std::nullopt : std::optional{kernels::median_of(widths_deg)};
 }
 
-}  // namespace multibeam::beams
+}  // namespace multibeam::source

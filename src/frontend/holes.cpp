@@ -1,11 +1,11 @@
-#include "src/voltage/block/holes.h"
+#include "src/frontend/holes.h"
 
 #include <algorithm>
 #include <bit>
 #include <tuple>
 #include <utility>
 
-namespace multibeam::voltage {
+namespace multibeam::frontend {
 
 std::vector<Hole> find_holes(kernels::Device& device, std::span<kernels::Complex> samples,
                              std::int64_t first, int polarization, std::int64_t shortest_run) {
@@ -78,4 +78,4 @@ std::int64_t samples_in_holes(std::span<const Hole> holes, int polarization, std
   return samples;
 }
 
-}  // namespace multibeam::voltage
+}  // namespace multibeam::frontend

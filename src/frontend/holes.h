@@ -6,7 +6,7 @@
 
 #include "kernels/device.h"
 
-namespace multibeam::voltage {
+namespace multibeam::frontend {
 
 // Samples of one polarisation that hold no data.
 struct Hole {
@@ -37,4 +37,4 @@ std::vector<Hole> holes_in_every_row(std::span<const Hole> holes, kernels::Inter
 std::int64_t samples_in_holes(std::span<const Hole> holes, int polarization, std::int64_t begin,
                               std::int64_t end);
 
-}  // namespace multibeam::voltage
+}  // namespace multibeam::frontend

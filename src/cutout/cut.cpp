@@ -1,8 +1,9 @@
+#include "src/cutout/cut.h"
+
 #include <algorithm>
 #include <cmath>
 
 #include "io/input_file.h"
-#include "src/cutout/cut.h"
 
 namespace multibeam::cutout {
 namespace {

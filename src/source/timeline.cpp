@@ -1,17 +1,16 @@
-#include "src/voltage/layout/timeline.h"
+#include "src/source/timeline.h"
 
 #include <algorithm>
 #include <cmath>
 
-namespace multibeam::voltage {
+namespace multibeam::source {
 
 std::vector<Stretch> stretches_of(const io::RecordingInfo& info, double longest_gap_s) {
   std::vector<Stretch> stretches;
   for (std::size_t index = 0; index < info.segments.size(); ++index) {
     const io::Segment& segment = info.segments[index];
-    const std::int64_t next_start =
-        index + 1 < info.segments.size() ? info.segments[index + 1].sample_start : info.samples;
-    const std::int64_t samples = std::min(next_start, info.samples) - segment.sample_start;
+    const std::int64_t samples =
+        std::min(io::segment_end(info, index), info.samples) - segment.sample_start;
     if (samples <= 0) continue;
     if (!stretches.empty() && stretches.back().frequency_offset_hz == segment.frequency_offset_hz) {
       Stretch& last = stretches.back();
@@ -32,6 +31,21 @@ std::vector<Stretch> stretches_of(const io::RecordingInfo& info, double longest_
   return stretches;
 }
 
+Stretch stretch_at_tuning(const io::RecordingInfo& info, double frequency_offset_hz) {
+  Stretch stretch{.frequency_offset_hz = frequency_offset_hz};
+  for (std::size_t index = 0; index < info.segments.size(); ++index) {
+    const io::Segment& segment = info.segments[index];
+    const std::int64_t position = std::llround(segment.time_s * info.sample_rate_hz);
+    // Roughly dated segments may overlap.
+    const std::int64_t skipped = std::max<std::int64_t>(stretch.samples - position, 0);
+    const std::int64_t samples = io::segment_end(info, index) - segment.sample_start - skipped;
+    if (segment.frequency_offset_hz != frequency_offset_hz || samples <= 0) continue;
+    stretch.runs.push_back({position + skipped, segment.sample_start + skipped, samples});
+    stretch.samples = position + skipped + samples;
+  }
+  return stretch;
+}
+
 std::vector<Stretch::Run> runs_within(const Stretch& stretch, std::int64_t begin,
                                       std::int64_t end) {
   std::vector<Stretch::Run> parts;
@@ -46,4 +60,4 @@ std::vector<Stretch::Run> runs_within(const Stretch& stretch, std::int64_t begin
   return parts;
 }
 
-}  // namespace multibeam::voltage
+}  // namespace multibeam::source

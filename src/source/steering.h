@@ -6,9 +6,9 @@
 #include <vector>
 
 #include "io/beam_recipe.h"
-#include "kernels/portable.h"
+#include "kernels/beam_sum.h"
 
-namespace multibeam::beams {
+namespace multibeam::source {
 
 // A recipe, fitted to one recording. An antenna's weight in a beam is its gain times
 // exp(-2πi · sky frequency · delay). Times count from the recording's start.
@@ -34,18 +34,23 @@ class Steering {
     double share;
   };
   [[nodiscard]] Moment moment_at(double time_s) const;
+  // Appends each antenna's, for the beamformer.
+  void add_steers(const Moment& moment, int beam, double sky_hz,
+                  std::vector<kernels::Steer>& steers) const;
+  [[nodiscard]] kernels::Complex weight(io::StreamIndex beam, int antenna, const Moment& moment,
+                                        double sky_hz) const;
+
+  // In seconds a second, of any antenna towards any beam.
+  [[nodiscard]] double fastest_delay_rate() const { return fastest_delay_rate_; }
+  // At half power, from how fast the delays change between beams. Unset with only one.
+  [[nodiscard]] std::optional<double> beam_width_deg(double sky_hz) const;
+
+ private:
   [[nodiscard]] double delay_s(const Moment& moment, int beam, int antenna) const {
     const int index = beam * antennas() + antenna;
     return 1e-9 * (moment.before_ns[index] +
                    moment.share * (moment.after_ns[index] - moment.before_ns[index]));
   }
-  [[nodiscard]] kernels::Complex weight(io::StreamIndex beam, int antenna, const Moment& moment,
-                                        double sky_hz) const;
-
-  // At half power, from how fast the delays change between beams. Unset with only one.
-  [[nodiscard]] std::optional<double> beam_width_deg(double sky_hz) const;
-
- private:
   void choose_channels(const io::RecordingInfo& info);
   void place_times(const io::RecordingInfo& info);
   void require_still_delays(const io::RecordingInfo& info);
@@ -55,6 +60,7 @@ class Steering {
   io::BeamRecipe recipe_;
   std::filesystem::path path_;
   std::vector<double> times_s_;
+  double fastest_delay_rate_ = 0;
 };
 
-}  // namespace multibeam::beams
+}  // namespace multibeam::source
