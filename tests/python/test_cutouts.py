@@ -98,3 +98,43 @@ def test_python_gives_the_arrays_around_a_candidate(shop):
     assert picture.plot(Figure().subplots()).get_ylabel() == "time (s)"
     multibeam.stamps(candidates, shop.folder / "more", top=1)
     assert [path.name for path in (shop.folder / "more").iterdir()] == ["candidate_0001.h5"]
+
+
+def test_what_is_cut_from_a_retuned_recording_holds_its_signal(shop, tmp_path):
+    multibeam = pytest.importorskip("multibeam", reason="built without -DMULTIBEAM_PYTHON=ON")
+    rate_hz, start_hz, drift_hz_s, cn0_hz = 8192, 1000.3, 0.4, 30
+    time_s = np.arange(64 * rate_hz) / rate_hz
+    tuning_hz = 10 * np.floor(time_s / 2) - 150
+    turns = (start_hz + drift_hz_s * time_s / 2) * time_s - np.cumsum(tuning_hz) / rate_hz
+    noise = np.random.default_rng(4).normal(size=(time_s.size, 2, 2)) @ [1, 1j] / np.sqrt(2)
+    beams = noise + np.sqrt(cn0_hz / rate_hz) * np.exp(2j * np.pi * turns)[:, None]
+    beams.astype("c8").tofile(tmp_path / "a.sigmf-data")
+    captures = [
+        {"core:sample_start": first, "core:frequency": 7e6 + tuning_hz[first]}
+        for first in range(0, time_s.size, 2 * rate_hz)
+    ]
+    facts = {"core:datatype": "cf32_le", "core:sample_rate": rate_hz, "core:num_channels": 2}
+    (tmp_path / "a.sigmf-meta").write_text(json.dumps({"global": facts, "captures": captures}))
+    here = scenes.Workshop(shop.program, tmp_path)
+    here.run("search", "a.sigmf-meta", "-o", "found.h5", "--max-drift", "1", "--beams", "0")
+
+    # Only the second look reads the other beam.
+    assert here.sift("found.h5")[0]["beams"] == 2
+
+    def track_hz(at_s):
+        return 7e6 + start_hz + drift_hz_s * at_s
+
+    picture = multibeam.waterfall(multibeam.read_detections(tmp_path / "candidates.h5"), 0)
+    ridge_hz = picture.frequency_hz[picture.power.argmax(axis=1)]
+    assert np.median(np.abs(ridge_hz - track_hz(picture.time_s))) < 1
+
+    here.run("stamps", "candidates.h5", "-o", "stamps", "--top", "1")
+    stamp = facts_of(here, "stamps/candidate_0001.h5")
+    with h5py.File(tmp_path / "stamps/candidate_0001.h5") as file:
+        kept, first_s = file["samples"][0].ravel(), file.attrs["stamp_start_s"]
+    at_s = first_s + np.arange(kept.size) / stamp["sample_rate_hz"]
+    turns = (track_hz(at_s / 2) - np.ravel(stamp["center_frequency_hz"])[0]) * at_s
+    assert at_s[-1] - at_s[0] > 60
+    assert abs(np.mean(kept * np.exp(-2j * np.pi * turns))) ** 2 == pytest.approx(
+        cn0_hz / rate_hz, rel=0.1
+    )
