@@ -39,6 +39,13 @@ struct Track {
   std::int64_t first = 0;
 };
 
+// Some samples, of which number n is to be multiplied by exp(2πi·(phase + n·step)).
+struct MixedPart {
+  Interval samples;
+  Turns phase = 0;
+  Turns step = 0;
+};
+
 // Cuts chunks of a wide band into subbands.
 class Channeliser {
  public:
@@ -70,8 +77,8 @@ class Device {
 
   virtual void fill(std::span<Complex> samples, Complex value) = 0;
   virtual void unpack(const Packing& packing, const std::byte* stored, std::span<Complex> out) = 0;
-  // Multiplies sample n by exp(2πi·(phase + n·step)).
-  virtual void mix(std::span<Complex> samples, Turns phase, Turns step) = 0;
+  // Lays the parts end to end in `out`, which may be where they are.
+  virtual void mix(const Complex* samples, std::span<const MixedPart> parts, Complex* out) = 0;
   // Finds runs of at least `shortest_run` equal values. Then sets to zero what is wild or not
   // finite.
   virtual Screening screen(std::span<Complex> samples, std::int64_t shortest_run) = 0;
@@ -89,9 +96,7 @@ class Device {
   virtual void bend(std::span<const Complex> samples, double turns, Complex* out) = 0;
   virtual void mute(std::span<Complex> samples, float most_power) = 0;  // zeroes what is louder
   virtual void fill_noise(std::span<Complex> samples, std::uint64_t seed) = 0;  // of unit power
-  // The parts end to end: on the device, to the host, and from it. With no values, the parts become
-  // zero.
-  virtual void pick(const Complex* samples, std::span<const Interval> parts, Complex* out) = 0;
+  // The parts end to end, to the host and from it. With no values, the parts become zero.
   virtual std::vector<Complex> gather(const Complex* samples, std::span<const Interval> parts) = 0;
   virtual void scatter(Complex* samples, std::span<const Interval> parts,
                        std::span<const Complex> values) = 0;

@@ -77,11 +77,13 @@ class CpuDevice final : public Device {
     kernels::unpack(packing, stored, out);
   }
 
-  void mix(std::span<Complex> samples, Turns phase, Turns step) override {
-    const std::complex<double> turn = exact_phasor(step);
-    for (std::complex<double> now = exact_phasor(phase); Complex & sample : samples) {
-      sample *= Complex{now};
-      now *= turn;
+  void mix(const Complex* samples, std::span<const MixedPart> parts, Complex* out) override {
+    for (const MixedPart& part : parts) {
+      const std::complex<double> step = exact_phasor(part.step);
+      std::complex<double> turn = exact_phasor(part.phase);
+      for (std::int64_t at = part.samples.begin; at < part.samples.end; ++at, turn *= step) {
+        *out++ = samples[at] * Complex{turn};
+      }
     }
   }
 
@@ -145,10 +147,6 @@ class CpuDevice final : public Device {
 
   void fill_noise(std::span<Complex> samples, std::uint64_t seed) override {
     kernels::fill_noise(seed, 0, 1, samples);
-  }
-
-  void pick(const Complex* samples, std::span<const Interval> parts, Complex* out) override {
-    for (const Interval& part : parts) out = std::copy_n(samples + part.begin, part.size(), out);
   }
 
   std::vector<Complex> gather(const Complex* samples, std::span<const Interval> parts) override {

@@ -45,13 +45,6 @@ struct Unpack {
   }
 };
 
-struct Mix {
-  Turns phase, step;
-  __device__ float2 operator()(const float2* old, std::size_t at) const {
-    return times(*old, phasor(radians(phase + at * step)));
-  }
-};
-
 struct Bend {
   const float2* samples;
   double middle, turns;
@@ -165,6 +158,21 @@ __global__ void move_kernel(const float2* from, const Move* moves, float2* to) {
   }
 }
 
+struct MixedMove {
+  MixedPart part;
+  std::int64_t to;
+};
+
+// A column of blocks owns one part.
+__global__ void mix_kernel(const float2* from, const MixedMove* moves, float2* to) {
+  const auto [part, first] = moves[blockIdx.x];
+  for (std::int64_t at = blockIdx.y * blockDim.x + threadIdx.x;
+       at < part.samples.end - part.samples.begin; at += gridDim.y * blockDim.x) {
+    to[first + at] =
+        times(from[part.samples.begin + at], phasor(radians(part.phase + at * part.step)));
+  }
+}
+
 struct Phases {
   Turns rate, factor;
   std::int64_t first;
@@ -224,8 +232,17 @@ class GpuDevice final : public Device {
     });
   }
 
-  void mix(std::span<Complex> samples, Turns phase, Turns step) override {
-    change(samples, Mix{phase, step});
+  void mix(const Complex* samples, std::span<const MixedPart> parts, Complex* out) override {
+    std::vector<MixedMove> moves;
+    std::int64_t count = 0;
+    for (const MixedPart& part : parts) {
+      moves.push_back({part, count});
+      count += part.samples.size();
+    }
+    if (count == 0) return;
+    const dim3 blocks(moves.size(), blocks_for(count, 4 * threads * moves.size()));
+    launch(mix_kernel, {blocks, threads}, queue_, pairs(samples),
+           queue_.send<MixedMove>(moves, mixed_moves_), pairs(out));
   }
 
   Screening screen(std::span<Complex> samples, std::int64_t shortest_run) override {
@@ -300,20 +317,15 @@ class GpuDevice final : public Device {
     change(samples, Noise{seed});
   }
 
-  void pick(const Complex* samples, std::span<const Interval> parts, Complex* out) override {
-    if (parts.empty()) return;
-    std::vector<Move> moves;
-    for (std::int64_t count = 0; const Interval& part : parts) {
-      moves.push_back({part.begin, count, part.size()});
-      count += part.size();
-    }
-    move(pairs(samples), moves, pairs(out));
-  }
-
   std::vector<Complex> gather(const Complex* samples, std::span<const Interval> parts) override {
+    if (parts.empty()) return {};
+    std::vector<Move> moves;
     std::int64_t count = 0;
-    for (const Interval& part : parts) count += part.size();
-    pick(samples, parts, reinterpret_cast<Complex*>(queue_.room(values_, count)));
+    for (const Interval& part : parts) {
+      moves.push_back({part.begin, count, part.end - part.begin});
+      count += moves.back().count;
+    }
+    move(pairs(samples), moves, queue_.room(values_, count));
     return queue_.receive<Complex>(values_.data(), count);
   }
 
@@ -380,6 +392,7 @@ class GpuDevice final : public Device {
   DeviceBuffer<std::uint32_t> mask_;
   DeviceBuffer<Sums> sums_{sum_blocks + 1};
   DeviceBuffer<Move> moves_;
+  DeviceBuffer<MixedMove> mixed_moves_;
   DeviceBuffer<float2> values_;
   DeviceBuffer<Phases> tracks_;
   DeviceBuffer<double> powers_;

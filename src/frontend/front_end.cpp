@@ -92,11 +92,13 @@ void FrontEnd::unpack_piece(const Piece& piece, io::StreamIndex stream, std::spa
     device_->fill(out.subspan(run.first, run.frames), io::missing_sample);
   }
   if (source.shifts.empty()) return;
-  io::for_each_run(source.shifts, piece.run.stored_first, piece.run.samples,
-                   [&](const source::Shift& shift, auto skipped, auto done, auto count) {
-                     device_->mix(out.subspan(done, count), shift.phase + shift.step * skipped,
-                                  shift.step);
-                   });
+  std::vector<kernels::MixedPart> parts;
+  io::for_each_run(
+      source.shifts, piece.run.stored_first, piece.run.samples,
+      [&](const source::Shift& shift, auto skipped, auto done, auto count) {
+        parts.push_back({{done, done + count}, shift.phase + shift.step * skipped, shift.step});
+      });
+  device_->mix(out.data(), parts, out.data());
 }
 
 void FrontEnd::unpack(io::StreamIndex stream, std::span<Complex> out) {

@@ -3,6 +3,7 @@
 #include <tbb/task_arena.h>
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cmath>
 #include <map>
@@ -65,6 +66,14 @@ Interval samples_in_frame(const Slice& slice, std::int64_t frame) {
 
 std::span<Complex> out_for(const Slice& slice, Interval samples) {
   return slice.out.subspan(samples.begin - samples_of(slice).begin, samples.size());
+}
+
+// They may run off the row's end and into its start.
+std::array<Interval, 2> bins_in_row(const Slice& slice, std::int64_t row) {
+  const std::int64_t start = row * slice.frame_samples;
+  const std::int64_t first = (slice.center_bin - slice.bins / 2) & (slice.frame_samples - 1);
+  const std::int64_t past_end = std::max<std::int64_t>(first + slice.bins - slice.frame_samples, 0);
+  return {{{start + first, start + first + slice.bins - past_end}, {start, start + past_end}}};
 }
 
 // Slices that come from the same frames.
@@ -196,42 +205,54 @@ class Slicer::Worker {
     return source_->steering->moment_at(stretch_->time_s + middle / source_->info.sample_rate_hz);
   }
 
-  [[nodiscard]] double sky_hz(const Slice& slice, double bins_from_center) const {
+  [[nodiscard]] double bin_hz(const Slice& slice) const {
+    return source_->info.sample_rate_hz / slice.frame_samples;
+  }
+
+  [[nodiscard]] double sky_hz(const Slice& slice) const {
     return source_->info.center_frequency_hz[slice.stream.channel] + stretch_->frequency_offset_hz +
-           (static_cast<double>(slice.center_bin) + bins_from_center) *
-               source_->info.sample_rate_hz / slice.frame_samples;
+           static_cast<double>(slice.center_bin) * bin_hz(slice);
   }
 
   // The slices' bins end to end, by rising frequency.
   std::vector<Complex> pick_bins(Slices slices) {
-    const bool formed = is_formed(*source_, *slices[0]);
-    const int length = slices[0]->frame_samples;
+    if (is_formed(*source_, *slices[0])) return form_beams(slices);
     std::vector<Interval> parts;
-    for (std::int64_t antenna = 0; antenna < (formed ? std::ssize(streams_) : 1); ++antenna) {
-      for (const Slice* slice : slices) {
-        const std::int64_t row = (antenna + row_of(*slice)) * length;
-        const std::int64_t first = (slice->center_bin - slice->bins / 2) & (length - 1);
-        const std::int64_t past_end = std::max<std::int64_t>(first + slice->bins - length, 0);
-        parts.push_back({row + first, row + first + slice->bins - past_end});
-        if (past_end > 0) parts.push_back({row, row + past_end});
-      }
-    }
-    if (!formed) return device_.gather(rows_.values().data(), parts);
-
-    // The beamformer takes the bins as the samples of one beam, which each tile steers anew.
-    constexpr int tile = kernels::beam_tile_samples;
-    const source::Steering& steering = *source_->steering;
-    std::vector<kernels::Steer> steers;
-    std::int64_t bins = 0;
     for (const Slice* slice : slices) {
-      for (int first = -slice->bins / 2; first < slice->bins / 2; first += tile, bins += tile) {
-        steering.add_steers(moment(*slice), slice->stream.beam,
-                            sky_hz(*slice, first + (tile - 1) / 2.0), steers);
+      for (const Interval part : bins_in_row(*slice, row_of(*slice))) {
+        if (part.size() > 0) parts.push_back(part);
       }
     }
-    Complex* const picked = picked_.hold(device_, (streams_.size() + 1) * length).data();
-    Complex* const sums = picked + streams_.size() * bins;
-    device_.pick(rows_.values().data(), parts, picked);
+    return device_.gather(rows_.values().data(), parts);
+  }
+
+  // The beamformer takes all their bins as the samples of one beam, and steers each tile at its
+  // slice's centre. A slope of phase across the slice makes up the rest of the delay.
+  std::vector<Complex> form_beams(Slices slices) {
+    const source::Steering& steering = *source_->steering;
+    const int antennas = steering.antennas();
+    constexpr int tile = kernels::beam_tile_samples;
+    std::vector<kernels::Steer> steers;
+    for (const Slice* slice : slices) {
+      for (int first = 0; first < slice->bins; first += tile) {
+        steering.add_steers(moment(*slice), slice->stream.beam, sky_hz(*slice), steers);
+      }
+    }
+    std::vector<kernels::MixedPart> parts;
+    for (int antenna = 0; antenna < antennas; ++antenna) {
+      for (std::size_t steer = antenna; const Slice* slice : slices) {
+        const kernels::Turns step = kernels::to_turns(-bin_hz(*slice) * steers[steer].delay_s);
+        steer += slice->bins / tile * antennas;
+        const auto [low, high] = bins_in_row(*slice, antenna);
+        parts.push_back({low, step * -(slice->bins / 2), step});
+        if (high.size() > 0) parts.push_back({high, step * (low.size() - slice->bins / 2), step});
+      }
+    }
+    const std::int64_t bins = std::ssize(steers) / antennas * tile;
+    Complex* const picked =
+        picked_.hold(device_, (antennas + 1L) * slices[0]->frame_samples).data();
+    Complex* const sums = picked + antennas * bins;
+    device_.mix(rows_.values().data(), parts, picked);
     device_.form_beams({picked, bins, bins,
                         steering.gains(streams_[0].channel, streams_[0].polarization),
                         std::array{0.0F}, steers, std::array{sums}});
@@ -256,8 +277,7 @@ class Slicer::Worker {
     const std::int64_t start = frame_ * hop_of(length) - lead_of(length);
     Complex turn = phasor_of(slice.center_bin * ((slice.origin - start) % length), length);
     if (slice.antenna) {
-      turn *=
-          source_->steering->weight(slice.stream, *slice.antenna, moment(slice), sky_hz(slice, 0));
+      turn *= source_->steering->weight(slice.stream, *slice.antenna, moment(slice), sky_hz(slice));
     }
     const std::vector<Complex>& gains = gains_of(slice);
     narrow_.reserve(slice.bins);
@@ -318,14 +338,9 @@ int narrow_frame_samples(const source::Source& source) {
 
 Slice whole_band(const source::Source& source, const source::Stretch& stretch,
                  io::StreamIndex stream, std::int64_t position, std::span<io::Sample> out) {
-  // A tile of bins is then no wider than a subband of the search, which also has one set of
-  // weights.
-  constexpr double beam_bin_hz = 128;
+  constexpr int beam_frame_samples = 8192;  // far longer than a delay, and little for a short read
   const int length =
-      source.steering
-          ? std::min(power_of_two_from(source.info.sample_rate_hz / beam_bin_hz, 1024, 1 << 20),
-                     narrow_frame_samples(source))
-          : 1 << 18;
+      source.steering ? std::min(beam_frame_samples, narrow_frame_samples(source)) : 1 << 18;
   return {.stretch = &stretch,
           .stream = stream,
           .frame_samples = length,
