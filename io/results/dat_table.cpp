@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "io/kind_table.h"
 #include "io/output_file.h"
 #include "io/results/candidates.h"
 #include "io/results/fingerprint.h"
@@ -91,7 +92,7 @@ class DatWriter final : public TableWriter {
   }
 
   void add(const Detection& row) override {
-    if (row.kind == Kind::autocorr) return;  // it has no frequency
+    if (!traits_of(row.kind).has_frequency) return;
     static const InputRecord unknown;
     const InputRecord& input =
         static_cast<std::size_t>(row.input) < inputs_.size() ? inputs_[row.input] : unknown;

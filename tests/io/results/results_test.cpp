@@ -227,7 +227,8 @@ TEST(CsvResults, ComeBackFromASpreadsheet) {
                                                              .start_frequency_hz = 1.42e9,
                                                              .drift_hz_s = -0.25,
                                                              .fft_length = 64,
-                                                             .power = 24.5}));
+                                                             .power = 24.5,
+                                                             .origin = Origin::unstated}));
 }
 
 TEST(DatResults, CarryEveryHitToTheHeadersStart) {
