@@ -143,4 +143,10 @@ std::int64_t segment_end(const RecordingInfo& info, std::size_t segment);
 // From the first sample to the end of the last, gaps included.
 double time_span_s(const RecordingInfo& info);
 
+// How much of a complex band lies below its centre frequency: a half, unless the format says less.
+double share_below_center(const RecordingInfo& info);
+
+// Of a piece that a splitter cut digitally from a wider and longer recording; others have none.
+std::optional<std::string> piece_name(const RecordingInfo& info);
+
 }  // namespace multibeam::io

@@ -138,12 +138,10 @@ search::Request request_in(const nb::dict& options) {
   }
   take(options, "preset", request.preset);
   take(options, "budget_s", request.budget_s);
-  request.change_settings =
-      [file = taken<fs::path>(options, "settings_file"),
-       changes = nb::cast<std::vector<std::string>>(options["settings"])](io::Settings& settings) {
-        if (file) io::apply_settings_file(settings, *file);
-        for (const std::string& change : changes) io::apply_setting(settings, change);
-      };
+  if (const auto file = taken<fs::path>(options, "settings_file")) request.settings.add_file(*file);
+  for (const std::string& assignment : nb::cast<std::vector<std::string>>(options["settings"])) {
+    request.settings.add(assignment);
+  }
   request.selection.frequency_hz = range_in(options, "frequency_hz");
   request.selection.time_s = range_in(options, "time_s");
   take(options, "beams", request.selection.beams);

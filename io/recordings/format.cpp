@@ -132,7 +132,7 @@ RecordingInfo settle_info(RecordingInfo info, const RecordingOverrides& override
   if (lacks_center(info) && !overrides.center_frequency_hz && !info.real_valued) {
     info.warnings.emplace_back(no_center_warning);
   }
-  if (info.work_unit) align_work_unit_header(info);
+  align_work_unit_header(info);
   return info;
 }
 

@@ -196,7 +196,7 @@ std::map<std::string, std::vector<Dated>> dated_by_likeness(const std::vector<fs
       const std::unique_ptr<Recording> recording = open_recording(paths[index], overrides);
       const RecordingInfo& info = recording->info();
       const std::optional<UtcTime> date = date_of(info);
-      if (!date || info.work_unit) continue;
+      if (!date || piece_name(info)) continue;
       alike[likeness_of(info)].push_back(
           {index, *date, time_span_s(info), slack_s(info, *date), format->dates_exactly});
     } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): opening it again will say why

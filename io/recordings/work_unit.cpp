@@ -125,6 +125,19 @@ std::unique_ptr<Recording> open_work_unit(const fs::path& path,
 
 extern const Format work_unit_format{looks_like_work_unit, open_work_unit};
 
+double share_below_center(const RecordingInfo& info) {
+  return 0.5 / static_cast<double>(info.work_unit ? info.work_unit->ifft_len : 1);
+}
+
+std::optional<std::string> piece_name(const RecordingInfo& info) {
+  return info.work_unit ? std::optional{info.work_unit->name} : std::nullopt;
+}
+
+Beam beam_at(const WorkUnitHeader& header, double time_s) {
+  const Pointing pointing = pointing_at(header, time_s);
+  return {.ra_deg = pointing.ra_hours * degrees_per_hour, .dec_deg = pointing.dec_deg};
+}
+
 RecordingInfo work_unit_info(const WorkUnitHeader& header) {
   RecordingInfo info{.format = "SETI@home work unit",
                      .sample_rate_hz = header.sample_rate_hz,
@@ -135,11 +148,7 @@ RecordingInfo work_unit_info(const WorkUnitHeader& header) {
                      .source_name = header.name};
   info.slew_deg_s = header.angle_range_deg / time_span_s(info);
   if (header.beam_width_deg > 0) info.beam_width_deg = header.beam_width_deg;
-  if (!header.pointings.empty()) {
-    const Pointing start = pointing_at(header, 0);
-    info.beams[0].ra_deg = start.ra_hours * degrees_per_hour;
-    info.beams[0].dec_deg = start.dec_deg;
-  }
+  if (!header.pointings.empty()) info.beams[0] = beam_at(header, 0);
   info.work_unit = header;
   return info;
 }

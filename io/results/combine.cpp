@@ -29,14 +29,13 @@ struct Part {
 // The shards of one search, by index.
 using Run = std::map<int, Part>;
 
-// A work unit's name is in its header. Shards may have run on machines that mount a file elsewhere.
+// Shards may have run on machines that mount a file elsewhere.
 bool same_input(const InputRecord& a, const InputRecord& b, bool sharded) {
   if (sharded && !a.fingerprint.empty() && !b.fingerprint.empty()) {
     return change_between_copies(a.fingerprint, b.fingerprint).empty();
   }
-  if (a.info.work_unit && b.info.work_unit && a.info.work_unit->name != b.info.work_unit->name) {
-    return false;
-  }
+  // SETI@home's results of different work units may name one file.
+  if (piece_name(a.info) != piece_name(b.info)) return false;
   // Other programs' tables of different scans may name one file.
   if (a.info.path == b.info.path) {
     return a.info.format != hit_table_format || a.info.start_time == b.info.start_time;

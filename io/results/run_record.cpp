@@ -111,7 +111,7 @@ void fields(Either<Workload> auto& workload, const auto& field) {
   field("polarizations", workload.polarizations);
   field("angle_range_deg", workload.angle_range_deg);
   field("beam_width_deg", workload.beam_width_deg);
-  field("work_unit_rules", workload.work_unit_rules);
+  field("work_unit_rules", workload.rules);
   field("settings", workload.settings);
   field("lengths", workload.lengths);
 }
@@ -198,6 +198,8 @@ struct Encoder {
   }
   static Json encode(const UtcTime& time) { return iso_text(time); }
   static Json encode(const WorkUnitHeader& header) { return header.text; }
+  // A record tells only whether they are SETI@home's.
+  static Json encode(const PlanRules& rules) { return rules == seti_at_home_rules; }
   static Json encode(const Kind& kind) { return name_of(kind); }
   static Json encode(const KindSet& kinds) {
     Json names = Json::array();
@@ -257,6 +259,9 @@ struct Decoder {
   }
   static void decode(const Json& json, WorkUnitHeader& header) {
     header = parse_work_unit_header(json.get<std::string>(), "work_unit_header");
+  }
+  static void decode(const Json& json, PlanRules& rules) {
+    rules = json.get<bool>() ? seti_at_home_rules : PlanRules{};
   }
   static void decode(const Json& json, Kind& kind) {
     const std::optional<Kind> named = kind_named(json.get<std::string>());
@@ -320,7 +325,7 @@ bool is_part_of_band(const Region& region, const FilterbankInfo& filterbank) {
 bool same_plan(const Workload& a, const Workload& b) {
   const auto plan = [](const Workload& each) {
     return std::tie(each.block_samples, each.sample_rate_hz, each.polarizations,
-                    each.angle_range_deg, each.beam_width_deg, each.work_unit_rules, each.settings);
+                    each.angle_range_deg, each.beam_width_deg, each.rules, each.settings);
   };
   return plan(a) == plan(b);
 }

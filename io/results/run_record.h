@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "io/recording.h"
+#include "io/settings/plan_rules.h"
 #include "io/settings/settings.h"
 #include "io/spectra/filterbank.h"
 
@@ -81,7 +82,7 @@ struct Workload {
   int polarizations = 1;
   double angle_range_deg = 0;
   std::optional<double> beam_width_deg;
-  bool work_unit_rules = false;
+  PlanRules rules;
   // Summed over times, beams, channels and subbands, but not polarisations. A block counts by the
   // share of its time and band whose detections were kept.
   double blocks = 0;

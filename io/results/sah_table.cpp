@@ -175,7 +175,6 @@ class SahReader final : public TableReader {
  private:
   [[nodiscard]] RunRecord record_of_header() const {
     InputRecord input{.info = work_unit_info(header_)};
-    input.info.work_unit = header_;
     input.info.path = std::filesystem::absolute(path_).replace_filename(
         std::filesystem::path{header_.name}.filename());
     input.workloads.push_back({.settings = header_.settings,
@@ -183,7 +182,7 @@ class SahReader final : public TableReader {
                                .sample_rate_hz = header_.sample_rate_hz,
                                .angle_range_deg = header_.angle_range_deg,
                                .beam_width_deg = header_.beam_width_deg,
-                               .work_unit_rules = true,
+                               .rules = seti_at_home_rules,
                                .blocks = 1});
     input.searched.push_back(
         {.end_s = static_cast<double>(header_.samples) / header_.sample_rate_hz,

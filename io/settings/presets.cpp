@@ -26,11 +26,11 @@ std::string_view preset_text(std::string_view name) {
 }
 
 Settings preset(std::string_view name) {
-  Settings settings;
   // The others name only what they change.
-  apply_settings_text(settings, preset_text("quick"), "preset quick");
-  apply_settings_text(settings, preset_text(name), fmt::format("preset {}", name));
-  return settings;
+  return GivenSettings{}
+      .add_text(preset_text("quick"), "preset quick")
+      .add_text(preset_text(name), fmt::format("preset {}", name))
+      .values;
 }
 
 }  // namespace multibeam::io

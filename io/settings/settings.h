@@ -75,11 +75,4 @@ struct Settings {
   bool operator==(const Settings&) const = default;
 };
 
-// The search of SETI@home, and of the journals of version 2.
-inline Settings without_follow_up(Settings settings) {
-  settings.whole_scan_s = settings.false_alarms = settings.max_curvature_hz_s2 = 0;
-  settings.follow_ups = settings.extra_doublings = 0;
-  return settings;
-}
-
 }  // namespace multibeam::io

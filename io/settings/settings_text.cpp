@@ -100,25 +100,21 @@ void read_setting(const TomlValue& value, const SettingKey& /*key*/,
   value.fail("is not a setting; " + suggestion_for(value.key(), known));
 }
 
-void apply_entry(Settings& settings, const TomlValue& value) {
+GivenSettings& add_entry(GivenSettings& given, const TomlValue& value) {
   const auto* const key = std::ranges::find(setting_keys, value.key(), &SettingKey::name);
   if (key != setting_keys.end()) {
-    std::visit([&](auto field) { read_setting(value, *key, settings.*field); }, key->field);
+    std::visit([&](auto field) { read_setting(value, *key, given.values.*field); }, key->field);
+    given.keys.insert(key->name);
   } else if (value.key() == max_drift_key || value.key() == "max_drift") {
-    settings.drift_ranges = {{value.number_in(0, widest_drift_hz_s), {}}};
+    given.values.drift_ranges = {{value.number_in(0, widest_drift_hz_s), {}}};
+    given.keys.insert("drift_ranges");
   } else if (value.is_table()) {
     // A [heading] only groups its lines.
-    for (const TomlValue& entry : value.entries()) apply_entry(settings, entry);
+    for (const TomlValue& entry : value.entries()) add_entry(given, entry);
   } else {
     refuse_unknown_setting(value);
   }
-}
-
-// A refusal leaves the settings as they were.
-void apply_whole(Settings& settings, const TomlValue& value) {
-  Settings changed = settings;
-  apply_entry(changed, value);
-  settings = std::move(changed);
+  return given;
 }
 
 std::string setting_text(double value) {
@@ -154,25 +150,37 @@ std::string setting_text(const std::vector<DriftRange>& ranges) {
 
 }  // namespace
 
-void apply_settings_file(Settings& settings, const std::filesystem::path& path) {
-  apply_whole(settings, TomlValue::read(path));
+GivenSettings& GivenSettings::add_file(const std::filesystem::path& path) {
+  return add_entry(*this, TomlValue::read(path));
 }
 
-void apply_settings_text(Settings& settings, std::string_view toml, const std::string& origin) {
-  apply_whole(settings, TomlValue::parse(toml, origin));
+GivenSettings& GivenSettings::add_text(std::string_view toml, const std::string& origin) {
+  return add_entry(*this, TomlValue::parse(toml, origin));
 }
 
-void apply_setting(Settings& settings, std::string_view assignment) {
+GivenSettings& GivenSettings::add(std::string_view assignment) {
   const std::size_t equals = assignment.find('=');
   if (equals == std::string_view::npos || equals == 0) {
     throw InputError{
         fmt::format("{} is not KEY=VALUE, as in spike_thresh=22", in_quotes(assignment))};
   }
-  apply_setting(settings, assignment.substr(0, equals), assignment.substr(equals + 1));
+  return add(assignment.substr(0, equals), assignment.substr(equals + 1));
 }
 
-void apply_setting(Settings& settings, std::string_view key, std::string_view value) {
-  apply_whole(settings, TomlValue::parse_argument(key, value));
+GivenSettings& GivenSettings::add(std::string_view key, std::string_view value) {
+  return add_entry(*this, TomlValue::parse_argument(key, value));
+}
+
+Settings GivenSettings::over(Settings rest) const {
+  for (const SettingKey& key : setting_keys) {
+    if (!keys.contains(key.name)) continue;
+    std::visit([&](auto field) { rest.*field = values.*field; }, key.field);
+  }
+  return rest;
+}
+
+void apply_setting(Settings& settings, std::string_view assignment) {
+  settings = GivenSettings{}.add(assignment).over(settings);
 }
 
 std::string settings_text(const Settings& settings) {

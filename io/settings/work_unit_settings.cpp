@@ -30,17 +30,18 @@ std::vector<std::int64_t> lengths_in(const TomlValue& flags) {
 
 Settings read_header(const TagLookup& analysis_cfg,
                      const std::vector<TagLookup>& chirp_parameters) {
-  Settings settings = preset("deep");  // for the keys that a header does not have
+  // For the keys that a header does not have.
+  Settings settings = GivenSettings{}.add_text(no_follow_up, "").over(preset("deep"));
   settings.kinds.erase(Kind::carrier);
   settings.strong_line_thresh = 0;
   settings.merge = false;
-  settings = without_follow_up(settings);
   settings.autocorr_fftlen = 0;
   for (const SettingKey& key : setting_keys) {
     if (key.in_header == InHeader::never) continue;
     if (key.in_header == InHeader::sometimes && !analysis_cfg(key.name)) continue;
     if (key.name == "autocorr_thresh" && settings.autocorr_fftlen == 0) continue;
-    apply_setting(settings, key.name, required_tag(analysis_cfg, key.name).text());
+    apply_setting(settings,
+                  fmt::format("{}={}", key.name, required_tag(analysis_cfg, key.name).text()));
   }
   if (settings.autocorr_fftlen == 0) settings.kinds.erase(Kind::autocorr);
 

@@ -7,6 +7,7 @@
 #include "src/report/report.h"
 #include "src/search/search.h"
 #include "src/sift/sift.h"
+#include "src/upgrade/origin.h"
 #include "src/version.h"
 
 namespace multibeam {
@@ -33,12 +34,11 @@ io::RecordingOverrides overrides_in(const SearchOptions& options) {
 }
 
 std::vector<Detection> search_input(const search::Input& input, const SearchOptions& options) {
-  const io::RecordingOverrides overrides = overrides_in(options);
-  const auto change_settings = [&](io::Settings& settings) {
-    for (const std::string& change : options.settings) io::apply_setting(settings, change);
-  };
+  io::GivenSettings settings;
+  for (const std::string& assignment : options.settings) settings.add(assignment);
   std::vector<Detection> detections;
-  search::Observer observer{.warning = options.warning};
+  search::Observer observer;
+  if (options.warning) observer.warning = options.warning;
   observer.progress = [&](const search::Progress& now) {
     if (options.progress) options.progress(now.share);
   };
@@ -46,9 +46,9 @@ std::vector<Detection> search_input(const search::Input& input, const SearchOpti
     detections.insert(detections.end(), rows.begin(), rows.end());
   };
   search::run({.inputs = {input},
-               .overrides = overrides,
+               .overrides = overrides_in(options),
                .preset = options.preset,
-               .change_settings = change_settings,
+               .settings = settings,
                .resources = {.device = options.device,
                              .threads = options.threads,
                              .memory_bytes = options.memory_bytes,
@@ -77,7 +77,7 @@ std::vector<Detection> search_samples(std::span<const std::complex<float>> sampl
 }
 
 std::vector<Detection> read_detections(const std::filesystem::path& path) {
-  return io::read_result(path).detections;
+  return io::read_result(path, upgrade::add_origin).detections;
 }
 
 std::vector<std::string> sift_files(const std::vector<std::filesystem::path>& detections,

@@ -34,23 +34,9 @@ int parse_count(const std::string& text, int least, int most) {
 }
 
 void add_settings_options(Command& command, search::Request& request) {
-  // Each change is tried at once, so that a bad one is reported under its option's name.
-  const auto option = [&](const std::string& name, const std::string& value_name, auto apply,
-                          const std::string& help) {
-    const auto add_change = [&request, apply](const std::string& value) {
-      io::Settings trial = io::preset(io::default_preset);
-      apply(trial, value);
-      request.change_settings = [=, earlier = request.change_settings](io::Settings& settings) {
-        if (earlier) earlier(settings);
-        apply(settings, value);
-      };
-    };
-    command.option(name, value_name, add_change, help);
-  };
-  const auto setter = [](const char* key) {
-    return [key](io::Settings& settings, const std::string& value) {
-      io::apply_setting(settings, key, value);
-    };
+  io::GivenSettings& given = request.settings;
+  const auto setter = [&given](const char* key) {
+    return [&given, key](const std::string& value) { given.add(key, value); };
   };
   command.option(
       "--preset", "NAME",
@@ -59,24 +45,25 @@ void add_settings_options(Command& command, search::Request& request) {
         request.preset = name;
       },
       "quick (the default), full or deep. Without it, a work unit follows its own header");
-  option("--max-drift", "HZ_S", setter("max_drift_hz_s"),
-         "Try drift rates up to this, of either sign");
-  option("--max-curvature", "HZ_S2", setter("max_curvature_hz_s2"),
-         "How fast a carrier's drift may change (as the Earth's rotation changes it)");
-  option(
+  command.option("--max-drift", "HZ_S", setter("max_drift_hz_s"),
+                 "Try drift rates up to this, of either sign");
+  command.option("--max-curvature", "HZ_S2", setter("max_curvature_hz_s2"),
+                 "How fast a carrier's drift may change (as the Earth's rotation changes it)");
+  command.option(
       "--max-width", "HZ",
-      [](io::Settings& settings, const std::string& text) {
-        io::apply_setting(settings, "max_width_hz", fmt::to_string(io::parse_frequency_hz(text)));
+      [&](const std::string& text) {
+        given.add("max_width_hz", fmt::to_string(io::parse_frequency_hz(text)));
       },
       "The widest line to seek in a filterbank (10kHz, or 32 channels); 0 for tones alone");
-  option("--snr", "N", setter("carrier_snr"),
-         "Keep carriers from this many sigmas, in place of carrier_thresh");
-  option("--kinds", "LIST", setter("kinds"),
-         "Any of spike, carrier, autocorr, gaussian, pulse, triplet");
-  option("--settings", "FILE", io::apply_settings_file, "Settings from a TOML file");
-  option(
-      "--set", "KEY=VALUE",
-      [](io::Settings& settings, const std::string& text) { io::apply_setting(settings, text); },
+  command.option("--snr", "N", setter("carrier_snr"),
+                 "Keep carriers from this many sigmas, in place of carrier_thresh");
+  command.option("--kinds", "LIST", setter("kinds"),
+                 "Any of spike, carrier, autocorr, gaussian, pulse, triplet");
+  command.option(
+      "--settings", "FILE", [&](const std::string& path) { given.add_file(path); },
+      "Settings from a TOML file");
+  command.option(
+      "--set", "KEY=VALUE", [&](const std::string& text) { given.add(text); },
       "One setting; later ones override earlier ones");
   command.option(
       "--budget", "TIME",

@@ -8,8 +8,7 @@ namespace multibeam::cutout {
 Interval passband_hz(const io::RecordingInfo& info) {
   const double rate_hz = info.sample_rate_hz;
   if (info.real_valued) return {0, rate_hz / 2};
-  const double below_hz =
-      rate_hz / 2 / static_cast<double>(info.work_unit ? info.work_unit->ifft_len : 1);
+  const double below_hz = rate_hz * io::share_below_center(info);
   return {-below_hz, rate_hz - below_hz};
 }
 

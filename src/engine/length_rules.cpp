@@ -38,7 +38,7 @@ LengthRules::LengthRules(const io::Settings& settings, const BlockShape& shape)
   const double slew_deg_s = shape.angle_range_deg / block_s_;
   const int half_width = rounded(sigma_points_);
   // SETI@home's slew limits suit Arecibo's beam. Any other is judged by the crossing's width.
-  fits_gaussians_ = shape.work_unit_rules
+  fits_gaussians_ = shape.rules.gaussians_by_slew
                         ? settings.pot_min_slew <= slew_deg_s && slew_deg_s <= settings.pot_max_slew
                         : settings.kinds.contains(Kind::gaussian) && half_width >= 1 &&
                               half_width <= widest_half_width * settings.gauss_pot_length / 64;
@@ -61,12 +61,13 @@ LengthRules::LengthRules(const io::Settings& settings, const BlockShape& shape)
 
 LengthPlan LengthRules::plan_length(int fft_length) const {
   const io::KindSet& kinds = settings_.kinds;
-  const bool strict = shape_.work_unit_rules;
+  const io::PlanRules& rules = shape_.rules;
   LengthPlan length{.fft_length = fft_length,
                     .spectra = static_cast<int>(shape_.samples / fft_length)};
   length.windows = windows(length.spectra);
   if (kinds.contains(Kind::spike) && fft_length >= std::ceil(settings_.spike_thresh)) {
-    length.spikes = {static_cast<float>(settings_.spike_thresh), strict ? 1 : 0, !strict};
+    length.spikes = {static_cast<float>(settings_.spike_thresh), rules.first_bin,
+                     rules.every_spike};
   }
   if (kinds.contains(Kind::autocorr) && fft_length == settings_.autocorr_fftlen) {
     length.autocorrelations = {static_cast<float>(settings_.autocorr_thresh), 1, false};
@@ -75,7 +76,8 @@ LengthPlan LengthRules::plan_length(int fft_length) const {
     const kernels::GaussianRule rule = gaussian_rule(length.spectra);
     const bool has_baseline = 2 * rule.half_width < rule.points / 2;
     const bool has_offsets = 2 * rule.edge < rule.points;
-    if (has_offsets && (strict || has_baseline) && length.spectra % rule.points == 0) {
+    if (has_offsets && (rules.gaussians_by_slew || has_baseline) &&
+        length.spectra % rule.points == 0) {
       length.gaussians = rule;
     }
   }
@@ -85,7 +87,7 @@ LengthPlan LengthRules::plan_length(int fft_length) const {
       width <= static_cast<double>(settings_.triplet_max)) {
     constexpr std::int64_t unlimited = std::numeric_limits<int>::max();
     const std::int64_t most = settings_.max_signals > 0 ? settings_.max_signals : unlimited;
-    length.triplets = {static_cast<float>(settings_.triplet_thresh), !strict,
+    length.triplets = {static_cast<float>(settings_.triplet_thresh), !rules.every_triplet,
                        static_cast<int>(std::min(most, unlimited))};
   }
   if (kinds.contains(Kind::pulse) && folds(fft_length) && width >= narrowest_fold_window) {
@@ -170,7 +172,7 @@ double LengthRules::drift_step_hz_s(const LengthPlan& length) const {
   } else if (windowed) {
     watched_s = std::min(in_beam_s, slowest_crossing_s);
   }
-  if (!shape_.work_unit_rules) {
+  if (shape_.rules.steps_by_detectors) {
     const bool over_time = length.gaussians || length.triplets || length.pulses;
     watched_s = over_time
                     ? std::max(std::min({watched_s, settings_.coherence_s, block_s_}), spectrum_s)

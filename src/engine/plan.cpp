@@ -54,7 +54,8 @@ void check_fit(const io::Settings& settings, const BlockShape& shape) {
   require(settings.gauss_pot_length >= 4 && settings.gauss_pot_length <= most_gaussian_points,
           fmt::format("gauss_pot_length must be from 4 to {}", most_gaussian_points));
   require(settings.chirp_resolution > 0, "chirp_resolution must be positive");
-  require(shape.work_unit_rules || settings.coherence_s > 0, "coherence_s must be positive");
+  require(!shape.rules.steps_by_detectors || settings.coherence_s > 0,
+          "coherence_s must be positive");
   require(settings.pulse_beams > 0 && settings.pulse_min > 0 && settings.pulse_max > 0 &&
               settings.triplet_min > 0 && settings.triplet_thresh > 0 && settings.pulse_thresh > 0,
           "pulse_beams, pulse_min, pulse_max, pulse_thresh, triplet_min and triplet_thresh must "
@@ -82,8 +83,7 @@ void add_passes(Plan& plan, const LengthRules& rules, std::uint16_t length_index
                 double grid_hz_s) {
   const LengthPlan& length = plan.lengths[length_index];
   if (limit_hz_s < 0) return;
-  // A work unit stops short of the limit. Anything else goes on until the limit is covered.
-  if (!plan.shape.work_unit_rules) limit_hz_s += length.drift_step_hz_s / 2;
+  limit_hz_s += plan.shape.rules.drift_overshoot_steps * length.drift_step_hz_s;
   const double passes =
       static_cast<double>(plan.passes.size()) + 2 * limit_hz_s / length.drift_step_hz_s;
   require(passes <= most_passes,
@@ -126,8 +126,8 @@ Plan make_plan(const io::Settings& settings, const BlockShape& shape) {
   Plan plan{.shape = shape,
             .flatten_chunk = static_cast<int>(settings.bsmooth_chunk_size),
             .flatten_boxcar = static_cast<int>(settings.bsmooth_boxcar_length),
-            .first_bin = shape.work_unit_rules ? 1 : 0,
-            .max_signals = shape.work_unit_rules ? settings.max_signals : 0};
+            .first_bin = shape.rules.first_bin,
+            .max_signals = shape.rules.stops_at_max_signals ? settings.max_signals : 0};
   const LengthRules rules{settings, shape};
   std::vector<std::int64_t> fft_lengths = settings.fft_lengths;
   std::ranges::sort(fft_lengths);

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "io/settings/plan_rules.h"
 #include "io/settings/settings.h"
 #include "kernels/detector_rules.h"
 #include "kernels/follow_up.h"
@@ -26,8 +27,7 @@ struct BlockShape {
   int polarizations = 1;
   double angle_range_deg = 0;  // how far the beam moves in one block
   std::optional<double> beam_width_deg;
-  // A work unit under its own header is searched by SETI@home's rules to the letter.
-  bool work_unit_rules = false;
+  io::PlanRules rules;
   std::int64_t ifft_len = 1;  // the band reaches 1 / (2 · ifft_len) of its width below bin 0
   bool operator==(const BlockShape&) const = default;
 };

@@ -12,7 +12,7 @@ inline Plan plan_of(const io::Workload& workload) {
                                        .polarizations = workload.polarizations,
                                        .angle_range_deg = workload.angle_range_deg,
                                        .beam_width_deg = workload.beam_width_deg,
-                                       .work_unit_rules = workload.work_unit_rules});
+                                       .rules = workload.rules});
 }
 
 }  // namespace multibeam::engine

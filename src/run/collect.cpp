@@ -32,8 +32,7 @@ std::vector<io::Detection> rows_of(const std::vector<std::int64_t>& tasks, const
   return rows;
 }
 
-}  // namespace
-
+// One task's reports, without the rows that are not selected or that its neighbours have.
 void read_task(const Search& search, std::int64_t id, const Selection& selection,
                const Journal& journal, const std::function<void(Report&&)>& take) {
   const auto unselected = [&](const io::Detection& row) { return !is_selected(selection, row); };
@@ -44,6 +43,8 @@ void read_task(const Search& search, std::int64_t id, const Selection& selection
     take(std::move(report));
   });
 }
+
+}  // namespace
 
 void collect(const Search& search, const ShardTasks& shard, const Selection& selection,
              const Journal& journal, Destination& destination, const Observer& observer,
@@ -62,8 +63,7 @@ void collect(const Search& search, const ShardTasks& shard, const Selection& sel
       }
       read_task(search, id, selection, journal, [&](Report&& report) {
         for (const io::Detection& row : report.best) offer(best, row);
-        // A task's own best may lie in a part that it does not keep, and misses strong lines.
-        if (!search.sources()[input].under_own_header) {
+        if (search.sources()[input].best_among_rows) {
           for (const io::Detection& row : report.rows) offer(best, row);
         }
         if (report.head.last) coverage.add(report);

@@ -11,8 +11,4 @@ void collect(const Search& search, const ShardTasks& shard, const Selection& sel
              const Journal& journal, Destination& destination, const Observer& observer,
              Outcome& outcome);
 
-// One task's reports, without the rows that are not selected or that its neighbours have.
-void read_task(const Search& search, std::int64_t id, const Selection& selection,
-               const Journal& journal, const std::function<void(Report&&)>& take);
-
 }  // namespace multibeam::run

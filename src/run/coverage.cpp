@@ -7,7 +7,6 @@
 #include <tuple>
 
 #include "io/frequency_mask.h"
-#include "io/settings/presets.h"
 #include "src/run/identity.h"
 #include "src/version.h"
 
@@ -98,10 +97,8 @@ io::RunRecord opening_record(const Request& request, const Search& search) {
   const Source& first = search.sources()[search.task(0).input];
   io::RunRecord record{.program_version = program_version(),
                        .command = request.command,
-                       .device = search.device(),
-                       .preset = first.under_own_header
-                                     ? ""
-                                     : request.preset.value_or(std::string{io::default_preset}),
+                       .device = search.plan().limits.device,
+                       .preset = first.preset,
                        .settings = first.settings,
                        .notes = selection_notes(request.selection),
                        .shard = request.shard};

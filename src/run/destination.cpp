@@ -25,8 +25,8 @@ bool is_there(const fs::path& path) {
 }
 
 // By input; empty for one that this run does not write.
-std::vector<fs::path> unit_paths(const fs::path& folder, const Search& search,
-                                 const ShardTasks& shard) {
+std::vector<fs::path> own_paths(const fs::path& folder, const Search& search,
+                                const ShardTasks& shard) {
   std::vector<fs::path> paths(search.sources().size());
   std::set<fs::path> taken;
   for (std::int64_t id = 0; id < search.tasks(); id = search.batch_end(id)) {
@@ -35,21 +35,21 @@ std::vector<fs::path> unit_paths(const fs::path& folder, const Search& search,
     const fs::path path =
         folder / search.sources()[input].record.info.path.filename().replace_extension(".sah");
     if (!taken.insert(path).second) {
-      io::refuse_file(path, "two work units have this name; search them into different folders");
+      io::refuse_file(path, "two inputs have this name; search them into different folders");
     }
     if (shard.writes(id)) paths[input] = path;
   }
   return paths;
 }
 
-io::RunRecord record_of_unit(const io::RunRecord& record, int input) {
-  const io::InputRecord& unit = record.inputs[input];
+io::RunRecord record_of_input(const io::RunRecord& record, int input) {
+  const io::InputRecord& one = record.inputs[input];
   return {.program_version = record.program_version,
           .command = record.command,
           .device = record.device,
           .preset = record.preset,
-          .settings = unit.workloads.empty() ? record.settings : unit.workloads.front().settings,
-          .inputs = {unit}};
+          .settings = one.workloads.empty() ? record.settings : one.workloads.front().settings,
+          .inputs = {one}};
 }
 
 // A result from before fingerprints is known by its record.
@@ -111,27 +111,27 @@ Destination::Destination(const Request& request, const Search& search, const Sha
     writer_ = io::create_result(request.output, record, overwrite);
     return;
   }
-  unit_paths_ = unit_paths(request.output, search, shard);
+  own_paths_ = own_paths(request.output, search, shard);
   std::error_code error;
   fs::create_directory(request.output, error);
   if (error) io::refuse_file(request.output, "the folder cannot be made (" + error.message() + ")");
-  for (int input = 0; input < std::ssize(unit_paths_); ++input) {
-    if (unit_paths_[input].empty()) continue;
-    io::create_result(unit_paths_[input], record_of_unit(record, input), overwrite).reset();
+  for (int input = 0; input < std::ssize(own_paths_); ++input) {
+    if (own_paths_[input].empty()) continue;
+    io::create_result(own_paths_[input], record_of_input(record, input), overwrite).reset();
   }
 }
 
 void Destination::begin_input(const io::RunRecord& record, int input) {
-  if (unit_paths_.empty()) return;
-  if (unit_paths_[input].empty()) {
+  if (own_paths_.empty()) return;
+  if (own_paths_[input].empty()) {
     throw io::InputError{
-        "a work unit cannot be split among shards; give `output` a .h5 or .csv file"};
+        "an input's .sah cannot be split among shards; give `output` a .h5 or .csv file"};
   }
-  writer_ = io::create_result(unit_paths_[input], record_of_unit(record, input), true);
+  writer_ = io::create_result(own_paths_[input], record_of_input(record, input), true);
 }
 
 void Destination::add(std::vector<io::Detection> rows) {
-  if (!unit_paths_.empty()) {
+  if (!own_paths_.empty()) {
     for (io::Detection& row : rows) row.input = 0;
   }
   if (writer_) writer_->add(rows);
@@ -139,11 +139,11 @@ void Destination::add(std::vector<io::Detection> rows) {
 
 void Destination::end_input(const io::RunRecord& record, int input, io::BestSignals best,
                             bool overflowed) {
-  if (unit_paths_.empty()) return;
+  if (own_paths_.empty()) return;
   for (std::optional<io::Detection>& row : best) {
     if (row) row->input = 0;
   }
-  io::RunRecord own = record_of_unit(record, input);
+  io::RunRecord own = record_of_input(record, input);
   own.overflowed = overflowed;
   std::exchange(writer_, nullptr)->finish(own, best);
 }
@@ -156,8 +156,8 @@ std::optional<Outcome> finished_outcome(const Request& request, const Search& se
                                         const ShardTasks& shard, const io::RunRecord& record) {
   if (!request.resume || request.overwrite || is_there(journal_path(request))) return std::nullopt;
   std::vector<fs::path> outputs{request.output};
-  const bool by_unit = names_folder(request.output);
-  if (by_unit) outputs = unit_paths(request.output, search, shard);
+  const bool by_input = names_folder(request.output);
+  if (by_input) outputs = own_paths(request.output, search, shard);
   const auto is_done = [](const fs::path& path) { return path.empty() || is_there(path); };
   if (std::ranges::all_of(outputs, &fs::path::empty) || !std::ranges::all_of(outputs, is_done)) {
     return std::nullopt;
@@ -174,7 +174,7 @@ std::optional<Outcome> finished_outcome(const Request& request, const Search& se
     } else if (io::lower_case(output.extension().string()) == ".hits") {
       change = "a .hits file cannot show that nothing changed";
     } else {
-      change = change_since_mark(output, by_unit ? record_of_unit(record, input) : record);
+      change = change_since_mark(output, by_input ? record_of_input(record, input) : record);
     }
     if (change.empty()) continue;
     io::refuse_file(output,

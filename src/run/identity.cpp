@@ -12,12 +12,12 @@ namespace multibeam::run {
 using io::fingerprint_line;
 
 std::string fingerprint_of(const Source& source, const Selection& selection, std::size_t inputs) {
-  // Reading this much takes a few hundredths of a second. A work unit is always read whole.
+  // Reading this much takes a few hundredths of a second. A small input is always read whole.
   constexpr std::int64_t run_bytes = 32 << 20, least_input_bytes = 1 << 20;
   const auto bytes = std::max(run_bytes / static_cast<std::int64_t>(inputs), least_input_bytes);
   return io::fingerprint_of_files(source.record, bytes) +
          fingerprint_line("the settings", io::departures_text(source.settings) +
-                                              (source.under_own_header ? "own" : "")) +
+                                              (source.preset.empty() ? "own" : "")) +
          fingerprint_line("the selection",
                           fmt::format("{}{}{}", text_of(selection.frequency_hz),
                                       text_of(selection.time_s), fmt::join(source.beams, ",")));

@@ -1,6 +1,5 @@
 #include "src/run/journal.h"
 
-#include <fcntl.h>
 #include <unistd.h>
 
 #include <boost/crc.hpp>
@@ -16,7 +15,8 @@
 namespace multibeam::run {
 namespace {
 
-// Then come the identity and the reports, each as a Frame and its bytes.
+// Then come the identity and the reports, each as a Frame and its bytes. A choice follows the
+// identity in its frame, after a zero byte.
 constexpr std::string_view signature = "multibeam journal 4\n";
 // Their reports lack the later columns, and version 2 has another identity.
 constexpr std::string_view signature3 = "multibeam journal 3\n";
@@ -44,6 +44,27 @@ bool read_at(int descriptor, std::int64_t offset, void* to, std::size_t size) {
   return static_cast<std::size_t>(count) == size;
 }
 
+// Nothing if it is cut short or damaged.
+std::optional<std::string> record_at(int descriptor, std::int64_t offset) {
+  Frame frame;
+  if (!read_at(descriptor, offset, &frame, sizeof frame)) return std::nullopt;
+  if (frame.size == 0 || frame.size > ::lseek(descriptor, 0, SEEK_END) - offset)
+    return std::nullopt;
+  std::string bytes(frame.size, 0);
+  if (!read_at(descriptor, offset + std::int64_t{sizeof frame}, bytes.data(), bytes.size()) ||
+      checksum_of(bytes) != frame.checksum) {
+    return std::nullopt;
+  }
+  return bytes;
+}
+
+// Shorter if the file is.
+std::string signature_in(int descriptor) {
+  std::string start(std::min<std::size_t>(signature.size(), ::lseek(descriptor, 0, SEEK_END)), 0);
+  read_at(descriptor, 0, start.data(), start.size());
+  return start;
+}
+
 void write_at(int descriptor, std::int64_t offset, std::string_view bytes,
               const std::filesystem::path& path) {
   while (!bytes.empty()) {
@@ -68,7 +89,7 @@ Journal::Journal(std::filesystem::path path, const Identity& identity, std::int6
   try {
     write_at(descriptor_, 0, signature, path_);
     size_ = signature.size();
-    write_record(identity.text);
+    write_record(identity.choice.empty() ? identity.text : identity.text + '\0' + identity.choice);
   } catch (const io::MachineError&) {
     if (!path_.empty()) ::unlink(path_.c_str());
     throw;
@@ -79,10 +100,15 @@ Journal::~Journal() {
   if (!keep_ && !path_.empty()) ::unlink(path_.c_str());
 }
 
-bool Journal::is_version2(const std::filesystem::path& path) {
+Journal::Origin Journal::origin_of(const std::filesystem::path& path) {
   std::error_code missing;
-  return is_regular_file(path, missing) &&
-         io::InputFile{path}.read_up_to(0, signature2.size()) == signature2;
+  const std::unique_ptr<std::FILE, Close> file{
+      is_regular_file(path, missing) ? std::fopen(path.c_str(), "re") : nullptr};
+  if (!file) return {};
+  const std::string first = record_at(::fileno(file.get()), signature.size()).value_or("");
+  const std::size_t zero = first.find('\0');
+  return {signature_in(::fileno(file.get())) == signature2,
+          zero == std::string::npos ? "" : first.substr(zero + 1)};
 }
 
 void Journal::open() {
@@ -98,9 +124,7 @@ void Journal::open() {
 }
 
 void Journal::load(const Identity& identity, Start start) {
-  const std::int64_t file_size = size_ = ::lseek(descriptor_, 0, SEEK_END);
-  std::string start_of_file(std::min<std::size_t>(signature.size(), file_size), 0);
-  read_at(descriptor_, 0, start_of_file.data(), start_of_file.size());
+  const std::string start_of_file = signature_in(descriptor_);
   const bool version2 = start_of_file == signature2;
   const bool version3 = start_of_file == signature3;
   // A power cut can leave zeros where nothing had reached the disk.
@@ -109,10 +133,11 @@ void Journal::load(const Identity& identity, Start start) {
     io::refuse_file(
         path_, "is not a journal that this version can read; add `overwrite=true` to replace it");
   }
-  const std::optional<std::string> earlier_identity = record_at(signature.size());
+  std::optional<std::string> earlier_identity = record_at(descriptor_, signature.size());
   if (!earlier_identity) return;
   auto offset =
       static_cast<std::int64_t>(signature.size() + sizeof(Frame) + earlier_identity->size());
+  earlier_identity = earlier_identity->substr(0, earlier_identity->find('\0'));
   outdated_ = version3 && identity.of_filterbanks && start == Start::resume;
   std::string change;
   if (version2) {
@@ -130,31 +155,19 @@ void Journal::load(const Identity& identity, Start start) {
         path_, "cannot be resumed, because " + change +
                    "; undo that, or start again with `overwrite=true` in place of `resume=true`");
   }
-  if (start == Start::fresh && record_at(offset)) {
+  if (start == Start::fresh && record_at(descriptor_, offset)) {
     io::refuse_file(path_,
                     "holds an unfinished run; add `resume=true` to carry on, or `overwrite=true` "
                     "to start again");
   }
   if (outdated_) return;
-  while (const std::optional<std::string> report = record_at(offset)) {
+  while (const std::optional<std::string> report = record_at(descriptor_, offset)) {
     const Report::Head head = decode_head(*report);
     // What could not be read then may be readable now.
     if (!head.damaged) index(head, offset);
     offset += static_cast<std::int64_t>(sizeof(Frame) + report->size());
   }
   size_ = offset;
-}
-
-std::optional<std::string> Journal::record_at(std::int64_t offset) const {
-  Frame frame;
-  if (!read_at(descriptor_, offset, &frame, sizeof frame)) return std::nullopt;
-  if (frame.size == 0 || frame.size > size_ - offset) return std::nullopt;
-  std::string bytes(frame.size, 0);
-  if (!read_at(descriptor_, offset + std::int64_t{sizeof frame}, bytes.data(), bytes.size()) ||
-      checksum_of(bytes) != frame.checksum) {
-    return std::nullopt;
-  }
-  return bytes;
 }
 
 void Journal::write_record(std::string_view bytes) {
@@ -195,7 +208,7 @@ void Journal::read(std::int64_t task, const std::function<void(Report&&)>& take)
   if (earlier != earlier_parts_.end()) offsets = earlier->second;
   offsets.push_back(last_parts_[task]);
   for (const std::int64_t offset : offsets) {
-    const std::optional<std::string> report = record_at(offset);
+    const std::optional<std::string> report = record_at(descriptor_, offset);
     if (!report) {
       throw io::MachineError{path_.string() + ": was damaged during the run; check the disk"};
     }

@@ -26,19 +26,26 @@ class Journal {
   // See identity.h.
   struct Identity {
     std::string text;
+    std::string choice;  // see choice.h
     std::function<std::string()> of_version2;
     bool of_filterbanks = false;
   };
 
-  // With an empty path, the journal is an unnamed temporary
-  // file. Throws io::InputError if another run holds it, if it is not the same search's, or if a
-  // `fresh` start would lose finished tasks.
+  // What must be known of an earlier run before the search that resumes it is planned.
+  struct Origin {
+    bool is_version2 = false;
+    std::string choice;
+  };
+
+  // With an empty path, the journal is an unnamed temporary file. Throws io::InputError if another
+  // run holds it, if it is not the same search's, or if a `fresh` start would lose finished tasks.
   Journal(std::filesystem::path path, const Identity& identity, std::int64_t tasks, Start start);
   Journal(const Journal&) = delete;
   Journal& operator=(const Journal&) = delete;
   ~Journal();  // removes a journal that has nothing to resume
 
-  static bool is_version2(const std::filesystem::path& path);
+  // Empty if there is no journal.
+  static Origin origin_of(const std::filesystem::path& path);
 
   // Version 3 searched filterbanks by another method and in other blocks. Such a run resumes
   // whatever its cut, and none of its reports are kept.
@@ -60,7 +67,6 @@ class Journal {
   void open();
   void load(const Identity& identity, Start start);
   void write_record(std::string_view bytes);
-  [[nodiscard]] std::optional<std::string> record_at(std::int64_t offset) const;
   void index(const Report::Head& head, std::int64_t offset);
 
   std::filesystem::path path_;

@@ -71,7 +71,7 @@ std::string journal2_identity_of(const Search& search, const Request& request) {
     identity += line("the input " + name, stamps_of(source.input));
     identity +=
         line("the way to read " + name, io::journal2_text(source.record.info, request.overrides));
-    settings += io::journal2_text(source.settings) + (source.under_own_header ? "own" : "");
+    settings += io::journal2_text(source.settings) + (source.preset.empty() ? "own" : "");
     for (const int beam : source.beams) selection += fmt::format("{},", beam);
   }
   identity += line("the settings", settings);

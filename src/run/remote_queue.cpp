@@ -33,13 +33,14 @@ Value value_of(const std::string& bytes) {
 
 }  // namespace
 
-QueueServer::QueueServer(Ranks& ranks, TaskQueue& queue, const std::string& identity)
-    : ranks_{ranks}, queue_{queue}, working_{ranks.count() - 1} {
-  for (int rank = 1; rank < ranks.count(); ++rank) ranks.send(rank, identity);
+void tell_other_ranks(Ranks& ranks, std::string_view text) {
+  for (int rank = 1; rank < ranks.count(); ++rank) ranks.send(rank, text);
 }
 
-void QueueServer::dismiss(Ranks& ranks) {
-  for (int rank = 1; rank < ranks.count(); ++rank) ranks.send(rank, {});
+std::string await_rank_0(Ranks& ranks) {
+  for (;; std::this_thread::sleep_for(std::chrono::milliseconds{2})) {
+    if (std::optional<Ranks::Message> message = ranks.receive()) return std::move(message->bytes);
+  }
 }
 
 bool QueueServer::serve() {
@@ -55,15 +56,6 @@ bool QueueServer::serve() {
     }
   }
   return working_ == 0;
-}
-
-std::optional<std::string> RemoteQueue::await_identity(Ranks& ranks) {
-  for (;; std::this_thread::sleep_for(std::chrono::milliseconds{2})) {
-    if (std::optional<Ranks::Message> message = ranks.receive()) {
-      if (message->bytes.empty()) return std::nullopt;
-      return std::move(message->bytes);
-    }
-  }
 }
 
 std::vector<std::int64_t> RemoteQueue::take(int workers, const std::stop_token& stop) {

@@ -9,16 +9,19 @@
 #include "src/run/ranks.h"
 #include "src/run/task_queue.h"
 
-// Rank 0's task queue, as the other ranks reach it. Rank 0 first sends each its run's identity, or
-// word that there is nothing to do. They then ask for tasks, send reports, and say when they are
-// done.
+// Rank 0's task queue, as the other ranks reach it. Rank 0 first tells them the choice, if the run
+// has a budget, and then the run's identity, which is empty if there is nothing to do. They then
+// ask for tasks, send reports, and say when they are done.
 namespace multibeam::run {
+
+void tell_other_ranks(Ranks& ranks, std::string_view text);
+std::string await_rank_0(Ranks& ranks);
 
 // Rank 0's end.
 class QueueServer {
  public:
-  QueueServer(Ranks& ranks, TaskQueue& queue, const std::string& identity);
-  static void dismiss(Ranks& ranks);
+  QueueServer(Ranks& ranks, TaskQueue& queue)
+      : ranks_{ranks}, queue_{queue}, working_{ranks.count() - 1} {}
 
   // Answers what has come in. Returns whether all the other ranks are done.
   bool serve();
@@ -33,8 +36,6 @@ class QueueServer {
 class RemoteQueue final : public TaskQueue {
  public:
   explicit RemoteQueue(Ranks& ranks) : ranks_{ranks} {}
-  // Waits for rank 0. Gives nothing if it has nothing to do.
-  static std::optional<std::string> await_identity(Ranks& ranks);
 
   std::vector<std::int64_t> take(int workers, const std::stop_token& stop) override;
   void hand_in(std::string report, const std::stop_token& stop) override;

@@ -14,7 +14,7 @@
 #include "io/detection.h"
 #include "io/recording.h"
 #include "io/results/run_record.h"
-#include "io/settings/settings.h"
+#include "io/settings/settings_text.h"
 #include "io/spectra/filterbank.h"
 #include "src/device/profile.h"
 
@@ -26,6 +26,7 @@ struct Input {
   std::filesystem::path path;
   std::shared_ptr<io::Recording> recording;  // if set, it is read on a thread of the search's own
   std::shared_ptr<const io::Filterbank> filterbank;
+  std::int64_t held_bytes = 0;  // of the memory that the search may use, as a pipe holds samples
 
   [[nodiscard]] bool is_open() const { return recording || filterbank; }
 };
@@ -76,23 +77,27 @@ class Ranks;
 struct Request {
   std::vector<Input> inputs;
   io::RecordingOverrides overrides;
-  // Without a preset, a work unit is searched under its own header and the rest under the default.
+  // Without a preset, an input that brings its own settings has those, and the rest the default.
   std::optional<std::string> preset;
-  // Applied on top of the preset or the header, once for each input. Optional.
-  std::function<void(io::Settings&)> change_settings;
-  double budget_s = 0;  // if not 0, the most sensitive search that takes no longer is chosen
+  io::GivenSettings settings;  // on top of either, and of the choice
+  double budget_s = 0;         // if not 0, the most sensitive search that takes no longer is chosen
+  std::string choice;          // those settings, as TOML; see choice.h
   Selection selection;
   io::Shard shard;
   Resources resources;
   Ranks* ranks = nullptr;  // the processes that share the work, if there are several
 
-  // A file whose extension picks the format, or a folder for one .sah per work unit. If empty,
+  // A file whose extension picks the format, or a folder for one .sah per input. If empty,
   // detections only go to Observer::found.
   std::filesystem::path output;
   bool overwrite = false;
   bool resume = false;
   std::filesystem::path keep;  // a folder for a cut-out of each significant detection
   std::string command;         // for the record
+
+  [[nodiscard]] std::string preset_name() const;
+  // What is sought: the preset or an input's `own` settings, the choice, and then those given.
+  [[nodiscard]] io::Settings settled_settings(const std::optional<io::Settings>& own = {}) const;
 };
 
 // What a run will do.
@@ -116,17 +121,21 @@ struct Progress {
   std::optional<double> seconds_left;  // once the speed is known
 };
 
-// All are optional, and are called on the thread that called run(). What they throw stops the run,
-// leaves it fit to be resumed, and passes on to the caller: that is how a run is cancelled.
+// Each does nothing unless it is set, and is called on the thread that called run(). What they
+// throw stops the run, leaves it fit to be resumed, and passes on to the caller: that is how a run
+// is cancelled.
 struct Observer {
-  std::function<void(std::string_view)> note;
-  std::function<void(std::string_view)> warning;
-  std::function<void(const Progress&)> progress;  // about ten times a second
+  using Rows = std::function<void(std::span<const io::Detection>)>;
+  static constexpr auto ignore = [](const auto& /*news*/) {};
+
+  std::function<void(std::string_view)> note = ignore;
+  std::function<void(std::string_view)> warning = ignore;
+  std::function<void(const Progress&)> progress = ignore;  // about ten times a second
   // All detections in their final order, a bounded number at a time, once the search is done.
-  std::function<void(std::span<const io::Detection>)> found;
+  Rows found = ignore;
   // Of a pipe. Once this is true, what has arrived is searched and the run ends.
-  std::function<bool()> has_enough;
-  std::function<void(std::span<const io::Detection>)> block_done;  // its rows
+  std::function<bool()> has_enough = [] { return false; };
+  Rows block_done = ignore;
 };
 
 struct Outcome {

@@ -43,7 +43,7 @@ std::vector<device::Gpu> listed_gpus(std::string_view list, const device::GpuSur
 }
 
 std::string describe(const Limits& limits) {
-  if (limits.gpus.empty()) {
+  if (!limits.on_gpu()) {
     return fmt::format("CPU, {} thread{}", limits.threads, limits.threads == 1 ? "" : "s");
   }
   std::string text;
@@ -158,6 +158,14 @@ std::int64_t machine_memory_bytes(const fs::path& root) {
   return bytes;
 }
 
+std::int64_t Limits::most_uses_of_a_gpu() const {
+  std::int64_t most = 0;
+  for (const device::Gpu& gpu : gpus) {
+    most = std::max(most, std::ranges::count(gpus, gpu.index, &device::Gpu::index));
+  }
+  return most;
+}
+
 Limits limits_of(const Request& request) {
   const Resources& asked = request.resources;
   if (asked.threads < 0 || asked.threads > most_threads || asked.streams < 0 ||
@@ -176,9 +184,11 @@ Limits limits_of(const Request& request) {
                 .memory_bytes = asked.memory_bytes > 0
                                     ? std::min(asked.memory_bytes, own_bytes / 4 * 3)
                                     : own_bytes / 2,
-                .scratch = scratch_of(request)};
+                .scratch = scratch_of(request),
+                .processes = request.shard.count * (request.ranks ? request.ranks->count() : 1)};
+  for (const Input& input : request.inputs) limits.input_bytes += input.held_bytes;
   limits.device = describe(limits);
-  if (!limits.gpus.empty()) limits.gpu_memory_bytes = gpu_memory_of(request, limits.gpus);
+  if (limits.on_gpu()) limits.gpu_memory_bytes = gpu_memory_of(request, limits.gpus);
   return limits;
 }
 

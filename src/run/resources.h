@@ -35,6 +35,14 @@ struct Limits {
   std::int64_t memory_bytes = 0;
   std::int64_t gpu_memory_bytes = 0;  // on each GPU, beside what CUDA itself takes
   std::filesystem::path scratch;
+  std::int64_t input_bytes = 0;  // of memory_bytes, which the inputs hold
+  int processes = 1;             // that share the search, as shards and ranks
+
+  [[nodiscard]] bool on_gpu() const { return !gpus.empty(); }
+  [[nodiscard]] int devices() const { return std::max(static_cast<int>(gpus.size()), 1); }
+  [[nodiscard]] int threads_of_a_device() const { return std::max(threads / devices(), 1); }
+  // A card may be listed more than once.
+  [[nodiscard]] std::int64_t most_uses_of_a_gpu() const;
 };
 
 // Throws io::InputError.

@@ -9,14 +9,10 @@
 #include "io/protected_files.h"
 #include "io/results/fingerprint.h"
 #include "io/text.h"
-#include "src/device/fault.h"
+#include "src/run/choice.h"
 #include "src/run/collect.h"
 #include "src/run/coverage.h"
 #include "src/run/identity.h"
-#include "src/run/remote_queue.h"
-#include "src/run/resources.h"
-#include "src/run/sources.h"
-#include "src/run/threads.h"
 
 namespace multibeam::run {
 namespace {
@@ -29,75 +25,20 @@ constexpr auto progress_interval = 100ms;
 // Ranks wait this long for one another's messages, without taking a core from the search.
 constexpr auto message_interval = 2ms;
 
-int processes_of(const Request& request) { return request.ranks ? request.ranks->count() : 1; }
+int ranks_of(const Request& request) { return request.ranks ? request.ranks->count() : 1; }
 
-void warn_about_inputs(const Search& search, const Observer& observer) {
-  for (const Source& source : search.sources()) {
-    if (!source.failure.empty()) observer.warning("not searched: " + source.failure);
-    for (const std::string& warning : source.record.info.warnings) {
-      observer.warning(source.input.path.string() + ": " + warning);
-    }
-  }
-}
-
-void warn_if_long(const Forecast& forecast, const Observer& observer) {
-  constexpr double long_run_s = 600;
-  if (forecast.seconds <= long_run_s) return;
-  observer.warning(
-      fmt::format("this will take about {}. To make it shorter: {}; or split it with `shard`",
-                  io::duration_text(forecast.seconds), forecast.ways_to_shorten));
-}
-
-Forecast forecast_for(const Request& request, const Search& search,
-                      const std::function<bool(std::int64_t)>& to_do) {
-  Forecast forecast = search.forecast(to_do);
-  forecast.device = search.device();
-  forecast.seconds /= processes_of(request);
-  return forecast;
+Journal::Identity journal_identity(const Search& search, const Request& request,
+                                   const io::RunRecord& record) {
+  const auto is_power = [](const Source& source) { return source.record.filterbank.has_value(); };
+  return {.text = identity_of(search, record),
+          .choice = request.choice,
+          .of_version2 = [&] { return journal2_identity_of(search, request); },
+          .of_filterbanks = std::ranges::any_of(search.sources(), is_power)};
 }
 
 Journal::Start start_of(const Request& request) {
   if (request.resume) return Journal::Start::resume;
   return request.overwrite ? Journal::Start::replace : Journal::Start::fresh;
-}
-
-void announce(const Forecast& ahead, int processes, std::int64_t done, const Observer& observer) {
-  for (const std::string& line : ahead.layout) observer.note(line);
-  observer.note(fmt::format("searching {} block{} on {}{}{}", ahead.blocks,
-                            ahead.blocks == 1 ? "" : "s", ahead.device,
-                            processes > 1 ? fmt::format(", in each of {} ranks", processes) : "",
-                            done > 0 ? fmt::format("; {} are done already", done) : ""));
-  warn_if_long(ahead, observer);
-}
-
-Progress progress_of(const JournalQueue& queue, const Threads& threads) {
-  const Tally done = queue.done();
-  const Tally& to_do = queue.to_do();
-  const Tally& resumed = queue.resumed();
-  const double weight = std::clamp(done.weight + threads.weight_in_progress(), 0.0, to_do.weight);
-  Progress progress{
-      .blocks_done = resumed.tasks + done.tasks,
-      .blocks = resumed.tasks + to_do.tasks,
-      .share = (resumed.weight + weight) / std::max(resumed.weight + to_do.weight, 1.0)};
-  if (const auto started = threads.started(); started && weight > 0) {
-    progress.seconds_left = seconds_since(*started) * (to_do.weight - weight) / weight;
-  }
-  return progress;
-}
-
-void supervise(Threads& threads, std::optional<QueueServer>& server, const JournalQueue& queue,
-               Journal& journal, const Observer& observer) {
-  Clock::time_point told = Clock::now();
-  for (;;) {
-    const bool done_here = threads.wait_for(server ? message_interval : progress_interval);
-    const bool done_elsewhere = !server || server->serve();
-    if (done_here && done_elsewhere) return;
-    if (done_here) std::this_thread::sleep_for(message_interval);
-    if (Clock::now() - told < progress_interval) continue;
-    told = Clock::now();
-    journal.sync_if_due();
-    observer.progress(progress_of(queue, threads));
-  }
 }
 
 // What all ranks must agree on.
@@ -113,10 +54,10 @@ Outcome lead(const Search& search, Request request, const Observer& observer,
     if (!source.input.is_open()) read.add(source.input.path, source.overrides);
   }
   const ShardTasks shard{search, request.shard};
-  Outcome outcome{.record = opening_record(request, search)};
-  if (std::optional<Outcome> finished = finished_outcome(request, search, shard, outcome.record)) {
+  io::RunRecord record = opening_record(request, search);
+  if (std::optional<Outcome> finished = finished_outcome(request, search, shard, record)) {
     if (!finish || holds_whole_rows(request.output)) {
-      if (request.ranks) QueueServer::dismiss(*request.ranks);
+      if (request.ranks) tell_other_ranks(*request.ranks, {});
       if (!finish) return std::move(*finished);
       const std::unique_ptr<io::TableReader> reader = io::open_table(request.output);
       for (io::Detection row; reader->read(row); row = {}) observer.found({&row, 1});
@@ -126,41 +67,12 @@ Outcome lead(const Search& search, Request request, const Observer& observer,
     observer.note("the finished output cannot say which stamps are due, so it is searched anew");
     request.overwrite = true;
   }
-  Destination destination{request, search, shard, outcome.record};
-  const auto is_power = [](const Source& source) { return source.record.filterbank.has_value(); };
-  Journal journal{journal_path(request),
-                  {.text = identity_of(search, outcome.record),
-                   .of_version2 = [&] { return journal2_identity_of(search, request); },
-                   .of_filterbanks = std::ranges::any_of(search.sources(), is_power)},
-                  search.tasks(),
-                  start_of(request)};
-  if (journal.was_outdated()) {
-    observer.note("an earlier release began this run by another method, so it is searched anew");
-  }
-  std::vector<std::unique_ptr<Workers>> workers = search.make_workers();
-  const int devices = processes_of(request) * static_cast<int>(workers.size());
-  JournalQueue queue{search, shard, journal, devices};
-  std::optional<QueueServer> server;
-  if (request.ranks) server.emplace(*request.ranks, queue, shared_identity(search, outcome.record));
-  warn_about_inputs(search, observer);
-  if (const std::string why = why_cpu(request); !why.empty()) observer.note(why);
-  announce(
-      forecast_for(request, search, [&](auto id) { return !journal.has(id) && shard.needs(id); }),
-      processes_of(request), queue.resumed().tasks, observer);
-
-  Threads threads{search, std::move(workers), queue, devices > 1};
-  const Clock::time_point launched = Clock::now();
-  supervise(threads, server, queue, journal, observer);
-
-  outcome.samples = queue.to_do().samples;
-  outcome.profile = threads.profile();
-  outcome.transfer_hidden = outcome.profile.transfer_hidden();
-  device::time_stage(outcome.profile, "write", outcome.samples, [&] {
-    collect(search, shard, request.selection, journal, destination, observer, outcome);
-  });
-  outcome.search_s = seconds_since(threads.started().value_or(launched));
+  Run run{search, request, observer, shard, record, journal_path(request)};
+  run.announce();
+  run.finish_tasks();
+  Outcome outcome = run.write(std::move(record), observer.found);
   if (finish) finish(outcome);
-  journal.discard();
+  run.discard_journal();
   return outcome;
 }
 
@@ -171,19 +83,19 @@ void follow(const OpenSearch& open, const Request& request, const Observer& obse
   try {
     search = open(request, observer);
   } catch (const io::InputError&) {
-    if (RemoteQueue::await_identity(ranks)) throw;
+    if (!await_rank_0(ranks).empty()) throw;
     return;
   }
-  const std::optional<std::string> identity = RemoteQueue::await_identity(ranks);
-  if (!identity) return;
+  const std::string identity = await_rank_0(ranks);
+  if (identity.empty()) return;
   if (const std::string change = io::change_between_copies(
-          *identity, shared_identity(*search, opening_record(request, *search)));
+          identity, shared_identity(*search, opening_record(request, *search)));
       !change.empty()) {
     throw io::InputError{fmt::format(
         "between rank 0 and rank {}, {}; give every host the same files", ranks.rank(), change)};
   }
   RemoteQueue queue{ranks};
-  Threads threads{*search, search->make_workers(), queue, true};
+  Threads threads{*search, queue, true};
   while (!threads.wait_for(message_interval)) {
     queue.exchange();
     observer.progress({});
@@ -193,45 +105,145 @@ void follow(const OpenSearch& open, const Request& request, const Observer& obse
 
 }  // namespace
 
-Observer completed(Observer observer) {
-  const auto ignore = [](const auto& /*news*/) {};
-  if (!observer.note) observer.note = ignore;
-  if (!observer.warning) observer.warning = ignore;
-  if (!observer.progress) observer.progress = ignore;
-  if (!observer.found) observer.found = ignore;
-  if (!observer.block_done) observer.block_done = ignore;
-  if (!observer.has_enough) observer.has_enough = [] { return false; };
-  return observer;
+Run::Run(const Search& search, Request request, const Observer& observer, const ShardTasks& tasks,
+         const io::RunRecord& record, const std::filesystem::path& journal)
+    : search_{search},
+      request_{std::move(request)},
+      observer_{observer},
+      tasks_{tasks},
+      destination_{std::in_place, request_, search, tasks, record},
+      journal_{journal, journal_identity(search, request_, record), tasks.end(),
+               start_of(request_)},
+      queue_{search, journal_, ranks_of(request_) * search.plan().limits.devices()} {
+  queue_.add(tasks);
+  if (!request_.ranks) return;
+  tell_other_ranks(*request_.ranks, shared_identity(search, record));
+  server_.emplace(*request_.ranks, queue_);
 }
 
-Forecast forecast_search(const OpenSearch& open, const Request& request, const Observer& observer) {
-  const Observer told = completed(observer);
-  const std::unique_ptr<Search> search = open(request, told);
-  const ShardTasks shard{*search, request.shard};
-  warn_about_inputs(*search, told);
-  Forecast ahead = forecast_for(request, *search, [&](auto id) { return shard.needs(id); });
+void Run::announce() const {
+  if (journal_.was_outdated()) {
+    observer_.note("an earlier release began this run by another method, so it is searched anew");
+  }
+  const Forecast ahead = forecast_for(request_, search_, observer_, [&](std::int64_t id) {
+    return tasks_.needs(id) && !journal_.has(id);
+  });
+  for (const std::string& line : ahead.layout) observer_.note(line);
+  const int ranks = ranks_of(request_);
+  const std::int64_t done = queue_.resumed().tasks;
+  observer_.note(fmt::format("searching {} on {}{}{}", io::counted(ahead.blocks, "block"),
+                             ahead.device,
+                             ranks > 1 ? fmt::format(", in each of {} ranks", ranks) : "",
+                             done > 0 ? fmt::format("; {} are done already", done) : ""));
+}
+
+void Run::add_tasks(std::int64_t end) {
+  tasks_ = {0, end};
+  journal_.grow_to(end);
+  queue_.add(tasks_);
+}
+
+void Run::finish_tasks() {
+  const Clock::time_point called = Clock::now();
+  if (threads_) {
+    threads_->wake();
+  } else {
+    threads_.emplace(search_, queue_, server_ || search_.plan().limits.devices() > 1);
+  }
+  for (Clock::time_point told = called;;) {
+    const bool done_here = threads_->wait_for(server_ ? message_interval : progress_interval);
+    const bool done_elsewhere = !server_ || server_->serve();
+    if (done_here && done_elsewhere) break;
+    if (done_here) std::this_thread::sleep_for(message_interval);
+    if (Clock::now() - told < progress_interval) continue;
+    told = Clock::now();
+    journal_.sync_if_due();
+    observer_.progress(progress());
+  }
+  busy_s_ += seconds_since(std::max(called, threads_->started().value_or(called)));
+}
+
+Progress Run::progress() const {
+  const Threads& threads = threads_.value();
+  const Tally done = queue_.done();
+  const Tally& to_do = queue_.to_do();
+  const Tally& resumed = queue_.resumed();
+  const double weight = std::clamp(done.weight + threads.weight_in_progress(), 0.0, to_do.weight);
+  Progress now{.blocks_done = resumed.tasks + done.tasks,
+               .blocks = resumed.tasks + to_do.tasks,
+               .share = (resumed.weight + weight) / std::max(resumed.weight + to_do.weight, 1.0)};
+  if (const auto started = threads.started(); started && weight > 0) {
+    now.seconds_left = seconds_since(*started) * (to_do.weight - weight) / weight;
+  }
+  return now;
+}
+
+io::Result Run::result_of(const ShardTasks& some, io::RunRecord record) const {
+  std::vector<io::Detection> rows;
+  const auto keep = [&](auto more) { rows.insert(rows.end(), more.begin(), more.end()); };
+  Outcome outcome{.record = std::move(record)};
+  Destination nowhere{{}, search_, some, outcome.record};
+  collect(search_, some, request_.selection, journal_, nowhere, {.found = keep}, outcome);
+  return {std::move(outcome.record), std::move(rows)};
+}
+
+Outcome Run::write(io::RunRecord record, const Observer::Rows& found) {
+  const Clock::time_point called = Clock::now();
+  if (!destination_) destination_.emplace(request_, search_, tasks_, record);
+  Outcome outcome{.record = std::move(record),
+                  .samples = queue_.to_do().samples,
+                  .profile = threads_.value().profile()};
+  outcome.transfer_hidden = outcome.profile.transfer_hidden();
+  device::time_stage(outcome.profile, "write", outcome.samples, [&] {
+    collect(search_, tasks_, request_.selection, journal_, *destination_,
+            {.progress = observer_.progress, .found = found}, outcome);
+  });
+  destination_.reset();
+  request_.overwrite = true;
+  outcome.search_s = busy_s_ += seconds_since(called);
+  return outcome;
+}
+
+Forecast forecast_for(const Request& request, const Search& search, const Observer& observer,
+                      const std::function<bool(std::int64_t)>& to_do) {
+  constexpr double long_run_s = 600;
+  for (const Source& source : search.sources()) {
+    if (!source.failure.empty()) observer.warning("not searched: " + source.failure);
+    for (const std::string& warning : source.record.info.warnings) {
+      observer.warning(source.input.path.string() + ": " + warning);
+    }
+  }
+  const ResourcePlan& plan = search.plan();
+  Forecast ahead = search.forecast(to_do);
+  ahead.device = plan.limits.device;
+  ahead.memory_bytes = plan.memory_bytes;
+  ahead.gpu_memory_bytes = plan.gpu_memory_bytes;
+  ahead.scratch_bytes = plan.limits.devices() * plan.scratch_slots * plan.slot_bytes;
+  ahead.seconds /= ranks_of(request);
   if (std::string why = why_cpu(request); !why.empty()) ahead.layout.push_back(std::move(why));
-  warn_if_long(ahead, told);
+  if (ahead.seconds > long_run_s) {
+    observer.warning(
+        fmt::format("this will take about {}. To make it shorter: {}; or split it with `shard`",
+                    io::duration_text(ahead.seconds), ahead.ways_to_shorten));
+  }
   return ahead;
 }
 
+Forecast forecast_search(const OpenSearch& open, const Request& request, const Observer& observer) {
+  const std::unique_ptr<Search> search = open(settled(open, request, observer), observer);
+  const ShardTasks shard{*search, request.shard};
+  return forecast_for(request, *search, observer, [&](std::int64_t id) { return shard.needs(id); });
+}
+
 Outcome run_search(const OpenSearch& open, const Request& asked, const Observer& observer,
-                   const Finish& finish) try {
-  const Observer told = completed(observer);
-  Request request = asked;
-  if (request.resume && Journal::is_version2(journal_path(request))) {
-    told.note("an earlier release began this run, so it is finished without the follow-up");
-    request.change_settings = [&](io::Settings& settings) {
-      settings = io::without_follow_up(changed(settings, asked));
-    };
+                   const Finish& finish) {
+  const Request request = settled(open, asked, observer);
+  if (request.ranks && request.ranks->rank() > 0) {
+    follow(open, request, observer);
+    return {};
   }
-  if (!request.ranks || request.ranks->rank() == 0)
-    return lead(*open(request, told), request, told, finish);
-  follow(open, request, told);
-  return {};
-} catch (const std::exception& error) {
-  if (device::is_gpu_fault(error)) throw io::MachineError{error.what()};
-  throw;
+  if (request.ranks && request.budget_s > 0) tell_other_ranks(*request.ranks, request.choice);
+  return lead(*open(request, observer), request, observer, finish);
 }
 
 }  // namespace multibeam::run

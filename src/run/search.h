@@ -5,9 +5,11 @@
 #include <functional>
 #include <memory>
 #include <span>
+#include <stdexcept>
 #include <stop_token>
 #include <vector>
 
+#include "src/run/planner.h"
 #include "src/run/report.h"
 #include "src/run/request.h"
 #include "src/run/sources.h"
@@ -38,18 +40,18 @@ class Reporter {
 // Does one task on the thread of worker number `worker`, and returns the rest of its report.
 using Job = std::function<Report(int worker, Reporter& reporter)>;
 
-// The workers of one device. The runner gives each a thread, and has one more for load().
+// The workers of one device, as many as the plan has. The runner gives each a thread, and has one
+// more for load().
 class Workers {
  public:
   virtual ~Workers() = default;
-  [[nodiscard]] virtual int count() const = 0;
   // Allocates and plans for tasks like this one, before the clock starts.
   virtual void prepare(std::int64_t task) = 0;
   // Reads what the tasks of one batch share, while earlier jobs run, and gives a job for each. It
   // may wait for earlier jobs to free memory, and throw Stopped.
   virtual std::vector<Job> load(std::span<const std::int64_t> tasks,
                                 const std::stop_token& stop) = 0;
-  // Once all jobs are done.
+  // While no job runs.
   [[nodiscard]] virtual device::Profile profile() const = 0;
 };
 
@@ -78,11 +80,20 @@ class Search {
   virtual void add_trials(std::int64_t id, const io::Region& kept,
                           io::InputRecord& record) const = 0;
 
-  [[nodiscard]] virtual std::string device() const = 0;  // for people
-  // What one process would need for the tasks that `to_do` picks.
+  [[nodiscard]] virtual const ResourcePlan& plan() const = 0;
+  // What one process would do for the tasks that `to_do` picks. The runner adds what the plan says.
   [[nodiscard]] virtual Forecast forecast(const std::function<bool(std::int64_t)>& to_do) const = 0;
-  // One set for each device.
-  [[nodiscard]] virtual std::vector<std::unique_ptr<Workers>> make_workers() const = 0;
+  // For that GPU, or the CPU.
+  [[nodiscard]] virtual std::unique_ptr<Workers> make_workers(std::optional<int> gpu) const = 0;
+
+  // Takes up more of an input that is still arriving, while no task is in hand. The tasks that were
+  // done stay as they were, and so do the plan and the workers.
+  virtual void extend(const Request& /*longer*/) {
+    throw std::logic_error{"this kind of search needs all of its input"};
+  }
 };
+
+// Opens the inputs and plans their search. Throws io::InputError.
+using OpenSearch = std::function<std::unique_ptr<Search>(const Request&, const Observer&)>;
 
 }  // namespace multibeam::run

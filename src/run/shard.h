@@ -12,7 +12,7 @@ class ShardTasks {
  public:
   // Throws io::InputError for a shard that does not exist.
   ShardTasks(const Search& search, io::Shard shard);
-  explicit ShardTasks(std::int64_t end) : end_{end} {}  // all up to there
+  ShardTasks(std::int64_t begin, std::int64_t end) : begin_{begin}, end_{end} {}
 
   // The tasks whose rows it writes.
   [[nodiscard]] std::int64_t begin() const { return begin_; }

@@ -11,7 +11,6 @@
 #include "io/recordings/parts.h"
 #include "io/recordings/stamp_origin.h"
 #include "io/results/results.h"
-#include "io/settings/presets.h"
 
 namespace multibeam::run {
 namespace {
@@ -117,18 +116,13 @@ source::SourcePointer samples_of(const Source& source) {
                          : source::open_source(input.path, source.overrides);
 }
 
-io::Settings changed(io::Settings settings, const Request& request) {
-  if (request.change_settings) request.change_settings(settings);
-  return settings;
-}
-
 std::vector<Source> open_sources(const Request& request, const Observer& observer,
                                  const std::function<void(Source&, bool)>& describe) {
-  const io::Settings settings =
-      changed(io::preset(request.preset.value_or(std::string{io::default_preset})), request);
+  const io::Settings settings = request.settled_settings();
   std::vector<Source> sources = joined_sources(expand_folders(request), request.overrides);
   for (Source& source : sources) {
     const Input input = source.input;
+    source.preset = request.preset_name();
     source.settings = settings;
     try {
       describe(source, sources.size() == 1);

@@ -12,12 +12,14 @@ namespace multibeam::run {
 // One input of a run.
 struct Source {
   Input input;
-  source::SourcePointer samples;     // kept open only for a run's one recording
-  io::Settings settings;             // as asked
-  io::InputRecord record;            // its description and notes, and what no task covers
-  io::Region extent;                 // its whole band, from time 0 to its end
-  std::vector<int> beams;            // those selected, ascending
-  bool under_own_header = false;     // a work unit, searched by SETI@home's rules
+  source::SourcePointer samples;  // kept open only for a run's one recording
+  std::string preset;             // empty if the input brings its own settings
+  io::Settings settings;          // as asked
+  io::InputRecord record;         // its description and notes, and what no task covers
+  io::Region extent;              // its whole band, from time 0 to its end
+  std::vector<int> beams;         // those selected, ascending
+  // A task's own best may lie in a part that it does not keep, and misses strong lines.
+  bool best_among_rows = true;
   io::RecordingOverrides overrides;  // the request's, and the files in which the input goes on
   std::string failure;               // why it cannot be searched; its record then has only the path
 };
@@ -36,8 +38,5 @@ source::SourcePointer samples_of(const Source& source);
 
 // Throws io::InputError for one that is not there.
 std::vector<int> selected_beams(const Selection& selection, const std::vector<io::Beam>& beams);
-
-// `settings` with the request's changes.
-io::Settings changed(io::Settings settings, const Request& request);
 
 }  // namespace multibeam::run

@@ -4,12 +4,12 @@
 
 namespace multibeam::run {
 
-JournalQueue::JournalQueue(const Search& search, const ShardTasks& shard, Journal& journal,
-                           int devices)
-    : search_{search}, shard_{shard}, journal_{journal}, devices_{devices} {
-  for (std::int64_t id = 0; id < shard.end(); ++id) {
-    if (shard.needs(id)) (journal.has(id) ? resumed_ : to_do_).add(search.task(id));
+void JournalQueue::add(const ShardTasks& tasks) {
+  const std::scoped_lock lock{mutex_};
+  for (std::int64_t id = tasks_.end(); id < tasks.end(); ++id) {
+    if (tasks.needs(id)) (journal_.has(id) ? resumed_ : to_do_).add(search_.task(id));
   }
+  tasks_ = tasks;
 }
 
 std::vector<std::int64_t> JournalQueue::take(int workers, const std::stop_token& /*stop*/) {
@@ -19,8 +19,8 @@ std::vector<std::int64_t> JournalQueue::take(int workers, const std::stop_token&
   const std::int64_t most =
       devices_ > 1 ? std::max<std::int64_t>(workers, left / (2 * std::int64_t{devices_})) : left;
   std::vector<std::int64_t> batch;
-  for (std::int64_t end = shard_.end(); next_ < end && std::ssize(batch) < most; ++next_) {
-    if (journal_.has(next_) || !shard_.needs(next_)) continue;
+  for (std::int64_t end = tasks_.end(); next_ < end && std::ssize(batch) < most; ++next_) {
+    if (journal_.has(next_) || !tasks_.needs(next_)) continue;
     if (batch.empty()) end = std::min(end, search_.batch_end(next_));
     batch.push_back(next_);
   }

@@ -36,7 +36,11 @@ struct Tally {
 class JournalQueue final : public TaskQueue {
  public:
   // `devices` is the number that it serves, on all ranks.
-  JournalQueue(const Search& search, const ShardTasks& shard, Journal& journal, int devices);
+  JournalQueue(const Search& search, Journal& journal, int devices)
+      : search_{search}, journal_{journal}, devices_{devices} {}
+
+  // `tasks` include those that were added before.
+  void add(const ShardTasks& tasks);
 
   std::vector<std::int64_t> take(int workers, const std::stop_token& stop) override;
   void hand_in(std::string report, const std::stop_token& stop) override;
@@ -47,11 +51,11 @@ class JournalQueue final : public TaskQueue {
 
  private:
   const Search& search_;
-  const ShardTasks& shard_;
   Journal& journal_;
   int devices_;
   Tally resumed_, to_do_;
   mutable std::mutex mutex_;
+  ShardTasks tasks_{0, 0};
   Tally done_;
   std::int64_t next_ = 0;
   std::int64_t given_ = 0;

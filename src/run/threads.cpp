@@ -2,6 +2,7 @@
 
 #include <tbb/concurrent_queue.h>
 
+#include <algorithm>
 #include <utility>
 
 namespace multibeam::run {
@@ -53,17 +54,21 @@ class TaskReporter final : public Reporter {
 
 }  // namespace
 
-Threads::Threads(const Search& search, std::vector<std::unique_ptr<Workers>> devices,
-                 TaskQueue& queue, bool shared)
-    : search_{search}, devices_{std::move(devices)}, queue_{queue} {
-  for (const std::unique_ptr<Workers>& workers : devices_) {
-    loaders_.emplace_back([this, &workers, shared] {
-      guarded([&] { feed(*workers, shared); });
-      const std::scoped_lock lock{mutex_};
-      ++devices_done_;
-      changed_.notify_all();
-    });
+Threads::Threads(const Search& search, TaskQueue& queue, bool shared)
+    : search_{search}, queue_{queue} {
+  for (const device::Gpu& gpu : search.plan().limits.gpus) {
+    devices_.push_back({search.make_workers(gpu.index)});
   }
+  if (devices_.empty()) devices_.push_back({search.make_workers(std::nullopt)});
+  for (Device& device : devices_) {
+    loaders_.emplace_back([this, &device, shared] { feed(device, shared); });
+  }
+}
+
+void Threads::change(const std::function<void()>& state) {
+  const std::scoped_lock lock{mutex_};
+  state();
+  changed_.notify_all();
 }
 
 // The first error stops every thread, and is the one that is reported.
@@ -71,10 +76,7 @@ void Threads::guarded(const std::function<void()>& work) {
   try {
     work();
   } catch (...) {
-    {
-      const std::scoped_lock lock{mutex_};
-      if (!error_) error_ = std::current_exception();
-    }
+    change([&] { error_ = error_ ? error_ : std::current_exception(); });
     stop_.request_stop();
   }
 }
@@ -86,49 +88,61 @@ void Threads::do_task(std::int64_t task, Job job, int worker) {
   reporter.finish(std::exchange(job, nullptr)(worker, reporter));
 }
 
-void Threads::feed(Workers& workers, bool shared) {
+std::vector<std::int64_t> Threads::await_batch(Device& device, std::int64_t most_unfinished) {
   const std::stop_token stop = stop_.get_token();
-  std::vector<std::int64_t> tasks = queue_.take(workers.count(), stop);
-  if (tasks.empty()) return;
-  workers.prepare(tasks.front());
+  for (;;) {
+    std::unique_lock lock{mutex_};
+    changed_.wait(lock, stop,
+                  [&] { return device.wakings > 0 && device.unfinished <= most_unfinished; });
+    if (stop.stop_requested()) throw Stopped{};
+    lock.unlock();
+    std::vector<std::int64_t> tasks = queue_.take(search_.plan().workers, stop);
+    change([&] {
+      device.unfinished += std::ssize(tasks);
+      if (tasks.empty()) --device.wakings;
+    });
+    if (!tasks.empty()) return tasks;
+  }
+}
 
+void Threads::feed(Device& device, bool shared) {
   tbb::concurrent_bounded_queue<std::pair<std::int64_t, Job>> jobs;  // an empty job ends a worker
-  std::int64_t unfinished = 0;
   const auto work = [&](int worker) {
     for (std::pair<std::int64_t, Job> next; jobs.pop(next), next.second;) {
       guarded([&] { do_task(next.first, std::move(next.second), worker); });
-      const std::scoped_lock lock{mutex_};
-      --unfinished;
-      changed_.notify_all();
+      change([&] { --device.unfinished; });
     }
   };
+  const int workers = search_.plan().workers;
   std::vector<std::jthread> threads;
   guarded([&] {
-    while (std::ssize(threads) < workers.count()) threads.emplace_back(work, threads.size());
-    std::unique_lock lock{mutex_};
-    if (!started_) started_ = device::Clock::now();
-    while (!tasks.empty()) {
-      unfinished += std::ssize(tasks);
-      lock.unlock();
-      std::vector<Job> loaded = workers.load(tasks, stop);
+    std::vector<std::int64_t> tasks = await_batch(device, 0);
+    device.workers->prepare(tasks.front());
+    while (std::ssize(threads) < workers) threads.emplace_back(work, threads.size());
+    change([&] { started_ = started_.value_or(device::Clock::now()); });
+    for (;;) {
+      std::vector<Job> loaded = device.workers->load(tasks, stop_.get_token());
       for (std::size_t index = 0; index < tasks.size(); ++index) {
         jobs.emplace(tasks[index], std::move(loaded[index]));
       }
-      const std::int64_t ahead = shared ? std::ssize(tasks) / 2 : std::ssize(tasks) + 1;
-      lock.lock();
-      changed_.wait(lock, stop, [&] { return unfinished < workers.count() + ahead; });
-      if (stop.stop_requested()) throw Stopped{};
-      lock.unlock();
-      tasks = queue_.take(workers.count(), stop);
-      lock.lock();
+      const std::int64_t ahead = shared ? std::ssize(tasks) / 2 - 1 : std::ssize(tasks);
+      tasks = await_batch(device, workers + ahead);
     }
   });
   for (std::size_t ended = 0; ended < threads.size(); ++ended) jobs.emplace();
 }
 
+void Threads::wake() {
+  change([&] {
+    for (Device& device : devices_) ++device.wakings;
+  });
+}
+
 bool Threads::wait_for(std::chrono::milliseconds time) {
+  const auto is_idle = [](const Device& each) { return each.wakings == 0 && each.unfinished == 0; };
   std::unique_lock lock{mutex_};
-  const bool done = changed_.wait_for(lock, time, [&] { return devices_done_ == devices_.size(); });
+  const bool done = changed_.wait_for(
+      lock, time, [&] { return error_ || std::ranges::all_of(devices_, is_idle); });
   if (error_) std::rethrow_exception(error_);
   return done;
 }
@@ -140,7 +154,7 @@ std::optional<device::Clock::time_point> Threads::started() const {
 
 device::Profile Threads::profile() const {
   device::Profile profile;
-  for (const std::unique_ptr<Workers>& workers : devices_) profile.add(workers->profile());
+  for (const Device& device : devices_) profile.add(device.workers->profile());
   return profile;
 }
 

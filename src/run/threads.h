@@ -14,38 +14,46 @@
 namespace multibeam::run {
 
 // Runs the tasks of a queue. Each device has a thread that loads batches, and one for each of its
-// workers. They start at once, and stop when this is destroyed.
+// workers. They start at once, wait while the queue is empty, and stop when this is destroyed.
 class Threads {
  public:
   // With `shared`, tasks are taken as late as can be, which leaves the rest to other devices.
-  Threads(const Search& search, std::vector<std::unique_ptr<Workers>> devices, TaskQueue& queue,
-          bool shared);
+  Threads(const Search& search, TaskQueue& queue, bool shared);
   Threads(const Threads&) = delete;
   Threads& operator=(const Threads&) = delete;
   ~Threads() { stop_.request_stop(); }
 
-  // Whether every task is handed in. Throws what any thread threw.
+  // The queue has more tasks.
+  void wake();
+  // Whether every task so far is handed in. Throws what any thread threw.
   bool wait_for(std::chrono::milliseconds time);
 
   // When the first device was ready to read.
   [[nodiscard]] std::optional<device::Clock::time_point> started() const;
   [[nodiscard]] double weight_in_progress() const { return weight_in_progress_; }
-  [[nodiscard]] device::Profile profile() const;  // once all is done
+  [[nodiscard]] device::Profile profile() const;  // while no task is in hand
 
  private:
+  struct Device {
+    std::unique_ptr<Workers> workers;
+    int wakings = 1;  // each lasts until the device finds the queue empty
+    std::int64_t unfinished = 0;
+  };
+
   void guarded(const std::function<void()>& work);
-  void feed(Workers& workers, bool shared);
+  void change(const std::function<void()>& state);
+  std::vector<std::int64_t> await_batch(Device& device, std::int64_t most_unfinished);
+  void feed(Device& device, bool shared);
   void do_task(std::int64_t task, Job job, int worker);
 
   const Search& search_;
-  std::vector<std::unique_ptr<Workers>> devices_;
   TaskQueue& queue_;
   std::stop_source stop_;
   std::atomic<double> weight_in_progress_ = 0;
 
   mutable std::mutex mutex_;
   std::condition_variable_any changed_;
-  std::size_t devices_done_ = 0;
+  std::vector<Device> devices_;
   std::exception_ptr error_;
   std::optional<device::Clock::time_point> started_;
   std::deque<std::jthread> loaders_;

@@ -1,21 +1,20 @@
 #include "src/search/search.h"
 
+#include "io/error.h"
 #include "src/cutout/input_files.h"
-#include "src/run/resources.h"
+#include "src/device/fault.h"
 #include "src/run/run.h"
 #include "src/search/stamp_writer.h"
-#include "src/search/time_budget.h"
 #include "src/sift/top_candidates.h"
 #include "src/spectra/filterbank_search.h"
-#include "src/voltage/search.h"
+#include "src/work_unit/layout.h"
 
 namespace multibeam::search {
 namespace {
 
 std::unique_ptr<run::Search> open_search(const Request& request, const Observer& observer) {
   if (spectra::are_filterbanks(request)) return spectra::open_search(request, observer);
-  return request.budget_s > 0 ? open_within_budget(request, observer)
-                              : voltage::open_search(request, observer);
+  return voltage::open_search(request, observer, work_unit::lay_out);
 }
 
 }  // namespace
@@ -25,23 +24,25 @@ Forecast forecast(const Request& request, const Observer& observer) {
   return run::forecast_search(open_search, request, observer);
 }
 
-Outcome run(const Request& request, const Observer& observer, const HearSignals& hear) {
+Outcome run(const Request& request, const Observer& observer, const HearSignals& hear) try {
   if (reads_a_pipe(request)) return search_pipe(request, observer, hear);
   if (request.keep.empty()) return run::run_search(open_search, request, observer);
-  const Observer told = run::completed(observer);
-  const StampWriter stamps{request, told};
+  const StampWriter stamps{request, observer};
   sift::TopCandidates strongest{run::limits_of(request).memory_bytes / 8};
-  Observer keeping = told;
+  Observer keeping = observer;
   keeping.found = [&](std::span<const io::Detection> rows) {
     strongest.add(rows);
-    told.found(rows);
+    observer.found(rows);
   };
   return run::run_search(open_search, request, keeping, [&](const Outcome& outcome) {
     cutout::InputFiles files{outcome.record, {}, "cut-outs"};
     stamps.save(strongest.significant(outcome.record), outcome.record,
                 [&](int input) { return files.open(input).source; });
-    for (const std::string& warning : files.warnings()) told.warning(warning);
+    for (const std::string& warning : files.warnings()) observer.warning(warning);
   });
+} catch (const std::exception& error) {
+  if (device::is_gpu_fault(error)) throw io::MachineError{error.what()};
+  throw;
 }
 
 }  // namespace multibeam::search

@@ -16,7 +16,8 @@ std::optional<double> tuning_hz(const io::InputRecord& input, const io::Detectio
     return filterbank->frequency_hz(coarse * width + std::floor(width / 2));
   }
   const io::RecordingInfo& info = input.info;
-  if (info.work_unit || row.channel < 0 || row.channel >= std::ssize(info.center_frequency_hz)) {
+  if (io::piece_name(info) || row.channel < 0 ||
+      row.channel >= std::ssize(info.center_frequency_hz)) {
     return {};
   }
   return info.center_frequency_hz[row.channel] + cutout::tuning_offset_hz(info, row.time_s);

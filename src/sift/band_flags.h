@@ -8,8 +8,8 @@
 // The flags that one detection's own frequency and drift decide.
 namespace multibeam::sift {
 
-// The sky frequency of the receiver's 0 Hz when the row was seen. A work unit has none, since it
-// was cut digitally from a wider band.
+// The sky frequency of the receiver's 0 Hz when the row was seen. A piece that was cut digitally
+// from a wider band has none.
 std::optional<double> tuning_hz(const io::InputRecord& input, const io::Detection& row);
 
 // zero_drift, dc and masked.

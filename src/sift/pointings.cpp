@@ -19,7 +19,7 @@ std::vector<std::size_t> first_uses(const io::RunRecord& record) {
   std::vector<std::size_t> first;
   for (const io::InputRecord& input : record.inputs) {
     const std::string part =
-        input.info.work_unit ? input.info.work_unit->name : input.overrides.dataset.value_or("");
+        io::piece_name(input.info).value_or(input.overrides.dataset.value_or(""));
     const std::size_t own = first.size();
     first.push_back(
         input.info.path.empty()

@@ -11,7 +11,6 @@
 #include "io/error.h"
 #include "io/settings/keys.h"
 #include "io/settings/presets.h"
-#include "src/run/resources.h"
 #include "src/spectra/cost.h"
 #include "src/spectra/passband.h"
 #include "src/spectra/worker.h"
@@ -28,8 +27,8 @@ void refuse_voltage_settings(const run::Request& request) {
     throw io::InputError{
         "a filterbank has only one search, so it takes no `budget_s`; leave it out"};
   }
-  const io::Settings preset = io::preset(request.preset.value_or(std::string{io::default_preset}));
-  const io::Settings asked = run::changed(preset, request);
+  const io::Settings preset = io::preset(request.preset_name());
+  const io::Settings asked = request.settled_settings();
   if (asked.kinds != preset.kinds && asked.kinds != io::KindSet{io::Kind::carrier}) {
     throw io::InputError{
         "a filterbank shows only carriers, and the other kinds need voltages; leave out `kinds`"};
@@ -51,30 +50,35 @@ double pixels_of(const io::Slab& slab) { return static_cast<double>(slab.rows * 
 class FilterbankSearch final : public run::Search {
  public:
   FilterbankSearch(const run::Request& request, const run::Observer& observer)
-      : overrides_{request.overrides}, limits_{run::limits_of(request)} {
+      : overrides_{request.overrides} {
+    const run::Limits limits = run::limits_of(request);
     refuse_voltage_settings(request);
     sources_ = run::open_sources(request, observer, [&](run::Source& source, bool /*only_one*/) {
       layouts_.emplace_back();
       describe(source, request.selection);
     });
+    run::Needs needs;
     first_tasks_.push_back(0);
     for (std::size_t input = 0; input < layouts_.size(); ++input) {
       const std::optional<Layout>& layout = layouts_[input];
       first_tasks_.push_back(first_tasks_.back() + (layout ? layout->parts() : 0));
       costs_.emplace_back();
       if (!layout) continue;
-      costs_.back() =
-          cost_of(*layout, Threshold::of(sources_[input].settings), !limits_.gpus.empty());
-      passband_bytes_ = std::max(passband_bytes_, devices() * costs_.back().passband_bytes);
-      worker_bytes_ = std::max(worker_bytes_, costs_.back().host_bytes);
-      worker_gpu_bytes_ = std::max(worker_gpu_bytes_, costs_.back().gpu_bytes);
+      const Cost& cost = costs_.back() =
+          cost_of(*layout, Threshold::of(sources_[input].settings), limits.on_gpu());
+      needs.device_bytes = std::max(needs.device_bytes, cost.passband_bytes);
+      needs.worker = {std::max(needs.worker.host, cost.host_bytes),
+                      std::max(needs.worker.gpu, cost.gpu_bytes)};
     }
-    fit_workers();
+    needs.process_bytes = program_bytes;
+    needs.threads.workers =
+        static_cast<int>(std::min<std::int64_t>(limits.threads_of_a_device(), first_tasks_.back()));
+    plan_ = run::plan_resources(limits, needs);
   }
 
   [[nodiscard]] const std::vector<run::Source>& sources() const override { return sources_; }
   [[nodiscard]] std::int64_t tasks() const override { return first_tasks_.back(); }
-  [[nodiscard]] std::string device() const override { return limits_.device; }
+  [[nodiscard]] const run::ResourcePlan& plan() const override { return plan_; }
 
   [[nodiscard]] run::Task task(std::int64_t id) const override {
     const int input = input_of(id);
@@ -115,17 +119,15 @@ class FilterbankSearch final : public run::Search {
 
   [[nodiscard]] run::Forecast forecast(
       const std::function<bool(std::int64_t)>& to_do) const override {
-    const int workers = workers_ * devices();
-    run::Forecast ahead{.memory_bytes = program_bytes + passband_bytes_ + workers * worker_bytes_,
-                        .gpu_memory_bytes = workers_ * worker_gpu_bytes_,
-                        .ways_to_shorten = "lower `max_drift_hz_s`, or select with `frequency_hz`"};
+    const int devices = plan_.limits.devices();
+    run::Forecast ahead{.ways_to_shorten = "lower `max_drift_hz_s`, or select with `frequency_hz`"};
     for (std::int64_t id = 0; id < tasks(); ++id) {
       if (!to_do(id)) continue;
       const Cost& cost = costs_[input_of(id)];
       ++ahead.blocks;
       ahead.passes += cost.slopes;
       ahead.seconds +=
-          pixels_of(part_of(id).read) * (cost.core_s / workers + cost.gpu_s / devices());
+          pixels_of(part_of(id).read) * (cost.core_s / plan_.workers + cost.gpu_s) / devices;
     }
     for (std::size_t input = 0; input < sources_.size(); ++input) {
       const std::optional<Layout>& layout = layouts_[input];
@@ -142,14 +144,8 @@ class FilterbankSearch final : public run::Search {
     return ahead;
   }
 
-  [[nodiscard]] std::vector<std::unique_ptr<run::Workers>> make_workers() const override {
-    std::vector<std::unique_ptr<run::Workers>> workers;
-    workers.reserve(devices());
-    for (const device::Gpu& gpu : limits_.gpus) {
-      workers.push_back(std::make_unique<DeviceWorkers>(*this, gpu.index));
-    }
-    if (workers.empty()) workers.push_back(std::make_unique<DeviceWorkers>(*this, std::nullopt));
-    return workers;
+  [[nodiscard]] std::unique_ptr<run::Workers> make_workers(std::optional<int> gpu) const override {
+    return std::make_unique<DeviceWorkers>(*this, gpu);
   }
 
  private:
@@ -162,10 +158,9 @@ class FilterbankSearch final : public run::Search {
   class DeviceWorkers final : public run::Workers {
    public:
     DeviceWorkers(const FilterbankSearch& search, std::optional<int> gpu_index) : search_{search} {
-      while (std::ssize(workers_) < search.workers_) workers_.emplace_back(gpu_index);
+      while (std::ssize(workers_) < search.plan_.workers) workers_.emplace_back(gpu_index);
     }
 
-    [[nodiscard]] int count() const override { return search_.workers_; }
     void prepare(std::int64_t /*task*/) override {}
 
     std::vector<run::Job> load(std::span<const std::int64_t> tasks,
@@ -235,28 +230,6 @@ class FilterbankSearch final : public run::Search {
     }
   }
 
-  void fit_workers() {
-    constexpr std::int64_t cuda_bytes = 256 << 20;  // that the driver takes of the host
-    const std::int64_t fixed =
-        program_bytes + passband_bytes_ + (limits_.gpus.empty() ? 0 : cuda_bytes);
-    const std::int64_t in_memory = (limits_.memory_bytes - fixed) / devices() / worker_bytes_;
-    if (in_memory < 1) {
-      throw io::InputError{fmt::format("this search needs {} MiB of memory; raise `memory`",
-                                       ((fixed + devices() * worker_bytes_) >> 20) + 1)};
-    }
-    const std::int64_t on_gpu =
-        limits_.gpus.empty() ? in_memory : limits_.gpu_memory_bytes / worker_gpu_bytes_;
-    if (on_gpu < 1) {
-      throw io::InputError{fmt::format(
-          "this search needs {} MiB more on the GPU; raise `gpu_memory`, or use `device=cpu`",
-          ((worker_gpu_bytes_ - limits_.gpu_memory_bytes) >> 20) + 1)};
-    }
-    const std::int64_t threads = std::max(limits_.threads / devices(), 1);
-    workers_ = static_cast<int>(std::min({threads, in_memory, on_gpu, tasks()}));
-  }
-
-  [[nodiscard]] int devices() const { return std::max(static_cast<int>(limits_.gpus.size()), 1); }
-
   [[nodiscard]] int input_of(std::int64_t id) const {
     return static_cast<int>(std::ranges::upper_bound(first_tasks_, id) - first_tasks_.begin()) - 1;
   }
@@ -267,15 +240,11 @@ class FilterbankSearch final : public run::Search {
   }
 
   io::RecordingOverrides overrides_;
-  run::Limits limits_;
   std::vector<run::Source> sources_;
   std::vector<std::optional<Layout>> layouts_;  // none for an input that failed
   std::vector<Cost> costs_;
   std::vector<std::int64_t> first_tasks_;  // of each input, and the end of the last
-  std::int64_t passband_bytes_ = 0;
-  std::int64_t worker_bytes_ = 0;
-  std::int64_t worker_gpu_bytes_ = 0;
-  int workers_ = 0;  // on each device
+  run::ResourcePlan plan_;
   mutable std::mutex opening_;
   mutable std::map<int, std::weak_ptr<const OpenInput>> open_inputs_;
 };

@@ -10,13 +10,14 @@ using Place = kernels::Device::Place;
 
 }  // namespace
 
-BlockStore::BlockStore(kernels::Device& device, const Budget& budget)
-    : budget_{budget},
-      on_gpu_{device.allocate<Complex>(budget.gpu_slots * budget.slot_samples, Place::device)},
-      on_host_{device.allocate<Complex>(budget.host_slots * budget.slot_samples, Place::host)} {
-  for (std::int64_t index = 0; index < budget.slots(); ++index) free_.insert(index);
-  if (budget.scratch_slots == 0) return;
-  scratch_.emplace(budget.limits.scratch, "raise `memory`, or give `scratch` another folder");
+BlockStore::BlockStore(kernels::Device& device, const run::ResourcePlan& plan)
+    : plan_{plan},
+      slot_samples_{plan.slot_bytes / std::int64_t{sizeof(Complex)}},
+      on_gpu_{device.allocate<Complex>(plan.gpu_slots * slot_samples_, Place::device)},
+      on_host_{device.allocate<Complex>(plan.host_slots * slot_samples_, Place::host)} {
+  for (std::int64_t index = 0; index < plan.slots(); ++index) free_.insert(index);
+  if (plan.scratch_slots == 0) return;
+  scratch_.emplace(plan.limits.scratch, "raise `memory`, or give `scratch` another folder");
 }
 
 std::shared_ptr<const BlockStore::Slot> BlockStore::take(const std::stop_token& stop) {
@@ -24,11 +25,11 @@ std::shared_ptr<const BlockStore::Slot> BlockStore::take(const std::stop_token& 
   if (!freed_.wait(lock, stop, [this] { return !free_.empty(); })) throw run::Stopped{};
   Slot slot{free_.extract(free_.begin()).value()};
   lock.unlock();
-  slot.on_gpu = slot.index < budget_.gpu_slots;
+  slot.on_gpu = slot.index < plan_.gpu_slots;
   if (slot.on_gpu) {
-    slot.samples = on_gpu_.get() + slot.index * budget_.slot_samples;
-  } else if (const std::int64_t past = slot.index - budget_.gpu_slots; past < budget_.host_slots) {
-    slot.samples = on_host_.get() + past * budget_.slot_samples;
+    slot.samples = on_gpu_.get() + slot.index * slot_samples_;
+  } else if (const std::int64_t past = slot.index - plan_.gpu_slots; past < plan_.host_slots) {
+    slot.samples = on_host_.get() + past * slot_samples_;
   }
   return {new Slot{slot}, [this](const Slot* used) {
             const std::scoped_lock held{mutex_};
@@ -39,8 +40,8 @@ std::shared_ptr<const BlockStore::Slot> BlockStore::take(const std::stop_token& 
 }
 
 std::int64_t BlockStore::scratch_offset(const Slot& slot, std::int64_t first) const {
-  const std::int64_t place = slot.index - budget_.gpu_slots - budget_.host_slots;
-  return (place * budget_.slot_samples + first) * std::int64_t{sizeof(Complex)};
+  const std::int64_t place = slot.index - plan_.gpu_slots - plan_.host_slots;
+  return (place * slot_samples_ + first) * std::int64_t{sizeof(Complex)};
 }
 
 void BlockStore::write(const Slot& slot, std::int64_t first,

@@ -10,7 +10,7 @@
 
 #include "io/scratch_file.h"
 #include "kernels/device.h"
-#include "src/voltage/budget.h"
+#include "src/run/planner.h"
 
 namespace multibeam::voltage {
 
@@ -26,7 +26,7 @@ class BlockStore {
   };
 
   // Throws io::InputError if a scratch file is needed and cannot be made.
-  BlockStore(kernels::Device& device, const Budget& budget);
+  BlockStore(kernels::Device& device, const run::ResourcePlan& plan);
 
   // The fastest that is free, which it is again when the last owner lets go. Waits for one, or
   // throws run::Stopped.
@@ -39,7 +39,8 @@ class BlockStore {
  private:
   [[nodiscard]] std::int64_t scratch_offset(const Slot& slot, std::int64_t first) const;
 
-  const Budget& budget_;
+  const run::ResourcePlan& plan_;
+  std::int64_t slot_samples_;
   std::shared_ptr<kernels::Complex> on_gpu_, on_host_;
   std::optional<io::ScratchFile> scratch_;
   std::mutex mutex_;

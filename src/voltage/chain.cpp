@@ -32,16 +32,16 @@ void add_curvature(std::vector<Detection>& rows, double curvature_hz_s2) {
 
 }  // namespace
 
-void Chain::prepare(const Recipe& recipe, const PlanPointer& plan) {
+void Chain::prepare(const PlanInputs& inputs, const PlanPointer& plan) {
   if (plan == plan_) return;
   remover_.reset();
   merger_.reset();
   plan_ = plan;
-  samples_.hold(*device_, recipe.shape.samples * recipe.shape.polarizations);
-  if (StrongLineRemover::has_work(recipe.settings, *plan)) {
-    remover_.emplace(*device_, on_host_, recipe.settings, *plan);
+  samples_.hold(*device_, inputs.shape.samples * inputs.shape.polarizations);
+  if (StrongLineRemover::has_work(inputs.settings, *plan)) {
+    remover_.emplace(*device_, on_host_, inputs.settings, *plan);
   }
-  if (recipe.settings.merge) merger_.emplace(*plan);
+  if (inputs.settings.merge) merger_.emplace(*plan);
 }
 
 run::Report Chain::search(LoadedBlock loaded, run::Reporter& reporter) {

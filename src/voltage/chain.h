@@ -21,9 +21,8 @@ class Chain {
   Chain(std::unique_ptr<kernels::Device> device, const BlockStore& store, EnginePool& engines)
       : device_{std::move(device)}, store_{store}, engines_{engines} {}
 
-  // A stage that has nothing to do is left out here, which is how a work unit gets SETI@home's
-  // exact search.
-  void prepare(const Recipe& recipe, const PlanPointer& plan);
+  // A stage that has nothing to do is left out here.
+  void prepare(const PlanInputs& inputs, const PlanPointer& plan);
   run::Report search(LoadedBlock loaded, run::Reporter& reporter);
 
   [[nodiscard]] device::Profile before_engine() const;

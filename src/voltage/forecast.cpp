@@ -14,8 +14,8 @@ namespace {
 constexpr std::size_t most_described_inputs = 3;
 
 void describe(const run::Source& source, const Layout& layout, std::vector<std::string>& lines) {
-  const Recipe& recipe = layout.recipes.front();
-  const io::Settings& settings = recipe.settings;
+  const PlanInputs& inputs = layout.plan_inputs.front();
+  const io::Settings& settings = inputs.settings;
   const double rate_hz = layout.subbands.sample_rate_hz();
   lines.push_back(fmt::format("{}: {} at {}, {}", source.input.path.string(),
                               io::duration_text(io::time_span_s(layout.info)),
@@ -31,9 +31,10 @@ void describe(const run::Source& source, const Layout& layout, std::vector<std::
   }
   lines.push_back(fmt::format(
       "  blocks of {} samples ({}), {} passes each; flattened over {} bins of {}",
-      recipe.shape.samples, io::duration_text(static_cast<double>(recipe.shape.samples) / rate_hz),
-      recipe.effort.passes, settings.bsmooth_boxcar_length, settings.bsmooth_chunk_size));
-  if (layout.recipes.size() > 1) lines.emplace_back("  shorter blocks cover what those leave over");
+      inputs.shape.samples, io::duration_text(static_cast<double>(inputs.shape.samples) / rate_hz),
+      inputs.cost.passes, settings.bsmooth_boxcar_length, settings.bsmooth_chunk_size));
+  if (layout.plan_inputs.size() > 1)
+    lines.emplace_back("  shorter blocks cover what those leave over");
   std::vector<std::string_view> kinds;
   for (const io::Kind kind : io::all_kinds) {
     if (settings.kinds.contains(kind)) kinds.push_back(io::name_of(kind));
@@ -44,7 +45,7 @@ void describe(const run::Source& source, const Layout& layout, std::vector<std::
       rate_hz / static_cast<double>(longest),
       std::ranges::max(settings.drift_ranges, {}, &io::DriftRange::limit_hz_s).limit_hz_s,
       fmt::join(kinds, ", ")));
-  if (recipe.trials.back().followed) {
+  if (inputs.trials.back().followed) {
     lines.push_back(fmt::format(
         "  about {} weak carriers a block are followed up, curving by up to ±{:.2g} Hz/s²",
         settings.follow_ups, settings.max_curvature_hz_s2));
@@ -54,7 +55,7 @@ void describe(const run::Source& source, const Layout& layout, std::vector<std::
 
 // All that a run has to do.
 struct Work {
-  Effort effort;
+  Cost cost;
   std::int64_t blocks = 0;
   double limit_cn0_hz = 0;  // of the least sensitive input
   double bytes_of_a_reader = 0;
@@ -76,46 +77,46 @@ double fft_seconds_per_sample() {
   return fastest_s / (length * batch);
 }
 
-double cpu_seconds(const Work& work, const Budget& budget) {
+double cpu_seconds(const Work& work, const run::ResourcePlan& plan) {
   // One core's time for each stage, per sample, in units of its time for an FFT of 4096 points.
   constexpr double pass_cost = 1.15;
   constexpr double channelise_cost = 7;  // with reading and unpacking
   constexpr double prepare_cost = 15;    // conditioning and strong lines
   const auto cores = [](int threads) { return std::min(threads, run::usable_cores()); };
   static const double fft_s = fft_seconds_per_sample();  // once, so that plans compare fairly
-  return fft_s * (work.channelised_samples * channelise_cost / cores(budget.readers) +
-                  work.effort.samples * prepare_cost / cores(budget.workers) +
-                  work.effort.weight * pass_cost / cores(budget.workers * budget.engine_threads));
+  return fft_s * (work.channelised_samples * channelise_cost / cores(plan.readers) +
+                  work.cost.samples * prepare_cost / cores(plan.workers) +
+                  work.cost.weight * pass_cost / cores(plan.workers * plan.engine_threads));
 }
 
-double gpu_seconds(const Work& work, const Budget& budget) {
+double gpu_seconds(const Work& work, const run::ResourcePlan& plan) {
   // Measured on an H100, which has this many float32 operations a second.
   constexpr double reference_flop_s = 67e12;
   constexpr double pass_s = 3.2e-12;  // per sample
   constexpr double block_s = 5e-4;
   constexpr double read_bytes_s = 3e9;  // by one thread, from the page cache
   std::map<int, double> cards;          // one may be listed twice
-  for (const device::Gpu& gpu : budget.limits.gpus) cards[gpu.index] = gpu.peak_flop_s;
+  for (const device::Gpu& gpu : plan.limits.gpus) cards[gpu.index] = gpu.peak_flop_s;
   double flop_s = 0;
   for (const auto& [index, peak_flop_s] : cards) flop_s += peak_flop_s;
   return std::max(work.bytes_of_a_reader / read_bytes_s,
-                  work.effort.weight * pass_s * (flop_s > 0 ? reference_flop_s / flop_s : 1)) +
+                  work.cost.weight * pass_s * (flop_s > 0 ? reference_flop_s / flop_s : 1)) +
          static_cast<double>(work.blocks) * block_s;
 }
 
-std::string ways_to_shorten(const Work& work, const Budget& budget) {
+std::string ways_to_shorten(const Work& work, const run::ResourcePlan& plan) {
   constexpr std::int64_t passes_of_a_quick_search = 1000;
   std::string ways =
       "search a part with `frequency_hz`, `time_s` or `beams`; lower `max_drift_hz_s`";
-  if (work.effort.passes > passes_of_a_quick_search * work.blocks) ways += "; use `preset=quick`";
-  if (!budget.on_gpu()) ways += "; use a GPU";
-  if (budget.scratch_slots > 0) ways += "; raise `memory`, so that fewer samples wait on disk";
+  if (work.cost.passes > passes_of_a_quick_search * work.blocks) ways += "; use `preset=quick`";
+  if (!plan.limits.on_gpu()) ways += "; use a GPU";
+  if (plan.scratch_slots > 0) ways += "; raise `memory`, so that fewer samples wait on disk";
   return ways;
 }
 
 }  // namespace
 
-run::Forecast forecast_of(const Schedule& schedule, const Budget& budget,
+run::Forecast forecast_of(const Schedule& schedule, const run::ResourcePlan& plan,
                           const std::function<bool(std::int64_t)>& to_do) {
   std::vector<std::string> lines;
   std::size_t described = 0;
@@ -136,31 +137,26 @@ run::Forecast forecast_of(const Schedule& schedule, const Budget& budget,
     for (std::int64_t id = first; id < end; ++id) blocks += to_do(id);
     if (blocks == 0) continue;
     const Block block = schedule.at(first);
-    const Effort& effort = block.recipe().effort;
-    const double read = effort.samples * block.layout->subbands.decimation();
-    work.effort = {work.effort.passes + effort.passes * blocks,
-                   work.effort.samples + effort.samples * static_cast<double>(blocks),
-                   work.effort.weight + effort.weight * static_cast<double>(blocks)};
+    const Cost& cost = block.plan_inputs().cost;
+    const double read = cost.samples * block.layout->subbands.decimation();
+    work.cost = {work.cost.passes + cost.passes * blocks,
+                 work.cost.samples + cost.samples * static_cast<double>(blocks),
+                 work.cost.weight + cost.weight * static_cast<double>(blocks)};
     work.blocks += blocks;
     const Layout& layout = *block.layout;
     work.limit_cn0_hz =
-        std::max(work.limit_cn0_hz, layout.recipes.front().trials.back().limit_cn0_hz);
+        std::max(work.limit_cn0_hz, layout.plan_inputs.front().trials.back().limit_cn0_hz);
     const bool cut = layout.subbands.cut();  // or else a block is too small to share out
     work.bytes_of_a_reader +=
-        read * layout.storage.frames.encoding.sample_bits() / 8 / (cut ? budget.readers : 1);
+        read * layout.storage.frames.encoding.sample_bits() / 8 / (cut ? plan.readers : 1);
     work.channelised_samples += cut ? read : 0;
   }
-  const auto devices = std::max<std::int64_t>(std::ssize(budget.limits.gpus), 1);
   return {.layout = std::move(lines),
           .blocks = work.blocks,
-          .passes = work.effort.passes,
-          .memory_bytes = budget.memory_bytes,
-          .gpu_memory_bytes = budget.gpu_memory_bytes,
-          .scratch_bytes = devices * budget.scratch_slots * budget.slot_samples *
-                           std::int64_t{sizeof(kernels::Complex)},
-          .seconds = budget.on_gpu() ? gpu_seconds(work, budget) : cpu_seconds(work, budget),
+          .passes = work.cost.passes,
+          .seconds = plan.limits.on_gpu() ? gpu_seconds(work, plan) : cpu_seconds(work, plan),
           .limit_cn0_hz = work.limit_cn0_hz,
-          .ways_to_shorten = ways_to_shorten(work, budget)};
+          .ways_to_shorten = ways_to_shorten(work, plan)};
 }
 
 }  // namespace multibeam::voltage

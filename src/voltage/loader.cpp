@@ -35,8 +35,9 @@ Loader::Loader(const Schedule& schedule, BlockStore& store, int threads, std::op
 }
 
 void Loader::open(const Block& block) {
-  if (std::exchange(input_, block.input) == block.input) return;
   const Layout& layout = *block.layout;
+  const bool is_open = std::exchange(input_, block.input) == block.input;
+  if (is_open && source_->info.samples >= layout.info.samples) return;  // or a pipe has grown
   if (!layout.subbands.cut()) {
     bank_.reset();
   } else if (!bank_ || bank_->branches() != layout.subbands.branches()) {
@@ -64,7 +65,7 @@ std::vector<Hole> Loader::deliver(Reader& reader, const Block& block, kernels::I
   kernels::Device& device = reader.front_end.device();
   const std::int64_t count = samples.size();
   const std::int64_t first =
-      streams[0].index.polarization * block.recipe().shape.samples + samples.begin;
+      streams[0].index.polarization * block.plan_inputs().shape.samples + samples.begin;
   std::vector<const BlockStore::Slot*> in_scratch;
   for (const Stream& stream : streams) {
     for (const BlockStore::Slot* slot : stream.slots) {
@@ -98,8 +99,8 @@ std::vector<Hole> Loader::deliver(Reader& reader, const Block& block, kernels::I
 void Loader::read_all(const Block& block, const std::vector<Reading>& readings,
                       const std::stop_token& stop) {
   const Layout& layout = *block.layout;
-  const std::int64_t samples = block.recipe().shape.samples;
-  const std::int64_t step = layout.chunk_samples(block.recipe());
+  const std::int64_t samples = block.plan_inputs().shape.samples;
+  const std::int64_t step = layout.chunk_samples(block.plan_inputs());
   const std::size_t chunks = (samples + step - 1) / step;
   std::mutex flaws_mutex;
   const auto read_chunk = [&](int thread, std::size_t index,

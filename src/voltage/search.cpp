@@ -3,45 +3,35 @@
 #include <algorithm>
 
 #include "io/error.h"
-#include "src/run/destination.h"
-#include "src/run/ranks.h"
 #include "src/voltage/block/seams.h"
 #include "src/voltage/forecast.h"
+#include "src/voltage/needs.h"
 #include "src/voltage/workers.h"
 
 namespace multibeam::voltage {
 namespace {
 
 Layout lay_out_source(run::Source& source, const source::Source& samples,
-                      const run::Request& request) {
-  const io::RecordingInfo& info = samples.info;
-  const bool own_header = info.work_unit && !request.preset;
-  if (own_header) source.settings = run::changed(info.work_unit->settings, request);
-  try {
-    if (!info.work_unit && run::names_folder(request.output)) {
-      throw io::InputError{
-          "only work units can be searched into a folder; give `output` a .h5 or .csv"};
-    }
-    source.beams = run::selected_beams(request.selection, info.beams);
-    Layout layout = lay_out(info, source.settings, own_header);
-    layout.storage = samples.storage;
-    layout.header_pointing =
-        info.work_unit && !request.overrides.ra_deg && !request.overrides.dec_deg;
-    source.under_own_header = own_header;
-    source.record = {.info = info, .not_searched = layout.omissions, .notes = layout.notes};
-    source.extent = layout.whole_band({0, layout.owned_s(layout.windows.back()).high});
-    return layout;
-  } catch (const io::InputError& error) {
-    throw io::InputError{source.input.path.string() + ": " + error.what()};
+                      const run::Request& request, LayOut lay_out) try {
+  if (source.settings.max_width_hz >= 0) {
+    throw io::InputError{"it holds voltages, and `max_width_hz` is for filterbanks; leave it out"};
   }
+  source.beams = run::selected_beams(request.selection, samples.info.beams);
+  Layout layout = lay_out(source, samples.info, request);
+  layout.storage = samples.storage;
+  source.record = {.info = samples.info, .not_searched = layout.omissions, .notes = layout.notes};
+  source.extent = layout.whole_band({0, layout.owned_s(layout.windows.back()).high});
+  return layout;
+} catch (const io::InputError& error) {
+  throw io::InputError{source.input.path.string() + ": " + error.what()};
 }
 
-Schedule schedule_of(const run::Request& request, const run::Observer& observer) {
+Schedule schedule_of(const run::Request& request, const run::Observer& observer, LayOut lay_out) {
   std::vector<Layout> layouts;
   auto sources = run::open_sources(request, observer, [&](run::Source& source, bool only_one) {
     Layout& layout = layouts.emplace_back();
     const source::SourcePointer samples = run::samples_of(source);
-    layout = lay_out_source(source, *samples, request);
+    layout = lay_out_source(source, *samples, request, lay_out);
     if (only_one) source.samples = samples;
   });
   return {std::move(sources), std::move(layouts), request.selection};
@@ -49,11 +39,17 @@ Schedule schedule_of(const run::Request& request, const run::Observer& observer)
 
 class VoltageSearch final : public run::Search {
  public:
-  VoltageSearch(const run::Request& request, const run::Observer& observer)
-      : request_{request},
-        schedule_{schedule_of(request, observer)},
-        budget_{budget_of(run::limits_of(request), schedule_,
-                          request.shard.count * (request.ranks ? request.ranks->count() : 1))} {}
+  VoltageSearch(const run::Request& request, const run::Observer& observer, LayOut lay_out)
+      : asked_{request.resources},
+        lay_out_{lay_out},
+        schedule_{schedule_of(request, observer, lay_out)} {
+    const run::Limits limits = run::limits_of(request);
+    plan_ = run::plan_resources(limits, needs_of(schedule_, limits));
+  }
+
+  void extend(const run::Request& longer) override {
+    schedule_ = schedule_of(longer, {}, lay_out_);
+  }
 
   [[nodiscard]] const std::vector<run::Source>& sources() const override {
     return schedule_.sources();
@@ -69,13 +65,13 @@ class VoltageSearch final : public run::Search {
     return {.input = block.input,
             .region = {block.beam, io::all_streams, block.channel, time_s.low, time_s.high,
                        sky_hz.low, sky_hz.high},
-            .weight = block.recipe().effort.weight,
+            .weight = block.plan_inputs().cost.weight,
             .samples = (time_s.high - time_s.low) * (band_hz.high - band_hz.low) *
                        info.polarizations * (info.real_valued ? 2 : 1)};
   }
 
   [[nodiscard]] std::int64_t batch_end(std::int64_t id) const override {
-    return schedule_.batch_end(id, budget_.slots());
+    return schedule_.batch_end(id, plan_.slots());
   }
 
   [[nodiscard]] std::vector<std::int64_t> neighbours(std::int64_t id) const override {
@@ -88,49 +84,43 @@ class VoltageSearch final : public run::Search {
   }
 
   void add_trials(std::int64_t id, const io::Region& kept, io::InputRecord& record) const override {
-    const Recipe& recipe = schedule_.at(id).recipe();
-    const engine::BlockShape& shape = recipe.shape;
+    const PlanInputs& inputs = schedule_.at(id).plan_inputs();
+    const engine::BlockShape& shape = inputs.shape;
     auto workload = std::ranges::find_if(record.workloads, [&](const io::Workload& known) {
-      return known.block_samples == shape.samples && known.settings == recipe.settings;
+      return known.block_samples == shape.samples && known.settings == inputs.settings;
     });
     if (workload == record.workloads.end()) {
       workload = record.workloads.insert(
-          workload,
-          {recipe.settings, shape.samples, shape.sample_rate_hz, shape.polarizations,
-           shape.angle_range_deg, shape.beam_width_deg, shape.work_unit_rules, 0, recipe.trials});
+          workload, {inputs.settings, shape.samples, shape.sample_rate_hz, shape.polarizations,
+                     shape.angle_range_deg, shape.beam_width_deg, shape.rules, 0, inputs.trials});
     }
     workload->blocks += (kept.end_s - kept.start_s) * (kept.high_hz - kept.low_hz) /
                         static_cast<double>(shape.samples);
   }
 
-  [[nodiscard]] std::string device() const override { return budget_.limits.device; }
+  [[nodiscard]] const run::ResourcePlan& plan() const override { return plan_; }
 
   [[nodiscard]] run::Forecast forecast(
       const std::function<bool(std::int64_t)>& to_do) const override {
-    return forecast_of(schedule_, budget_, to_do);
+    return forecast_of(schedule_, plan_, to_do);
   }
 
-  [[nodiscard]] std::vector<std::unique_ptr<run::Workers>> make_workers() const override {
-    std::vector<std::unique_ptr<run::Workers>> all;
-    all.reserve(budget_.limits.gpus.size());
-    for (const device::Gpu& gpu : budget_.limits.gpus) {
-      all.push_back(voltage::make_workers(request_, schedule_, budget_, gpu.index));
-    }
-    if (all.empty()) all.push_back(voltage::make_workers(request_, schedule_, budget_, {}));
-    return all;
+  [[nodiscard]] std::unique_ptr<run::Workers> make_workers(std::optional<int> gpu) const override {
+    return voltage::make_workers(asked_, schedule_, plan_, gpu);
   }
 
  private:
-  const run::Request request_;
+  run::Resources asked_;
+  LayOut lay_out_;
   Schedule schedule_;
-  Budget budget_;
+  run::ResourcePlan plan_;
 };
 
 }  // namespace
 
-std::unique_ptr<run::Search> open_search(const run::Request& request,
-                                         const run::Observer& observer) {
-  return std::make_unique<VoltageSearch>(request, observer);
+std::unique_ptr<run::Search> open_search(const run::Request& request, const run::Observer& observer,
+                                         LayOut lay_out) {
+  return std::make_unique<VoltageSearch>(request, observer, lay_out);
 }
 
 }  // namespace multibeam::voltage

@@ -47,8 +47,7 @@ strong_lines::CleanerRules rules_for(const io::Settings& settings, const engine:
 }  // namespace
 
 bool StrongLineRemover::has_work(const io::Settings& settings, const engine::Plan& plan) {
-  return settings.strong_line_thresh > 0 && !plan.shape.work_unit_rules &&
-         frame_samples(plan) >= shortest_frame;
+  return settings.strong_line_thresh > 0 && frame_samples(plan) >= shortest_frame;
 }
 
 StrongLineRemover::StrongLineRemover(kernels::Device& device,

@@ -15,7 +15,7 @@ namespace multibeam::voltage {
 // docs/interference.md gives the method. One thread at a time; each worker has its own.
 class StrongLineRemover {
  public:
-  // False with a strong_line_thresh of 0, and under a work unit's rules.
+  // False with a strong_line_thresh of 0, and for a block that is too short.
   static bool has_work(const io::Settings& settings, const engine::Plan& plan);
 
   // `settings` are those that `plan` was made from. `on_host` is lent for the steps on the host.

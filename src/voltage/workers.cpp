@@ -10,35 +10,33 @@ namespace {
 
 class VoltageWorkers final : public run::Workers {
  public:
-  VoltageWorkers(const run::Request& request, const Schedule& schedule, const Budget& budget,
-                 std::optional<int> gpu)
-      : request_{request}, schedule_{schedule}, budget_{budget}, gpu_{gpu} {}
-
-  [[nodiscard]] int count() const override { return budget_.workers; }
+  VoltageWorkers(const run::Resources& asked, const Schedule& schedule,
+                 const run::ResourcePlan& resources, std::optional<int> gpu)
+      : asked_{asked}, schedule_{schedule}, resources_{resources}, gpu_{gpu} {}
 
   void prepare(std::int64_t task) override {
-    const Recipe& recipe = schedule_.at(task).recipe();
-    const PlanPointer plan = plan_for(recipe);
-    const bool timed = gpu_ && request_.resources.profile;
+    const PlanInputs& inputs = schedule_.at(task).plan_inputs();
+    const PlanPointer plan = plan_for(inputs);
+    const bool timed = gpu_ && asked_.profile;
     const auto make = [this] { return make_engine(); };
     auto engines = std::async(std::launch::async,
-                              [&] { engines_.emplace(budget_.engines, make, plan, timed); });
-    store_.emplace(*device::open(gpu_), budget_);
-    loader_.emplace(schedule_, *store_, budget_.readers, gpu_, timed);
+                              [&] { engines_.emplace(resources_.engines, make, plan, timed); });
+    store_.emplace(*device::open(gpu_), resources_);
+    loader_.emplace(schedule_, *store_, resources_.readers, gpu_, timed);
     engines.get();
-    while (std::ssize(chains_) < budget_.workers) {
-      chains_.emplace_back(device::open(gpu_), *store_, engines_.value()).prepare(recipe, plan);
+    while (std::ssize(chains_) < resources_.workers) {
+      chains_.emplace_back(device::open(gpu_), *store_, engines_.value()).prepare(inputs, plan);
     }
   }
 
   std::vector<run::Job> load(std::span<const std::int64_t> tasks,
                              const std::stop_token& stop) override {
-    const PlanPointer plan = plan_for(schedule_.at(tasks.front()).recipe());
+    const PlanPointer plan = plan_for(schedule_.at(tasks.front()).plan_inputs());
     std::vector<run::Job> jobs;
     for (LoadedBlock& block : loader_.value().load(tasks, stop)) {
       jobs.emplace_back(
           [this, plan, loaded = std::move(block)](int worker, run::Reporter& reporter) mutable {
-            chains_[worker].prepare(loaded.block.recipe(), plan);
+            chains_[worker].prepare(loaded.block.plan_inputs(), plan);
             return chains_[worker].search(std::move(loaded), reporter);
           });
     }
@@ -58,32 +56,32 @@ class VoltageWorkers final : public run::Workers {
 
  private:
   [[nodiscard]] std::unique_ptr<engine::Engine> make_engine() const {
-    const run::Resources& asked = request_.resources;
-    if (!gpu_) return engine::make_cpu_engine({budget_.engine_threads, asked.profile, asked.fused});
+    if (!gpu_)
+      return engine::make_cpu_engine({resources_.engine_threads, asked_.profile, asked_.fused});
     return engine::make_gpu_engine(
         {.device = *gpu_,
-         .profile = asked.profile,
-         .fused = asked.fused,
-         .engines_on_card = budget_.engines,
-         .memory_bytes = static_cast<std::size_t>(budget_.engine_bytes)});
+         .profile = asked_.profile,
+         .fused = asked_.fused,
+         .engines_on_card = resources_.engines,
+         .memory_bytes = static_cast<std::size_t>(resources_.engine_gpu_bytes)});
   }
 
   // The latest few are kept, since a recording's last block may have a plan of its own.
-  PlanPointer plan_for(const Recipe& recipe) {
+  PlanPointer plan_for(const PlanInputs& inputs) {
     constexpr std::size_t most_kept = 3;
-    for (const auto& [known, plan] : plans_) {
-      if (known->shape == recipe.shape && known->settings == recipe.settings) return plan;
+    for (const auto& [settings, plan] : plans_) {
+      if (plan->shape == inputs.shape && settings == inputs.settings) return plan;
     }
     if (plans_.size() == most_kept) plans_.pop_front();
-    auto plan = std::make_shared<engine::Plan>(engine::make_plan(recipe.settings, recipe.shape));
-    return plans_.emplace_back(&recipe, std::move(plan)).second;
+    auto plan = std::make_shared<engine::Plan>(engine::make_plan(inputs.settings, inputs.shape));
+    return plans_.emplace_back(inputs.settings, std::move(plan)).second;
   }
 
-  const run::Request& request_;
+  const run::Resources& asked_;
   const Schedule& schedule_;
-  const Budget& budget_;
+  const run::ResourcePlan& resources_;
   std::optional<int> gpu_;
-  std::deque<std::pair<const Recipe*, PlanPointer>> plans_;
+  std::deque<std::pair<io::Settings, PlanPointer>> plans_;
   std::optional<BlockStore> store_;
   std::optional<Loader> loader_;
   std::optional<EnginePool> engines_;
@@ -92,9 +90,10 @@ class VoltageWorkers final : public run::Workers {
 
 }  // namespace
 
-std::unique_ptr<run::Workers> make_workers(const run::Request& request, const Schedule& schedule,
-                                           const Budget& budget, std::optional<int> gpu) {
-  return std::make_unique<VoltageWorkers>(request, schedule, budget, gpu);
+std::unique_ptr<run::Workers> make_workers(const run::Resources& asked, const Schedule& schedule,
+                                           const run::ResourcePlan& resources,
+                                           std::optional<int> gpu) {
+  return std::make_unique<VoltageWorkers>(asked, schedule, resources, gpu);
 }
 
 }  // namespace multibeam::voltage

@@ -203,7 +203,7 @@ void fuzz_settings(Input input) {
   static const io::Settings preset = io::preset("quick");
   io::Settings settings = preset;
   tolerate_refusal([&] { io::apply_setting(settings, input); });
-  io::apply_settings_text(settings, io::decode_text(input), "settings.toml");
+  io::GivenSettings{}.add_text(io::decode_text(input), "settings.toml");
 }
 
 void fuzz_scene(Input input) {

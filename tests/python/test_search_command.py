@@ -172,6 +172,23 @@ def test_a_batch_of_work_units_gives_one_result_each(run, data_dir, tmp_path):
     assert len(list((tmp_path / "results").iterdir())) == 2
 
 
+def test_a_work_unit_keeps_its_own_search_when_converted_or_among_recordings(
+    run, recording, data_dir, tmp_path
+):
+    unit = data_dir / "quick" / "overflow_8bit.sah"
+    run("search", unit, "-o", tmp_path / "alone.csv")
+    run("convert", unit, tmp_path / "unit.h5")
+    run("search", tmp_path / "unit.h5", recording, "--time", "0:1", "-o", tmp_path / "both.csv")
+    inputs = json.loads((tmp_path / "both.csv.json").read_text())["inputs"]
+    assert [each["workloads"][0]["work_unit_rules"] for each in inputs] == [True, False]
+    run("search", tmp_path / "unit.h5", "-o", tmp_path / "converted.csv")
+    assert (tmp_path / "converted.csv").read_text() == (tmp_path / "alone.csv").read_text()
+    run("search", unit, "--preset", "quick", "--max-drift", "0", "-o", tmp_path / "preset.csv")
+    record = json.loads((tmp_path / "preset.csv.json").read_text())
+    assert record["preset"] == "quick"
+    assert not record["inputs"][0]["workloads"][0]["work_unit_rules"]
+
+
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
@@ -225,8 +242,10 @@ def test_a_tight_memory_is_refused_with_what_would_do(run, tmp_path):
         file.create_dataset("samples", (1, 2, 5_000_000), "c8", chunks=True)
         file.attrs.update(sample_rate_hz=9765.625, center_frequency_hz=1420e6)
     search = ["search", tmp_path / "a.h5", "--device", "cpu", "--dry-run", "--memory"]
-    more = re.search(r"at least (\d+) MiB more", run(*search, "160MiB", status=2).stderr)
-    least, plenty = (run(*search, f"{size}MiB").stdout for size in (160 + int(more[1]), 8000))
+    said = run(*search, "160MiB", status=2).stderr
+    least_mib = int(re.search(r"at least (\d+) MiB of memory", said)[1])
+    run(*search, f"{least_mib - 1}MiB", status=2)
+    least, plenty = (run(*search, f"{size}MiB").stdout for size in (least_mib, 8000))
     assert re.search("blocks of .*", least)[0] == re.search("blocks of .*", plenty)[0]
 
 

@@ -34,9 +34,9 @@ void Flaws::join() {
 }
 
 std::int64_t shortest_constant_run(const Block& block) {
-  const engine::BlockShape& shape = block.recipe().shape;
-  if (shape.work_unit_rules) return shape.samples;
-  return std::max(64, 4 * block.layout->subbands.decimation());
+  const Layout& layout = *block.layout;
+  return std::max<std::int64_t>(
+      {64, 4 * layout.subbands.decimation(), layout.shortest_constant_run});
 }
 
 std::vector<Hole> holes_in_block(const Block& block, const Flaws& flaws) {
@@ -48,7 +48,7 @@ std::vector<Hole> holes_in_block(const Block& block, const Flaws& flaws) {
     if (!hole.solid() || hole.bad_samples < decimation) continue;
     hole.begin = std::max<std::int64_t>(hole.begin / decimation - reach - start, 0);
     hole.end = std::min((hole.end + decimation - 1) / decimation + reach - start,
-                        block.recipe().shape.samples);
+                        block.plan_inputs().shape.samples);
     if (hole.begin < hole.end) holes.push_back(hole);
   }
   join_holes(holes, 0);
@@ -95,7 +95,7 @@ std::vector<io::Omission> omissions_in_block(const Block& block, const Flaws& fl
 
 bool rests_on_holes(const Block& block, std::span<const Hole> holes, const io::Detection& row) {
   if (holes.empty()) return false;
-  const engine::BlockShape& shape = block.recipe().shape;
+  const engine::BlockShape& shape = block.plan_inputs().shape;
   const std::int64_t begin = std::llround((row.time_s - row.duration_s / 2) * shape.sample_rate_hz);
   const std::int64_t end = std::llround((row.time_s + row.duration_s / 2) * shape.sample_rate_hz);
   std::int64_t filled = end - begin;

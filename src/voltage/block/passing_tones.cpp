@@ -31,7 +31,7 @@ double excess_sigmas(const io::Detection& row, const TrackPower& power) {
 
 bool may_leave_subband(const Block& block, const io::Detection& row) {
   const double guard_hz =
-      (FilterBank::flat_share - FilterBank::owned_share) * block.recipe().shape.sample_rate_hz;
+      (FilterBank::flat_share - FilterBank::owned_share) * block.plan_inputs().shape.sample_rate_hz;
   return block.layout->subbands.cut() && io::is_summed_tone(row.kind) &&
          std::abs(row.drift_hz_s) * row.duration_s / 2 > guard_hz;
 }

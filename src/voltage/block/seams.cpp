@@ -33,9 +33,8 @@ bool same_signal(const io::Detection& first, const io::Detection& second) {
 }  // namespace
 
 bool keeps_time(const Block& block, const io::Detection& row) {
-  if (block.recipe().shape.work_unit_rules) return true;
   const Range owned = block.owned_s();
-  if (block.recipe().settings.merge) return run::touches(row, owned);
+  if (block.plan_inputs().settings.merge) return run::touches(row, owned);
   return owned.holds(row.time_s);
 }
 
@@ -43,7 +42,7 @@ bool keeps_frequency(const Block& block, const io::Detection& row) {
   const Layout& layout = *block.layout;
   const bool whole_band = !layout.subbands.cut() && !layout.info.real_valued;
   if (whole_band || row.kind == io::Kind::autocorr) return true;
-  const double margin_hz = block.recipe().settings.merge
+  const double margin_hz = block.plan_inputs().settings.merge
                                ? std::min(tracks::main_lobe_bins * row.bandwidth_hz,
                                           widest_seam_share * layout.subbands.sample_rate_hz())
                                : 0;

@@ -21,20 +21,21 @@ constexpr std::size_t most_windows = 10'000'000;
 // A crossing that takes more of a block than this is too slow for any detector to follow.
 constexpr double slowest_crossing_share = 0.6;
 
-int add_recipe(Layout& layout, const io::Settings& settings, const engine::BlockShape& shape) {
-  const auto known = std::ranges::find_if(layout.recipes, [&](const Recipe& recipe) {
-    return recipe.shape == shape && recipe.settings == settings;
+int add_plan(Layout& layout, const io::Settings& settings, const engine::BlockShape& shape) {
+  const auto known = std::ranges::find_if(layout.plan_inputs, [&](const PlanInputs& inputs) {
+    return inputs.shape == shape && inputs.settings == settings;
   });
-  if (known != layout.recipes.end()) return static_cast<int>(known - layout.recipes.begin());
+  if (known != layout.plan_inputs.end())
+    return static_cast<int>(known - layout.plan_inputs.begin());
   const engine::Plan plan = engine::make_plan(settings, shape);
-  if (layout.recipes.empty()) std::ranges::copy(plan.notes, std::back_inserter(layout.notes));
-  layout.recipes.push_back({settings, shape, effort_of(plan), engine::trials_of(plan)});
-  return static_cast<int>(layout.recipes.size()) - 1;
+  if (layout.plan_inputs.empty()) std::ranges::copy(plan.notes, std::back_inserter(layout.notes));
+  layout.plan_inputs.push_back({settings, shape, cost_of(plan), engine::trials_of(plan)});
+  return static_cast<int>(layout.plan_inputs.size()) - 1;
 }
 
-int add_recipe(Layout& layout, const io::Settings& settings, std::int64_t samples) {
+int add_plan(Layout& layout, const io::Settings& settings, std::int64_t samples) {
   const double rate_hz = layout.subbands.sample_rate_hz();
-  return add_recipe(
+  return add_plan(
       layout, settings,
       {.samples = samples,
        .sample_rate_hz = rate_hz,
@@ -44,9 +45,9 @@ int add_recipe(Layout& layout, const io::Settings& settings, std::int64_t sample
 }
 
 // Blocks shorter than the usual may suit none of the kinds that were asked for.
-std::optional<int> try_recipe(Layout& layout, const io::Settings& settings, std::int64_t samples) {
+std::optional<int> try_plan(Layout& layout, const io::Settings& settings, std::int64_t samples) {
   try {
-    return add_recipe(layout, settings, samples);
+    return add_plan(layout, settings, samples);
   } catch (const io::InputError&) {
     return std::nullopt;
   }
@@ -94,22 +95,22 @@ bool add_windows(Layout& layout, const io::Settings& settings, int stretch) {
   if (samples < fewest_searchable_samples(settings)) return false;
   const Scaled scaled = scale_for(layout, settings, layout.stretches[stretch]);
   const std::int64_t block = scaled.block_samples;
-  const std::optional<int> recipe = try_recipe(layout, scaled.settings, block);
-  if (!recipe) return false;
+  const std::optional<int> plan = try_plan(layout, scaled.settings, block);
+  if (!plan) return false;
   const std::int64_t overlap = scan_overlap(layout, scaled);
   if (layout.windows.size() + samples / (block - overlap) > most_windows) {
     throw io::InputError{fmt::format("it is over {} blocks long; raise block_s", most_windows)};
   }
-  layout.windows.push_back({stretch, *recipe, 0, 0, samples, false});
+  layout.windows.push_back({stretch, *plan, 0, 0, samples, false});
   for (std::int64_t end = block; end < samples; end += block - overlap) {
-    Window next{stretch, *recipe, std::min(end - overlap, samples - block), end - overlap / 2,
+    Window next{stretch, *plan, std::min(end - overlap, samples - block), end - overlap / 2,
                 samples};
     // A small remainder is not worth the time of a whole block.
     std::int64_t stub = scaled.unit_samples;
     while (stub <= 2 * (samples - end) && stub < block) stub *= 2;
     if (overlap == 0 && stub <= block / 2) {
-      if (const auto short_recipe = try_recipe(layout, scaled.settings, stub)) {
-        next.recipe = *short_recipe;
+      if (const auto short_plan = try_plan(layout, scaled.settings, stub)) {
+        next.plan = *short_plan;
         next.start = samples - stub;
       }
     }
@@ -127,27 +128,6 @@ void require_length(const io::RecordingInfo& info, std::int64_t samples, std::in
       samples, least, static_cast<double>(least) / info.sample_rate_hz)};
 }
 
-Layout lay_out_work_unit(const io::RecordingInfo& info, const io::WorkUnitHeader& header,
-                         const io::Settings& settings) {
-  require_length(info, info.samples, fewest_searchable_samples(settings));
-  Layout layout{.info = info, .subbands = Subbands{info}};
-  const double block_s = static_cast<double>(header.samples) / info.sample_rate_hz;
-  // The header's own figure is kept unless the slew was overridden, so that no rounding moves it.
-  const double angle_deg = std::abs(info.slew_deg_s) * block_s;
-  const bool as_recorded = std::abs(angle_deg - header.angle_range_deg) <= 1e-9 * angle_deg;
-  add_recipe(layout, settings,
-             {.samples = header.samples,
-              .sample_rate_hz = info.sample_rate_hz,
-              .angle_range_deg = as_recorded ? header.angle_range_deg : angle_deg,
-              .beam_width_deg = info.beam_width_deg,
-              .work_unit_rules = true,
-              .ifft_len = header.ifft_len});
-  layout.stretches.push_back(
-      {.samples = header.samples, .runs = {{0, 0, std::min(info.samples, header.samples)}}});
-  layout.windows.push_back({.owned_end = header.samples});
-  return layout;
-}
-
 }  // namespace
 
 Range Layout::owned_s(const Window& window) const {
@@ -156,29 +136,36 @@ Range Layout::owned_s(const Window& window) const {
   return {time_s(window, window.owned_begin), std::min(time_s(window, window.owned_end), end_s)};
 }
 
-std::int64_t Layout::chunk_samples(const Recipe& recipe) const {
+std::int64_t Layout::chunk_samples(const PlanInputs& inputs) const {
   // An array's frames are wide, and each chunk reads the filter's length again.
   const std::int64_t most_stored_bytes = (storage.is_array ? 16 : 4) << 20;
   const std::int64_t most_frames = storage.is_array ? (1 << 22) / storage.rows() : 1 << 19;
   // The filter bank's phase repeats within either.
   const std::int64_t unit = storage.is_array ? kernels::beam_tile_samples : 32;
   const std::int64_t count = std::min(most_stored_bytes / storage.frame_bytes(), most_frames);
-  return std::min(std::max(count / subbands.decimation() / unit, 2L) * unit, recipe.shape.samples);
+  return std::min(std::max(count / subbands.decimation() / unit, 2L) * unit, inputs.shape.samples);
 }
 
 io::Region Layout::whole_band(Range time) const {
   const auto [lowest_hz, highest_hz] = std::ranges::minmax(info.center_frequency_hz);
   return {.start_s = time.low,
           .end_s = time.high,
-          .low_hz = lowest_hz + subbands.band_hz().low,
-          .high_hz = highest_hz + subbands.band_hz().high};
+          .low_hz = lowest_hz + band_offset_hz + subbands.band_hz().low,
+          .high_hz = highest_hz + band_offset_hz + subbands.band_hz().high};
 }
 
-Layout lay_out(const io::RecordingInfo& info, const io::Settings& asked, bool work_unit_rules) {
-  if (asked.max_width_hz >= 0) {
-    throw io::InputError{"it holds voltages, and `max_width_hz` is for filterbanks; leave it out"};
-  }
-  if (work_unit_rules && info.work_unit) return lay_out_work_unit(info, *info.work_unit, asked);
+Layout lay_out_one_block(const io::RecordingInfo& info, const io::Settings& settings,
+                         const engine::BlockShape& shape) {
+  require_length(info, info.samples, fewest_searchable_samples(settings));
+  Layout layout{.info = info, .subbands = Subbands{info}};
+  add_plan(layout, settings, shape);
+  layout.stretches.push_back(
+      {.samples = shape.samples, .runs = {{0, 0, std::min(info.samples, shape.samples)}}});
+  layout.windows.push_back({.owned_end = shape.samples});
+  return layout;
+}
+
+Layout lay_out(const io::RecordingInfo& info, const io::Settings& asked) {
   Layout layout{.info = info, .stretches = source::stretches_of(info, longest_bridged_gap_s)};
   const auto longest = std::ranges::max_element(layout.stretches, {}, &Stretch::samples);
   const std::int64_t samples = layout.stretches.empty() ? 0 : longest->samples;
@@ -192,7 +179,7 @@ Layout lay_out(const io::RecordingInfo& info, const io::Settings& asked, bool wo
 
   const Scaled scaled = scale_for(layout, settings, *longest);
   layout.notes = scaled.notes;
-  add_recipe(layout, scaled.settings, scaled.block_samples);
+  add_plan(layout, scaled.settings, scaled.block_samples);
 
   double covered_s = std::numeric_limits<double>::infinity();
   for (int index = 0; index < std::ssize(layout.stretches); ++index) {

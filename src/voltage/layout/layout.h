@@ -1,7 +1,7 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -9,7 +9,7 @@
 #include "src/engine/plan.h"
 #include "src/source/source.h"
 #include "src/source/timeline.h"
-#include "src/voltage/layout/effort.h"
+#include "src/voltage/layout/cost.h"
 #include "src/voltage/layout/subbands.h"
 
 namespace multibeam::voltage {
@@ -17,17 +17,17 @@ namespace multibeam::voltage {
 using source::Stretch;
 
 // What a plan is made from. Plans are large, so they are made only while they are needed.
-struct Recipe {
+struct PlanInputs {
   io::Settings settings;
   engine::BlockShape shape;
-  Effort effort;
+  Cost cost;
   std::vector<io::LengthTrials> trials;
 };
 
 // The time that a block covers. Positions are subband samples from the start of its stretch.
 struct Window {
   int stretch = 0;
-  int recipe = 0;
+  int plan = 0;  // into Layout::plan_inputs
   std::int64_t start = 0;
   // The part that it answers for. These tile the stretch.
   std::int64_t owned_begin = 0;
@@ -42,11 +42,17 @@ struct Layout {
   source::Storage storage;
   Subbands subbands;
   std::vector<Stretch> stretches;
-  std::vector<Recipe> recipes;  // the first is that of the longest stretch
+  std::vector<PlanInputs> plan_inputs;  // the first is that of the longest stretch
   std::vector<Window> windows;
   std::vector<io::Omission> omissions;  // times that no window covers
   std::vector<std::string> notes;
-  bool header_pointing = false;  // positions follow a work unit's header, not the beam's own
+
+  // For a recording that gives its own account of its band and its beam.
+  double band_offset_hz = 0;   // from bin 0 to the middle of a band that is left whole
+  double echo_offset_hz = 0;   // from bin 0 to the frequency that an autocorrelation is given
+  bool starts_at_bin = false;  // a row does, even where its track has wrapped round the band
+  std::int64_t shortest_constant_run = 0;  // of those that are holes, if it is longer than usual
+  std::function<io::Beam(double time_s)> moving_beam;
 
   [[nodiscard]] double time_s(const Window& window, std::int64_t position) const {
     return stretches[window.stretch].time_s +
@@ -58,12 +64,15 @@ struct Layout {
     return info.center_frequency_hz[channel] + stretches[window.stretch].frequency_offset_hz;
   }
   // How many samples of a block are read and cut at a time. It is the same on every device.
-  [[nodiscard]] std::int64_t chunk_samples(const Recipe& recipe) const;
+  [[nodiscard]] std::int64_t chunk_samples(const PlanInputs& inputs) const;
   // A time in all beams and channels.
   [[nodiscard]] io::Region whole_band(Range time_s) const;
 };
 
-// With `work_unit_rules`, the recording's own header gives the one block. Throws io::InputError.
-Layout lay_out(const io::RecordingInfo& info, const io::Settings& asked, bool work_unit_rules);
+// Fits the settings and the blocks to the recording. Both throw io::InputError.
+Layout lay_out(const io::RecordingInfo& info, const io::Settings& asked);
+// One block from its first sample, with the whole band and the settings as they are.
+Layout lay_out_one_block(const io::RecordingInfo& info, const io::Settings& settings,
+                         const engine::BlockShape& shape);
 
 }  // namespace multibeam::voltage

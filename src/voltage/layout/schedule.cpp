@@ -30,11 +30,9 @@ std::pair<int, int> selected_subbands(const Layout& layout, const Window& window
                                       const std::optional<Range>& frequency_hz) {
   const Subbands& subbands = layout.subbands;
   if (!frequency_hz) return {0, subbands.count()};
-  const double center_hz = layout.center_hz(window, channel);
+  const double center_hz = layout.center_hz(window, channel) + layout.band_offset_hz;
   const Range wanted{frequency_hz->low - center_hz, frequency_hz->high - center_hz};
-  const engine::BlockShape& shape = layout.recipes[window.recipe].shape;
-  Range band = subbands.band_hz();
-  if (shape.work_unit_rules) band.high = shape.sample_rate_hz;  // it may lie all above its base
+  const Range band = subbands.band_hz();
   if (wanted.high <= band.low || wanted.low >= band.high) return {0, 0};
   const double reach_hz = widest_seam_share * subbands.sample_rate_hz();
   const int first = subbands.owner_of(wanted.low - reach_hz);
@@ -48,13 +46,7 @@ double Block::center_hz() const {
 }
 
 Range Block::owned_hz() const {
-  const double channel_hz = layout->center_hz(window(), channel);
-  const engine::BlockShape& shape = recipe().shape;
-  if (shape.work_unit_rules) {
-    const double low_hz =
-        channel_hz - shape.sample_rate_hz / (2 * static_cast<double>(shape.ifft_len));
-    return {low_hz, low_hz + shape.sample_rate_hz};
-  }
+  const double channel_hz = layout->center_hz(window(), channel) + layout->band_offset_hz;
   const Range owned = layout->subbands.owned_hz(subband);
   return {channel_hz + owned.low, channel_hz + owned.high};
 }
@@ -132,7 +124,7 @@ std::int64_t Schedule::band_end(std::int64_t id) const {
 
 std::vector<std::int64_t> Schedule::neighbours(const Block& block) const {
   std::vector<std::int64_t> ids;
-  if (!block.recipe().settings.merge) return ids;
+  if (!block.plan_inputs().settings.merge) return ids;
   if (band_of(block.id).first_id < block.id) ids.push_back(block.id - 1);
   if (!block.window().overlaps_previous) return ids;
   const auto key = [&](const Band& band) {

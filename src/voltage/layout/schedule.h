@@ -19,7 +19,7 @@ struct Block {
   const Layout* layout = nullptr;
 
   [[nodiscard]] const Window& window() const { return layout->windows[window_index]; }
-  [[nodiscard]] const Recipe& recipe() const { return layout->recipes[window().recipe]; }
+  [[nodiscard]] const PlanInputs& plan_inputs() const { return layout->plan_inputs[window().plan]; }
   [[nodiscard]] double start_s() const { return layout->time_s(window(), window().start); }
   [[nodiscard]] Range owned_s() const { return layout->owned_s(window()); }
   // Both on the sky.

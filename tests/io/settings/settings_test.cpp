@@ -28,17 +28,14 @@ Settings quick_with(std::string_view assignment) {
 Settings quick_with_file(std::string_view toml) {
   const test::ScratchDir scratch;
   std::ofstream{scratch / "mine.toml", std::ios::binary} << toml;
-  Settings settings = preset("quick");
-  apply_settings_file(settings, scratch / "mine.toml");
-  return settings;
+  return GivenSettings{}.add_file(scratch / "mine.toml").over(preset("quick"));
 }
 
 auto refuses_with(const std::string& words) { return ThrowsMessage<InputError>(HasSubstr(words)); }
 
 TEST(Presets, GiveEverySettingAValueInItsRange) {
   for (const char* name : {"quick", "full", "deep"}) {
-    Settings read;
-    EXPECT_NO_THROW(apply_settings_text(read, settings_text(preset(name)), name));
+    EXPECT_NO_THROW(GivenSettings{}.add_text(settings_text(preset(name)), name));
     EXPECT_TRUE(preset(name).kinds.contains(Kind::carrier));
   }
   EXPECT_THAT([] { preset("ful"); }, refuses_with("did you mean full?"));
@@ -46,7 +43,7 @@ TEST(Presets, GiveEverySettingAValueInItsRange) {
 
 TEST(Presets, FullAndDeepDifferOnlyInDrift) {
   Settings deep = preset("deep");
-  apply_setting(deep, "max_drift_hz_s", "10");
+  apply_setting(deep, "max_drift_hz_s=10");
   EXPECT_EQ(deep, preset("full"));
 }
 
@@ -54,9 +51,7 @@ TEST(Settings, TextGivesThemBack) {
   Settings asked = preset("deep");
   asked.strong_line_thresh = 1e30;
   asked.chirp_resolution = 1.0 / 3;
-  Settings read;
-  apply_settings_text(read, settings_text(asked), "text");
-  EXPECT_EQ(read, asked);
+  EXPECT_EQ(GivenSettings{}.add_text(settings_text(asked), "text").over({}), asked);
 }
 
 TEST(Settings, ArgumentsNeedNoQuotesOrBrackets) {
@@ -120,10 +115,14 @@ TEST(Settings, DepthHasALimit) {
   EXPECT_EQ(quick_with("drift_ranges=[" + repeated("0.5, ", 999) + "]").drift_ranges.size(), 999U);
 }
 
-TEST(Settings, ARefusalChangesNothing) {
-  Settings settings = preset("quick");
-  EXPECT_THROW(apply_settings_text(settings, "spike_thresh = 9\nnonsense = 1", "text"), InputError);
-  EXPECT_EQ(settings, preset("quick"));
+TEST(Settings, ThoseGivenReplaceJustTheirKeys) {
+  GivenSettings given;
+  given.add_text("[mine]\nspike_thresh = 9\nmax_drift = 3", "text").add("spike_thresh=12");
+  EXPECT_THAT(given.keys, ElementsAre("drift_ranges", "spike_thresh"));
+  Settings expected = preset("full");
+  expected.spike_thresh = 12;
+  expected.drift_ranges = {{3}};
+  EXPECT_EQ(given.over(preset("full")), expected);
 }
 
 using Tags = std::map<std::string, std::string, std::less<>>;

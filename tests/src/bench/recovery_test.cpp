@@ -92,9 +92,7 @@ TEST(Recovery, FindsStrongLinesInAFilterbankAndStatesNoLimitForThem) {
 TEST(Recovery, FindsTonesOverTheThresholdAndNoneFarUnderIt) {
   RecoveryOptions options{.strengths_cn0_hz = {0.1, 2}, .drifts_hz_s = {0, 2}, .trials = 10};
   options.request.resources.device = "cpu";
-  options.request.change_settings = [](io::Settings& settings) {
-    io::apply_setting(settings, "max_drift_hz_s=2");
-  };
+  options.request.settings.add("max_drift_hz_s=2");
   const std::vector<std::pair<double, double>> percent_by_strength{
       {0.1, 0}, {2, 100}, {0.1, 0}, {2, 100}};
   EXPECT_EQ(recovery(options).series("", "cn0_hz", "recovered_percent").points,

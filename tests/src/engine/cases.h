@@ -40,7 +40,7 @@ struct Case {
   }
 
   Case& work_unit() {
-    shape.work_unit_rules = true;
+    shape.rules = io::seti_at_home_rules;
     shape.ifft_len = 8;
     settings.kinds.erase(io::Kind::carrier);
     settings.max_signals = 1 << 20;

@@ -103,7 +103,7 @@ Inputs any_inputs() {
            .polarizations = one_of(1, 2),
            .angle_range_deg = one_of(0, 1) * between(0, 3),
            .beam_width_deg = between(0.02, 0.3),
-           .work_unit_rules = one_of(0, 1) == 1};
+           .rules = one_of(0, 1) == 1 ? io::seti_at_home_rules : io::PlanRules{}};
   return inputs;
 }
 
@@ -147,7 +147,7 @@ TEST(PlanProperty, RatesAreSymmetricAndCoverTheRange) {
                   return upper - lower > 2 * step;
                 }) == rates.end());
       const double short_by = inputs.settings.drift_ranges.front().limit_hz_s - rates.back();
-      RC_ASSERT(short_by <= (plan.shape.work_unit_rules ? 1.5 : 1) * step);
+      RC_ASSERT(short_by <= (plan.shape.rules == io::seti_at_home_rules ? 1.5 : 1) * step);
       RC_ASSERT(short_by >= -step);
     }
   });

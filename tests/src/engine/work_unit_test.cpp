@@ -15,7 +15,7 @@ engine::Plan plan_of(const io::WorkUnitHeader& header) {
                                              .sample_rate_hz = header.sample_rate_hz,
                                              .angle_range_deg = header.angle_range_deg,
                                              .beam_width_deg = header.beam_width_deg,
-                                             .work_unit_rules = true,
+                                             .rules = io::seti_at_home_rules,
                                              .ifft_len = header.ifft_len});
 }
 

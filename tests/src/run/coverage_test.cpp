@@ -25,15 +25,18 @@ class GridSearch final : public Search {
                   io::InputRecord& record) const override {
     record.carrier_trials += kept.high_hz - kept.low_hz;
   }
-  [[nodiscard]] std::string device() const override { return ""; }
+  [[nodiscard]] const ResourcePlan& plan() const override { return plan_; }
   [[nodiscard]] Forecast forecast(
       const std::function<bool(std::int64_t)>& /*to_do*/) const override {
     return {};
   }
-  [[nodiscard]] std::vector<std::unique_ptr<Workers>> make_workers() const override { return {}; }
+  [[nodiscard]] std::unique_ptr<Workers> make_workers(std::optional<int> /*gpu*/) const override {
+    return {};
+  }
 
  private:
   std::vector<Source> sources_;
+  ResourcePlan plan_;
 };
 
 io::Region box(double start_s, double end_s, double low_hz, double high_hz) {

@@ -6,7 +6,7 @@
 #include "io/error.h"
 #include "src/run/journal.h"
 #include "src/run/range_text.h"
-#include "src/run/resources.h"
+#include "src/run/run.h"
 #include "tests/support/paths.h"
 
 namespace multibeam::run {
@@ -64,6 +64,56 @@ TEST(Transfer, IsHiddenWhileAnyStreamComputes) {
   device::Profile profile;
   profile.add_uploads({span(0, 10), span(20, 30)}, {span(22, 26), span(10, 24), span(29, 40)});
   EXPECT_NEAR(profile.transfer_hidden().value_or(0), 0.35, 1e-12);
+}
+
+// Each task gives one row, whose power is the task's number. It counts its workers' preparations.
+class EndlessSearch final : public Search {
+ public:
+  mutable int preparations = 0;
+
+  [[nodiscard]] const std::vector<Source>& sources() const override { return sources_; }
+  [[nodiscard]] std::int64_t tasks() const override { return 1; }
+  [[nodiscard]] Task task(std::int64_t /*id*/) const override { return {}; }
+  void add_trials(std::int64_t /*id*/, const io::Region& /*kept*/,
+                  io::InputRecord& /*record*/) const override {}
+  [[nodiscard]] const ResourcePlan& plan() const override { return plan_; }
+  [[nodiscard]] Forecast forecast(
+      const std::function<bool(std::int64_t)>& /*to_do*/) const override {
+    return {};
+  }
+  [[nodiscard]] std::unique_ptr<Workers> make_workers(std::optional<int> /*gpu*/) const override {
+    return std::make_unique<Counting>(preparations);
+  }
+
+ private:
+  struct Counting final : Workers {
+    explicit Counting(int& count) : preparations{count} {}
+    void prepare(std::int64_t /*task*/) override { ++preparations; }
+    std::vector<Job> load(std::span<const std::int64_t> tasks,
+                          const std::stop_token& /*stop*/) override {
+      const auto power = static_cast<double>(tasks.front());
+      return {[power](int, Reporter&) { return Report{.rows = {{.power = power}}}; }};
+    }
+    [[nodiscard]] device::Profile profile() const override { return {}; }
+    int& preparations;
+  };
+
+  std::vector<Source> sources_{1};
+  ResourcePlan plan_{{.workers = 3}};
+};
+
+TEST(Runner, KeepsItsWorkersWhileTasksAreAdded) {
+  const EndlessSearch search;
+  const Observer observer;
+  const io::RunRecord record{.inputs = {{}}};
+  run::Run run{search, {}, observer, {0, 0}, record, {}};
+  for (std::int64_t end = 5; end <= 500; end += 5) {
+    run.add_tasks(end);
+    run.finish_tasks();
+    ASSERT_EQ(run.result_of({end - 5, end}, record).detections.at(4).power, end - 1);
+  }
+  EXPECT_EQ(run.write(record, Observer::ignore).detections, 500);
+  EXPECT_EQ(search.preparations, 1);
 }
 
 TEST(Report, CarriesWidthsAndCombs) {

@@ -80,6 +80,7 @@ TEST_P(CornerTurn, AFullScratchDiskIsTheMachinesFaultAndCanBeResumed) {
   setrlimit(RLIMIT_FSIZE, &usual);
   std::signal(SIGXFSZ, handler);
   request.resume = true;
+  request.resources.memory_bytes = request.resources.gpu_memory_bytes = 0;
   run(request);
   EXPECT_EQ(essence(io::read_result(request.output).detections),
             essence(found_by(roomy(wide_recording())).rows));

@@ -25,13 +25,9 @@ class FollowUp : public test::OnBothDevices {
                              const std::vector<std::string>& settings = {}, double drift_hz_s = 2) {
     Request request = small_request(std::move(recording), drift_hz_s);
     request.resources.device = GetParam();
-    request.change_settings = [small = request.change_settings, settings](io::Settings& chosen) {
-      small(chosen);
-      chosen.block_s = long_block_s;
-      chosen.follow_ups = 1000;
-      chosen.kinds = {io::Kind::carrier};
-      for (const std::string& setting : settings) io::apply_setting(chosen, setting);
-    };
+    request.settings.add("block_s", std::to_string(long_block_s));
+    request.settings.add("follow_ups=1000").add("kinds=carrier");
+    for (const std::string& setting : settings) request.settings.add(setting);
     return request;
   }
 
@@ -132,7 +128,8 @@ TEST_P(FollowUp, GivesTheRowsOfOneCpuThread) {
 }
 
 TEST_P(FollowUp, ALargerBudgetBuysALowerLimit) {
-  Request request = request_for(small_recording(1, 16, {}, 20), {}, 100);
+  Request request{.inputs = {{.recording = small_recording(1, 16, {}, 20)}},
+                  .resources = {.device = GetParam(), .threads = 1}};
   const Forecast usual = forecast(request);
   request.budget_s = 1000 * usual.seconds;
   const Forecast deepest = forecast(request);

@@ -66,9 +66,9 @@ class ThreadRanks : public Ranks {
 // Stands for a disk or a device that fails part of the way through.
 struct FailingRecording : MemoryRecording {
   explicit FailingRecording(const MemoryRecording& whole) : MemoryRecording{whole} {}
-  void read(io::StreamIndex stream, std::int64_t first, std::span<io::Sample> out) override {
+  void compute(io::StreamIndex stream, std::int64_t first, std::span<io::Sample> out) override {
     if (first > 4 * small_block) throw io::MachineError{"the machine failed"};
-    MemoryRecording::read(stream, first, out);
+    MemoryRecording::compute(stream, first, out);
   }
 };
 
@@ -123,7 +123,7 @@ TEST(Pipeline, AFailedRunResumesUnlessItsSettingsChanged) {
   EXPECT_THAT([&] { run(request); }, ThrowsMessage<io::InputError>(HasSubstr("`resume=true`")));
   request.resume = true;
   Request changed = request;
-  changed.change_settings = small_request(recording, 2).change_settings;
+  changed.settings.add("max_drift_hz_s=2");
   EXPECT_THAT([&] { run(changed); },
               ThrowsMessage<io::InputError>(HasSubstr("the settings changed")));
 
@@ -134,6 +134,86 @@ TEST(Pipeline, AFailedRunResumesUnlessItsSettingsChanged) {
   EXPECT_FALSE(exists(scratch / "out.h5.journal"));
   EXPECT_TRUE(run(request).already_done);
   EXPECT_THAT([&] { run(changed); }, ThrowsMessage<io::InputError>(HasSubstr("`overwrite=true`")));
+}
+
+TEST(Pipeline, ARunResumesWithLessMemoryAndOtherThreads) {
+  const test::ScratchDir scratch;
+  Request request = small_request(std::make_shared<FailingRecording>(*seamy_recording()));
+  request.output = scratch / "out.h5";
+  EXPECT_THROW(run(request), io::MachineError);
+
+  request.inputs = {{.recording = seamy_recording()}};
+  request.resume = true;
+  request.resources.memory_bytes = forecast(request).memory_bytes;
+  while (forecast(request).scratch_bytes == 0) request.resources.memory_bytes -= 1 << 17;
+  request.resources.threads = 3;
+  EXPECT_EQ(essence(found_by(request).rows), unbroken_rows());
+}
+
+// No machine is too slow for the first, or fast enough for the second.
+constexpr double ample_s = 1e9;
+constexpr double no_time_s = 1e-9;
+
+// Few enough tasks and passes that the deepest search is brief.
+Request budgeted(std::shared_ptr<io::Recording> recording, double budget_s) {
+  Request request = small_request(std::move(recording), 0);
+  request.settings.keys.erase("fft_lengths");
+  request.settings.add("kinds=spike");
+  request.budget_s = budget_s;
+  return request;
+}
+
+TEST(Budget, LeavesTheSettingsThatWereGiven) {
+  const auto chosen_with = [](const char* setting) {
+    Request request = budgeted(small_recording(1, 1, {}), ample_s);
+    request.settings.add(setting);
+    const io::Settings settings = run(request).record.settings;
+    return std::pair{settings.extra_doublings, settings.follow_ups};
+  };
+  EXPECT_THAT(chosen_with("merge=true"), testing::Pair(2, 300'000));
+  EXPECT_THAT(chosen_with("follow_ups=0"), testing::Pair(2, 0));
+  EXPECT_THAT(chosen_with("extra_doublings=-1"), testing::Pair(-1, 300'000));
+  EXPECT_THAT(chosen_with("fft_lengths=256"), testing::Pair(0, 300'000));
+}
+
+// A machine of another speed is the same as another budget.
+TEST(Budget, IsNotSpentAgainWhenARunResumesOrIsFoundFinished) {
+  for (const char* name : {"out.h5", "out.dat"}) {
+    const test::ScratchDir scratch;
+    const auto recording = small_recording(3, 2.4, {{.offset_hz = 200, .cn0_hz = 90}});
+    Request request = budgeted(std::make_shared<FailingRecording>(*recording), ample_s);
+    request.output = scratch / name;
+    EXPECT_THROW(run(request), io::MachineError);
+
+    request.inputs = {{.recording = recording}};
+    request.resume = true;
+    request.budget_s = no_time_s;
+    Request changed = request;
+    changed.settings.add("follow_ups=5");
+    EXPECT_THAT([&] { run(changed); },
+                ThrowsMessage<io::InputError>(HasSubstr("the settings changed")));
+    const Found resumed = found_by(request);
+    const Found unbroken = found_by(budgeted(recording, ample_s));
+    ASSERT_FALSE(unbroken.rows.empty());
+    EXPECT_LT(resumed.samples, unbroken.samples);
+    EXPECT_EQ(essence(resumed.rows), essence(unbroken.rows));
+    EXPECT_TRUE(run(request).already_done);
+  }
+}
+
+TEST(Budget, IsSpentByRank0ForAllRanks) {
+  ThreadRanks::Post post;
+  const auto rank_finds = [&](int rank) {
+    ThreadRanks ranks{post, rank};
+    Request request = budgeted(small_recording(3, 1, {}), rank == 0 ? ample_s : no_time_s);
+    request.ranks = &ranks;
+    return run(request).record.settings.extra_doublings;
+  };
+  auto second = std::async(std::launch::async, rank_finds, 1);
+  auto third = std::async(std::launch::async, rank_finds, 2);
+  EXPECT_EQ(rank_finds(0), 2);
+  second.get();
+  third.get();
 }
 
 TEST(Pipeline, WhatTheObserverThrowsCancelsTheRun) {
@@ -150,11 +230,7 @@ TEST(Pipeline, AFloodOfUnmergedRowsArrivesWhole) {
   const auto rows_with = [](int threads) {
     Request request = small_request(small_recording(1, 2, {}));
     request.resources.threads = threads;
-    request.change_settings = [small = request.change_settings](io::Settings& settings) {
-      small(settings);
-      settings.merge = false;
-      settings.spike_thresh = 2;
-    };
+    request.settings.add("merge=false").add("spike_thresh=2");
     return essence(found_by(request).rows);
   };
   const auto rows = rows_with(1);

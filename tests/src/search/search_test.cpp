@@ -187,12 +187,7 @@ TEST(Flaws, HolesAndDeadBeamsAreListedAndMakeNoDetections) {
     std::ranges::fill(recording->beams[1], 0);
     std::ranges::fill(recording->beams[2], io::Sample{-1, 3});
     Request request = small_request(recording);
-    request.change_settings = [small = request.change_settings](io::Settings& settings) {
-      small(settings);
-      for (const Kind kind : io::all_kinds) settings.kinds.insert(kind);
-      settings.autocorr_fftlen = 1024;
-      settings.triplet_thresh = 11;
-    };
+    request.settings.add("kinds=all").add("autocorr_fftlen=1024").add("triplet_thresh=11");
     const Found found = found_by(request);
     EXPECT_THAT(essence(found.rows), testing::IsEmpty()) << width;
     std::vector<std::vector<double>> listed;

@@ -21,7 +21,7 @@ inline constexpr double small_bin_hz = small_rate_hz / 1024;
 inline constexpr double small_center_hz = 1420e6;
 
 // One channel and one polarisation, whose samples a test may change.
-struct MemoryRecording : io::Recording {
+struct MemoryRecording : io::ComputedRecording {
   explicit MemoryRecording(const simulate::Scene& scene) : description{scene.info} {
     for (int beam = 0; beam < std::ssize(description.beams); ++beam) {
       beams.push_back(simulate::beam_samples(scene, beam));
@@ -29,7 +29,7 @@ struct MemoryRecording : io::Recording {
   }
 
   [[nodiscard]] const io::RecordingInfo& info() const override { return description; }
-  void read(io::StreamIndex stream, std::int64_t first, std::span<io::Sample> out) override {
+  void compute(io::StreamIndex stream, std::int64_t first, std::span<io::Sample> out) override {
     if (first <= damaged_sample && damaged_sample < first + std::ssize(out)) {
       throw io::InputError{"a bad chunk"};
     }
@@ -56,16 +56,15 @@ inline std::shared_ptr<MemoryRecording> small_recording(int width, double blocks
 }
 
 inline Request small_request(std::shared_ptr<io::Recording> recording, double drift_hz_s = 1) {
+  io::GivenSettings settings;
+  settings.add("subband_hz", std::to_string(small_rate_hz))
+      .add("block_s", std::to_string(small_block_s))
+      .add("max_drift_hz_s", std::to_string(drift_hz_s))
+      .add("fft_lengths=64,256,1024")
+      .add("bsmooth_chunk_size=4096")
+      .add("bsmooth_boxcar_length=256");
   return {.inputs = {{.recording = std::move(recording)}},
-          .change_settings =
-              [drift_hz_s](io::Settings& settings) {
-                settings.subband_hz = small_rate_hz;
-                settings.block_s = small_block_s;
-                settings.fft_lengths = {64, 256, 1024};
-                settings.drift_ranges = {{drift_hz_s}};
-                settings.bsmooth_chunk_size = 4096;
-                settings.bsmooth_boxcar_length = 256;
-              },
+          .settings = settings,
           .resources = {.device = "cpu", .threads = 1}};
 }
 

@@ -24,12 +24,10 @@ class DemoScene : public testing::TestWithParam<std::string> {
   void SetUp() override {
     const device::GpuSurvey survey = device::survey_gpus();
     if (GetParam() == "gpu" && survey.devices.empty()) GTEST_SKIP() << survey.why_none;
-    const search::Request request{.inputs = {{"demo", make_recording(scene)}},
-                                  .change_settings =
-                                      [&](io::Settings& settings) {
-                                        apply_settings_file(settings, folder / "settings.toml");
-                                      },
-                                  .resources = {.device = GetParam()}};
+    const search::Request request{
+        .inputs = {{"demo", make_recording(scene)}},
+        .settings = io::GivenSettings{}.add_file(folder / "settings.toml"),
+        .resources = {.device = GetParam()}};
     const search::Outcome outcome =
         search::run(request, {.found = [&](std::span<const Detection> rows) {
                       result.detections.insert(result.detections.end(), rows.begin(), rows.end());

@@ -58,7 +58,8 @@ class Searching : public OnEachDevice {
   Searching() { settings("carrier_thresh = 24"); }
 
   void settings(const std::string& toml) {
-    request.change_settings = [toml](io::Settings& to) { io::apply_settings_text(to, toml, ""); };
+    request.settings = {};
+    request.settings.add_text(toml, "");
   }
 
   Rows search(run::Input input, const std::string& device = GetParam()) {

@@ -53,12 +53,12 @@ TEST(Layout, BlocksCoverEverySampleOnce) {
       info.beam_width_deg = 0.05;
       info.slew_deg_s = 0.02 * share();
     }
-    const Layout layout = lay_out(info, io::preset("quick"), false);
+    const Layout layout = lay_out(info, io::preset("quick"));
     const int decimation = layout.subbands.decimation();
     const std::int64_t samples = (info.samples + decimation - 1) / decimation;
     std::int64_t covered = 0;
     for (const Window& window : layout.windows) {
-      const std::int64_t end = window.start + layout.recipes[window.recipe].shape.samples;
+      const std::int64_t end = window.start + layout.plan_inputs[window.plan].shape.samples;
       RC_ASSERT(window.owned_begin == covered);
       RC_ASSERT(0 <= window.start && window.start <= window.owned_begin);
       RC_ASSERT(window.owned_begin < window.owned_end && window.owned_end <= end && end <= samples);
@@ -72,28 +72,28 @@ TEST(Layout, BlocksOfAScanOverlapByACrossing) {
   io::RecordingInfo info = recording(9765.625, 3 << 20);
   info.beam_width_deg = 0.05;
   info.slew_deg_s = 0.004;  // 12.5 s, which rounds up to 4 chunks of 32768 samples
-  const Layout layout = lay_out(info, io::preset("quick"), false);
+  const Layout layout = lay_out(info, io::preset("quick"));
   EXPECT_EQ(layout.windows[1].start, (1 << 20) - 4 * 32768);
   EXPECT_EQ(layout.windows[1].owned_begin, (1 << 20) - 2 * 32768);
 }
 
 TEST(Layout, SlowRecordingsGetShorterLengthsUnlessTheUserChoseThem) {
   io::Settings settings = io::preset("quick");
-  const Recipe scaled = lay_out(recording(1000, 1 << 22), settings, false).recipes.front();
+  const PlanInputs scaled = lay_out(recording(1000, 1 << 22), settings).plan_inputs.front();
   EXPECT_EQ(scaled.shape.samples, 131072);
   EXPECT_EQ(scaled.settings.fft_lengths.back(), 2048);
 
   settings.fft_lengths = {16384};
-  const Recipe chosen = lay_out(recording(1000, 1 << 22), settings, false).recipes.front();
+  const PlanInputs chosen = lay_out(recording(1000, 1 << 22), settings).plan_inputs.front();
   EXPECT_EQ(chosen.settings.fft_lengths, settings.fft_lengths);
   EXPECT_DOUBLE_EQ(chosen.settings.drift_ranges.front().limit_hz_s, 1000 / (8 * 16.384));
 }
 
 TEST(Layout, ARecordingThatIsTooShortIsToldTheLeastLength) {
-  EXPECT_THAT([] { lay_out(recording(1e6, 63), io::preset("quick"), false); },
+  EXPECT_THAT([] { lay_out(recording(1e6, 63), io::preset("quick")); },
               ThrowsMessage<io::InputError>(HasSubstr("at least 64")));
   for (const char* preset : {"quick", "full", "deep"}) {
-    EXPECT_EQ(lay_out(recording(1e6, 64), io::preset(preset), false).windows.size(), 1) << preset;
+    EXPECT_EQ(lay_out(recording(1e6, 64), io::preset(preset)).windows.size(), 1) << preset;
   }
 }
 
@@ -111,19 +111,19 @@ TEST(Timeline, ShortGapsAreBridgedButRetunesAndLongGapsAreNot) {
 TEST(Layout, AScanIsOneBlockAndFastDriftsWidenItsSubbands) {
   io::RecordingInfo info{.sample_rate_hz = 2.4e6, .center_frequency_hz = {8e9}, .beams = {{}}};
   io::Settings settings = io::preset("quick");
-  const auto recipe_for = [&](double duration_s) {
+  const auto inputs_for = [&](double duration_s) {
     info.samples = std::llround(duration_s * info.sample_rate_hz);
-    return lay_out(info, settings, false).recipes.front();
+    return lay_out(info, settings).plan_inputs.front();
   };
-  const auto block_s = [](const Recipe& recipe) {
-    return static_cast<double>(recipe.shape.samples) / recipe.shape.sample_rate_hz;
+  const auto block_s = [](const PlanInputs& inputs) {
+    return static_cast<double>(inputs.shape.samples) / inputs.shape.sample_rate_hz;
   };
-  EXPECT_NEAR(block_s(recipe_for(300)), 300, 3.4);
-  EXPECT_NEAR(block_s(recipe_for(700)), 107, 3.4);
-  EXPECT_NEAR(recipe_for(300).settings.max_curvature_hz_s2, 6.6e-5, 1e-6);
-  const Recipe slow = recipe_for(700);
+  EXPECT_NEAR(block_s(inputs_for(300)), 300, 3.4);
+  EXPECT_NEAR(block_s(inputs_for(700)), 107, 3.4);
+  EXPECT_NEAR(inputs_for(300).settings.max_curvature_hz_s2, 6.6e-5, 1e-6);
+  const PlanInputs slow = inputs_for(700);
   settings.drift_ranges = {{50}};
-  const Recipe fast = recipe_for(700);
+  const PlanInputs fast = inputs_for(700);
   EXPECT_NEAR(fast.shape.sample_rate_hz / slow.shape.sample_rate_hz, 2, 0.1);
   EXPECT_EQ(fast.settings.fft_lengths.back(), 2 * slow.settings.fft_lengths.back());
   EXPECT_NEAR(block_s(fast), 107, 3.4);

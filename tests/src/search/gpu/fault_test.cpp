@@ -20,11 +20,11 @@ constexpr int blocks = 200;
 
 struct FaultingRecording : MemoryRecording {
   explicit FaultingRecording(const MemoryRecording& whole) : MemoryRecording{whole} {}
-  void read(io::StreamIndex stream, std::int64_t first, std::span<io::Sample> out) override {
+  void compute(io::StreamIndex stream, std::int64_t first, std::span<io::Sample> out) override {
     if (first == std::int64_t{blocks / 2} * small_block) {
       kernels::gpu::read_columns(nullptr, 1024, 32, nullptr, nullptr);
     }
-    MemoryRecording::read(stream, first, out);
+    MemoryRecording::compute(stream, first, out);
   }
 };
 

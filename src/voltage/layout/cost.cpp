@@ -1,4 +1,4 @@
-#include "src/voltage/layout/effort.h"
+#include "src/voltage/layout/cost.h"
 
 #include <algorithm>
 #include <cmath>
@@ -32,7 +32,7 @@ double follow_up_cost(const kernels::FollowRule& rule) {
 
 }  // namespace
 
-Effort effort_of(const engine::Plan& plan) {
+Cost cost_of(const engine::Plan& plan) {
   // A window of W points is folded at about 0.4 W periods, each of which reads most of it.
   constexpr double adds_per_squared_width = 0.5;
   constexpr double adds_per_pass = 32;

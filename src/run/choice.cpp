@@ -1,0 +1,99 @@
+#include "src/run/choice.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <map>
+
+#include "io/error.h"
+#include "io/settings/presets.h"
+#include "io/text.h"
+#include "src/run/coverage.h"
+#include "src/run/destination.h"
+#include "src/run/remote_queue.h"
+
+namespace multibeam::run {
+namespace {
+
+using Depth = std::pair<std::int64_t, std::int64_t>;  // extra_doublings and follow_ups
+
+// Each finds fainter tones than the one before, at up to four times the cost.
+constexpr std::array depths{Depth{-3, 300},    Depth{-2, 1'000}, Depth{-1, 3'000},
+                            Depth{0, 3'000},   Depth{0, 20'000}, Depth{1, 20'000},
+                            Depth{1, 100'000}, Depth{2, 50'000}, Depth{2, 300'000}};
+
+// The request under each choice that its given settings leave open, the quickest first.
+std::map<Depth, Request> options_of(Request request) {
+  std::map<Depth, Request> options;
+  for (const auto& [extra_doublings, follow_ups] : depths) {
+    request.choice = fmt::format("follow_ups = {}\n", follow_ups);
+    if (!request.settings.keys.contains("fft_lengths")) {
+      request.choice += fmt::format("extra_doublings = {}\n", extra_doublings);
+    }
+    const io::Settings settings = request.settled_settings();
+    options.try_emplace({settings.extra_doublings, settings.follow_ups}, request);
+  }
+  return options;
+}
+
+// A finished run has no journal left, but its output shows which search it was.
+bool has_finished(const OpenSearch& open, const Request& request, const Observer& quiet) try {
+  const std::unique_ptr<Search> search = open(request, quiet);
+  return finished_outcome(request, *search, {*search, request.shard},
+                          opening_record(request, *search))
+      .has_value();
+} catch (const io::InputError&) {
+  return false;
+}
+
+std::string choose(const OpenSearch& open, const Request& request, const Observer& quiet) {
+  const std::map<Depth, Request> options = options_of(request);
+  if (request.resume && exists(request.output) && !exists(journal_path(request))) {
+    for (const auto& [depth, option] : options) {
+      if (has_finished(open, option, quiet)) return option.choice;
+    }
+  }
+  const auto seconds_of = [&](const Request& option) {
+    const std::unique_ptr<Search> search = open(option, quiet);
+    return search->forecast([](std::int64_t) { return true; }).seconds /
+           search->plan().limits.processes;
+  };
+  const auto too_deep = std::ranges::partition_point(options, [&](const auto& option) {
+    try {
+      return seconds_of(option.second) <= request.budget_s;
+    } catch (const io::InputError&) {
+      return false;  // past a limit; any other fault comes up again below
+    }
+  });
+  if (too_deep != options.begin()) return std::prev(too_deep)->second.choice;
+  throw io::InputError{fmt::format(
+      "even the quickest search would take {}; raise `budget_s`, or lower `max_drift_hz_s`",
+      io::duration_text(seconds_of(options.begin()->second)))};
+}
+
+}  // namespace
+
+Request settled(const OpenSearch& open, Request request, const Observer& observer) {
+  const Journal::Origin earlier =
+      request.resume ? Journal::origin_of(journal_path(request)) : Journal::Origin{};
+  if (earlier.is_version2) {
+    observer.note("an earlier release began this run, so it is finished without the follow-up");
+    request.settings.add_text(io::no_follow_up, "version 2");
+  }
+  if (request.budget_s <= 0) return request;
+  if (request.ranks && request.ranks->rank() > 0) {
+    request.choice = await_rank_0(*request.ranks);
+    return request;
+  }
+  request.choice = earlier.choice;
+  if (request.choice.empty())
+    request.choice = choose(open, request, {.progress = observer.progress});
+  const io::Settings settings = request.settled_settings();
+  observer.note(fmt::format("the budget {} extra_doublings={} and follow_ups={}",
+                            earlier.choice.empty() ? "allows" : "of the run's first part allowed",
+                            settings.extra_doublings, settings.follow_ups));
+  return request;
+}
+
+}  // namespace multibeam::run
