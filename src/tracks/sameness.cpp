@@ -44,8 +44,13 @@ bool accounts_for(Trace other, const Trace& row) {
 }
 
 // Wander counts only as far as both show it, or a straight tone would fit any line that it passes.
-std::optional<double> gate(const Trace& row, const Trace& other) {
+// Nor does a filterbank's line count as wider than the other could swing.
+std::optional<double> gate(Trace row, Trace other) {
   const double wander_hz = std::min(row.stray_hz, other.stray_hz);
+  const auto widest_hz = static_cast<float>(swing_bins * std::min(row.bin_hz, other.bin_hz));
+  for (Trace* each : {&row, &other}) {
+    if (each->keeps_skirts) each->bin_hz = std::min(each->bin_hz, widest_hz);
+  }
   const Miss miss = Path{row.sighting(wander_hz), 0}.miss(other.sighting(wander_hz));
   return miss.is_within_errors() ? std::optional{miss.chi_square} : std::nullopt;
 }

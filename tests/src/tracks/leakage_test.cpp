@@ -1,6 +1,7 @@
 #include "src/tracks/leakage.h"
 
 #include <gtest/gtest.h>
+#include "src/tracks/sameness.h"
 
 namespace multibeam::tracks {
 namespace {
@@ -32,6 +33,26 @@ TEST(Leakage, OnlyAFilterbanksLineExplainsATrackThatSlantsThroughItsSkirt) {
   EXPECT_TRUE(explains(line, slanting));
   EXPECT_FALSE(explains(line, carrier(25, 2, 1)));
   EXPECT_FALSE(explains(line, carrier(300, 0.2F, 1)));
+}
+
+TEST(Sameness, AFaintWideLineIsNotEveryToneThatComesNearIt) {
+  Trace tone = carrier(0, 0.4F, 2), wide = carrier(-220, 0, 0.04F);
+  tone.keeps_skirts = wide.keeps_skirts = true;
+  wide.time_s += 140;
+  wide.bin_hz = 180;
+  EXPECT_FALSE(follows(tone, wide));
+  EXPECT_FALSE(follows(wide, tone));
+  Trace earlier = wide;
+  earlier.time_s -= 140;
+  earlier.frequency_hz += 100;
+  EXPECT_TRUE(follows(earlier, wide));
+
+  // A tone may still begin to wander.
+  Trace wandering = carrier(0.4 * 140 + 5, 0.39F, 0.2F);
+  wandering.keeps_skirts = true;
+  wandering.time_s += 140;
+  wandering.bin_hz = 20;
+  EXPECT_TRUE(follows(tone, wandering));
 }
 
 TEST(Leakage, ABurstReachesTheNextSpectrumWhateverElseItsRowHolds) {
