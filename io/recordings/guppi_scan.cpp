@@ -110,6 +110,7 @@ class Scanner {
     info.site = first_.text("TELESCOP");
     if (const auto width = angle_in(first_, "BMAJ", parse_number); width > 0 && width < 360)
       info.beam_width_deg = width;
+    info.slew_deg_s = first_.number("SLEW_DPS").value_or(0);
   }
 
   static double center_hz(const GuppiHeader& header) {

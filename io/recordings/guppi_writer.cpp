@@ -74,6 +74,7 @@ std::string header_of(const RecordingInfo& info, const GuppiLayout& layout, std:
     text("DEC_STR", sexagesimal(*beam.dec_deg));
   }
   if (info.beam_width_deg) number("BMAJ", *info.beam_width_deg);
+  if (info.slew_deg_s != 0) number("SLEW_DPS", info.slew_deg_s);  // a card of our own
   if (info.start_time) {
     const auto midnight = std::chrono::floor<std::chrono::days>(*info.start_time);
     const double second = seconds_between(midnight, *info.start_time);
@@ -208,9 +209,6 @@ WrittenGuppi write_guppi(const std::function<std::unique_ptr<Recording>()>& open
     written.warnings.push_back(fmt::format(
         "{} values did not fit in 8 bits and were clipped; weaken the strongest brief signal",
         clipped_parts));
-  }
-  if (info.slew_deg_s != 0) {
-    written.warnings.emplace_back("GUPPI RAW does not hold the slew; search it with `slew_deg_s`");
   }
   return written;
 }

@@ -1,5 +1,7 @@
 """`simulate` writes GUPPI RAW. NumPy reads it here, from the header's cards alone."""
 
+import json
+
 import numpy as np
 import pytest
 
@@ -84,3 +86,8 @@ def test_what_the_format_cannot_hold_is_refused_or_warned_of(simulate):
     assert "more than two polarisations" in error and not path.exists()
     burst = '[[signal]]\nkind = "tone"\noffset_hz = 5\ncn0_hz = 1e8\nstart_s = 9'
     assert "clipped" in simulate(f"duration_s = 10\n{burst}")[1]
+
+
+def test_a_slew_is_kept(run, simulate):
+    path, _ = simulate(BAND + "samples = 4096\nbeam_width_deg = 0.05\nslew_deg_s = 0.004")
+    assert json.loads(run("info", path, "--json").stdout)["slew_deg_s"] == 0.004
