@@ -83,8 +83,4 @@ void ProtectedFiles::require_apart(const fs::path& output) {
   }
 }
 
-std::string mask_note(const fs::path& mask) {
-  return std::string{mask_note_opening} + fs::absolute(mask).string();
-}
-
 }  // namespace multibeam::io

@@ -50,7 +50,4 @@ class ProtectedFiles {
   ProtectedFiles* outer_;
 };
 
-// The note by which a run's record names a mask.
-std::string mask_note(const std::filesystem::path& mask);
-
 }  // namespace multibeam::io

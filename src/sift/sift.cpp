@@ -110,10 +110,20 @@ io::FrequencyMask read_masks(const Request& request, const io::RunRecord& record
   std::vector<io::FrequencyRange> all;
   for (const fs::path& path : request.masks) {
     const std::vector<io::FrequencyRange> ranges = io::read_mask_file(path);
-    if (std::ranges::none_of(ranges,
-                             [&](const auto& range) { return touches_a_band(range, record); })) {
-      warnings.push_back(path.string() +
-                         ": no range is in the searched band; a number with no unit is in Hz");
+    const auto touches_if_times = [&](double unit_hz) {
+      constexpr double lowest_likely_hz = 1e5;
+      return std::ranges::any_of(ranges, [&](const io::FrequencyRange& range) {
+        return (unit_hz == 1 || range.high_hz < lowest_likely_hz) &&
+               touches_a_band({range.low_hz * unit_hz, range.high_hz * unit_hz}, record);
+      });
+    };
+    if (!touches_if_times(1)) {
+      if (std::ranges::any_of(std::array{1e3, 1e6, 1e9}, touches_if_times)) {
+        io::refuse_file(path,
+                        "its numbers are read as Hz, and lie in the searched band only in a larger "
+                        "unit; name the unit in the headings, as in low_mhz");
+      }
+      warnings.push_back(path.string() + ": no range is in the searched band");
     }
     all.insert(all.end(), ranges.begin(), ranges.end());
   }
@@ -144,10 +154,7 @@ Outcome sift_files(const Request& request) {
   options.mask = read_masks(request, record, outcome.warnings);
   options.recording_folders.push_back(request.detections.front().parent_path());
   outcome.limit = add_notes(record, options);
-  for (const fs::path& mask : request.masks) {
-    record.masks.push_back(fs::absolute(mask));
-    record.notes.push_back(io::mask_note(mask));
-  }
+  for (const fs::path& mask : request.masks) record.masks.push_back(fs::absolute(mask));
   io::ProtectedFiles read{request.detections};
   for (const fs::path& path : request.off) read.add(path);
   for (const fs::path& path : request.masks) read.add(path);

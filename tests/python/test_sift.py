@@ -136,12 +136,15 @@ def test_bad_requests_are_refused_with_nothing_written(run, tones, tmp_path):
     ranked, out = tmp_path / "ranked.h5", tmp_path / "out.h5"
     run("sift", tones, "-o", ranked)
     before = ranked.read_bytes()
+    unitless = tones.with_name("unitless.csv")
+    unitless.write_text("low,high\n1420.0009,1420.0011\n")
     for arguments, cause in [
         ([tones, "-o", ranked], "--force"),
         ([tones, "-o", tones, "--force"], tones.name),
         ([ranked, "-o", out], "candidates already"),
         ([tones, "--off", tones, "-o", out], "both an ON and an OFF"),
         ([tones, "--mask", tmp_path / "absent.csv", "-o", out], "absent.csv"),
+        ([tones, "--mask", unitless, "-o", out], "name the unit"),
         ([tones.with_name("tones.h5"), "-o", out], "tones.h5"),
         ([tones, "-o", tmp_path / "out.sah"], ".h5, .csv, .dat or .hits"),
     ]:
