@@ -40,7 +40,7 @@ set_target_properties(multibeam_library PROPERTIES OUTPUT_NAME multibeam EXPORT_
 
 # What runs a command and gives its exit status, which a test links too.
 set(command_sources ${cli_sources})
-set(command_names "/(command|log|outputs|process|spelling).cpp$")
+set(command_names "/(command|log|process|spelling).cpp$")
 list(FILTER command_sources INCLUDE REGEX ${command_names})
 list(FILTER cli_sources EXCLUDE REGEX ${command_names})
 add_library(multibeam_command STATIC ${command_sources})

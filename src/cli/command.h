@@ -50,7 +50,7 @@ class Command {
   void flag(const std::string& name, bool& value, const std::string& help);
 
   // What the command does. The action also owns the variables that the options fill. It does not
-  // run if an option that names an output (see outputs.cpp) also names an input.
+  // run if an option that names an output also names an input.
   void action(std::function<ExitStatus()> run);
 
  private:

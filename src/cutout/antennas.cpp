@@ -5,6 +5,7 @@
 #include <numbers>
 #include <numeric>
 
+#include "io/kind_table.h"
 #include "io/results/candidates.h"
 #include "kernels/cpu/fft.h"
 #include "kernels/median.h"
@@ -18,7 +19,8 @@ SpectrogramRequest track_of(const io::Detection& row, const io::InputRecord& inp
   constexpr double most_spectra = 1024;
   const double half_s =
       std::min(io::strongest_duration_s(row, input), most_spectra / row.bandwidth_hz) / 2;
-  const double reach_s = row.kind == io::Kind::spike ? 0.5 / row.bandwidth_hz : half_s;
+  const double reach_s =
+      io::traits_of(row.kind).extent == io::Extent::spectrum ? 0.5 / row.bandwidth_hz : half_s;
   return {.track = {row.time_s, row.frequency_hz, row.drift_hz_s},
           .time_s = {std::max(row.time_s - reach_s, 0.0),
                      std::min(row.time_s + reach_s, io::time_span_s(input.info))},

@@ -9,6 +9,7 @@
 
 #include "io/error.h"
 #include "io/input_file.h"
+#include "io/kind_table.h"
 #include "io/protected_files.h"
 #include "io/recordings/native_writer.h"
 #include "io/recordings/stamp_origin.h"
@@ -31,7 +32,7 @@ CutRequest surroundings(const io::Detection& row, const io::InputRecord& input) 
   double margin_hz = std::max(least_margin_hz, margin_bins * row.bandwidth_hz);
   if (input.filterbank) {
     margin_hz = std::max(margin_hz, margin_channels * std::abs(input.filterbank->channel_step_hz));
-  } else if (row.kind == io::Kind::autocorr) {
+  } else if (!io::traits_of(row.kind).has_frequency) {
     margin_hz = row.bandwidth_hz * static_cast<double>(row.fft_length) / 2;
   }
   const double middle_hz =

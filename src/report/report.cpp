@@ -7,6 +7,7 @@
 
 #include "io/error.h"
 #include "io/input_file.h"
+#include "io/kind_table.h"
 #include "io/output_file.h"
 #include "io/protected_files.h"
 #include "io/text.h"
@@ -58,7 +59,8 @@ Contents read_contents(const std::filesystem::path& path) {
     contents.detections += row.detections;
     if (clean) continue;
     ++contents.caught.at(first_flag(row.flags));
-    if (row.significance > 0 && row.kind != io::Kind::autocorr && !contents.record.inputs.empty()) {
+    if (row.significance > 0 && io::traits_of(row.kind).has_frequency &&
+        !contents.record.inputs.empty()) {
       flagged.push_back(range_of(row, contents.record.inputs[row.input]));
     }
   }
@@ -71,14 +73,14 @@ Contents read_contents(const std::filesystem::path& path) {
 
 bool can_be_drawn(const io::Candidate& row, const io::RunRecord& record) {
   if (row.input < 0 || row.input >= std::ssize(record.inputs)) return false;
-  const bool periodic = row.kind == io::Kind::pulse || row.kind == io::Kind::triplet;
+  const io::KindTraits& traits = io::traits_of(row.kind);
   const double rate_hz = record.inputs[row.input].info.sample_rate_hz;
   const bool of_power = record.inputs[row.input].filterbank.has_value();
   const double finest_hz = rate_hz * (of_power ? 0x1p-37 : 0x1p-25);
-  return (!of_power || row.kind == io::Kind::carrier) &&
+  return (!of_power || io::is_summed_tone(row.kind)) &&
          std::isfinite(row.time_s + row.frequency_hz + row.drift_hz_s + row.duration_s) &&
          row.bandwidth_hz >= finest_hz && row.bandwidth_hz <= rate_hz &&
-         (!periodic || row.period_s > 0) && (row.kind != io::Kind::autocorr || row.delay_s >= 0);
+         (!traits.is_periodic || row.period_s > 0) && (traits.has_frequency || row.delay_s >= 0);
 }
 
 // The best by rank, and the strongest interference, which shows what the flags have caught.

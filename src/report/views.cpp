@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "io/kind_table.h"
 #include "io/time.h"
 
 namespace multibeam::report {
@@ -16,10 +17,6 @@ constexpr std::size_t most_other_beams = 6;
 constexpr std::size_t most_other_scans = 5;
 constexpr double most_spectra = 1 << 16;
 constexpr double longest_other_scan_s = 600;
-
-const io::Workload* workload_of(const io::InputRecord& input) {
-  return input.workloads.empty() ? nullptr : &input.workloads.front();
-}
 
 double block_duration_s(const io::Candidate& candidate, const io::InputRecord& input) {
   const double block_s = io::block_duration_s(input);
@@ -38,7 +35,7 @@ double shown_duration_s(const io::Candidate& candidate, const io::InputRecord& i
     case Kind::gaussian:
       return 10 * sigma_s(candidate, input);
     case Kind::pulse: {
-      const double folded_s = std::pow(candidate.snr / candidate.power, 2) * candidate.period_s;
+      const double folded_s = io::pulses_in(candidate) * candidate.period_s;
       return std::min({candidate.duration_s, block_s, 4 * folded_s / 3});
     }
     case Kind::triplet:
@@ -62,10 +59,9 @@ SpectrogramRequest own_request(const io::Candidate& candidate, const io::InputRe
     half_width_hz = half_width_bins * bin_hz;
   } else if (candidate.kind == Kind::carrier) {
     // A strong line's bandwidth is the width that it wanders over.
-    const io::Workload* workload = workload_of(input);
+    const double rate_hz = io::searched_rate_hz(input);
     const double searched_hz =
-        workload != nullptr ? workload->sample_rate_hz / static_cast<double>(candidate.fft_length)
-                            : bin_hz;
+        rate_hz > 0 ? rate_hz / static_cast<double>(candidate.fft_length) : bin_hz;
     bin_hz = std::max({searched_hz, candidate.bandwidth_hz / 12, 32 / duration_s});
     half_width_hz = half_width_bins * bin_hz;
   } else if (candidate.kind == Kind::autocorr) {

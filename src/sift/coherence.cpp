@@ -40,7 +40,7 @@ void judge_coherence(std::span<Lead> leads, const io::RunRecord& record, cutout:
   std::vector<io::Detection> rows;
   for (Lead& lead : leads) {
     const io::InputRecord& input = record.inputs[lead.row.input];
-    if (!input.overrides.beam_recipe || lead.is_absorbed() || lead.row.kind == io::Kind::autocorr) {
+    if (!input.overrides.beam_recipe || lead.is_absorbed() || lead.head.is_echo()) {
       continue;
     }
     chosen.push_back(&lead);
