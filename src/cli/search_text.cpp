@@ -85,9 +85,8 @@ std::string profile_text(const search::Outcome& outcome, double wall_s) {
                         io::size_text(static_cast<double>(outcome.profile.uploaded_bytes)),
                         io::size_text(static_cast<double>(outcome.profile.downloaded_bytes)));
   }
-  if (outcome.transfer_hidden) {
-    text += fmt::format("{:.0f}% of the transfer was hidden behind computing\n",
-                        100 * *outcome.transfer_hidden);
+  if (const std::optional<double> hidden = outcome.profile.transfer_hidden()) {
+    text += fmt::format("{:.0f}% of the transfer was hidden behind computing\n", 100 * *hidden);
   }
   return text;
 }
@@ -103,18 +102,18 @@ std::string profile_json(const search::Outcome& outcome, double wall_s) {
                       {"share", ratio(stage.seconds, total_s)},
                       {"samples_per_s", ratio(stage.samples, stage.seconds)}});
   }
-  const Json profile{
-      {"format_version", 1},
-      {"device", outcome.record.device},
-      {"search_s", outcome.search_s},
-      {"wall_s", wall_s},
-      {"blocks", outcome.blocks},
-      {"samples", outcome.samples},
-      {"samples_per_s", ratio(outcome.samples, outcome.search_s)},
-      {"transfer_hidden", outcome.transfer_hidden ? Json(*outcome.transfer_hidden) : Json()},
-      {"uploaded_bytes", outcome.profile.uploaded_bytes},
-      {"downloaded_bytes", outcome.profile.downloaded_bytes},
-      {"stages", stages}};
+  const std::optional<double> hidden = outcome.profile.transfer_hidden();
+  const Json profile{{"format_version", 1},
+                     {"device", outcome.record.device},
+                     {"search_s", outcome.search_s},
+                     {"wall_s", wall_s},
+                     {"blocks", outcome.blocks},
+                     {"samples", outcome.samples},
+                     {"samples_per_s", ratio(outcome.samples, outcome.search_s)},
+                     {"transfer_hidden", hidden ? Json(*hidden) : Json()},
+                     {"uploaded_bytes", outcome.profile.uploaded_bytes},
+                     {"downloaded_bytes", outcome.profile.downloaded_bytes},
+                     {"stages", stages}};
   return profile.dump(2) + "\n";
 }
 

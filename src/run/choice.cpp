@@ -25,6 +25,9 @@ constexpr std::array depths{Depth{-3, 300},    Depth{-2, 1'000}, Depth{-1, 3'000
 
 // The request under each choice that its given settings leave open, the quickest first.
 std::map<Depth, Request> options_of(Request request) {
+  // Memory must not decide what is sought, so the choice is timed as if there were plenty.
+  request.resources.memory_bytes = INT64_MAX;
+  request.resources.gpu_memory_bytes = 0;
   std::map<Depth, Request> options;
   for (const auto& [extra_doublings, follow_ups] : depths) {
     request.choice = fmt::format("follow_ups = {}\n", follow_ups);

@@ -10,9 +10,9 @@
 #include "io/input_file.h"
 #include "io/recordings/limits.h"
 #include "io/results/fingerprint.h"
-#include "io/results/journal2_texts.h"
 #include "io/text.h"
 #include "src/run/coverage.h"
+#include "src/upgrade/journal2_texts.h"
 
 namespace multibeam::run {
 namespace {
@@ -55,8 +55,8 @@ io::RunRecord record_of_input(const io::RunRecord& record, int input) {
 // A result from before fingerprints is known by its record.
 std::string change_between(const io::InputRecord& earlier, const io::InputRecord& now) {
   if (!earlier.fingerprint.empty()) return io::change_between(earlier.fingerprint, now.fingerprint);
-  const bool same = io::journal2_text(earlier.info, earlier.overrides) ==
-                    io::journal2_text(now.info, now.overrides);
+  const bool same = upgrade::journal2_text(earlier.info, earlier.overrides) ==
+                    upgrade::journal2_text(now.info, now.overrides);
   return same ? "" : "the way to read " + now.info.path.filename().string() + " changed";
 }
 

@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <boost/crc.hpp>
 
-#include "io/results/journal2_texts.h"
 #include "io/text.h"
 #include "src/run/identity.h"
 #include "src/run/range_text.h"
+#include "src/upgrade/journal2_texts.h"
 
 namespace multibeam::run {
 namespace {
@@ -69,9 +69,9 @@ std::string journal2_identity_of(const Search& search, const Request& request) {
   for (const Source& source : sources) {
     const std::string name = source.record.info.path.filename().string();
     identity += line("the input " + name, stamps_of(source.input));
-    identity +=
-        line("the way to read " + name, io::journal2_text(source.record.info, request.overrides));
-    settings += io::journal2_text(source.settings) + (source.preset.empty() ? "own" : "");
+    identity += line("the way to read " + name,
+                     upgrade::journal2_text(source.record.info, request.overrides));
+    settings += upgrade::journal2_text(source.settings) + (source.preset.empty() ? "own" : "");
     for (const int beam : source.beams) selection += fmt::format("{},", beam);
   }
   identity += line("the settings", settings);

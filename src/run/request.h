@@ -149,7 +149,6 @@ struct Outcome {
   double samples = 0;   // of the recordings, searched in this run
   double search_s = 0;  // from the first block read to the last detection written
   device::Profile profile;
-  std::optional<double> transfer_hidden;  // the share of upload time in which the GPU computed
 };
 
 }  // namespace multibeam::run

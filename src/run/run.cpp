@@ -193,7 +193,6 @@ Outcome Run::write(io::RunRecord record, const Observer::Rows& found) {
   Outcome outcome{.record = std::move(record),
                   .samples = queue_.to_do().samples,
                   .profile = threads_.value().profile()};
-  outcome.transfer_hidden = outcome.profile.transfer_hidden();
   device::time_stage(outcome.profile, "write", outcome.samples, [&] {
     collect(search_, tasks_, request_.selection, journal_, *destination_,
             {.progress = observer_.progress, .found = found}, outcome);

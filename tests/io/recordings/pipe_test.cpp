@@ -69,7 +69,7 @@ class PipeWithNoRoom : public testing::Test {
 
 TEST_F(PipeWithNoRoom, DropsARadiosSamplesAndKeepsLaterOnesInPlace) {
   start(true);
-  EXPECT_EQ(pipe->wait_for(3 * rate, std::chrono::minutes{1}).held_up_at, 2 * rate);
+  EXPECT_EQ(pipe->wait_for(3 * rate, std::chrono::minutes{1}).first_dropped, 2 * rate);
   const std::vector<Sample> samples = finish();
   // Pieces are half a second here, and the one that follows the loss was already given up.
   for (std::int64_t index = 0; index < 4 * rate; ++index) {

@@ -70,7 +70,7 @@ Result small_result() {
                .start_time = parse_time("2025-01-01T00:00:00.123456789Z"),
                .source_name = "Gaia: \"DR3\"\n12"},
       .overrides = {.datatype = "ci16", .swap_iq = true},
-      .workloads = {{preset("full"), 1 << 20, 8192, 1, 0, 0.05, false, 1.5}},
+      .workloads = {{preset("full"), 1 << 20, 8192, 1, 0, 0.05, seti_at_home_rules, 1.5}},
       .searched = {{.end_s = 128, .high_hz = std::numeric_limits<double>::infinity()}},
       .not_searched = {{{.beam = 1}, "a dead beam", false}}};
   Result result{.record = {.program_version = "1.2.3",

@@ -176,6 +176,20 @@ TEST(Budget, LeavesTheSettingsThatWereGiven) {
   EXPECT_THAT(chosen_with("fft_lengths=256"), testing::Pair(0, 300'000));
 }
 
+TEST(Budget, BuysTheSameSearchInAnyMemoryOrIsRefused) {
+  Request request{.inputs = {{.recording = small_recording(1, 16, {})}},
+                  .budget_s = ample_s,
+                  .resources = {.device = "cpu", .threads = 1}};
+  const Forecast roomy = forecast(request);
+  const auto squeeze = [&] {
+    for (request.resources.memory_bytes = roomy.memory_bytes;;
+         request.resources.memory_bytes -= 1 << 19) {
+      ASSERT_EQ(forecast(request).limit_cn0_hz, roomy.limit_cn0_hz);
+    }
+  };
+  EXPECT_THAT(squeeze, ThrowsMessage<io::InputError>(HasSubstr("raise `memory`")));
+}
+
 // A machine of another speed is the same as another budget.
 TEST(Budget, IsNotSpentAgainWhenARunResumesOrIsFoundFinished) {
   for (const char* name : {"out.h5", "out.dat"}) {

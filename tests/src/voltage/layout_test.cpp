@@ -100,7 +100,7 @@ TEST(Layout, ARecordingThatIsTooShortIsToldTheLeastLength) {
 TEST(Timeline, ShortGapsAreBridgedButRetunesAndLongGapsAreNot) {
   io::RecordingInfo info = recording(100, 4000);
   info.segments = {{0, 0, 0}, {1000, 11, 0}, {2000, 21, 5}, {3000, 500, 5}};
-  const std::vector<Stretch> stretches = stretches_of(info, 25);
+  const std::vector<Stretch> stretches = source::stretches_of(info, 25);
   ASSERT_EQ(stretches.size(), 3);
   EXPECT_EQ(stretches[0].samples, 2100);
   EXPECT_EQ(stretches[0].runs[1].position, 1100);

@@ -112,7 +112,7 @@ TEST_P(Stages, EveryLongEnoughRunIsAHoleWhereverItLies) {
     for (const int length : {63, 64, 164}) {
       std::vector<Complex> samples = noise(400);
       std::fill_n(samples.begin() + begin, length, 3);
-      const std::vector<Hole> holes = find_holes(device(), upload(samples), 1000, 0, 64);
+      const std::vector<Hole> holes = frontend::find_holes(device(), upload(samples), 1000, 0, 64);
       ASSERT_EQ(holes.size(), length >= 64 ? 1 : 0) << begin;
       if (holes.empty()) continue;
       EXPECT_EQ(holes[0].begin, 1000 + begin);
@@ -129,7 +129,7 @@ TEST_P(Stages, WildSamplesBecomeZeroAndAreHoles) {
   samples[510] = 1e8;
   samples[999] = 3e38F;
   const std::span<Complex> held = upload(samples);
-  const std::vector<Hole> holes = find_holes(device(), held, 0, 0, 64);
+  const std::vector<Hole> holes = frontend::find_holes(device(), held, 0, 0, 64);
   ASSERT_EQ(holes.size(), 3);
   EXPECT_EQ(std::tuple(holes[1].begin, holes[1].end, holes[1].bad_samples),
             std::tuple(500, 511, 2));

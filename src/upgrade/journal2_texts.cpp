@@ -1,4 +1,4 @@
-#include "io/results/journal2_texts.h"
+#include "src/upgrade/journal2_texts.h"
 
 #include <nlohmann/json.hpp>
 
@@ -6,7 +6,7 @@
 #include "io/settings/settings_text.h"
 #include "io/text.h"
 
-namespace multibeam::io {
+namespace multibeam::upgrade {
 namespace {
 
 using Json = nlohmann::ordered_json;
@@ -41,22 +41,22 @@ void drop_later_keys(Json& json) {
 
 }  // namespace
 
-std::string journal2_text(const RecordingInfo& info, const RecordingOverrides& overrides) {
-  RunRecord record{.inputs = {{info, overrides}}};
+std::string journal2_text(const io::RecordingInfo& info, const io::RecordingOverrides& overrides) {
+  io::RunRecord record{.inputs = {{info, overrides}}};
   record.inputs.front().info.path = info.path.filename();  // a folder may move with its journal
   record.inputs.front().info.warnings.clear();
-  Json json = Json::parse(to_json_text(record));
+  Json json = Json::parse(io::to_json_text(record));
   drop_later_keys(json);
   return json.dump(1);
 }
 
-std::string journal2_text(const Settings& settings) {
-  const std::string lines = settings_text(settings);
+std::string journal2_text(const io::Settings& settings) {
+  const std::string lines = io::settings_text(settings);
   std::string text;
-  for (const std::string_view line : split(lines, '\n')) {
+  for (const std::string_view line : io::split(lines, '\n')) {
     if (was_a_key(line.substr(0, line.find(' ')))) text.append(line).append("\n");
   }
   return text;
 }
 
-}  // namespace multibeam::io
+}  // namespace multibeam::upgrade
