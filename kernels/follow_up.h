@@ -15,7 +15,8 @@
 
 namespace multibeam::kernels {
 
-struct Course {
+// A tone whose frequency is a parabola in time.
+struct PhaseModel {
   double channel = 0;
   double drift = 0;
   double curvature = 0;
@@ -26,13 +27,13 @@ struct Course {
   [[nodiscard]] MULTIBEAM_SHARED double turns_at(double time) const {
     return time * (channel + time * (drift / 2 + time * curvature / 6)) / 2;
   }
-  MULTIBEAM_SHARED Course operator+(const Course& other) const {
+  MULTIBEAM_SHARED PhaseModel operator+(const PhaseModel& other) const {
     return {channel + other.channel, drift + other.drift, curvature + other.curvature};
   }
 };
 
 struct Followed {
-  Course course;
+  PhaseModel model;
   float first_power;  // the mean on the track that it started from
   float sum;          // of the last stage's powers, over its segments and the polarisations
 };
@@ -48,23 +49,23 @@ struct Framing {
     return frame + 0.5 - 0.5 * frames;
   }
   [[nodiscard]] MULTIBEAM_SHARED int first_sample(int frame) const { return frame * hop - hop / 2; }
-  // Neighbouring frames are added up to `points` values along a course.
+  // Neighbouring frames are added up to `points` values along a model.
   [[nodiscard]] MULTIBEAM_SHARED int first_frame(int point, int points) const {
     return static_cast<int>(std::int64_t{point} * frames / points);
   }
 };
 
-// What to take from one frame for a course: its nearest channel, times weight·exp(-2πi·turns).
+// What to take from one frame for a model: its nearest channel, times weight·exp(-2πi·turns).
 struct Tap {
   int channel;
   float weight;  // evens out the noise, which falls with the window's gain between two channels
   float turns;   // from -1/2 to 1/2
 };
 
-MULTIBEAM_SHARED Tap tap_of(const Course& course, double time, int channels) {
-  const double place = course.channel_at(time);
+MULTIBEAM_SHARED Tap tap_of(const PhaseModel& model, double time, int channels) {
+  const double place = model.channel_at(time);
   const double nearest = std::floor(place + 0.5);
-  const double turns = course.turns_at(time) + nearest / 2;
+  const double turns = model.turns_at(time) + nearest / 2;
   const auto off = static_cast<float>(place - nearest);
   return {static_cast<int>(nearest) & (channels - 1), 1 + 0.617F * off * off,
           static_cast<float>(turns - std::floor(turns + 0.5))};
@@ -73,12 +74,12 @@ MULTIBEAM_SHARED Tap tap_of(const Course& course, double time, int channels) {
 inline constexpr int points_per_segment = 16;
 inline constexpr int templates_per_group = 32;
 
-// Cuts the block into coherent segments, and tries each offset from a course.
+// Cuts the block into coherent segments, and tries each offset from a model.
 struct FollowStage {
   int segments = 0;
   float threshold = 0;  // on the highest sum
   double expected = 0;  // how many noise brings to this stage
-  std::vector<Course> offsets;
+  std::vector<PhaseModel> offsets;
 
   [[nodiscard]] int points() const { return segments * points_per_segment; }
   [[nodiscard]] int groups() const {
@@ -105,8 +106,8 @@ MULTIBEAM_SHARED Seed seed_of(std::uint32_t power_bits, int bin_in_stripe, int s
 }
 
 // `stripe_bin` is the first of the seed's stripe, and `pass_drift` is in channels a frame.
-MULTIBEAM_SHARED Course course_of(Seed seed, int stripe_bin, double pass_drift, int fft_length,
-                                  const Framing& shape) {
+MULTIBEAM_SHARED PhaseModel model_of(Seed seed, int stripe_bin, double pass_drift, int fft_length,
+                                     const Framing& shape) {
   const double channels_per_bin = static_cast<double>(shape.channels()) / fft_length;
   const int bin = stripe_bin + static_cast<std::uint16_t>(seed >> 16);
   return {bin * channels_per_bin + pass_drift * shape.frames / 2,

@@ -15,10 +15,10 @@
 HWY_BEFORE_NAMESPACE();
 namespace multibeam::kernels::cpu::HWY_NAMESPACE {
 
-// Courses that share each load of the templates.
+// Models that share each load of the templates.
 constexpr int tile = 4;
 
-// One course's values in each frame.
+// One model's values in each frame.
 struct Taps {
   explicit Taps(int frames)
       : channels(frames),
@@ -31,11 +31,11 @@ struct Taps {
   std::vector<float> weights, real, imag;
 };
 
-// Fills every `tile`th of `points`, as [polarization][point], with what lies along the course.
-void extract(const Framing& shape, const Complex* frames, std::size_t pitch, const Course& course,
-             int count, Taps& taps, Complex* points) {
+// Fills every `tile`th of `points`, as [polarization][point], with what lies along the model.
+void extract(const Framing& shape, const Complex* frames, std::size_t pitch,
+             const PhaseModel& model, int count, Taps& taps, Complex* points) {
   for (int frame = 0; frame < shape.frames; ++frame) {
-    const Tap tap = tap_of(course, shape.time_of(frame), shape.channels());
+    const Tap tap = tap_of(model, shape.time_of(frame), shape.channels());
     taps.channels[frame] = tap.channel;
     taps.weights[frame] = tap.weight;
     taps.phases[frame] =
@@ -66,7 +66,7 @@ void extract(const Framing& shape, const Complex* frames, std::size_t pitch, con
   }
 }
 
-// One vector of templates against the tile's courses. `sums` has `pitch` values for each.
+// One vector of templates against the tile's models. `sums` has `pitch` values for each.
 HWY_INLINE void sum_powers(const float* templates, const Complex* points, int segments,
                            int polarizations, float* sums, std::size_t pitch) {
   std::array<Floats, tile> totals, real, imag;
@@ -96,7 +96,7 @@ HWY_INLINE void sum_powers(const float* templates, const Complex* points, int se
   for (int i = 0; i < tile; ++i) hn::StoreU(totals[i], wide, sums + i * pitch);
 }
 
-// Moves each course to its best offset.
+// Moves each model to its best offset.
 void follow_stage(const Framing& shape, const FollowStage& stage, const float* templates,
                   const Complex* frames, std::size_t pitch, std::span<Followed> all) {
   const int count = stage.points();
@@ -107,7 +107,7 @@ void follow_stage(const Framing& shape, const FollowStage& stage, const float* t
   for (std::size_t first = 0; first < all.size(); first += tile) {
     const auto some = all.subspan(first, std::min<std::size_t>(tile, all.size() - first));
     for (std::size_t i = 0; i < some.size(); ++i) {
-      extract(shape, frames, pitch, some[i].course, count, taps, &points[i]);
+      extract(shape, frames, pitch, some[i].model, count, taps, &points[i]);
     }
     for (std::size_t index = 0; index < stage.offsets.size(); index += lanes) {
       const std::size_t lane = index % templates_per_group;
@@ -117,7 +117,7 @@ void follow_stage(const Framing& shape, const FollowStage& stage, const float* t
     for (std::size_t i = 0; i < some.size(); ++i) {
       const auto own = std::span{sums}.subspan(i * width, stage.offsets.size());
       const auto best = std::ranges::max_element(own);
-      some[i].course = some[i].course + stage.offsets[best - own.begin()];
+      some[i].model = some[i].model + stage.offsets[best - own.begin()];
       some[i].sum = *best;
     }
   }
@@ -131,7 +131,7 @@ namespace multibeam::kernels::cpu {
 
 HWY_EXPORT(follow_stage);
 
-// A power of two for a pitch would put a whole course into one set of the cache.
+// A power of two for a pitch would put a whole model into one set of the cache.
 Follower::Follower(const FollowRule& rule)
     : rule_{rule},
       fft_{{.length = rule.shape.channels()}},
@@ -168,7 +168,7 @@ std::vector<Followed> Follower::follow(std::span<const Seed> seeds,
     const auto bin = static_cast<int>(stripe++ % rule_.stripes_per_pass())
                      << rule_.seeds.stripe_bits;
     if (seed == 0) continue;
-    left.push_back({course_of(seed, bin, rule_.pass_drifts[pass], rule_.fft_length, rule_.shape),
+    left.push_back({model_of(seed, bin, rule_.pass_drifts[pass], rule_.fft_length, rule_.shape),
                     std::bit_cast<float>(static_cast<std::uint32_t>(seed >> 32))});
   }
   for (auto templates = templates_.begin(); const FollowStage& stage : rule_.stages) {

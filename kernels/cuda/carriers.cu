@@ -13,18 +13,18 @@ constexpr int threads = 128;
 constexpr int bins_per_thread = 4;
 constexpr int slopes_per_sweep = 8;
 
-struct Track {
+struct TrackSum {
   float sum = -1;
   int slope_bins = 0;
 
   // Of equal tracks, the first by nth_slope() wins.
-  __device__ void consider(const Track& other) {
+  __device__ void consider(const TrackSum& other) {
     const bool earlier = abs(4 * other.slope_bins + 1) < abs(4 * slope_bins + 1);
     if (other.sum > sum || (other.sum == sum && earlier)) *this = other;
   }
 };
 
-__device__ void report(const Track& track, int bin, const Batch& batch, const CarrierRule& rule,
+__device__ void report(const TrackSum& track, int bin, const Batch& batch, const CarrierRule& rule,
                        const HitSink& sink) {
   if (bin < batch.first_bin) return;
   const float mean =
@@ -58,7 +58,7 @@ __global__ void __launch_bounds__(threads)
   const int column = index % spacing;
   const int series = blockIdx.y * batch.polarizations;
 
-  Track best[bins_per_thread];
+  TrackSum best[bins_per_thread];
   for (int first = -rule.steepest_slope_bins; first <= rule.steepest_slope_bins; first += slopes) {
     float sums[slopes][bins_per_thread] = {};
     const float* values = power.values + series * batch.samples();
@@ -228,7 +228,7 @@ __global__ void __launch_bounds__(threads, 5)
   const int lane = threadIdx.x % warp_lanes;
   const int warp = threadIdx.x / warp_lanes;
   const float* own = dynamic_shared<float>() + lane;
-  Track best[bins_per_thread];
+  TrackSum best[bins_per_thread];
   for (int index = warp; index <= 2 * rule.steepest_slope_bins; index += Tile::warps) {
     const auto* track = reinterpret_cast<const int4*>(tracks + index * tile.ints_per_track());
     const auto [slope, steps, end, gap] = __ldg(track);
@@ -251,7 +251,7 @@ __global__ void __launch_bounds__(threads, 5)
   }
 
   __syncthreads();
-  Track* by_warp = dynamic_shared<Track>();
+  TrackSum* by_warp = dynamic_shared<TrackSum>();
 #pragma unroll
   for (int i = 0; i < bins_per_thread; ++i) {
     by_warp[warp * Tile::width + i * warp_lanes + lane] = best[i];
@@ -259,7 +259,7 @@ __global__ void __launch_bounds__(threads, 5)
   __syncthreads();
   const int bin = first_bin + threadIdx.x;
   if (threadIdx.x >= tile.own_bins() || bin >= batch.fft_length) return;
-  Track highest;
+  TrackSum highest;
 #pragma unroll
   for (int other = 0; other < Tile::warps; ++other) {
     highest.consider(by_warp[other * Tile::width + threadIdx.x]);

@@ -8,12 +8,12 @@ namespace multibeam::kernels::gpu {
 namespace {
 
 constexpr int threads = 256;
-// Courses that share each load of the templates. With a segment's points, they fill a block.
+// Models that share each load of the templates. With a segment's points, they fill a block.
 constexpr int tile = threads / points_per_segment;
 constexpr int groups_per_block = threads / templates_per_group;
 static_assert(templates_per_group == warp_lanes);
 
-// A course's best sum so far, above the complement of its template, so that the first of equals
+// A model's best sum so far, above the complement of its template, so that the first of equals
 // wins.
 using Best = unsigned long long;
 
@@ -62,17 +62,17 @@ __global__ void gather_kernel(const Seed* seeds, std::size_t stripes, const doub
   if (seed == 0) return;
   const std::size_t bin = stripe << stripe_bits;
   list.items[atomicAdd(list.count, 1U)] = {
-      course_of(seed, bin & (fft_length - 1), pass_drifts[bin / fft_length], fft_length, shape),
+      model_of(seed, bin & (fft_length - 1), pass_drifts[bin / fft_length], fft_length, shape),
       __uint_as_float(seed >> 32)};
 }
 
-__device__ float2 extract(const Framing& shape, const float2* frames, const Course& course,
+__device__ float2 extract(const Framing& shape, const float2* frames, const PhaseModel& model,
                           int point, int points) {
   float2 sum{};
   const int end = shape.first_frame(point + 1, points);
 #pragma unroll 2
   for (int frame = shape.first_frame(point, points); frame < end; ++frame) {
-    const Tap tap = tap_of(course, shape.time_of(frame), shape.channels());
+    const Tap tap = tap_of(model, shape.time_of(frame), shape.channels());
     const float2 value =
         times(__ldg(frames + static_cast<std::size_t>(frame) * shape.channels() + tap.channel),
               phasor(-two_pi * tap.turns));
@@ -81,8 +81,8 @@ __device__ float2 extract(const Framing& shape, const float2* frames, const Cour
   return sum;
 }
 
-// A block owns a tile of courses and up to 256 templates. For each segment, a thread first fetches
-// one point of one course, and then sums all the courses' points against its own template.
+// A block owns a tile of models and up to 256 templates. For each segment, a thread first fetches
+// one point of one model, and then sums all the models' points against its own template.
 __global__ void __launch_bounds__(threads, 3)
     stage_kernel(Framing shape, const float2* frames, int segments, int groups,
                  const float* __restrict__ templates, List list, Best* best) {
@@ -93,10 +93,10 @@ __global__ void __launch_bounds__(threads, 3)
   for (unsigned task = blockIdx.x; task / chunks * tile < count; task += gridDim.x) {
     const unsigned first = task / chunks * tile;
     const int group = task % chunks * groups_per_block + threadIdx.x / warp_lanes;
-    const Course course = list.items[min(first + threadIdx.x % tile, count - 1)].course;
+    const PhaseModel model = list.items[min(first + threadIdx.x % tile, count - 1)].model;
     const auto fetch = [&](int step) {
       const std::size_t polarization = step / segments;
-      return extract(shape, frames + polarization * shape.frames * shape.channels(), course,
+      return extract(shape, frames + polarization * shape.frames * shape.channels(), model,
                      step % segments * points_per_segment + threadIdx.x / tile, points);
     };
     float totals[tile] = {};
@@ -141,7 +141,7 @@ __global__ void __launch_bounds__(threads, 3)
   }
 }
 
-__global__ void advance_kernel(List from, Best* best, const Course* offsets, float threshold,
+__global__ void advance_kernel(List from, Best* best, const PhaseModel* offsets, float threshold,
                                List to) {
   for (std::size_t index = thread_in_grid(); index < *from.count; index += gridDim.x * threads) {
     const Best own = best[index];
@@ -149,7 +149,7 @@ __global__ void advance_kernel(List from, Best* best, const Course* offsets, flo
     const float sum = __uint_as_float(own >> 32);
     if (!(sum > threshold)) continue;
     const Followed& earlier = from.items[index];
-    to.items[atomicAdd(to.count, 1U)] = {earlier.course + offsets[~static_cast<unsigned>(own)],
+    to.items[atomicAdd(to.count, 1U)] = {earlier.model + offsets[~static_cast<unsigned>(own)],
                                          earlier.first_power, sum};
   }
 }
@@ -166,15 +166,15 @@ Follower::Follower(const FollowRule& rule, const DeviceLimits& limits)
   for (const FollowStage& stage : rule.stages) {
     const std::vector<float> templates = templates_of(rule.shape, stage);
     stages_.push_back({DeviceBuffer<float>{std::span{templates}},
-                       DeviceBuffer<Course>{std::span{stage.offsets}}});
+                       DeviceBuffer<PhaseModel>{std::span{stage.offsets}}});
   }
 }
 
 std::size_t Follower::own_bytes(const FollowRule& rule) {
   std::size_t bytes = rule.stripes() * sizeof(Seed) + rule.pass_drifts.size() * sizeof(double);
   for (const FollowStage& stage : rule.stages) {
-    bytes +=
-        (stage.points() * sizeof(float2) + sizeof(Course)) * stage.groups() * templates_per_group;
+    bytes += (stage.points() * sizeof(float2) + sizeof(PhaseModel)) * stage.groups() *
+             templates_per_group;
   }
   return bytes;
 }

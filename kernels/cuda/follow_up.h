@@ -30,7 +30,7 @@ class Follower {
  private:
   struct Stage {
     DeviceBuffer<float> templates;
-    DeviceBuffer<Course> offsets;
+    DeviceBuffer<PhaseModel> offsets;
   };
 
   const FollowRule& rule_;

@@ -146,23 +146,23 @@ void Collector::add_sorted(kernels::HitBatch& batch) {
 void Collector::add_followed(std::vector<kernels::Followed> followed) {
   const kernels::FollowRule& rule = plan_.follow_up.value().rule;
   std::ranges::sort(followed, {}, [](const kernels::Followed& each) {
-    return std::tuple{each.course.channel, each.course.drift, each.course.curvature,
-                      each.first_power};
+    return std::tuple{each.model.channel, each.model.drift, each.model.curvature, each.first_power};
   });
   const double frame_s = rule.shape.hop / plan_.shape.sample_rate_hz;
   const double channel_hz = 0.5 / frame_s;
   const double block_s = plan_.duration_s();
   const float threshold = plan_.lengths.back().carriers.value().threshold;
-  const bool fits_curvature = std::ranges::any_of(
-      rule.stages.back().offsets, [](const kernels::Course& each) { return each.curvature != 0; });
+  const bool fits_curvature =
+      std::ranges::any_of(rule.stages.back().offsets,
+                          [](const kernels::PhaseModel& each) { return each.curvature != 0; });
   std::vector<io::Detection> found;
-  for (const auto& [course, first_power, sum] : followed) {
+  for (const auto& [model, first_power, sum] : followed) {
     io::Detection& row = found.emplace_back(
         io::Detection{.kind = io::Kind::carrier,
                       .polarization = plan_.shape.polarizations > 1 ? io::summed_polarizations : 0,
                       .time_s = block_s / 2,
-                      .frequency_hz = wrap_into_band_hz(plan_.shape, course.channel * channel_hz),
-                      .drift_hz_s = course.drift * channel_hz / frame_s,
+                      .frequency_hz = wrap_into_band_hz(plan_.shape, model.channel * channel_hz),
+                      .drift_hz_s = model.drift * channel_hz / frame_s,
                       .fft_length = rule.fft_length,
                       .bandwidth_hz = plan_.shape.sample_rate_hz / rule.fft_length,
                       .power = first_power,
@@ -172,7 +172,7 @@ void Collector::add_followed(std::vector<kernels::Followed> followed) {
                       .coherent_power = double{sum} / plan_.shape.polarizations});
     if (first_power <= threshold) row.origin = io::Origin::follow_up;
     row.start_frequency_hz = row.frequency_hz - row.drift_hz_s * row.time_s;
-    if (fits_curvature) row.curvature_hz_s2 = course.curvature * channel_hz / (frame_s * frame_s);
+    if (fits_curvature) row.curvature_hz_s2 = model.curvature * channel_hz / (frame_s * frame_s);
   }
   if (!found.empty()) callbacks_.found(std::move(found));
 }

@@ -13,8 +13,8 @@
 namespace multibeam::engine {
 namespace {
 
-using kernels::Course;
 using kernels::FollowStage;
+using kernels::PhaseModel;
 using std::numbers::pi;
 
 constexpr int fewest_spectra = 4;
@@ -24,7 +24,7 @@ constexpr int most_curvatures = 2001;
 // The mean share of a tone's power that is in its nearest bin, with no window.
 constexpr double share_in_a_bin = 0.774;
 
-// How the phase within segments answers to a change of course. A distance of x radians loses
+// How the phase within segments answers to a change of model. A distance of x radians loses
 // about x² of a tone's power.
 class Metric {
  public:
@@ -32,7 +32,7 @@ class Metric {
     constexpr int points = kernels::points_per_segment;
     double channel_curvature = 0;
     for (int segment = 0; segment < segments; ++segment) {
-      const auto covariance = [&](const Course& a, const Course& b) {
+      const auto covariance = [&](const PhaseModel& a, const PhaseModel& b) {
         double a_sum = 0, b_sum = 0, product = 0;
         for (int point = 0; point < points; ++point) {
           const double time = frames * ((segment + (point + 0.5) / points) / segments - 0.5);
@@ -53,47 +53,51 @@ class Metric {
   }
 
   // Radians for a unit of each, with the channel set to suit the curvature.
-  [[nodiscard]] const Course& scale() const { return scale_; }
-  [[nodiscard]] double distance(const Course& offset) const {
+  [[nodiscard]] const PhaseModel& scale() const { return scale_; }
+  [[nodiscard]] double distance(const PhaseModel& offset) const {
     return std::hypot(scale_.channel * (offset.channel + shear_ * offset.curvature),
                       scale_.drift * offset.drift, scale_.curvature * offset.curvature);
   }
-  [[nodiscard]] Course offset_at(double channel, double drift, double curvature) const {
+  [[nodiscard]] PhaseModel offset_at(double channel, double drift, double curvature) const {
     curvature /= scale_.curvature;
     return {channel / scale_.channel - shear_ * curvature, drift / scale_.drift, curvature};
   }
 
  private:
-  Course scale_;
+  PhaseModel scale_;
   double shear_ = 0;
 };
 
 // A staggered grid `step` apart by the finer metric, within `reach` by the coarser. Nearest first.
-std::vector<Course> offsets_for(const Metric& coarse, const Metric& fine, double reach, double step,
-                                double most_curvature) {
-  const auto steps = [&](double Course::*axis) {
+std::vector<PhaseModel> offsets_for(const Metric& coarse, const Metric& fine, double reach,
+                                    double step, double most_curvature) {
+  const auto steps = [&](double PhaseModel::*axis) {
     return static_cast<int>(2 * reach * fine.scale().*axis / coarse.scale().*axis / step) + 1;
   };
-  const int layers = std::min<int>(
-      steps(&Course::curvature), std::lround(most_curvature * fine.scale().curvature / step - 0.2));
-  std::vector<Course> offsets;
+  const int layers =
+      std::min<int>(steps(&PhaseModel::curvature),
+                    std::lround(most_curvature * fine.scale().curvature / step - 0.2));
+  std::vector<PhaseModel> offsets;
   for (int layer = -layers; layer <= layers; ++layer) {
-    for (int row = -steps(&Course::drift); row <= steps(&Course::drift); ++row) {
-      for (int column = -steps(&Course::channel); column <= steps(&Course::channel); ++column) {
-        const Course offset = fine.offset_at((column + 0.5 * ((row + layer) & 1)) * step,
-                                             row * step * std::numbers::sqrt3 / 2, layer * step);
+    for (int row = -steps(&PhaseModel::drift); row <= steps(&PhaseModel::drift); ++row) {
+      for (int column = -steps(&PhaseModel::channel); column <= steps(&PhaseModel::channel);
+           ++column) {
+        const PhaseModel offset =
+            fine.offset_at((column + 0.5 * ((row + layer) & 1)) * step,
+                           row * step * std::numbers::sqrt3 / 2, layer * step);
         if (coarse.distance(offset) <= reach) offsets.push_back(offset);
       }
     }
   }
-  std::ranges::stable_sort(offsets, {}, [&](const Course& each) { return coarse.distance(each); });
+  std::ranges::stable_sort(offsets, {},
+                           [&](const PhaseModel& each) { return coarse.distance(each); });
   return offsets;
 }
 
 // How often noise gets through the stages.
 struct Odds {
   const kernels::Framing& shape;
-  Course range;  // of all that is searched
+  PhaseModel range;  // of all that is searched
   double first_adds;
   double first_tracks;
   double seed_sum = 0;  // 0 until the first stage has its threshold
@@ -104,7 +108,7 @@ struct Odds {
     const double excess = sum - adds;
     const double per_radian = excess / std::sqrt(pi * sum);
     double peaks = 1;
-    for (const auto axis : {&Course::channel, &Course::drift, &Course::curvature}) {
+    for (const auto axis : {&PhaseModel::channel, &PhaseModel::drift, &PhaseModel::curvature}) {
       peaks *= std::hypot(1, per_radian * range.*axis * metric.scale().*axis);
     }
     if (seed_sum == 0) return 1 / std::hypot(1 / peaks, 1 / first_tracks);
