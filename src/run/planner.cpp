@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "io/error.h"
 
@@ -48,9 +49,12 @@ bool shrink(ResourcePlan& plan) {
 
 void fit_host(ResourcePlan& plan, const Needs& needs) {
   const std::int64_t one_slot = plan.limits.devices() * plan.slot_bytes;
-  while (host_bytes(plan, needs) + one_slot > plan.limits.memory_bytes) {
+  const double share = 1 - plan.limits.kept_share;
+  while (host_bytes(plan, needs) + one_slot > plan.limits.share_bytes(share)) {
     if (shrink(plan)) continue;
-    refuse_memory(host_bytes(plan, needs) + one_slot, "memory", "memory", "lower block_s");
+    refuse_memory(
+        std::llround(std::ceil(static_cast<double>(host_bytes(plan, needs) + one_slot) / share)),
+        "memory", "memory", "lower block_s");
   }
 }
 
@@ -81,9 +85,9 @@ void place_slots(ResourcePlan& plan, const Needs& needs) {
     plan.gpu_slots = std::min(free / slots.bytes, slots.wanted);
     plan.gpu_memory_bytes += plan.gpu_slots * slots.bytes;
   }
-  plan.host_slots =
-      std::clamp<std::int64_t>((limits.on_gpu() ? slots.read_once : slots.wanted) - plan.gpu_slots,
-                               0, (limits.memory_bytes - plan.memory_bytes) / on_all_devices);
+  plan.host_slots = std::clamp<std::int64_t>(
+      (limits.on_gpu() ? slots.read_once : slots.wanted) - plan.gpu_slots, 0,
+      (limits.share_bytes(1 - limits.kept_share) - plan.memory_bytes) / on_all_devices);
   plan.memory_bytes += plan.host_slots * on_all_devices;
 
   // The input is read again, where it can be, rather than fill half of the disk.

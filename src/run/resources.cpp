@@ -187,6 +187,7 @@ Limits limits_of(const Request& request) {
                 .scratch = scratch_of(request),
                 .processes = request.shard.count * (request.ranks ? request.ranks->count() : 1)};
   for (const Input& input : request.inputs) limits.input_bytes += input.held_bytes;
+  if (!request.keep.empty()) limits.kept_share = 0.25;
   limits.device = describe(limits);
   if (limits.on_gpu()) limits.gpu_memory_bytes = gpu_memory_of(request, limits.gpus);
   return limits;

@@ -35,9 +35,14 @@ struct Limits {
   std::int64_t memory_bytes = 0;
   std::int64_t gpu_memory_bytes = 0;  // on each GPU, beside what CUDA itself takes
   std::filesystem::path scratch;
+  double kept_share =
+      0;  // of memory_bytes: half for the rows that may get stamps, half to cut them
   std::int64_t input_bytes = 0;  // of memory_bytes, which the inputs hold
   int processes = 1;             // that share the search, as shards and ranks
 
+  [[nodiscard]] std::int64_t share_bytes(double share) const {
+    return static_cast<std::int64_t>(share * static_cast<double>(memory_bytes));
+  }
   [[nodiscard]] bool on_gpu() const { return !gpus.empty(); }
   [[nodiscard]] int devices() const { return std::max(static_cast<int>(gpus.size()), 1); }
   [[nodiscard]] int threads_of_a_device() const { return std::max(threads / devices(), 1); }

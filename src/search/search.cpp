@@ -28,7 +28,8 @@ Outcome run(const Request& request, const Observer& observer, const HearSignals&
   if (reads_a_pipe(request)) return search_pipe(request, observer, hear);
   if (request.keep.empty()) return run::run_search(open_search, request, observer);
   const StampWriter stamps{request, observer};
-  sift::TopCandidates strongest{run::limits_of(request).memory_bytes / 8};
+  const run::Limits limits = run::limits_of(request);
+  sift::TopCandidates strongest{limits.share_bytes(limits.kept_share / 2)};
   Observer keeping = observer;
   keeping.found = [&](std::span<const io::Detection> rows) {
     strongest.add(rows);

@@ -52,7 +52,8 @@ void StampWriter::save(std::vector<io::Candidate> signals, const io::RunRecord& 
   frontend::Slicer slicer{
       {.gpu = limits.gpus.empty() ? std::nullopt : std::optional{limits.gpus[0].index},
        .threads = limits.threads,
-       .memory_bytes = std::min(limits.memory_bytes / 4, frontend::Hardware{}.memory_bytes)}};
+       .memory_bytes =
+           std::min(limits.share_bytes(limits.kept_share / 2), frontend::Hardware{}.memory_bytes)}};
   for (const auto& [input, stamps] : by_input) {
     const source::SourcePointer source = open(input);
     if (!source) continue;
