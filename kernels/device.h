@@ -33,7 +33,7 @@ inline constexpr double wild_power_ratio = 1e14;
 inline constexpr int wild_probes = 127;
 
 // A drifting tone, whose phase n samples past `first` is frequency·n + drift·n²/2 turns.
-struct Track {
+struct Chirp {
   double turns_per_sample = 0;
   double turns_per_sample_squared = 0;
   std::int64_t first = 0;
@@ -107,7 +107,7 @@ class Device {
   // Each tone's coherent power in `length` samples over their mean power, so 1 on average in white
   // noise. It is 0 for silence.
   virtual std::vector<double> track_powers(const Complex* samples, std::int64_t length,
-                                           std::span<const Track> tracks) = 0;
+                                           std::span<const Chirp> tracks) = 0;
 
   // What has crossed the bus, but for the results of steps that were pointed at host memory.
   [[nodiscard]] virtual std::int64_t uploaded_bytes() const { return 0; }

@@ -14,8 +14,6 @@
 // Files of detections: .h5, .csv (with .csv.json beside it), .sah, and turboSETI's .dat.
 namespace multibeam::io {
 
-using ResultWriter = TableWriter;
-
 // create_table() for detections.
 std::unique_ptr<TableWriter> create_result(const std::filesystem::path& path,
                                            const RunRecord& record, bool overwrite);

@@ -172,9 +172,9 @@ class CpuDevice final : public Device {
   }
 
   std::vector<double> track_powers(const Complex* samples, std::int64_t length,
-                                   std::span<const Track> tracks) override {
+                                   std::span<const Chirp> tracks) override {
     std::vector<double> powers;
-    for (const Track& track : tracks) {
+    for (const Chirp& track : tracks) {
       powers.push_back(track_power({samples + track.first, samples + track.first + length},
                                    {track.turns_per_sample, track.turns_per_sample_squared}));
     }

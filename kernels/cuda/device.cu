@@ -346,10 +346,10 @@ class GpuDevice final : public Device {
   }
 
   std::vector<double> track_powers(const Complex* samples, std::int64_t length,
-                                   std::span<const Track> sweeps) override {
+                                   std::span<const Chirp> sweeps) override {
     if (sweeps.empty()) return {};
     std::vector<Phases> tracks;
-    for (const Track& sweep : sweeps) {
+    for (const Chirp& sweep : sweeps) {
       tracks.push_back({to_turns(-sweep.turns_per_sample),
                         to_turns(-sweep.turns_per_sample_squared / 2), sweep.first});
     }

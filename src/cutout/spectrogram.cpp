@@ -28,7 +28,7 @@ std::vector<float> hann_window(int length) {
   return window;
 }
 
-void follow_track(const Zoom& zoom, const Track& track, std::ptrdiff_t first,
+void follow_track(const Zoom& zoom, const StraightTrack& track, std::ptrdiff_t first,
                   std::span<io::Sample> out) {
   const auto phasor = [](double turns) {
     return std::polar(1.0, -2 * std::numbers::pi * (turns - std::floor(turns)));

@@ -28,7 +28,7 @@ struct Spectrogram {
 };
 
 // A straight line in time and frequency.
-struct Track {
+struct StraightTrack {
   double time_s = 0;
   double frequency_hz = 0;
   double drift_hz_s = 0;
@@ -47,7 +47,8 @@ struct Zoom {
 };
 
 struct SpectrogramRequest {
-  Track track;  // on the sky; it follows the middle column; one spectrum is centred on its time
+  StraightTrack
+      track;  // on the sky; it follows the middle column; one spectrum is centred on its time
   Interval time_s;
   double bin_hz = 0;
   double half_width_hz = 0;
@@ -57,7 +58,7 @@ struct SpectrogramRequest {
 std::vector<float> hann_window(int length);
 
 // The zoom's samples from `first` on, with the track moved to 0 Hz. Zeros beyond its ends.
-void follow_track(const Zoom& zoom, const Track& track, std::ptrdiff_t first,
+void follow_track(const Zoom& zoom, const StraightTrack& track, std::ptrdiff_t first,
                   std::span<io::Sample> out);
 
 // The mean over the zooms, which are polarisations. Frequencies count from the track.

@@ -34,7 +34,7 @@ class Destination {
 
  private:
   std::vector<std::filesystem::path> own_paths_;  // by input, if the output is a folder
-  std::unique_ptr<io::ResultWriter> writer_;
+  std::unique_ptr<io::TableWriter> writer_;
 };
 
 // What an earlier run left, if `request` asks to resume one that has already finished. Throws

@@ -18,7 +18,7 @@ std::vector<double> TrackPower::along(const io::Detection& row, std::int64_t len
   const std::int64_t begin = sample_at(row.time_s - row.duration_s / 2);
   const std::int64_t end = sample_at(row.time_s + row.duration_s / 2);
   length = std::min(length, end - begin);
-  std::vector<kernels::Track> tones;
+  std::vector<kernels::Chirp> tones;
   for (std::int64_t first = begin; length > 0 && first + length <= end; first += length) {
     const double since_s = static_cast<double>(first) / rate_hz - row.time_s;
     const double turned_hz_s = std::isnan(row.curvature_hz_s2) ? 0 : row.curvature_hz_s2 * since_s;

@@ -21,7 +21,7 @@ constexpr double least_piece_energy = 16;    // noise offers a block about one s
 // A train's tone to the power `sign`, from sample `first` on.
 class Tone {
  public:
-  Tone(const kernels::Track& track, std::int64_t first, int sign) {
+  Tone(const kernels::Chirp& track, std::int64_t first, int sign) {
     const auto turn = [&](double turns) {
       return std::polar(1.0, 2 * std::numbers::pi * sign * turns);
     };

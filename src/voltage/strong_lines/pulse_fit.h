@@ -8,7 +8,7 @@ namespace multibeam::voltage::strong_lines {
 
 // A line that is keyed on and off.
 struct PulseTrain {
-  kernels::Track track;
+  kernels::Chirp track;
   double noise_power;  // of one sample, near the line
   double share;        // to be subtracted
 };
