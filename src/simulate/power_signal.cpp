@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "kernels/noise.h"
+#include "src/simulate/line_spectrum.h"
 #include "src/simulate/power_noise.h"
 #include "src/simulate/waveform.h"
 
@@ -28,6 +29,17 @@ double reach_of(LineProfile profile, double width_channels, double power_sigmas)
   const double sigmas = power_sigmas * std::sqrt(std::max(width_channels, 1.0));
   return std::clamp(std::sqrt(1e3 * sigmas * crests), 64 + 3 * width_channels,
                     8192 + 1000 * width_channels);
+}
+
+// The pixels from `low` up to `high`, as indices into `count` pixels from `first_channel` on.
+std::pair<std::int64_t, std::int64_t> pixels_between(double low, double high,
+                                                     std::int64_t first_channel,
+                                                     std::int64_t count) {
+  const auto pixel_at = [&](double channel) {
+    return static_cast<std::int64_t>(std::clamp<double>(
+        std::ceil(channel) - static_cast<double>(first_channel), 0, static_cast<double>(count)));
+  };
+  return {pixel_at(low), pixel_at(high)};
 }
 
 }  // namespace
@@ -76,6 +88,25 @@ float PowerSignal::with_signal(float noise, double signal, std::uint64_t seed) c
                             2 * cosine * std::sqrt(std::max(noise, 0.0F) * signal));
 }
 
+void PowerSignal::add(std::int64_t row, std::int64_t first_channel, std::span<float> pixels) const {
+  const double start_s = std::max(static_cast<double>(row) * row_s_, signal_.start_s);
+  const double end_s = std::min(static_cast<double>(row + 1) * row_s_, signal_.end_s);
+  if (end_s <= start_s) return;
+  const double fastest_hz_s =
+      std::abs(signal_.drift_hz_s) + 2 * pi * signal_.wander_hz / signal_.wander_s;
+  const double travel = fastest_hz_s * (end_s - start_s) / std::abs(channel_step_hz_);
+  const Channels reach = reach_between(start_s, end_s);
+  const auto [begin, end] =
+      pixels_between(reach.low, reach.high, first_channel, std::ssize(pixels));
+  if (begin == end) return;
+  const Stay stay{start_s, end_s, travel};
+  if (width_channels_ > 0) {
+    add_wide_line(row, stay, first_channel + begin, pixels.subspan(begin, end - begin));
+  } else {
+    add_tone(row, stay, first_channel + begin, pixels.subspan(begin, end - begin));
+  }
+}
+
 PowerSignal::Channels PowerSignal::reach_between(double from_s, double to_s) const {
   const auto straight_at = [&](double time_s) {
     return middle_channel_ + (signal_.offset_hz + signal_.drift_hz_s * time_s) / channel_step_hz_;
@@ -86,52 +117,53 @@ PowerSignal::Channels PowerSignal::reach_between(double from_s, double to_s) con
   return {std::min(first, last) - margin, std::max(first, last) + margin};
 }
 
-std::vector<Sweep> PowerSignal::sweeps_between(double start_s, double end_s) const {
-  const double fastest_hz_s =
-      std::abs(signal_.drift_hz_s) + 2 * pi * signal_.wander_hz / signal_.wander_s;
-  const double travel = fastest_hz_s * (end_s - start_s) / std::abs(channel_step_hz_);
+void PowerSignal::add_tone(std::int64_t row, const Stay& stay, std::int64_t first_channel,
+                           std::span<float> pixels) const {
+  const int steps = static_cast<int>(std::min(4 * stay.travel + 4, 1e6));
+  const double step_s = (stay.end_s - stay.start_s) / steps;
+  std::vector<double> added(pixels.size());
+  for (int step = 0; step < steps; ++step) {
+    const double from_s = stay.start_s + step * step_s;
+    const double power = power_ * time_at_full_power_s(from_s, from_s + step_s) / row_s_;
+    const double channel = channel_at(from_s + step_s / 2);
+    const double sine = std::sin(pi * std::remainder(channel, 1));
+    const auto [begin, end] = pixels_between(channel - reach_channels_, channel + reach_channels_,
+                                             first_channel, std::ssize(pixels));
+    for (std::int64_t pixel = begin; pixel < end; ++pixel) {
+      const double angle = pi * (static_cast<double>(first_channel + pixel) - channel);
+      added[pixel] += angle == 0 ? power : power * sine * sine / (angle * angle);
+    }
+  }
+  for (std::int64_t pixel = 0; pixel < std::ssize(pixels); ++pixel) {
+    if (added[pixel] <= 0) continue;
+    pixels[pixel] = with_signal(pixels[pixel], added[pixel],
+                                kernels::derive_seed(seed_, row, first_channel + pixel));
+  }
+}
+
+void PowerSignal::add_wide_line(std::int64_t row, const Stay& stay, std::int64_t first_channel,
+                                std::span<float> pixels) const {
   const bool even = signal_.shape == Shape::tone && signal_.wander_hz == 0;
-  const double needed = 4 * travel / std::max(width_channels_, 1.0) + 4;
+  const double needed = 4 * stay.travel / std::max(width_channels_, 1.0) + 4;
   std::vector<Sweep> sweeps(even ? 1 : static_cast<std::size_t>(std::min(needed, 1024.0)));
-  const double step_s = (end_s - start_s) / static_cast<double>(sweeps.size());
-  for (double from_s = start_s; Sweep & sweep : sweeps) {
+  const double step_s = (stay.end_s - stay.start_s) / static_cast<double>(sweeps.size());
+  for (double from_s = stay.start_s; Sweep & sweep : sweeps) {
     const double from = channel_at(from_s);
     const double to = channel_at(from_s + step_s);
     sweep = {(from + to) / 2, std::abs(to - from),
              power_ * time_at_full_power_s(from_s, from_s + step_s) / row_s_};
     from_s += step_s;
   }
-  return sweeps;
-}
-
-void PowerSignal::add(std::int64_t row, std::int64_t first_channel, std::span<float> pixels) const {
-  const double start_s = std::max(static_cast<double>(row) * row_s_, signal_.start_s);
-  const double end_s = std::min(static_cast<double>(row + 1) * row_s_, signal_.end_s);
-  if (end_s <= start_s) return;
-  const auto pixel_at = [&](double channel) {
-    return static_cast<std::int64_t>(
-        std::clamp(std::ceil(channel) - static_cast<double>(first_channel), 0.0,
-                   static_cast<double>(pixels.size())));
-  };
-  const Channels reach = reach_between(start_s, end_s);
-  const std::int64_t begin = pixel_at(reach.low);
-  pixels = pixels.subspan(begin, pixel_at(reach.high) - begin);
-  first_channel += begin;
-  if (pixels.empty()) return;
-
   std::vector<double> means(pixels.size());
-  fill_line_spectrum(signal_.profile, width_channels_, sweeps_between(start_s, end_s),
-                     static_cast<double>(first_channel), means);
-  std::vector<float> scatter(pixels.size(), 1);
-  if (width_channels_ > 0) {
-    fill_power_noise(kernels::derive_seed(~seed_, row), first_channel, adds_, scatter);
-  }
-  // Under this, the beat adds 0.1% to the noise's deviation, and would be most of a wide line's
-  // cost.
-  const double least_beating = width_channels_ > 0 ? 1e-3 * noise_mean_ : 0;
+  fill_line_spectrum(signal_.profile, width_channels_, sweeps, static_cast<double>(first_channel),
+                     means);
+  std::vector<float> scatter(pixels.size());
+  fill_power_noise(kernels::derive_seed(~seed_, row), first_channel, adds_, scatter);
+  // Under this, the beat adds 0.1% to the noise's deviation, and would be most of the wings' cost.
+  const double least_beating = 1e-3 * noise_mean_;
   for (std::int64_t pixel = 0; pixel < std::ssize(pixels); ++pixel) {
     const double added = std::max(means[pixel], 0.0) * scatter[pixel];
-    pixels[pixel] = added <= least_beating
+    pixels[pixel] = added < least_beating
                         ? static_cast<float>(pixels[pixel] + added)
                         : with_signal(pixels[pixel], added,
                                       kernels::derive_seed(seed_, row, first_channel + pixel));

@@ -2,11 +2,10 @@
 
 #include <cstdint>
 #include <span>
-#include <vector>
 
 #include "io/spectra/filterbank.h"
 #include "src/cutout/power_patch.h"
-#include "src/simulate/line_spectrum.h"
+#include "src/simulate/scene.h"
 
 namespace multibeam::simulate {
 
@@ -27,8 +26,17 @@ class PowerSignal {
   [[nodiscard]] Channels reach_between(double from_s, double to_s) const;
 
  private:
-  // Of the part of a row in which the signal is on.
-  [[nodiscard]] std::vector<Sweep> sweeps_between(double start_s, double end_s) const;
+  // The part of a row in which the signal is on.
+  struct Stay {
+    double start_s = 0;
+    double end_s = 0;
+    double travel = 0;  // in channels, at most
+  };
+
+  void add_tone(std::int64_t row, const Stay& stay, std::int64_t first_channel,
+                std::span<float> pixels) const;
+  void add_wide_line(std::int64_t row, const Stay& stay, std::int64_t first_channel,
+                     std::span<float> pixels) const;
   [[nodiscard]] double channel_at(double time_s) const;
   [[nodiscard]] double time_at_full_power_s(double from_s, double to_s) const;
   [[nodiscard]] float with_signal(float noise, double signal, std::uint64_t seed) const;
