@@ -78,6 +78,7 @@ std::optional<Parabola> fit_parabola(const Spectrogram& patch) {
   double highest = 0;
   // A filterbank's whole channels let several shapes tie.
   double sags = 0, ties = 0;
+  Shape best;
   for (int half_sag = -2 * most_sag; half_sag <= 2 * most_sag; ++half_sag) {
     for (int slope = -reach; slope <= reach; ++slope) {
       for (int offset = -reach; offset <= reach; ++offset) {
@@ -86,14 +87,26 @@ std::optional<Parabola> fit_parabola(const Spectrogram& patch) {
         if (!(mean >= highest)) continue;
         if (mean > highest) sags = ties = 0;
         highest = mean;
+        best = shape;
         sags += shape.sag;
         ++ties;
       }
     }
   }
   if (ties == 0) return {};
-  return Parabola{highest / noise - 1,
-                  8 * sags / ties * column_hz(patch) / std::pow(patch.time_s.width(), 2)};
+  // The peak lies between whole columns, where a parabola through its neighbours has its top.
+  const auto peak_hz = [&](double Shape::*part) {
+    Shape below = best, above = best;
+    below.*part -= 1;
+    above.*part += 1;
+    const double low = sum_along(patch, below, unlimited).mean;
+    const double high = sum_along(patch, above, unlimited).mean;
+    const double step = (high - low) / (2 * (2 * highest - low - high));
+    return (best.*part + (std::abs(step) <= 0.5 ? step : 0)) * column_hz(patch);
+  };
+  const double span_s = patch.time_s.width();
+  return Parabola{highest / noise - 1, 8 * sags / ties * column_hz(patch) / (span_s * span_s),
+                  peak_hz(&Shape::offset), 2 * peak_hz(&Shape::slope) / span_s};
 }
 
 std::optional<Presence> seek_line(const Spectrogram& patch, double frequency_error_hz,

@@ -4,12 +4,16 @@
 
 #include "src/cutout/spectrogram.h"
 
-// What a patch from cutout::cut_patches holds along its middle. Powers are in units of the noise.
+// What a patch from cutout::fine_spectrogram holds along its middle. Powers are in units of the
+// noise.
 namespace multibeam::sift {
 
 struct Parabola {
   double excess = 0;
   double curvature_hz_s2 = 0;
+  // From the patch's track to the straight one that fits it best, at the middle time.
+  double offset_hz = 0;
+  double drift_hz_s = 0;
 };
 
 inline constexpr int most_sag_bins = 4;

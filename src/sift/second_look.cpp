@@ -137,6 +137,17 @@ struct Findings {
   std::vector<std::uint32_t> beams;
 };
 
+// A row's track is only as fine as the search's trials, and a tone that lies beside it loses power.
+cutout::SpectrogramRequest centered(const cutout::Patch& patch, cutout::SpectrogramRequest sky) {
+  const cutout::Spectrogram first = fine_spectrogram(patch, sky);
+  if (const std::optional<Parabola> fit = fit_parabola(first)) {
+    sky.track.frequency_hz +=
+        fit->offset_hz + fit->drift_hz_s * (sky.track.time_s - first.time_s.middle());
+    sky.track.drift_hz_s += fit->drift_hz_s;
+  }
+  return sky;
+}
+
 void measure(Lead& lead, const cutout::Spectrogram& patch) {
   const std::optional<Parabola> fit = fit_parabola(patch);
   // The follow-up has measured a fainter or more curved tone than the fit can.
@@ -189,10 +200,12 @@ void look_again(std::span<Lead> leads, const io::RunRecord& record, Pointings& p
   for (Lead* lead : bursts) plan.add(*lead);
 
   std::vector<std::optional<cutout::Spectrogram>> patches(plan.requests.size());
-  cutout::cut_patches(plan.requests, files, poll,
-                      [&](std::size_t index, const cutout::Patch& patch) {
-                        patches[index] = fine_spectrogram(patch, plan.requests[index].sky);
-                      });
+  cutout::cut_patches(
+      plan.requests, files, poll, [&](std::size_t index, const cutout::Patch& patch) {
+        const bool is_measured = plan.looks[index].place == Place::own && !patch.filterbank;
+        const cutout::SpectrogramRequest& sky = plan.requests[index].sky;
+        patches[index] = fine_spectrogram(patch, is_measured ? centered(patch, sky) : sky);
+      });
   std::map<Lead*, Findings> findings;
   auto look = plan.looks.begin();
   for (const auto& patch : patches) {

@@ -152,3 +152,24 @@ def test_bad_requests_are_refused_with_nothing_written(run, tones, tmp_path):
         assert cause in error and error.count("\n") == 1
     assert [path.name for path in tmp_path.iterdir()] == ["ranked.h5"]
     assert ranked.read_bytes() == before
+
+
+def test_a_flux_is_the_same_with_and_without_merging(program, tmp_path):
+    shop = scenes.Workshop(program, tmp_path, ["--max-drift", "1"])
+    random = np.random.default_rng(5)
+    offsets_hz = np.linspace(-4200, 4200, 18) + random.uniform(-60, 60, 18)
+    shop.simulate(
+        "sky",
+        "".join(
+            f"[[signal]]\nkind = 'tone'\noffset_hz = {offset_hz}\ncn0_hz = {cn0_hz}\n"
+            f"drift_hz_s = {random.uniform(-0.9, 0.9)}\n"
+            for offset_hz, cn0_hz in zip(offsets_hz, [1, 2.5, 8, 30, 200, 5000] * 3, strict=True)
+        ),
+    )
+
+    def fluxes(merge):
+        table = shop.sift(shop.search("sky", "--set", f"merge={merge}"), "--sefd", "1")
+        apart_hz = table["start_frequency_hz"] - scenes.CENTER_HZ - offsets_hz[:, None]
+        return [table["flux_w_m2"][near][0] for near in np.abs(apart_hz) < 3]
+
+    assert fluxes("false") == pytest.approx(fluxes("true"), rel=0.05, abs=0)
