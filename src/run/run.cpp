@@ -70,6 +70,7 @@ Outcome lead(const Search& search, Request request, const Observer& observer,
   Run run{search, request, observer, shard, record, journal_path(request)};
   run.announce();
   run.finish_tasks();
+  run.dismiss_workers();
   Outcome outcome = run.write(std::move(record), observer.found);
   if (finish) finish(outcome);
   run.discard_journal();
@@ -163,6 +164,11 @@ void Run::finish_tasks() {
   busy_s_ += seconds_since(std::max(called, threads_->started().value_or(called)));
 }
 
+void Run::dismiss_workers() {
+  profile_ = threads_.value().profile();
+  threads_.reset();
+}
+
 Progress Run::progress() const {
   const Threads& threads = threads_.value();
   const Tally done = queue_.done();
@@ -192,7 +198,7 @@ Outcome Run::write(io::RunRecord record, const Observer::Rows& found) {
   if (!destination_) destination_.emplace(request_, search_, tasks_, record);
   Outcome outcome{.record = std::move(record),
                   .samples = queue_.to_do().samples,
-                  .profile = threads_.value().profile()};
+                  .profile = threads_ ? threads_->profile() : profile_};
   device::time_stage(outcome.profile, "write", outcome.samples, [&] {
     collect(search_, tasks_, request_.selection, journal_, *destination_,
             {.progress = observer_.progress, .found = found}, outcome);

@@ -35,6 +35,8 @@ class Run {
   void add_tasks(std::int64_t end);
   // Returns when all tasks so far are in the journal.
   void finish_tasks();
+  // Once no more will come, so that their memory is free for the writing.
+  void dismiss_workers();
   // The rows of some finished tasks, and `record` with what those searched.
   [[nodiscard]] io::Result result_of(const ShardTasks& some, io::RunRecord record) const;
   // Writes all rows so far, in place of what it wrote before, and gives them to `found`.
@@ -54,6 +56,7 @@ class Run {
   JournalQueue queue_;
   std::optional<QueueServer> server_;
   std::optional<Threads> threads_;
+  device::Profile profile_;  // of workers that were dismissed
   double busy_s_ = 0;
 };
 

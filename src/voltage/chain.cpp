@@ -106,8 +106,7 @@ bool Chain::condition_block(Flaws& flaws) {
 void Chain::detect(std::vector<Detection> removed_lines, run::Reporter& reporter,
                    run::Report& report) {
   // Rows that are not merged come in batches, which must not decide which of them get a steadiness.
-  const auto hand_on = [&](std::vector<Detection>&& rows) {
-    const double least_measured_power = merger_ ? least_power_to_measure(rows) : HUGE_VAL;
+  const auto hand_on = [&](auto&& rows, double least_measured_power = HUGE_VAL) {
     for (Detection& found : rows) {
       if (auto row = measure(std::move(found), least_measured_power)) reporter.add(std::move(*row));
     }
@@ -136,12 +135,11 @@ void Chain::detect(std::vector<Detection> removed_lines, run::Reporter& reporter
     if (!best || in_own_time({*best}).empty()) continue;
     if (auto row = measure(*best, HUGE_VAL)) report.best.push_back(std::move(*row));
   }
-  std::vector<Detection> rows = std::move(removed_lines);
-  if (merger_) {
-    time_stage(after_engine_, "merge", samples_.values().size(),
-               [&] { rows = merger_->finish(std::move(rows)); });
-  }
-  hand_on(std::move(rows));
+  if (!merger_) return hand_on(removed_lines);
+  std::deque<Detection> rows;
+  time_stage(after_engine_, "merge", samples_.values().size(),
+             [&] { rows = merger_->finish(std::move(removed_lines)); });
+  hand_on(rows, least_power_to_measure(rows));
 }
 
 // A tone of this curvature runs straight in them, with the frequency and drift of its middle.

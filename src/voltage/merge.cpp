@@ -201,6 +201,12 @@ class Merger::Grid {
     return rows;
   }
 
+  // If `row` is one of its own. Its values are in `moved`.
+  void erase(const Detection* row, const Detection& moved) {
+    const auto place = cells_.find(cell_of(moved, band_hz_, coarseness_));
+    if (place != cells_.end() && &place->second == row) cells_.erase(place);
+  }
+
   void clear() { *this = Grid{band_hz_}; }
 
  private:
@@ -231,7 +237,7 @@ void Merger::add(std::vector<Detection>&& detections) {
   }
 }
 
-std::vector<Detection> Merger::finish(std::vector<Detection> removed_lines) {
+std::deque<Detection> Merger::finish(std::vector<Detection> removed_lines) {
   std::array<Rows, io::all_kinds.size()> kept;
   for (const Kind kind : io::all_kinds) {
     // Spectra nest, so a spike's copies lie within one spectrum of the longest length. A lasting
@@ -253,9 +259,12 @@ std::vector<Detection> Merger::finish(std::vector<Detection> removed_lines) {
     const auto b_key = std::tie(b->kind, b->frequency_hz, b->time_s);
     return a_key != b_key ? a_key < b_key : outranks(a, b);
   });
-  std::vector<Detection> survivors;
-  survivors.reserve(all.size());
-  for (Detection* row : all) survivors.push_back(std::move(*row));
+  // Each takes the memory that the one before it left, so a flood is not held twice.
+  std::deque<Detection> survivors;
+  for (Detection* row : all) {
+    survivors.push_back(std::move(*row));
+    grids_[io::index_of(survivors.back().kind)].erase(row, survivors.back());
+  }
   for (Grid& grid : grids_) grid.clear();
   followed_ = std::vector<Detection>{};
   return survivors;

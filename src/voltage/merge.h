@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <vector>
 
 #include "io/detection.h"
@@ -20,7 +21,7 @@ class Merger {
 
   // The survivors, by kind, frequency and time. The strong-line remover's rows pass through as
   // they are: the engine never saw those lines. The merger is then ready for the next block.
-  [[nodiscard]] std::vector<io::Detection> finish(std::vector<io::Detection> removed_lines = {});
+  [[nodiscard]] std::deque<io::Detection> finish(std::vector<io::Detection> removed_lines = {});
 
  private:
   class Grid;

@@ -18,7 +18,7 @@ struct Sizes {
   const PlanInputs* largest = nullptr;
   std::int64_t block_bytes = 0;
   std::int64_t spectrum_bytes = 0;
-  std::int64_t followed_bytes = 0;  // the frames of a follow-up
+  std::int64_t followed_bytes = 0;  // the frames and tables of a follow-up
   std::int64_t merged_bytes = 0;    // of a flood of rows
   std::int64_t stored_bytes = 0;    // of a chunk
   std::int64_t unpacked_bytes = 0;  // of one of its streams, with the filter bank's own needs
@@ -31,10 +31,10 @@ struct Sizes {
   std::int64_t read_once = 1;
 };
 
-// The merger holds rows of each kind, and its survivors.
+// The merger holds a bounded number of rows of each kind.
 std::int64_t merged_bytes(const io::Settings& settings) {
   const auto is_sought = [&](io::Kind kind) { return settings.kinds.contains(kind); };
-  return settings.merge ? 12 * mebibyte * (std::ranges::count_if(io::all_kinds, is_sought) + 1) : 0;
+  return settings.merge ? 12 * mebibyte * std::ranges::count_if(io::all_kinds, is_sought) : 0;
 }
 
 Sizes sizes_of(const Schedule& schedule) {
@@ -45,7 +45,8 @@ Sizes sizes_of(const Schedule& schedule) {
       const std::int64_t bytes = inputs.shape.samples * inputs.shape.polarizations * sample_bytes;
       if (bytes > sizes.block_bytes) sizes.largest = &inputs;
       raise(sizes.block_bytes, bytes);
-      if (inputs.trials.back().followed) raise(sizes.followed_bytes, 2 * bytes);
+      if (inputs.trials.back().followed)
+        raise(sizes.followed_bytes, std::max(2 * bytes, 28 * mebibyte));
       raise(sizes.spectrum_bytes, std::ranges::max(inputs.settings.fft_lengths) * sample_bytes);
       raise(sizes.merged_bytes, merged_bytes(inputs.settings));
       raise(sizes.passes, inputs.cost.passes);

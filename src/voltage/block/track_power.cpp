@@ -46,7 +46,7 @@ double TrackPower::steadiness_of(const io::Detection& carrier) const {
   return tracks::steadiness_of(excess);
 }
 
-double least_power_to_measure(std::span<const io::Detection> rows) {
+double least_power_to_measure(const std::deque<io::Detection>& rows) {
   constexpr std::size_t most_carriers = 2048;
   std::vector<double> powers;
   for (const io::Detection& row : rows) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <span>
+#include <deque>
 #include <vector>
 
 #include "io/detection.h"
@@ -23,6 +23,6 @@ struct TrackPower {
 };
 
 // Each steadiness takes a pass over the block, so a flood is cut off below this power.
-double least_power_to_measure(std::span<const io::Detection> rows);
+double least_power_to_measure(const std::deque<io::Detection>& rows);
 
 }  // namespace multibeam::voltage

@@ -50,7 +50,8 @@ Rows merged(const Rows& rows, std::size_t batch = 1 << 20) {
   for (std::size_t first = 0; first < rows.size(); first += batch) {
     merger.add({rows.begin() + first, rows.begin() + std::min(first + batch, rows.size())});
   }
-  return merger.finish();
+  const std::deque<io::Detection> kept = merger.finish();
+  return {kept.begin(), kept.end()};
 }
 
 auto essentials(const Rows& rows) {

@@ -73,7 +73,8 @@ class StrongLines : public test::OnBothDevices {
     Merger merger{*plan};
     engine->search(samples,
                    {.found = [&](std::vector<Detection>&& rows) { merger.add(std::move(rows)); }});
-    return merger.finish();
+    const std::deque<Detection> kept = merger.finish();
+    return {kept.begin(), kept.end()};
   }
 
   static void expect_track(const Detection& row, const Signal& signal, double within_hz) {
