@@ -9,6 +9,8 @@ target_compile_options(multibeam_kernels PRIVATE -fno-semantic-interposition)
 # A sanitizer would take many minutes over them, and cannot see into the one block that they use.
 set_source_files_properties(cpu/slab_device.cpp PROPERTIES
                             COMPILE_OPTIONS "-ffp-contract=off;-fno-sanitize=all")
+# At -O2, GCC leaves its loops scalar.
+set_source_files_properties(unpack.cpp PROPERTIES COMPILE_OPTIONS -O3)
 
 if(MULTIBEAM_HAS_CUDA)
   file(GLOB cuda_sources CONFIGURE_DEPENDS cuda/*.cu cuda/*.cpp)

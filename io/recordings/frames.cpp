@@ -105,12 +105,13 @@ void Recording::read(StreamIndex stream, std::int64_t first, std::span<Sample> o
   const FrameLayout layout = frame_layout();
   const StreamGroup group = layout.group_of(stream, all);
   const std::int64_t step = std::min(piece_bytes / layout.bytes(group, 1) + 1, std::ssize(out));
-  std::vector<Sample> stored(layout.bytes(group, step) / sizeof(Sample) + 1);  // so, aligned
-  auto* const bytes = reinterpret_cast<std::byte*>(stored.data());
+  const bool is_unpacked = layout.encoding == Encoding{} && group.streams() == 1;
+  std::vector<Sample> stored(is_unpacked ? 0 : layout.bytes(group, step) / sizeof(Sample) + 1);
   for (std::int64_t done = 0; done < std::ssize(out); done += step) {
     const std::span part = out.subspan(done, std::min(step, std::ssize(out) - done));
+    auto* const bytes = reinterpret_cast<std::byte*>(is_unpacked ? part.data() : stored.data());
     const Missing missing = read_frames(group, first + done, std::ssize(part), bytes);
-    kernels::unpack(layout.locate(stream, group, std::ssize(part)), bytes, part);
+    if (!is_unpacked) kernels::unpack(layout.locate(stream, group, std::ssize(part)), bytes, part);
     for (const MissingFrames& run : missing) {
       std::ranges::fill(part.subspan(run.first, run.frames), missing_sample);
     }

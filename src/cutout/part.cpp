@@ -45,7 +45,7 @@ struct Progress {
 void read_streams(std::span<const Part> parts, std::vector<Progress> streams,
                   frontend::Slicer& slicer, const TakeSamples& take,
                   std::set<std::string>& damage) {
-  constexpr double most_samples = 1 << 22;
+  constexpr double most_samples = 1 << 20;
   double kept_share = 0;
   for (const Progress& each : streams) kept_share += 1.0 / parts[each.part].decimation();
   const auto step = static_cast<std::int64_t>(most_samples / kept_share) + 1;
@@ -154,8 +154,12 @@ void Part::choose_band() {
   if (whole_->steering && least_samples > frontend::narrow_frame_samples(*whole_)) {
     whole_ = source::open_source(as_recording(whole_), {}, source::Retunes::kept);
   }
-  if (decimation_ > 1)
-    frame_samples_ = std::max(least_samples, frontend::narrow_frame_samples(*whole_));
+  // Narrow parts take the source's one length, and so share frames. Wide ones stay in the cache.
+  if (decimation_ > 1) {
+    const int longest = std::max(4 * least_samples, 1 << 15);
+    frame_samples_ =
+        std::max(least_samples, std::min(frontend::narrow_frame_samples(*whole_), longest));
+  }
 
   // Past the channel's edge lies its other edge, or its mirror image. A work unit's band is not
   // centred on 0 Hz, and a part has no header to say so.
