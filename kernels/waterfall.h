@@ -60,10 +60,9 @@ struct FrameShape {
 // taken from the spectra can be taken from the samples exactly; its sidelobes fall 18 dB an octave.
 class Waterfall {
  public:
-  static constexpr int scale_bins = 16;  // that share a scale
-  static constexpr int mean_bins = 4;    // that share a mean
-  static constexpr int tile_bins = 8;    // that come to the host together
-  static constexpr int most_median_cells = 384;
+  static constexpr int scale_bins = 16;       // that share a scale
+  static constexpr int mean_bins = 4;         // that share a mean
+  static constexpr int tile_bins = 8;         // that come to the host together
   static constexpr float loudest_noise = 10;  // noise reaches this level once in 20,000
   // Frames overlap by half, so noise made in them comes out at half its power. The fill errs low:
   // too much would itself be a line.

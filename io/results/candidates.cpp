@@ -100,11 +100,4 @@ std::unique_ptr<TableReader> open_candidates(const std::filesystem::path& path) 
   return open_table(path, candidate_layout());
 }
 
-CandidateList read_candidates(const std::filesystem::path& path) {
-  const std::unique_ptr<TableReader> reader = open_candidates(path);
-  CandidateList list{.record = reader->facts().record};
-  for (Candidate row; reader->read(row); row = {}) list.candidates.push_back(row);
-  return list;
-}
-
 }  // namespace multibeam::io

@@ -103,8 +103,7 @@ struct CandidateList {
 
 bool holds_candidates(const std::filesystem::path& path);
 
-// These throw InputError, also for a file of detections.
+// Throws InputError, also for a file of detections.
 std::unique_ptr<TableReader> open_candidates(const std::filesystem::path& path);
-CandidateList read_candidates(const std::filesystem::path& path);
 
 }  // namespace multibeam::io

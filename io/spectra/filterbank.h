@@ -48,10 +48,6 @@ struct FilterbankInfo {
     return (frequency_hz - first_channel_hz) / channel_step_hz;
   }
   [[nodiscard]] double duration_s() const { return static_cast<double>(rows) * row_s; }
-  // Where a coarse channel's own 0 Hz lies, and with it any DC spike.
-  [[nodiscard]] bool is_dc_channel(std::int64_t channel) const {
-    return channels_per_coarse > 0 && channel % channels_per_coarse == channels_per_coarse / 2;
-  }
 };
 
 // A rectangle of pixels. Channels are numbered as stored.
