@@ -163,6 +163,7 @@ class Slicer::Worker {
   std::vector<Damage> load(Interval positions, const std::function<void()>& has_read) {
     const source::Storage& storage = source_->storage;
     std::vector<io::StreamGroup> groups;
+    groups.reserve(streams_.size());
     for (const io::StreamIndex stream : streams_)
       groups.push_back(storage.frames.group_of(stream, storage.streams));
     groups.erase(std::unique(groups.begin(), groups.end()), groups.end());

@@ -77,6 +77,7 @@ Spectrogram waterfall(const source::Source& source, frontend::Slicer& slicer, co
   const source::Stretch stretch = source::stretch_at_tuning(info, plan.tuning_offset_hz);
   for (int row = 0; row < out.rows; ++row) {
     std::vector<frontend::Slice> slices;
+    slices.reserve(plan.channels.size());
     for (const int channel : plan.channels) {
       slices.push_back(frontend::whole_band(
           source, stretch, {plan.band.beam, 0, channel}, std::llround(samples * row / out.rows),

@@ -201,6 +201,7 @@ int draw_all(Contents& contents, cutout::InputFiles& files,
 void measure_arrays(Contents& contents, cutout::InputFiles& files,
                     const std::function<void()>& poll) {
   std::vector<io::Detection> rows;
+  rows.reserve(contents.cards.size());
   for (const Card& card : contents.cards) rows.push_back(contents.candidates[card.candidate]);
   auto next = contents.cards.begin();
   for (const auto& power : cutout::measure_in_array(rows, cutout::Beams::all, files, poll)) {

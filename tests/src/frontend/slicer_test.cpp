@@ -135,6 +135,7 @@ TEST_P(Slicing, ASliceDoesNotDependOnItsCompany) {
 TEST_P(Slicing, SmallRetunesAreUndone) {
   constexpr double sky_hz = 3000.25;
   std::vector<io::Segment> segments;
+  segments.reserve(10);
   for (std::int64_t index = 0; index < 10; ++index) {
     segments.push_back({index * 10'000, static_cast<double>(index) * 10'000 / rate_hz,
                         7.0 * static_cast<double>(index) - 31.5});
