@@ -1,6 +1,7 @@
 #include "io/recordings/parts.h"
 
 #include <fmt/core.h>
+#include <tbb/parallel_for.h>
 
 #include <algorithm>
 #include <cmath>
@@ -63,8 +64,9 @@ class JoinedRecording final : public Recording {
   JoinedRecording(std::unique_ptr<Recording> first, const RecordingOverrides& overrides)
       : overrides_{overrides}, info_{first->info()}, layout_{first->frame_layout()} {
     overrides_.later_parts.clear();
-    open_.push_back(std::move(first));
-    std::vector<RecordingInfo> infos{info_};
+    overrides_.start_time.reset();  // it dates the whole, and the parts' own dates space them
+    if (!overrides.start_time) open_.push_back(std::move(first));
+    std::vector<RecordingInfo> infos{open(info_.path, 1)->info()};
     for (const fs::path& name : overrides.later_parts) {
       const std::shared_ptr<Recording> part = open(info_.path.parent_path() / name, 1);
       infos.push_back(part->info());
@@ -72,9 +74,10 @@ class JoinedRecording final : public Recording {
     }
     const Format* const format = format_of(info_.path, overrides_);
     const bool exact = format != nullptr && format->dates_exactly;
-    const bool dated = !overrides.start_time && (exact || dates_belie_count(infos));
+    const std::optional<UtcTime> start =
+        exact || dates_belie_count(infos) ? date_of(infos.front()) : std::nullopt;
     parts_.push_back({0, info_.path});
-    for (const RecordingInfo& part : std::span{infos}.subspan(1)) append(part, dated, exact);
+    for (const RecordingInfo& part : std::span{infos}.subspan(1)) append(part, start, exact);
   }
 
   [[nodiscard]] const RecordingInfo& info() const override { return info_; }
@@ -101,9 +104,10 @@ class JoinedRecording final : public Recording {
     std::int64_t repeated_samples = 0;  // at its start, of times that the part before it holds
   };
 
-  // Threads that read side by side may be in different files.
+  // A search goes through the parts once for each stream, and to open one may be to list its
+  // frames.
   std::shared_ptr<Recording> open(const fs::path& path, std::int64_t least_samples) {
-    const std::size_t most_open = layout_.any_thread ? 8 : 1;
+    const std::size_t most_open = layout_.any_thread ? 128 : 1;
     const std::scoped_lock lock{mutex_};
     auto part = std::ranges::find(open_, path, [](const auto& each) { return each->info().path; });
     if (part == open_.end()) {
@@ -141,11 +145,12 @@ class JoinedRecording final : public Recording {
     return std::max(latest_s, -earliest_s) > most_s + 1e-3;
   }
 
-  void append(const RecordingInfo& part, bool dated, bool exact) {
+  // With no `start`, the part follows on at once.
+  void append(const RecordingInfo& part, std::optional<UtcTime> start, bool exact) {
     const double rate_hz = info_.sample_rate_hz;
     const double counted_s = time_span_s(info_);
     double gap = 0;  // in samples
-    if (const auto start = date_of(info_), date = date_of(part); dated && start && date) {
+    if (const std::optional<UtcTime> date = date_of(part); start && date) {
       const double gap_s = seconds_between(*start, *date) - counted_s;
       constexpr double date_step_s = 1e-9;
       if (std::abs(gap_s) > 2 * date_step_s) gap = std::round(gap_s * rate_hz);
@@ -189,19 +194,21 @@ std::map<std::string, std::vector<Dated>> dated_by_likeness(const std::vector<fs
                                                             RecordingOverrides overrides) {
   overrides.start_time.reset();  // it is that of the first
   std::map<std::string, std::vector<Dated>> alike;
-  for (std::size_t index = 0; index < paths.size(); ++index) {
+  std::mutex mutex;
+  tbb::parallel_for(std::size_t{0}, paths.size(), [&](std::size_t index) {
     try {
       const Format* const format = format_of(paths[index], overrides);
-      if (format == nullptr || !format->rolls_over) continue;
+      if (format == nullptr || !format->rolls_over) return;
       const std::unique_ptr<Recording> recording = open_recording(paths[index], overrides);
       const RecordingInfo& info = recording->info();
       const std::optional<UtcTime> date = date_of(info);
-      if (!date || piece_name(info)) continue;
+      if (!date || piece_name(info)) return;
+      const std::scoped_lock lock{mutex};
       alike[likeness_of(info)].push_back(
           {index, *date, time_span_s(info), slack_s(info, *date), format->dates_exactly});
     } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): opening it again will say why
     }
-  }
+  });
   return alike;
 }
 
@@ -214,7 +221,9 @@ std::vector<RecordingParts> group_parts(const std::vector<fs::path>& paths,
   for (const fs::path& path : paths) groups.push_back({path});
   if (paths.size() < 2) return groups;
   for (auto& [likeness, files] : dated_by_likeness(paths, overrides)) {
-    std::ranges::stable_sort(files, {}, &Dated::start);
+    std::ranges::sort(files, {}, [](const Dated& file) {
+      return std::pair{file.start, file.index};
+    });
     std::size_t head = files.front().index;
     for (std::size_t i = 1; i < files.size(); ++i) {
       // Files that start together are of different receivers, and it is not known which goes on.

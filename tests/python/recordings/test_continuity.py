@@ -64,6 +64,8 @@ def test_files_that_each_lose_a_little_keep_their_own_times(search, samples, tmp
     parts = [write_wav(tmp_path, 3 * at, samples[: int(2.4 * RATE_HZ)]) for at in range(4)]
     _, (joined,) = search(*parts)
     assert [each["time_s"] for each in joined["segments"]] == pytest.approx([0, 3, 6, 9])
+    _, (redated,) = search(*parts, "--start-time", "2020-05-01T00:00:00Z")
+    assert redated["segments"] == joined["segments"] and redated["start_time"].startswith("2020")
 
 
 @pytest.mark.parametrize("cut", [600, 601, 602])
