@@ -51,8 +51,7 @@ std::string beam_text(const Beam& beam) {
 
 std::string segment_text(const RecordingInfo& info, std::size_t index) {
   const Segment& segment = info.segments[index];
-  const std::int64_t end =
-      index + 1 < info.segments.size() ? info.segments[index + 1].sample_start : info.samples;
+  const std::int64_t end = segment_end(info, index);
   std::string text =
       fmt::format("{} samples from {:.9g} s", end - segment.sample_start, segment.time_s);
   if (segment.frequency_offset_hz != 0)

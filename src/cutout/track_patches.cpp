@@ -1,13 +1,12 @@
 #include "src/cutout/track_patches.h"
 
-#include <tbb/parallel_for.h>
-
 #include <algorithm>
 #include <cmath>
 #include <map>
 
 #include "kernels/cpu/pages.h"
 #include "src/cutout/power_patch.h"
+#include "src/tracks/parallel.h"
 
 namespace multibeam::cutout {
 namespace {
@@ -16,12 +15,8 @@ using frontend::Slice;
 using Patches = std::vector<std::pair<std::size_t, Patch>>;
 
 void hand_over(const Patches& patches, const std::function<void()>& poll, const TakePatch& take) {
-  const std::size_t step = 16 * std::size_t(tbb::this_task_arena::max_concurrency());
-  for (std::size_t first = 0; first < patches.size(); first += step) {
-    if (poll) poll();
-    tbb::parallel_for(first, std::min(first + step, patches.size()),
-                      [&](std::size_t at) { take(patches[at].first, patches[at].second); });
-  }
+  tracks::for_each(patches.size(), 1, poll,
+                   [&](std::size_t at) { take(patches[at].first, patches[at].second); });
 }
 
 // Gathers the patches of one recording until they fill its memory, and then cuts them together.
