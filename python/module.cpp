@@ -25,6 +25,7 @@
 #include "src/report/report.h"
 #include "src/search/search.h"
 #include "src/sift/sift.h"
+#include "src/upgrade/results.h"
 #include "src/version.h"
 
 namespace multibeam::python {
@@ -160,14 +161,11 @@ search::Request request_in(const nb::dict& options) {
 
 nb::tuple read_table(const std::vector<fs::path>& paths, const io::Folders& recording_folders,
                      const nb::callable& warn) {
-  const bool candidates = paths.size() == 1 && io::holds_candidates(paths.front());
   std::vector<std::string> warnings;
-  const auto reader = without_gil([&] {
-    return candidates ? io::open_candidates(paths.front())
-                      : io::open_results(paths, warnings, recording_folders);
-  });
+  const auto reader =
+      without_gil([&] { return upgrade::open_results(paths, warnings, recording_folders); });
   for (const std::string& warning : warnings) warn(io::printable(warning));
-  Packer packer{candidates ? io::candidate_layout() : io::detection_layout()};
+  Packer packer{io::layout_named(reader->facts().name)};
   without_gil([&] { packer.add_all(*reader); });
   return packer.finish(reader->record(), reader->best());
 }
@@ -260,7 +258,7 @@ void write_table(const nb::list& tables, const fs::path& path, bool overwrite,
 // Names and NumPy's codes for their types.
 std::vector<std::pair<std::string, std::string>> columns_of(std::string_view layout) {
   std::vector<std::pair<std::string, std::string>> columns;
-  for (const io::Column& column : layout_named(layout).columns) {
+  for (const io::Column& column : io::layout_named(layout).columns) {
     const char* code = column.type == io::Column::Type::float64 ? "f" : "i";
     if (column.type == io::Column::Type::text) code = "S";
     columns.emplace_back(column.name, code + std::to_string(column.bytes));

@@ -4,7 +4,6 @@
 #include <nanobind/stl/string.h>
 
 #include "io/results/candidates.h"
-#include "src/upgrade/origin.h"
 
 namespace multibeam::python {
 namespace {
@@ -39,10 +38,6 @@ std::span<const char> bytes_of(nb::handle array) {
 
 }  // namespace
 
-const io::TableLayout& layout_named(std::string_view name) {
-  return name == io::candidate_layout().name ? io::candidate_layout() : io::detection_layout();
-}
-
 void Packer::add(const io::Detection& row) {
   append_packed(layout_, row, rows_);
   if (!row.profile.empty()) profiles_[profile_key(row)] = row.profile;
@@ -52,7 +47,6 @@ void Packer::add_all(io::TableReader& reader) {
   constexpr std::size_t rows_between_checks = 4096;
   std::size_t rows = 0;
   for (io::Candidate row; reader.read(row); row = {}) {
-    upgrade::add_origin(row, reader.record());
     add(row);
     if (++rows % rows_between_checks == 0) check_for_interrupt();
   }
@@ -60,7 +54,7 @@ void Packer::add_all(io::TableReader& reader) {
 
 nb::tuple Packer::finish(const io::RunRecord& record, const io::BestSignals& best) {
   Packer best_rows{io::detection_layout()};
-  for (const std::optional<io::Detection>& row : upgrade::with_origins(best, record)) {
+  for (const std::optional<io::Detection>& row : best) {
     if (row) best_rows.add(*row);
   }
   profiles_.merge(best_rows.profiles_);
@@ -74,7 +68,7 @@ nb::tuple Packer::finish(const io::RunRecord& record, const io::BestSignals& bes
 
 Unpacker::Unpacker(const nb::list& tables) {
   for (const nb::handle table : tables) {
-    layout_ = &layout_named(nb::cast<std::string>(table[0]));
+    layout_ = &io::layout_named(nb::cast<std::string>(table[0]));
     const io::RunRecord record = io::run_record_from_json(nb::cast<std::string>(table[2]), "table");
     for (const auto& [key, points] : nb::cast<nb::dict>(table[4])) {
       const auto row = nb::cast<nb::bytes>(key);

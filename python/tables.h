@@ -15,8 +15,6 @@
 // (layout's name, rows, the run's JSON, best rows, profiles by their packed rows).
 namespace multibeam::python {
 
-const io::TableLayout& layout_named(std::string_view name);
-
 // Gathers rows. Only finish() needs the GIL.
 class Packer {
  public:

@@ -88,6 +88,10 @@ const TableLayout& candidate_layout() {
   return layout;
 }
 
+const TableLayout& layout_named(std::string_view name) {
+  return name == candidate_layout().name ? candidate_layout() : detection_layout();
+}
+
 bool holds_candidates(const std::filesystem::path& path) {
   return is_result(path) &&
          open_table(path, detection_layout())->facts().name == candidate_layout().name;

@@ -95,6 +95,8 @@ ChannelPlace place_of(double frequency_hz, const Detection& row, const InputReco
 
 // For create_table() and open_table(), whose rows are then Candidates.
 const TableLayout& candidate_layout();
+// That, or else the layout of detections.
+const TableLayout& layout_named(std::string_view name);
 
 struct CandidateList {
   RunRecord record;

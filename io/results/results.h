@@ -28,11 +28,8 @@ struct Result {
   BestSignals best;
 };
 
-// Gives a row what its file lacks. src/upgrade has the one for files of earlier releases.
-using Completion = void (*)(Detection& row, const RunRecord& record);
-
-Result read_result(TableReader& reader, Completion complete = nullptr);
-Result read_result(const std::filesystem::path& path, Completion complete = nullptr);
+Result read_result(TableReader& reader);
+Result read_result(const std::filesystem::path& path);
 void write_result(const std::filesystem::path& path, const Result& result, bool overwrite);
 
 // Several files as one result. The shards of a run become that run again, and other runs add their
@@ -42,9 +39,7 @@ std::unique_ptr<TableReader> open_results(const std::vector<std::filesystem::pat
                                           std::vector<std::string>& warnings,
                                           const Folders& recording_folders = {});
 
-// Detections, or one file of candidates, to the format of `output`. Returns the warnings.
-std::vector<std::string> convert_results(const std::vector<std::filesystem::path>& inputs,
-                                         const std::filesystem::path& output, bool overwrite,
-                                         Completion complete = nullptr);
+// Writes the reader's rows in the format of `output`.
+void copy_table(TableReader& reader, const std::filesystem::path& output, bool overwrite);
 
 }  // namespace multibeam::io

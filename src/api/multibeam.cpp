@@ -7,7 +7,7 @@
 #include "src/report/report.h"
 #include "src/search/search.h"
 #include "src/sift/sift.h"
-#include "src/upgrade/origin.h"
+#include "src/upgrade/results.h"
 #include "src/version.h"
 
 namespace multibeam {
@@ -77,7 +77,11 @@ std::vector<Detection> search_samples(std::span<const std::complex<float>> sampl
 }
 
 std::vector<Detection> read_detections(const std::filesystem::path& path) {
-  return io::read_result(path, upgrade::add_origin).detections;
+  std::vector<std::string> warnings;
+  const auto reader = upgrade::open_results({path}, warnings);
+  std::vector<io::Detection> rows;
+  for (io::Candidate row; reader->read(row); row = {}) rows.push_back(row);
+  return rows;
 }
 
 std::vector<std::string> sift_files(const std::vector<std::filesystem::path>& detections,

@@ -15,7 +15,7 @@
 #include "src/cutout/part.h"
 #include "src/cutout/voltage_power.h"
 #include "src/run/sources.h"
-#include "src/upgrade/origin.h"
+#include "src/upgrade/results.h"
 
 namespace multibeam::cli {
 namespace {
@@ -122,9 +122,9 @@ ExitStatus convert(const ConvertOptions& options) {
     if (options.asks_for_part()) {
       io::refuse_file(inputs.front(), "is a result, and only a recording can be cut");
     }
-    for (const std::string& warning :
-         io::convert_results(inputs, output, options.force, upgrade::add_origin))
-      log::warning(warning);
+    std::vector<std::string> warnings;
+    io::copy_table(*upgrade::open_results(inputs, warnings), output, options.force);
+    for (const std::string& warning : warnings) log::warning(warning);
     fmt::print("Wrote {}\n", io::printable(output.string()));
     return ExitStatus::done;
   }

@@ -17,9 +17,15 @@ struct ValidateArguments {
   bool all = false;
 };
 
+io::Result read_and_warn(const std::string& path) {
+  const auto reader = io::open_table(path);
+  for (const std::string& warning : reader->facts().warnings) log::warning(warning);
+  return io::read_result(*reader);
+}
+
 ExitStatus run_validate(const ValidateArguments& arguments) {
-  io::Result result = io::read_result(arguments.result);
-  io::Result reference = io::read_result(arguments.reference);
+  io::Result result = read_and_warn(arguments.result);
+  io::Result reference = read_and_warn(arguments.reference);
   if (result.record.inputs.empty() || reference.record.inputs.empty()) {
     log::warning(
         "a file has no record of its run (a .csv keeps it in .csv.json), so best signals are not "

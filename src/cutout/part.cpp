@@ -93,7 +93,7 @@ Part::Part(source::SourcePointer whole, const CutRequest& request)
     beams_.resize(info_.beams.size());
     std::iota(beams_.begin(), beams_.end(), 0);
   }
-  frame_samples_ = frontend::whole_band(*whole_, {}, {}, 0, {}).frame_samples;
+  frame_samples_ = frontend::whole_band_frame_samples(*whole_);
   if (!request.frequency_hz && !request.time_s && request.beams.empty() && !request.channel) return;
   if (pieces_.empty()) refuse_empty_cut(info_.path);
   choose_band();

@@ -5,6 +5,7 @@
 #include <limits>
 #include <numbers>
 
+#include "kernels/chirp_mixer.h"
 #include "kernels/cpu/fft.h"
 #include "kernels/median.h"
 
@@ -30,21 +31,13 @@ std::vector<float> hann_window(int length) {
 
 void follow_track(const Zoom& zoom, const StraightTrack& track, std::ptrdiff_t first,
                   std::span<io::Sample> out) {
-  const auto phasor = [](double turns) {
-    return std::polar(1.0, -2 * std::numbers::pi * (turns - std::floor(turns)));
-  };
-  const double sample_s = 1 / zoom.sample_rate_hz;
-  const double later_s = zoom.start_s + static_cast<double>(first) * sample_s - track.time_s;
-  const double offset_hz = track.frequency_hz - zoom.center_hz;
-  std::complex<double> turn = phasor((offset_hz + track.drift_hz_s * later_s / 2) * later_s);
-  std::complex<double> step =
-      phasor((offset_hz + track.drift_hz_s * (later_s + sample_s / 2)) * sample_s);
-  const std::complex<double> chirp = phasor(track.drift_hz_s * sample_s * sample_s);
+  const double rate_hz = zoom.sample_rate_hz;
+  kernels::ChirpMixer unmix{(zoom.center_hz - track.frequency_hz) / rate_hz,
+                            -track.drift_hz_s / (rate_hz * rate_hz),
+                            (zoom.start_s - track.time_s) * rate_hz + static_cast<double>(first)};
   for (std::ptrdiff_t position = first; io::Sample & sample : out) {
     const bool is_there = position >= 0 && position < std::ssize(zoom.samples);
-    sample = is_there ? zoom.samples[position] * io::Sample{turn} : io::Sample{};
-    turn *= step;
-    step *= chirp;
+    sample = unmix(is_there ? zoom.samples[position] : io::Sample{});
     ++position;
   }
 }

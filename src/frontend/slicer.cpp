@@ -337,11 +337,14 @@ int narrow_frame_samples(const source::Source& source) {
       std::bit_floor(static_cast<unsigned>(std::max<double>(longest, Slice::fewest_bins))));
 }
 
+int whole_band_frame_samples(const source::Source& source) {
+  constexpr int beam_frame_samples = 8192;  // far longer than a delay, and little for a short read
+  return source.steering ? std::min(beam_frame_samples, narrow_frame_samples(source)) : 1 << 18;
+}
+
 Slice whole_band(const source::Source& source, const source::Stretch& stretch,
                  io::StreamIndex stream, std::int64_t position, std::span<io::Sample> out) {
-  constexpr int beam_frame_samples = 8192;  // far longer than a delay, and little for a short read
-  const int length =
-      source.steering ? std::min(beam_frame_samples, narrow_frame_samples(source)) : 1 << 18;
+  const int length = whole_band_frame_samples(source);
   return {.stretch = &stretch,
           .stream = stream,
           .frame_samples = length,

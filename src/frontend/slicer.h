@@ -34,6 +34,9 @@ double flat_bins(int bins);
 // The length of frame that suits narrow slices. An array's is the longest that it allows.
 int narrow_frame_samples(const source::Source& source);
 
+// And the one for a slice of the whole band.
+int whole_band_frame_samples(const source::Source& source);
+
 // The whole band of a stream, from a position on. Missing samples are NaN.
 Slice whole_band(const source::Source& source, const source::Stretch& stretch,
                  io::StreamIndex stream, std::int64_t position, std::span<io::Sample> out);

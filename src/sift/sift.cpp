@@ -11,7 +11,7 @@
 #include "io/protected_files.h"
 #include "io/results/table.h"
 #include "src/sift/cadence.h"
-#include "src/upgrade/origin.h"
+#include "src/upgrade/results.h"
 #include "src/upgrade/trials.h"
 
 namespace multibeam::sift {
@@ -88,7 +88,7 @@ std::unique_ptr<io::TableReader> open_detections(const std::vector<fs::path>& pa
                     "holds candidates already; sift the detections that `search` wrote");
   }
   std::unique_ptr<io::TableReader> reader =
-      io::open_results(paths, warnings, request.options.recording_folders);
+      upgrade::open_results(paths, warnings, request.options.recording_folders);
   if (reader->record().inputs.empty()) {
     io::refuse_file(paths.front(),
                     "has no record of its run; keep a .csv file's .csv.json beside it");
@@ -173,7 +173,7 @@ Outcome sift_files(const Request& request) {
     }
   };
   outcome.detections = sift_all(record, *on, off.get(), std::move(options), outcome.warnings, take);
-  writer->finish(record, upgrade::with_origins(on->best(), record));
+  writer->finish(record, on->best());
   return outcome;
 }
 

@@ -20,7 +20,6 @@
 #include "src/sift/row_store.h"
 #include "src/sift/scans.h"
 #include "src/sift/second_look.h"
-#include "src/upgrade/origin.h"
 
 namespace multibeam::sift {
 namespace {
@@ -135,7 +134,7 @@ class Sifter::Work {
   }
 
  private:
-  // With the origin and the resolution that an earlier or hand-made table may have left out.
+  // With the resolution that a hand-made table may have left out.
   [[nodiscard]] io::Detection checked(io::Detection row) const {
     const auto refuse = [&](std::string_view problem) {
       throw io::InputError{fmt::format("the {} at {} s and {} Hz {}", io::name_of(row.kind),
@@ -144,7 +143,6 @@ class Sifter::Work {
     if (row.input < 0 || row.input >= std::ssize(record_.inputs)) {
       refuse(fmt::format("is from input {}, which the record of the run lacks", row.input));
     }
-    upgrade::add_origin(row, record_);
     if (!(row.bandwidth_hz > 0)) {
       row.bandwidth_hz =
           record_.inputs[row.input].info.sample_rate_hz / static_cast<double>(row.fft_length);

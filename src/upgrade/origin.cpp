@@ -44,11 +44,4 @@ void add_origin(io::Detection& row, const io::RunRecord& record) {
   row.origin = was_removed ? io::Origin::removed_line : io::Origin::detector;
 }
 
-io::BestSignals with_origins(io::BestSignals best, const io::RunRecord& record) {
-  for (std::optional<io::Detection>& row : best) {
-    if (row) add_origin(*row, record);
-  }
-  return best;
-}
-
 }  // namespace multibeam::upgrade

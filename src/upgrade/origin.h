@@ -9,8 +9,7 @@ namespace multibeam::upgrade {
 // Of a row from a search of voltages.
 io::Origin origin_of(const io::Detection& row);
 
-// These leave alone a row that states its origin. The first is an io::Completion.
+// It leaves alone a row that states its origin.
 void add_origin(io::Detection& row, const io::RunRecord& record);
-io::BestSignals with_origins(io::BestSignals best, const io::RunRecord& record);
 
 }  // namespace multibeam::upgrade

@@ -108,7 +108,7 @@ run::Needs needs_of(const Schedule& schedule, const run::Limits& limits) {
       .device_bytes = sizes.library_bytes,
       .worker = {.host = 2 * sizes.block_bytes + std::max(sizes.block_bytes, sizes.merged_bytes) +
                          2 * mebibyte,
-                 .gpu = sizes.block_bytes + waterfalls + 4 * mebibyte},
+                 .gpu = 2 * sizes.block_bytes + waterfalls + 4 * mebibyte},
       .reader = {.host = sizes.stored_bytes + sizes.unpacked_bytes * 7 / 3,
                  .gpu = sizes.stored_bytes + 4 * sizes.unpacked_bytes + 4 * mebibyte},
       .slots = {.bytes = sizes.block_bytes,

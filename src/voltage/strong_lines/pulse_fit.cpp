@@ -3,10 +3,11 @@
 #include <algorithm>
 #include <cmath>
 #include <complex>
-#include <numbers>
 #include <numeric>
 #include <utility>
 #include <vector>
+
+#include "kernels/chirp_mixer.h"
 
 namespace multibeam::voltage::strong_lines {
 namespace {
@@ -19,29 +20,10 @@ constexpr std::int64_t longest_cells = 128;  // a longer pulse is fitted in piec
 constexpr double least_piece_energy = 16;    // noise offers a block about one such piece
 
 // A train's tone to the power `sign`, from sample `first` on.
-class Tone {
- public:
-  Tone(const kernels::Chirp& track, std::int64_t first, int sign) {
-    const auto turn = [&](double turns) {
-      return std::polar(1.0, 2 * std::numbers::pi * sign * turns);
-    };
-    const double swept = track.turns_per_sample_squared * static_cast<double>(first);
-    phase_ = turn((track.turns_per_sample + swept / 2) * static_cast<double>(first));
-    step_ = turn(track.turns_per_sample + swept + track.turns_per_sample_squared / 2);
-    bend_ = turn(track.turns_per_sample_squared);
-  }
-
-  // The product with its next sample.
-  kernels::Complex operator()(kernels::Complex value) {
-    value *= kernels::Complex{phase_};
-    phase_ *= step_;
-    step_ *= bend_;
-    return value;
-  }
-
- private:
-  Wide phase_, step_, bend_;
-};
+kernels::ChirpMixer mixer_of(const kernels::Chirp& track, std::int64_t first, int sign) {
+  return {sign * track.turns_per_sample, sign * track.turns_per_sample_squared,
+          static_cast<double>(first)};
+}
 
 struct Piece {
   Interval samples;
@@ -58,7 +40,7 @@ void add_pieces(std::span<const kernels::Complex> samples, Interval part, const 
   std::vector<Wide> sums(cells + 1);
   std::vector<double> gains(cells + 1);
   std::vector<Piece> last(cells + 1);  // the piece that ends at each cell, if one does
-  Tone unmix{train.track, part.begin, -1};
+  auto unmix = mixer_of(train.track, part.begin, -1);
   for (std::int64_t end = 1; end <= cells; ++end) {
     kernels::Complex sum;
     for (const auto value : samples.subspan(start_of(end - 1), cell_samples)) sum += unmix(value);
@@ -115,7 +97,7 @@ struct Pulse {
   }
 
   void add_to(std::span<kernels::Complex> block, double share) const {
-    Tone mix{train->track, samples.begin, 1};
+    auto mix = mixer_of(train->track, samples.begin, 1);
     double place = static_cast<double>(1 - samples.size()) / 2;
     for (kernels::Complex& value : block.subspan(samples.begin, samples.size())) {
       value += static_cast<float>(share) * mix(kernels::Complex{mean + slope * place++});
@@ -133,7 +115,7 @@ bool subtract_pieces(std::span<kernels::Complex> samples, std::vector<Piece> pie
     const std::int64_t first = std::max<std::int64_t>(rough.begin - cell_samples, 0);
     envelope.assign(samples.begin() + first,
                     samples.begin() + std::min(rough.end + cell_samples, std::ssize(samples)));
-    Tone unmix{train->track, first, -1};
+    auto unmix = mixer_of(train->track, first, -1);
     for (kernels::Complex& value : envelope) value = unmix(value);
     const Piece best = sharpened(envelope, {rough.begin - first, rough.end - first});
     if (best.energy <= least_piece_energy * train->noise_power) continue;

@@ -277,9 +277,9 @@ TEST(SahResults, OfficialOnesAreWrittenBackLineForLine) {
     for (const fs::path& path : fs::directory_iterator{test::data_dir() / folder}) {
       if (!path.string().ends_with(".result.sah")) continue;
       ++files;
-      convert_results({path}, scratch / "a.h5", true);
-      convert_results({scratch / "a.h5"}, scratch / "a.csv", true);
-      convert_results({scratch / "a.csv"}, scratch / "a.sah", true);
+      copy_table(*open_table(path), scratch / "a.h5", true);
+      copy_table(*open_table(scratch / "a.h5"), scratch / "a.csv", true);
+      copy_table(*open_table(scratch / "a.csv"), scratch / "a.sah", true);
       std::string official = read_text_file(path);
       // A best signal of all zeros means the same as none.
       for (std::size_t at = 0; (at = official.find(">\n  <peak_power>0<")) != std::string::npos;) {
