@@ -21,11 +21,12 @@ enum class Origin : std::uint8_t {
   detector,      // its kind's detector; in voltages, it holds what falls in one bin
   removed_line,  // traced, and taken out or turned down, before the detectors ran
   follow_up,     // a carrier too faint for its detector, which only coherent_power measures
+  cadence,       // a line whose score is that of several scans together
   unstated       // only while a file without the column is being read
 };
 
 constexpr std::string_view name_of(Origin origin) {
-  constexpr std::array names{"detector", "removed_line", "follow_up", ""};
+  constexpr std::array names{"detector", "removed_line", "follow_up", "cadence", ""};
   return names.at(static_cast<std::size_t>(origin));
 }
 

@@ -7,6 +7,7 @@
 #include "io/results/results.h"
 #include "io/results/snr.h"
 #include "io/results/table.h"
+#include "io/text.h"
 
 namespace multibeam::io {
 namespace {
@@ -18,10 +19,23 @@ Column flags_column() {
   const auto set = [](Detection& row, std::string_view names) {
     static_cast<Candidate&>(row).flags = Flags::from_text(names);
   };
-  return {.name = "flags", .type = Column::Type::text, .bytes = 96, .text = get, .set_text = set};
+  return {.name = "flags", .type = Column::Type::text, .bytes = 104, .text = get, .set_text = set};
+}
+
+template <std::string Candidate::*member>
+Column text_column(std::string_view name, std::size_t bytes,
+                   std::string (*name_in)(const InputRecord&) = nullptr) {
+  return {.name = name,
+          .type = Column::Type::text,
+          .bytes = bytes,
+          .text = [](const Detection& row) { return static_cast<const Candidate&>(row).*member; },
+          .set_text = [](Detection& row,
+                         std::string_view text) { static_cast<Candidate&>(row).*member = text; },
+          .name_in = name_in};
 }
 
 TableLayout make_layout() {
+  constexpr std::size_t longest_name_bytes = 255;  // of a file, on Linux
   TableLayout layout{"candidates", {number_column<Candidate, &Candidate::rank>("rank", true)}};
   const std::vector<Column>& shared = detection_layout().columns;
   layout.columns.insert(layout.columns.end(), shared.begin(), shared.end());
@@ -36,11 +50,25 @@ TableLayout make_layout() {
        number_column<Candidate, &Candidate::barycentric_drift_hz_s>("barycentric_drift_hz_s"),
        number_column<Candidate, &Candidate::flux_w_m2>("flux_w_m2"),
        number_column<Candidate, &Candidate::eirp_w>("eirp_w"),
-       number_column<Candidate, &Candidate::coherent_ratio>("coherent_ratio")});
+       number_column<Candidate, &Candidate::coherent_ratio>("coherent_ratio"),
+       number_column<Candidate, &Candidate::off_scans>("off_scans"),
+       number_column<Candidate, &Candidate::false_events>("false_events"),
+       text_column<&Candidate::id>("id", 10),
+       text_column<&Candidate::source_name>("source_name", longest_name_bytes, source_name_of),
+       text_column<&Candidate::file>("file", longest_name_bytes, file_name_of),
+       text_column<&Candidate::reason>("reason", longest_reason_bytes)});
   return layout;
 }
 
 }  // namespace
+
+std::string source_name_of(const InputRecord& input) {
+  return printable(trim(input.info.source_name));
+}
+
+std::string file_name_of(const InputRecord& input) {
+  return printable(input.info.path.filename().string());
+}
 
 double block_duration_s(const InputRecord& input) {
   double longest_s = input.filterbank ? input.filterbank->duration_s() : 0;

@@ -26,12 +26,14 @@ enum class Flag : std::uint8_t {
   broadband,
   alias,
   family,
-  incoherent
+  incoherent,
+  crossing,
+  crowded
 };
 
-inline constexpr std::array<std::string_view, 10> flag_names{
-    "multibeam", "off_source", "zero_drift", "dc",     "iq_image",
-    "masked",    "broadband",  "alias",      "family", "incoherent"};
+inline constexpr std::array<std::string_view, 12> flag_names{
+    "multibeam", "off_source", "zero_drift", "dc",         "iq_image", "masked",
+    "broadband", "alias",      "family",     "incoherent", "crossing", "crowded"};
 
 class Flags {
  public:
@@ -52,6 +54,7 @@ class Flags {
 };
 
 inline constexpr double significant_false_alarms = 0.01;
+inline constexpr std::size_t longest_reason_bytes = 112;
 
 // The detections of one signal: the strongest of them, with duration_s widened to span them all.
 struct Candidate : Detection {
@@ -67,12 +70,22 @@ struct Candidate : Detection {
   double flux_w_m2 = not_applicable;
   double eirp_w = not_applicable;
   double coherent_ratio = not_applicable;  // the beam's excess power over the incoherent sum's
+  double off_scans = not_applicable;       // how many show it, if any could be checked
+  double false_events = not_applicable;    // how many as good the interference would give
+  std::string id;
+  std::string source_name;
+  std::string file;
+  std::string reason;  // the evidence for each flag, and what could not be checked
 
   // Neither interference nor, most likely, noise.
   [[nodiscard]] bool stands_out() const {
     return flags.empty() && false_alarms < significant_false_alarms;
   }
 };
+
+// For a candidate's `source_name` and `file`.
+std::string source_name_of(const InputRecord& input);
+std::string file_name_of(const InputRecord& input);
 
 // The longest stretch that the search took at once. 0 if the record does not say.
 double block_duration_s(const InputRecord& input);

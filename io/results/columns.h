@@ -13,6 +13,8 @@
 // The one list of a row's columns, which every format, the journal and Python go by.
 namespace multibeam::io {
 
+struct InputRecord;
+
 // How one field of a row is stored. A row is a Detection, or a struct that derives from it.
 struct Column {
   enum class Type : std::uint8_t { int32, int64, float64, text };
@@ -27,6 +29,8 @@ struct Column {
   std::string (*text)(const Detection&) = nullptr;
   void (*set_text)(Detection&, std::string_view) = nullptr;
   bool required = false;  // a file may leave out the others
+  // Set for a name that the row's input gives it. That is the user's text, and may hold anything.
+  std::string (*name_in)(const InputRecord&) = nullptr;
 };
 
 struct TableLayout {

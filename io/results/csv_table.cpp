@@ -13,17 +13,25 @@
 #include "io/results/formats.h"
 #include "io/text.h"
 
-// A cell is a number or one of our own words. Names from files go in the sidecar alone, where no
-// spreadsheet can take them for formulas.
 namespace multibeam::io {
 namespace {
 
+// A spreadsheet would run such a name, unless it has an apostrophe in front.
+bool looks_like_formula(std::string_view name) {
+  const std::size_t first = name.find_first_not_of('\'');
+  return first != std::string_view::npos && name.find_first_of("=+-@") == first;
+}
+
+void append_text(std::string& line, std::string_view text) {
+  const bool is_quoted = text.find_first_of(",;\t\r\n\"") != std::string_view::npos;
+  if (is_quoted) line += '"';
+  if (looks_like_formula(text)) line += '\'';
+  for (const char letter : text) line.append(letter == '"' ? 2 : 1, letter);
+  if (is_quoted) line += '"';
+}
+
 void append_cell(std::string& line, const Column& column, const Detection& row) {
-  if (column.type == Column::Type::text) {
-    const std::string text = column.text(row);
-    line += text.find(',') == std::string::npos ? text : '"' + text + '"';
-    return;
-  }
+  if (column.type == Column::Type::text) return append_text(line, column.text(row));
   const double value = column.number(row);
   if (std::isnan(value)) return;
   // These are the fewest digits that read back as the same number.
@@ -150,7 +158,11 @@ class CsvTableReader final : public TableReader {
   }
 
   void set_cell(const Column& column, const std::string& cell, Detection& row) const {
-    if (column.type == Column::Type::text) return column.set_text(row, lower_case(cell));
+    if (column.type == Column::Type::text) {
+      if (column.name_in == nullptr && column.name != "reason")
+        return column.set_text(row, lower_case(cell));
+      return column.set_text(row, cell.substr(cell[0] == '\'' && looks_like_formula(cell) ? 1 : 0));
+    }
     if (cell.empty()) return column.set_number(row, not_applicable);
     if (const std::optional<double> value = csv_.number(cell))
       return column.set_number(row, *value);

@@ -40,6 +40,19 @@ hdf5::RowLayout packed_layout(const std::vector<Column>& columns) {
   return layout;
 }
 
+// Every cell has its column's width, so a column of names is cut down to what this run needs.
+std::vector<Column> fitted_to(const RunRecord& record, std::vector<Column> columns) {
+  for (Column& column : columns) {
+    if (column.name_in == nullptr || record.inputs.empty()) continue;
+    std::size_t longest = 1;
+    for (const InputRecord& input : record.inputs) {
+      longest = std::max(longest, column.name_in(input).size());
+    }
+    column.bytes = std::min(column.bytes, longest);
+  }
+  return columns;
+}
+
 class RowWriter {
  public:
   RowWriter(hdf5::File& file, const std::string& name, const std::vector<Column>& columns)
@@ -64,7 +77,7 @@ class RowWriter {
   }
 
  private:
-  const std::vector<Column>& columns_;
+  std::vector<Column> columns_;
   std::size_t row_bytes_;
   hdf5::TableWriter table_;
   hdf5::TableWriter profiles_;
@@ -76,11 +89,13 @@ class RowWriter {
 
 class Hdf5Writer final : public TableWriter {
  public:
-  Hdf5Writer(const std::filesystem::path& path, const TableLayout& layout, bool overwrite)
+  Hdf5Writer(const std::filesystem::path& path, const TableLayout& layout, const RunRecord& record,
+             bool overwrite)
       : output_{path, overwrite}, file_{hdf5::File::create(output_)} {
     file_.set_integer("format_version", result_format_version);
     file_.create_group("profiles");
-    rows_ = std::make_unique<RowWriter>(file_, std::string{layout.name}, layout.columns);
+    rows_ = std::make_unique<RowWriter>(file_, std::string{layout.name},
+                                        fitted_to(record, layout.columns));
   }
 
   void add(const Detection& row) override { rows_->add(row); }
@@ -224,9 +239,9 @@ class Hdf5Reader final : public TableReader {
 }  // namespace
 
 std::unique_ptr<TableWriter> create_hdf5_table(const std::filesystem::path& path,
-                                               const TableLayout& layout,
-                                               const RunRecord& /*record*/, bool overwrite) {
-  return std::make_unique<Hdf5Writer>(path, layout, overwrite);
+                                               const TableLayout& layout, const RunRecord& record,
+                                               bool overwrite) {
+  return std::make_unique<Hdf5Writer>(path, layout, record, overwrite);
 }
 
 std::unique_ptr<TableReader> open_hdf5_table(const std::filesystem::path& path,

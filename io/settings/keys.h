@@ -51,6 +51,7 @@ inline constexpr std::array setting_keys{
     SettingKey{"max_curvature_hz_s2", InHeader::never, &Settings::max_curvature_hz_s2, -1, 1e3},
     SettingKey{"extra_doublings", InHeader::never, &Settings::extra_doublings, -8, 8},
     SettingKey{"max_width_hz", InHeader::never, &Settings::max_width_hz, -1, 1e9},
+    SettingKey{"cadence", InHeader::never, &Settings::cadence},
     SettingKey{"autocorr_fftlen", InHeader::sometimes, &Settings::autocorr_fftlen, 0,
                longest_setting_length, true},
     SettingKey{"autocorr_thresh", InHeader::always, &Settings::autocorr_thresh, 1, 1e9},

@@ -43,6 +43,7 @@ struct Settings {
   // Of a line in a filterbank; negative: 10 kHz, or 32 channels if that is more. It starts as in
   // the presets, so that a record or a fingerprint from before this key matches the default search.
   double max_width_hz = -1;
+  bool cadence = false;  // also seek lines that only several scans together show
 
   std::int64_t autocorr_fftlen = 0;
   double autocorr_thresh = 0;

@@ -122,7 +122,7 @@ TomlValue TomlValue::parse(std::string_view text, const std::string& origin) {
 
 TomlValue TomlValue::parse_argument(std::string_view key, std::string_view value) {
   try {
-    const toml::table table = parse_toml(fmt::format("value = {}", value), std::string{key});
+    const toml::table table = parse_toml(fmt::format("value = {}", value), in_quotes(key));
     if (table.size() == 1) return Builder{}.build(*table.get("value"), normal_key(key));
   } catch (const toml::parse_error&) {  // NOLINT(bugprone-empty-catch): bare words are not TOML
   }

@@ -34,8 +34,19 @@ class _Origin:
 
 def _rows(packed: NDArray[np.uint8], layout: str) -> NDArray[np.void]:
     """Text becomes str, so that `table["kind"] == "spike"` works."""
-    stored = _core.columns(layout)
-    return packed.view(stored).astype([(name, code.replace("S", "U")) for name, code in stored])
+    columns = _core.columns(layout)
+    stored = packed.view(columns)
+    names = {name: np.char.decode(stored[name], "utf-8", "replace") for name in _names_in(stored)}
+    wide = [(name, code.replace("S", "U")) for name, code in columns]
+    rows = np.empty(len(stored), [(n, names[n].dtype if n in names else code) for n, code in wide])
+    for name, _ in columns:
+        rows[name] = names.get(name, stored[name])
+    return rows
+
+
+def _names_in(rows: NDArray[Any]) -> list[str]:
+    """The columns of users' own text, which need not be ASCII."""
+    return [name for name in rows.dtype.names or () if name in ("source_name", "file", "reason")]
 
 
 class Table(np.ndarray[Any, np.dtype[np.void]]):
@@ -102,8 +113,12 @@ def pack(table: NDArray[Any]) -> "_Packed":
     stored = _core.columns(origin.layout)
     if table.dtype.names != tuple(name for name, _ in stored):
         raise _core.InputError("the table has lost some of its columns; select rows only")
-    rows = np.asarray(table).ravel().astype(stored).view(np.uint8)
-    return origin.layout, rows, origin.run_json, origin.best, origin.profiles
+    given = np.asarray(table).ravel()
+    rows = np.empty(len(given), stored)
+    for name, _ in stored:
+        is_name = name in _names_in(given)
+        rows[name] = np.char.encode(given[name], "utf-8") if is_name else given[name]
+    return origin.layout, rows.view(np.uint8), origin.run_json, origin.best, origin.profiles
 
 
 @contextmanager

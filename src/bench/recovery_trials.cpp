@@ -73,10 +73,10 @@ std::vector<double> usual_strengths(const RecoveryOptions& options, const simula
 }
 
 std::vector<Round> deal_rounds(const RecoveryOptions& options, const simulate::Scene& scene,
-                               double duration_s) {
+                               double duration_s, double span_s) {
   const io::RecordingInfo& info = scene.info;
   const double band_hz = info.sample_rate_hz / (info.real_valued ? 2 : 1);
-  const double fastest_hz_s = used_share_of_band * band_hz / 2 / duration_s;
+  const double fastest_hz_s = used_share_of_band * band_hz / 2 / span_s;
   if (const double widest_hz = (1 - used_share_of_band) * band_hz / 2;
       options.width_hz > widest_hz) {
     throw io::InputError{fmt::format(
@@ -90,7 +90,7 @@ std::vector<Round> deal_rounds(const RecoveryOptions& options, const simulate::S
       throw io::InputError{fmt::format(
           "at {:g} Hz/s a tone crosses too much of the band in {:.4g} s; keep `drifts_hz_s` under "
           "{:.3g}, or shorten `duration_s`",
-          drift_hz_s, duration_s, fastest_hz_s)};
+          drift_hz_s, span_s, fastest_hz_s)};
     }
     for (const double cn0_hz : options.strengths_cn0_hz) {
       for (int trial = 0; trial < options.trials; ++trial) {
@@ -115,7 +115,7 @@ std::vector<Round> deal_rounds(const RecoveryOptions& options, const simulate::S
       scene.power ? std::sqrt(std::abs(scene.power->info.channel_step_hz) * scene.power->info.row_s)
                   : 1;
   // A track strays from its place by up to its whole travel, and so may its neighbour.
-  const double travel_hz = std::ranges::max(options.drifts_hz_s) * duration_s;
+  const double travel_hz = std::ranges::max(options.drifts_hz_s) * span_s;
   const double apart_hz =
       options.width_hz > 0 ? least_widths_apart * options.width_hz + 2 * travel_hz : 0;
   const auto is_full = [&](const Round& round) {
@@ -132,7 +132,7 @@ std::vector<Round> deal_rounds(const RecoveryOptions& options, const simulate::S
     }
     rounds.back().push_back(std::move(trial));
   }
-  for (Round& round : rounds) place_tones(round, info, duration_s, apart_hz, dice);
+  for (Round& round : rounds) place_tones(round, info, span_s, apart_hz, dice);
   return rounds;
 }
 
@@ -143,7 +143,8 @@ bool is_recovery_of(const io::Candidate& candidate, const simulate::Signal& tone
   // A brief, wide spike of noise would lie on some tone's track by chance.
   if (candidate.bandwidth_hz * tone.end_s > 1024 && !is_carrier) return false;
   const double true_hz = center_hz + tone.offset_hz + tone.drift_hz_s * candidate.time_s;
-  const double watched_s = is_carrier ? candidate.duration_s : 1 / candidate.bandwidth_hz;
+  const double watched_s =
+      is_carrier ? std::min(candidate.duration_s, tone.end_s) : 1 / candidate.bandwidth_hz;
   const double farthest_hz = std::abs(candidate.frequency_hz - true_hz) +
                              std::abs(candidate.drift_hz_s - tone.drift_hz_s) * watched_s / 2;
   // Only a wide row may lie a whole width off: a narrow one of noise would lie there by chance.

@@ -22,9 +22,10 @@ std::vector<double> usual_strengths(const RecoveryOptions& options, const simula
 
 // Deals the tones out at random frequencies in the first channel's band, so few to a round that
 // they do not raise each other's noise. Wide lines stay 40 widths apart. Throws io::InputError if a
-// drift or a width would leave the band.
+// drift or a width would leave the band. A tone lasts `duration_s` in each scan, and drifts for
+// `span_s`.
 std::vector<Round> deal_rounds(const RecoveryOptions& options, const simulate::Scene& scene,
-                               double duration_s);
+                               double duration_s, double span_s);
 
 // Whether the candidate lies on the tone's track, as finely as it was resolved and as its width
 // allows.

@@ -18,6 +18,7 @@ namespace {
 
 struct RecoveryArguments {
   bench::RecoveryOptions options;
+  std::vector<std::string> recordings;
   BenchOutput output;
 };
 
@@ -38,11 +39,14 @@ std::vector<double> parse_list(const std::string& text) {
   return values;
 }
 
-void add_trial_options(Command& command, bench::RecoveryOptions& options) {
+void add_trial_options(Command& command, RecoveryArguments& arguments) {
+  bench::RecoveryOptions& options = arguments.options;
   using Text = const std::string&;
-  command.option(
-      "--recording", "FILE", [&](Text path) { options.background = path; },
-      "Inject into this recording's first beam and channel, or into this filterbank");
+  command.list("--recording", "FILE", arguments.recordings,
+               "Inject into this recording's first beam and channel, this filterbank, or a "
+               "cadence's ON scans");
+  command.flag("--cadence", options.cadence,
+               "Inject into the ON scans of six, and count the tones that survive sifting");
   command.flag("--filterbank", options.filterbank,
                "Inject into simulated power, one coarse channel of Green Bank's");
   add_calibration_options(command, options.calibration);
@@ -59,7 +63,7 @@ void add_trial_options(Command& command, bench::RecoveryOptions& options) {
       "Of those lines: gaussian (the default), lorentzian or flat");
   command.option(
       "--drifts", "LIST", [&](Text text) { options.drifts_hz_s = parse_list(text); },
-      "Drift rates in Hz/s, each tried with both signs (0,1,4,10)");
+      "Drift rates in Hz/s, each tried with both signs (0,1,4,10; in a cadence 0.1,1,4)");
   command.option(
       "--trials", "N", [&](Text text) { options.trials = parse_count(text, 1, 100'000); },
       "Tones of each strength at each drift (50)");
@@ -87,12 +91,14 @@ void add_bench_recovery(Command& bench) {
       "recovery", "The share of injected tones that a search recovers, by strength and drift",
       "multibeam bench recovery --cn0 0.8,1.1,1.5 --drifts 0,10 --plot recovery.svg");
   search::Request& request = arguments->options.request;
-  add_trial_options(command, arguments->options);
+  add_trial_options(command, *arguments);
   add_settings_options(command, request);
   add_resource_options(command, request.resources);
   arguments->output.add_options(command);
   add_recording_options(command, request.overrides);
   command.action([arguments] {
+    arguments->options.backgrounds.assign(arguments->recordings.begin(),
+                                          arguments->recordings.end());
     return arguments->output.show([&] {
       ProgressDisplay display;
       return bench::recovery(arguments->options,

@@ -74,6 +74,11 @@ void Command::flag(const std::string& name, bool& value, const std::string& help
   app_->add_flag(name, value, help);
 }
 
+void Command::flag(const std::string& name, const std::function<void()>& set,
+                   const std::string& help) {
+  app_->add_flag_callback(name, set, help);
+}
+
 void Command::action(std::function<ExitStatus()> run) {
   app_->callback([app = app_, invocation = invocation_, run = std::move(run)] {
     for (const CLI::Option* option : app->get_options()) {

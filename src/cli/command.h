@@ -48,6 +48,7 @@ class Command {
   void list(const std::string& name, const std::string& value_name,
             std::vector<std::string>& values, const std::string& help);
   void flag(const std::string& name, bool& value, const std::string& help);
+  void flag(const std::string& name, const std::function<void()>& set, const std::string& help);
 
   // What the command does. The action also owns the variables that the options fill. It does not
   // run if an option that names an output also names an input.

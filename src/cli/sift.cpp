@@ -26,16 +26,15 @@ void add_sift(Command& program) {
                    "Candidates, as .h5, .csv, .dat or .hits");
   command.list("--off", "FILE", arguments->off,
                "Results of scans that point away from the target; what is in them too is flagged");
-  command.flag("--cadence", arguments->cadence,
-               "The inputs are one sequence of ON and OFF scans, which starts ON");
+  command.flag("--cadence", arguments->cadence, "The inputs are one sequence of ON and OFF scans");
   using Text = const std::string&;
   command.option(
       "--on", "NAME", [arguments](Text name) { arguments->target = name; },
-      "The cadence's target, if that is not the earliest scan's");
+      "The cadence's target, where its scans leave that in doubt");
   sift::Options& options = arguments->request.options;
   command.option(
       "--recordings", "FOLDER", [&](Text path) { options.recording_folders.emplace_back(path); },
-      "Where the recordings are now, for a second look at the leading candidates");
+      "Where the recordings are now, for a second look at the candidates");
   command.option(
       "--site", "NAME|LAT,LON,HEIGHT_M", [&](Text site) { options.site = io::parse_site(site); },
       "Where the telescope is, for barycentric frequencies");
@@ -53,6 +52,7 @@ void add_sift(Command& program) {
     if (arguments->cadence || !arguments->target.empty()) request.cadence = {arguments->target};
     const sift::Outcome outcome = sift::sift_files(request);
     for (const std::string& warning : outcome.warnings) log::warning(warning);
+    fmt::print("{}", outcome.scans);
     fmt::print(
         "Detections: {}. Candidates: {} ({} flagged, {} clean, {} of them with false_alarms under "
         "0.01).\n{}",

@@ -23,8 +23,8 @@ InputFiles::InputFiles(const io::RunRecord& record, std::vector<std::filesystem:
 const InputFiles::Opened& InputFiles::open(int input) {
   if (input == current_) return opened_;
   current_ = input;
-  opened_ = {};
-  if (failures_.contains(input)) return opened_;
+  opened_ = stand_in_ ? stand_in_(input) : Opened{};
+  if (stand_in_ || failures_.contains(input)) return opened_;
   const io::InputRecord& searched = record_.inputs[input];
   const std::filesystem::path& path = searched.info.path;
   std::string failure =

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <map>
 #include <memory>
 #include <string>
@@ -14,19 +15,20 @@ namespace multibeam::cutout {
 // Opens the recordings that a run searched, one at a time, as they were opened then.
 class InputFiles {
  public:
-  // A recording that is no longer at its path is sought in each of `folders`. `product` is what
-  // a warning says that it goes without, such as "pictures".
-  InputFiles(const io::RunRecord& record, std::vector<std::filesystem::path> folders,
-             std::string product);
-  // With something else in the place of the record's one input.
-  InputFiles(const io::RunRecord& record, source::SourcePointer stand_in)
-      : record_{record}, current_{0}, opened_{std::move(stand_in)} {}
-
   // One of the two, or neither if the input cannot be had.
   struct Opened {
     source::SourcePointer source;
     std::unique_ptr<io::Filterbank> filterbank;
   };
+  using Open = std::function<Opened(int input)>;
+
+  // A recording that is no longer at its path is sought in each of `folders`. `product` is what
+  // a warning says that it goes without, such as "pictures".
+  InputFiles(const io::RunRecord& record, std::vector<std::filesystem::path> folders,
+             std::string product);
+  // With something else in the place of the files.
+  InputFiles(const io::RunRecord& record, Open stand_in)
+      : record_{record}, stand_in_{std::move(stand_in)} {}
 
   // It lasts until another input is opened.
   const Opened& open(int input);
@@ -41,6 +43,7 @@ class InputFiles {
   const io::RunRecord& record_;
   std::vector<std::filesystem::path> folders_;
   std::string product_;
+  Open stand_in_;
   int current_ = -1;
   Opened opened_;
   std::map<int, std::string> failures_;

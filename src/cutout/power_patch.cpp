@@ -37,6 +37,41 @@ void divide_by_noise(std::vector<float>& power, PixelNoise noise) {
   }
 }
 
+// The first and the end.
+std::pair<std::int64_t, std::int64_t> rows_in(const io::FilterbankInfo& info, Interval time_s) {
+  const std::int64_t first = nearest_within(time_s.low / info.row_s, 0, info.rows - 1);
+  return {first, nearest_within(time_s.high / info.row_s, first + 1,
+                                std::min(info.rows, first + (1 << 16)))};
+}
+
+// The mean of any stretch of pixels, which may start and end inside one. Pixel n spans n to n + 1.
+class RunningMean {
+ public:
+  explicit RunningMean(std::span<const float> pixels) : sums_(pixels.size() + 1), counts_(sums_) {
+    for (std::size_t end = 1; const float pixel : pixels) {
+      const bool is_there = std::isfinite(pixel) && pixel != 0;
+      sums_[end] = sums_[end - 1] + (is_there ? pixel : 0);
+      counts_[end] = counts_[end - 1] + (is_there ? 1 : 0);
+      ++end;
+    }
+  }
+
+  [[nodiscard]] float over(double start, double end) const {
+    const double count = at(counts_, end) - at(counts_, start);
+    return 2 * count > end - start ? static_cast<float>((at(sums_, end) - at(sums_, start)) / count)
+                                   : no_data;
+  }
+
+ private:
+  static double at(const std::vector<double>& totals, double place) {
+    const auto whole = static_cast<std::size_t>(place);
+    return totals[whole] +
+           (totals[whole + 1] - totals[whole]) * (place - static_cast<double>(whole));
+  }
+
+  std::vector<double> sums_, counts_;
+};
+
 }  // namespace
 
 PixelNoise noise_among(std::span<const float> pixels) {
@@ -62,6 +97,13 @@ PixelNoise noise_among(std::span<const float> pixels) {
   return {median + sum / count, std::sqrt(std::max(squares - sum * sum / count, 0.0) / count)};
 }
 
+PixelNoise noise_of(const Spectrogram& fine) {
+  std::vector<float> some;
+  for (std::size_t cell = 0; cell < fine.power.size(); cell += columns_per_bin)
+    some.push_back(fine.power[cell]);
+  return noise_among(some);
+}
+
 PixelNoise noise_near(const io::Filterbank& filterbank, double time_s, double frequency_hz) {
   const io::FilterbankInfo& info = filterbank.info();
   const std::int64_t rows = std::min<std::int64_t>(info.rows, 16);
@@ -79,9 +121,7 @@ Spectrogram spectrogram(const io::Filterbank& filterbank, const SpectrogramReque
       std::max(request.bin_hz, request.half_width_hz / 256) / channel_hz, 1, 1 << 14);
   const double bin_hz = static_cast<double>(across) * channel_hz;
   const auto half = static_cast<int>(nearest_within(request.half_width_hz / bin_hz, 1, 512));
-  const std::int64_t first_row = nearest_within(request.time_s.low / info.row_s, 0, info.rows - 1);
-  const std::int64_t end_row = nearest_within(request.time_s.high / info.row_s, first_row + 1,
-                                              std::min(info.rows, first_row + (1 << 16)));
+  const auto [first_row, end_row] = rows_in(info, request.time_s);
   Spectrogram out{.frequency_hz = {-(half + 0.5) * bin_hz, (half + 0.5) * bin_hz},
                   .time_s = {first_row * info.row_s, end_row * info.row_s},
                   .columns = 2 * half + 1,
@@ -98,6 +138,36 @@ Spectrogram spectrogram(const io::Filterbank& filterbank, const SpectrogramReque
     std::ranges::copy(shrunk(line, out.columns, 1).power, std::back_inserter(out.power));
   }
   divide_by_noise(out.power, noise_among(out.power));
+  return out;
+}
+
+Spectrogram fine_spectrogram(const io::Filterbank& filterbank, const SpectrogramRequest& request) {
+  constexpr double main_lobe_channels = 1.1;  // with which a tone's filter is a channel and a half
+  const io::FilterbankInfo& info = filterbank.info();
+  const double bin_channels =
+      std::clamp(request.bin_hz / std::abs(info.channel_step_hz), 1.0, 0x1p14);
+  const double column_hz = bin_channels * std::abs(info.channel_step_hz) / columns_per_bin;
+  const double step = column_hz / info.channel_step_hz;
+  const double half_filter = std::hypot(bin_channels, main_lobe_channels) / 2;
+  const auto half = static_cast<int>(nearest_within(request.half_width_hz / column_hz, 1, 2048));
+  const auto reach = static_cast<std::int64_t>(half * std::abs(step) + half_filter) + 2;
+  const auto [first_row, end_row] = rows_in(info, request.time_s);
+  Spectrogram out{.frequency_hz = {-(half + 0.5) * column_hz, (half + 0.5) * column_hz},
+                  .time_s = {first_row * info.row_s, end_row * info.row_s},
+                  .columns = 2 * half + 1,
+                  .rows = static_cast<int>(end_row - first_row)};
+  for (int row = 0; row < out.rows; ++row) {
+    const double middle = std::clamp<double>(info.channel_at(request.track.at(out.row_time_s(row))),
+                                             -reach - 1, info.channels + reach);
+    const std::int64_t first = std::llround(middle) - reach;
+    const RunningMean means{read_padded(filterbank, {first, 2 * reach + 1, first_row + row, 1})};
+    for (int column = -half; column <= half; ++column) {
+      const double place = middle + 0.5 - static_cast<double>(first) + column * step;
+      out.power.push_back(means.over(place - half_filter, place + half_filter));
+    }
+  }
+  if (out.rows > most_fine_rows) out = shrunk(out, out.columns, most_fine_rows);
+  divide_by_noise(out.power, noise_of(out));
   return out;
 }
 

@@ -11,6 +11,10 @@ namespace multibeam::cutout {
 
 inline constexpr float no_data = std::numeric_limits<float>::quiet_NaN();
 
+// Of a fine spectrogram. Its columns overlap, so that a tone loses almost nothing between two.
+inline constexpr int columns_per_bin = 4;
+inline constexpr int most_fine_rows = 128;
+
 // Power over frequency and time, in units of the noise. NaN where there is no data.
 struct Spectrogram {
   Interval frequency_hz;  // from the first column's lower edge to the last one's upper
@@ -22,6 +26,7 @@ struct Spectrogram {
   [[nodiscard]] float at(int row, int column) const {
     return power[static_cast<std::size_t>(row) * columns + column];
   }
+  [[nodiscard]] double column_hz() const { return frequency_hz.width() / columns; }
   [[nodiscard]] double row_time_s(int row) const {
     return time_s.low + (row + 0.5) * time_s.width() / rows;
   }

@@ -146,11 +146,11 @@ void cut_patches(std::span<const PatchRequest> requests, InputFiles& files,
 }
 
 Spectrogram fine_spectrogram(const Patch& patch, SpectrogramRequest request) {
-  constexpr int most_rows = 128;
+  if (patch.filterbank != nullptr) return fine_spectrogram(*patch.filterbank, request);
   std::vector<Spectrogram> layers;
   for (int layer = 0; layer < columns_per_bin; ++layer) {
     const Spectrogram full = patch.spectrogram(request);
-    layers.push_back(shrunk(full, full.columns, most_rows));
+    layers.push_back(shrunk(full, full.columns, most_fine_rows));
     request.track.frequency_hz += full.frequency_hz.width() / full.columns / columns_per_bin;
   }
   const Spectrogram& first = layers.front();

@@ -12,9 +12,6 @@
 // pictures are both made from it.
 namespace multibeam::cutout {
 
-// Neighbouring columns overlap, so that a tone loses almost nothing between two.
-inline constexpr int columns_per_bin = 4;
-
 struct PatchRequest {
   int input = 0;
   int beam = 0;

@@ -10,8 +10,10 @@ const flagMeanings = {
   masked: "In a masked range of frequencies",
   broadband: "Part of an event across the band",
   alias: "A stronger line, seen through the next coarse channel's filter",
-  family: "Drifts in step with flagged interference",
+  family: "A product of the same clock as flagged interference",
   incoherent: "Its beam gains too little over the antennas, or one antenna holds most of it",
+  crossing: "Owes its power to a line that it only crosses",
+  crowded: "The interference around it gives as good candidates anyway",
 };
 
 function tags(candidate) {
@@ -73,6 +75,7 @@ function facts(entries) {
 function candidateFacts(data, c) {
   return facts([
     ["False alarms", falseAlarms(c)],
+    ["False events", c.false_events !== null && rounded(c.false_events, 2)],
     ["Detected power", `${rounded(c.power)} × noise`],
     ["SNR", c.snr && rounded(c.snr, 3)],
     ["Peak over baseline", c.kind === "gaussian" && rounded(c.power / c.mean_power, 3)],
@@ -83,6 +86,9 @@ function candidateFacts(data, c) {
     ["Flux", c.flux_w_m2 && `${scientific(c.flux_w_m2, 2)} W/m²`],
     ["EIRP", c.eirp_w && `${scientific(c.eirp_w, 2)} W`],
     ["ON scans", data.inputs.length > 1 && String(c.on_scans)],
+    ["OFF scans", c.off_scans !== null && String(c.off_scans)],
+    ["Width", c.width_hz && withUnit(c.width_hz, hertz, 3)],
+    ["Lines", c.lines > 1 && `${c.lines}${c.spacing_hz ? `, ${withUnit(c.spacing_hz, hertz)} apart` : ""}`],
     ["Coherent ratio", c.coherent_ratio !== null && rounded(c.coherent_ratio, 3)],
     ["Steadiness", Number.isFinite(c.steadiness) && fixed(c.steadiness, 2)],
     ["Period", c.period_s && withUnit(c.period_s, seconds, 6)],
@@ -91,9 +97,11 @@ function candidateFacts(data, c) {
     ["Duration", c.duration_s && withUnit(c.duration_s, seconds, 3)],
     ["Bandwidth", c.bandwidth_hz && withUnit(c.bandwidth_hz, hertz, 3)],
     ["Beam", beamName(data, c) + (c.beams > 1 ? ` and ${c.beams - 1} more` : "")],
+    ["Source", data.inputs[c.input]?.source],
     ["Scan", data.inputs.length > 1 && data.inputs[c.input].name],
     ["RA, Dec", c.ra_deg !== null && `${fixed(c.ra_deg, 3)}°, ${fixed(c.dec_deg, 3)}°`],
     ["Detections", String(c.detections)],
+    ["ID", c.id],
   ]);
 }
 
@@ -149,12 +157,11 @@ function followedPlot({ waterfall }, width, height, options) {
 
 // The scans of a cadence, one above another, with the track between the dashes.
 function scanColumn(data, c, panels, range) {
-  const anyOff = data.inputs.some((input) => input.off);
   const lastDrawn = panels.findLast((panel) => panel.waterfall);
   const rows = panels.flatMap((panel) => {
     const input = data.inputs[panel.input];
     const title = html("p", { class: panel.own ? "own" : "quiet" },
-      html("b", {}, anyOff ? (input.off ? "OFF" : "ON") : ""), input.name, html("br"),
+      html("b", {}, scanTitle(data, input)), input.source, input.source ? html("br") : null, input.name, html("br"),
       panel.track_hz === null ? "" : skyFrequency({ ...c, frequency_hz: panel.track_hz }));
     if (!panel.waterfall) return [title, html("p", { class: "missing" }, panel.why_missing)];
     const { frequency_hz: offsets, time_s: times } = panel.waterfall;
@@ -194,11 +201,12 @@ function beamStrip(data, panels, range) {
   ];
 }
 
-function candidateCard(data, c, card) {
+function candidateCard(data, c, card, others) {
   const where = c.kind === "autocorr" ? `echo after ${withUnit(c.delay_s, seconds, 6)}`
     : `${c.kind} at ${skyFrequency(c)}`;
-  const node = html("article", { class: "card", id: `candidate-${c.rank}` },
+  const node = html("article", { class: "card", id: `candidate-${c.rank}`, "data-name": c.id || c.rank },
     html("h3", {}, html("span", { class: "rank" }, String(c.rank)), where, html("span", {}, ...tags(c))),
+    c.reason ? html("p", { class: "reason" }, c.reason) : null,
     html("dl", {}, ...candidateFacts(data, c)));
   if (card.waterfall) {
     const alone = card.panels.length === 1;
@@ -209,6 +217,7 @@ function candidateCard(data, c, card) {
         { range: colourRange(card.panels[0].waterfall, { nearTrack: true }) })) : null,
       spectrumFigure(card, size), profileFigure(c, card, size)));
     if (card.in_beams.length > 0) node.append(arrayFigures(data, c, card));
+    node.append(...contextFigures(data, c, card, others));
     if (!alone) node.append(...otherViews(data, c, card));
   } else {
     const why = card.panels.find((panel) => panel.own)?.why_missing ?? "outside the recording";

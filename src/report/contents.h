@@ -29,7 +29,9 @@ struct Panel {
   int beam = 0;
   bool own = false;                      // where the candidate's strongest detection is
   double track_hz = io::not_applicable;  // on the sky, at the middle time
+  double drift_hz_s = 0;                 // of the track there
   std::optional<Spectrogram> waterfall;
+  std::optional<Spectrogram> as_recorded;  // from Card::middle_hz, if there are several scans
   Curve spectrum;
   std::string why_missing;
 };
@@ -38,7 +40,9 @@ struct Card {
   std::size_t candidate = 0;  // position in Contents::candidates
   // As recorded, with frequencies counted from the candidate's.
   std::optional<Spectrogram> waterfall;
+  std::optional<Spectrogram> wide;  // the same, far enough to show its neighbours
   std::vector<Panel> panels;
+  double middle_hz = 0;  // of the track through all the panels
   // Power against phase for a pulse, delay for an autocorrelation, and time for the other kinds.
   Curve profile;
   Curve fit;  // of a Gaussian

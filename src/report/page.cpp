@@ -7,6 +7,7 @@
 
 #include "io/time.h"
 #include "src/report/contents.h"
+#include "src/scans/pointings.h"
 #include "src/sift/limits.h"
 
 // Contents to JSON, set into the page that page.js draws it on.
@@ -21,8 +22,12 @@ constexpr std::string_view markup =
 constexpr std::string_view style =
 #include "embedded/src/report/page.css.inc"
     ;
-constexpr std::array<std::string_view, 4> scripts{
+constexpr std::array<std::string_view, 6> scripts{
 #include "embedded/src/report/plot.js.inc"
+    ,
+#include "embedded/src/report/save.js.inc"
+    ,
+#include "embedded/src/report/context.js.inc"
     ,
 #include "embedded/src/report/array.js.inc"
     ,
@@ -74,12 +79,16 @@ json to_json(const Card& card) {
                       {"beam", panel.beam},
                       {"own", panel.own},
                       {"track_hz", panel.track_hz},
+                      {"drift_hz_s", panel.drift_hz_s},
                       {"waterfall", to_json(panel.waterfall)},
+                      {"as_recorded", to_json(panel.as_recorded)},
                       {"spectrum", to_json(panel.spectrum)},
                       {"why_missing", panel.waterfall ? "" : panel.why_missing}});
   }
   return {{"candidate", card.candidate},
           {"waterfall", to_json(card.waterfall)},
+          {"wide", to_json(card.wide)},
+          {"middle_hz", card.middle_hz},
           {"panels", panels},
           {"profile", to_json(card.profile)},
           {"fit", to_json(card.fit)},
@@ -170,6 +179,11 @@ json to_json(const Contents& contents) {
             {"bands", json::array()},
             {"cards", json::array()}};
   for (const io::InputRecord& input : record.inputs) data["inputs"].push_back(to_json(input));
+  const scans::Pointings pointings{record};
+  for (int number = 1; const scans::Scan& scan : pointings.scans()) {
+    for (const int input : scan.inputs) data["inputs"][input]["scan"] = number;
+    ++number;
+  }
   for (const Card& card : contents.cards) data["cards"].push_back(to_json(card));
   for (const Band& band : contents.bands) {
     data["bands"].push_back({{"input", band.input},

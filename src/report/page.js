@@ -122,7 +122,10 @@ const columns = [
   { name: "Beams", key: (c) => c.beams },
   data.inputs.length > 1 && { name: "ON scans", key: (c) => c.on_scans },
   { name: "False alarms", key: (c) => -c.significance, text: falseAlarms },
+  candidates.some((c) => c.false_events !== null) &&
+    { name: "False events", key: (c) => c.false_events ?? Infinity, text: (c) => rounded(c.false_events, 2) },
   { name: "Flags", words: true, key: (c) => c.tags.join(" "), cell: tags },
+  candidates.some((c) => c.reason) && { name: "Reason", words: true, style: "name", key: (c) => c.reason },
 ].filter(Boolean).map((column) => ({ text: (c) => String(column.key(c)), ...column }));
 
 const rowsAtATime = 200;
@@ -132,7 +135,7 @@ function showRows() {
   const [kind, flag] = [byId("kind").value, byId("flag").value];
   const words = byId("filter").value.toLowerCase().replaceAll("-", "−").split(/\s+/).filter(Boolean);
   const matches = (c) => {
-    const text = columns.map((column) => column.text(c)).join(" ").toLowerCase().replaceAll("-", "−");
+    const text = [...columns.map((column) => column.text(c)), c.id, c.source_name].join(" ").toLowerCase().replaceAll("-", "−");
     return words.every((word) => text.includes(word));
   };
   const rows = candidates.filter((c) => (!kind || c.kind === kind) &&
@@ -146,6 +149,7 @@ function showRows() {
       html("td", { class: column.words ? `text ${column.style ?? ""}` : "" }, ...(column.cell?.(c) ?? [column.text(c)]))))));
   for (const { heading } of columns) heading.removeAttribute("aria-sort");
   view.column.heading.setAttribute("aria-sort", view.direction > 0 ? "ascending" : "descending");
+  byId("save").onclick = () => download("candidates.csv", "text/csv", csvText(Object.keys(data.candidates), rows));
   byId("more").hidden = rows.length <= view.rows;
   byId("empty").hidden = rows.length > 0;
   byId("empty").textContent = data.total === 0 ? "The search found nothing." : "No candidate matches.";
@@ -177,7 +181,7 @@ function showTable() {
 function showCards() {
   if (data.cards.length === 0) return;
   byId("cards").append(html("div", { class: "bar" }, html("h2", {}, "A closer look")),
-    ...data.cards.map((card) => candidateCard(data, candidates[card.candidate], card)));
+    ...data.cards.map((card) => candidateCard(data, candidates[card.candidate], card, candidates)));
 }
 
 function extentOf({ filterbank, ...input }) {
@@ -216,7 +220,8 @@ function showRun() {
   byId("run").append(...lines,
     html("p", {}, html("code", {}, data.command)),
     html("p", { class: "quiet" }, "False alarms: how many candidates as strong noise alone would give in the " +
-      `whole search. Detected power is in units of the noise. Frequencies are topocentric unless marked. Searched by multibeam ${data.version}.`));
+      "whole search. False events: how many as good the observation's own interference would give. " +
+      `Detected power is in units of the noise. Frequencies are topocentric unless marked. Searched by multibeam ${data.version}.`));
 }
 
 showHeading();

@@ -19,7 +19,8 @@ function svg(tag, attributes = {}, ...children) {
 
 function figure(title, remark, content, attributes = {}) {
   return html("figure", attributes,
-    html("figcaption", { title }, title, remark ? html("small", {}, remark) : null), content);
+    html("figcaption", { title }, title, remark ? html("small", {}, remark) : null), content,
+    content instanceof SVGElement ? saveButton(title, content) : null);
 }
 
 function minus(text) {

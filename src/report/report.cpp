@@ -12,6 +12,7 @@
 #include "io/protected_files.h"
 #include "io/text.h"
 #include "src/cutout/antennas.h"
+#include "src/report/context.h"
 #include "src/report/overview.h"
 #include "src/report/profiles.h"
 #include "src/report/stamp_shelf.h"
@@ -137,6 +138,7 @@ void draw_cards(Contents& contents, cutout::InputFiles& files, const std::functi
       }
       panel.why_missing = "recording not found";
       panel.track_hz = view.sky.track.at(view.sky.time_s.middle());
+      panel.drift_hz_s = view.sky.track.drift_hz_s;
       drawings.at(own ? 0 : 1).push_back({&card, card.panels.size() - 1, view.sky});
       if (own) {  // it is drawn as it was recorded too
         view.sky.half_width_hz = as_recorded(view.sky).half_width_hz;
@@ -165,7 +167,7 @@ void draw_from_stamp(Card& card, const Contents& contents, const source::SourceP
   const io::RecordingInfo& info = alone.record.inputs[0].info = stamp->info;
   alone.candidates[0].input = 0;
   alone.candidates[0].channel = cutout::channel_of(info, row.frequency_hz, row.time_s).value_or(0);
-  cutout::InputFiles files{alone.record, stamp};
+  cutout::InputFiles files{alone.record, [&](int) { return cutout::InputFiles::Opened{stamp}; }};
   draw_cards(alone, files, poll);
   Card& drawn = alone.cards[0];
   drawn.candidate = card.candidate;
@@ -245,6 +247,7 @@ Outcome write_report(const Request& request) {
   contents.bands = survey_bands(contents, files, request.poll);
   choose_cards(contents, request.top);
   const int from_stamps = draw_all(contents, files, folders, request.poll);
+  draw_context(contents, files, request.poll);
   measure_arrays(contents, files, request.poll);
   contents.warnings = files.warnings();
   const auto is_pipe = [](const io::InputRecord& input) { return input.info.format == "pipe"; };

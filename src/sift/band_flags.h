@@ -5,15 +5,15 @@
 #include "io/frequency_mask.h"
 #include "io/results/candidates.h"
 
-// The flags that one detection's own frequency and drift decide.
+// The flags that one detection's own frequency and drift decide, and what its receiver can make.
 namespace multibeam::sift {
 
-// The sky frequency of the receiver's 0 Hz when the row was seen. A piece that was cut digitally
-// from a wider band has none.
-std::optional<double> tuning_hz(const io::InputRecord& input, const io::Detection& row);
-
 // zero_drift, dc and masked.
-io::Flags band_flags(const io::Detection& row, std::optional<double> tuning_hz,
+io::Flags band_flags(const io::Detection& row, const io::InputRecord& input,
                      const io::FrequencyMask& mask);
+
+// The sky frequency that a line's image is mirrored about at that time, if the receiver makes
+// images.
+std::optional<double> mirror_hz(const io::InputRecord& input, double time_s);
 
 }  // namespace multibeam::sift

@@ -8,8 +8,8 @@
 
 #include "io/error.h"
 #include "io/kind_table.h"
+#include "src/scans/pointings.h"
 #include "src/sift/exposure.h"
-#include "src/sift/pointings.h"
 #include "src/statistics/gamma.h"
 
 namespace multibeam::sift {
@@ -68,8 +68,7 @@ std::vector<io::FrequencyRange> bands_of(const io::InputRecord& input) {
   std::vector<io::FrequencyRange> bands;
   bands.reserve(input.searched.size());
   for (const io::Region& region : input.searched) bands.push_back({region.low_hz, region.high_hz});
-  const bool all_omitted = input.filterbank && !input.not_searched.empty();
-  if (!bands.empty() || all_omitted) return bands;
+  if (!bands.empty() || !input.not_searched.empty()) return bands;
   for (const double center_hz : input.info.center_frequency_hz) {
     const double half_hz = input.info.sample_rate_hz / 2;
     bands.push_back({center_hz - half_hz, center_hz + half_hz});
@@ -86,7 +85,7 @@ io::FrequencyMask searched_band(const io::RunRecord& record) {
 }
 
 double searched_time_s(const io::RunRecord& record) {
-  Pointings pointings{record};
+  scans::Pointings pointings{record};
   std::vector<io::FrequencyRange> spans;  // in seconds, which join as frequencies do
   for (int scan = 0; scan < std::ssize(record.inputs); ++scan) {
     const io::InputRecord& input = record.inputs[scan];

@@ -10,7 +10,7 @@
 #include "io/mask_file.h"
 #include "io/protected_files.h"
 #include "io/results/table.h"
-#include "src/sift/cadence.h"
+#include "src/scans/cadence.h"
 #include "src/upgrade/results.h"
 #include "src/upgrade/trials.h"
 
@@ -19,13 +19,27 @@ namespace {
 
 namespace fs = std::filesystem;
 
+void take_as_cadence(io::RunRecord& record, const Cadence& cadence,
+                     std::vector<std::string>& warnings) {
+  const scans::Roles roles = scans::roles_in_cadence(record, cadence.target);
+  if (roles.may_be_swapped) {
+    throw io::InputError{
+        "a scan of this cadence could not be read, and may have been the first; name the target "
+        "with `on`"};
+  }
+  if (!roles.warning.empty()) warnings.push_back(roles.warning);
+  scans::mark_off_scans(roles, record);
+}
+
 io::RunRecord joint_record(const io::TableReader& on, const io::TableReader* off,
-                           const std::optional<Cadence>& cadence) {
+                           const std::optional<Cadence>& cadence,
+                           std::vector<std::string>& warnings) {
   io::RunRecord record = on.record();
   if (cadence && off != nullptr) {
     throw io::InputError{"`cadence=true` finds the OFF scans itself; leave out `off`"};
   }
-  if (cadence) mark_off_scans(record, cadence->target);
+  if (cadence || (record.settings.cadence && off == nullptr))
+    take_as_cadence(record, cadence.value_or(Cadence{}), warnings);
   if (off == nullptr) return upgrade::with_trials(std::move(record));
   for (io::InputRecord input : off->record().inputs) {
     const auto same_scan = [&](const io::InputRecord& other) {
@@ -135,7 +149,7 @@ io::FrequencyMask read_masks(const Request& request, const io::RunRecord& record
 io::CandidateList sift_results(io::TableReader& on, io::TableReader* off,
                                const std::optional<Cadence>& cadence, Options options,
                                std::vector<std::string>& warnings) {
-  io::CandidateList list{.record = joint_record(on, off, cadence)};
+  io::CandidateList list{.record = joint_record(on, off, cadence, warnings)};
   add_notes(list.record, options);
   sift_all(list.record, on, off, std::move(options), warnings, [&](auto some) {
     list.candidates.insert(list.candidates.end(), some.begin(), some.end());
@@ -149,7 +163,9 @@ Outcome sift_files(const Request& request) {
   const auto on = open_detections(request.detections, request, outcome.warnings);
   const auto off =
       request.off.empty() ? nullptr : open_detections(request.off, request, outcome.warnings);
-  io::RunRecord record = joint_record(*on, off.get(), request.cadence);
+  io::RunRecord record = joint_record(*on, off.get(), request.cadence, outcome.warnings);
+  if (off == nullptr && std::ranges::any_of(record.inputs, &io::InputRecord::off_source))
+    outcome.scans = scans::scan_table(record);
   Options options = request.options;
   options.mask = read_masks(request, record, outcome.warnings);
   options.recording_folders.push_back(request.detections.front().parent_path());

@@ -14,7 +14,7 @@ namespace multibeam::sift {
 
 // Tells ON from OFF among the scans themselves.
 struct Cadence {
-  std::string target;  // a source's name; if empty, that of the earliest scan
+  std::string target;  // a source's name; if empty, the scans themselves decide
 };
 
 // `off` holds the OFF scans, if there are any; they are added to the record's inputs.
@@ -38,6 +38,7 @@ struct Outcome {
   std::int64_t clean = 0;
   std::int64_t clean_and_significant = 0;  // with false_alarms under 0.01
   std::vector<io::Candidate> top;          // the first ten
+  std::string scans;                       // of a cadence: a line on the role of each
   std::string limit;                       // a sentence; empty if it is not known
   std::vector<std::string> warnings;
 };

@@ -11,6 +11,7 @@
 #include "io/frequency_mask.h"
 #include "io/results/candidates.h"
 #include "io/site.h"
+#include "src/cutout/input_files.h"
 #include "src/sift/limits.h"
 
 namespace multibeam::sift {
@@ -23,13 +24,14 @@ struct Options {
   Calibration calibration;
   bool look_again = false;  // at the recordings, which are also sought in these folders
   std::vector<std::filesystem::path> recording_folders;
+  cutout::InputFiles::Open open_input;  // if it is set, in the place of their files
 };
 
 // Turns detections into ranked, flagged candidates. The outcome does not depend on the order of the
 // rows. It takes about 250 bytes of memory for each.
 class Sifter {
  public:
-  // Inputs that the record marks as off_source are OFF scans: their detections only set flags.
+  // Inputs that the record marks as off_source are OFF scans: what only they show is no candidate.
   explicit Sifter(io::RunRecord record, Options options = {});
   Sifter(const Sifter&) = delete;
   Sifter& operator=(const Sifter&) = delete;

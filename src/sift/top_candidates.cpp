@@ -8,6 +8,7 @@
 
 #include "io/kind_table.h"
 #include "io/time.h"
+#include "src/scans/cadence.h"
 #include "src/sift/sifter.h"
 
 namespace multibeam::sift {
@@ -64,7 +65,9 @@ std::vector<io::Candidate> TopCandidates::top(const io::RunRecord& record,
     rows.insert(rows.end(), kept.begin(), kept.end());
   }
   if (rows.empty()) return {};
-  std::vector<io::Candidate> candidates = sift_rows(record, rows);
+  io::RunRecord labelled = record;
+  if (record.settings.cadence) scans::mark_off_scans(scans::roles_in_cadence(record), labelled);
+  std::vector<io::Candidate> candidates = sift_rows(labelled, rows);
   candidates.resize(std::min(count, candidates.size()));
   return candidates;
 }

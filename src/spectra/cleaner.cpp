@@ -123,7 +123,7 @@ bool Cleaner::take_out_combs(const std::vector<Fit>& fits) {
   std::vector<SeenTrack> tracks;
   tracks.reserve(fits.size());
   for (const Fit& fit : fits) tracks.push_back({fit.piece.track, fit.piece.strength.sigmas});
-  std::vector<Lattice> lattices = find_lattices(tracks, wanted_.rows, wanted_.channel_hz);
+  std::vector<Lattice> lattices = tracks::find_lattices(tracks, wanted_.rows, wanted_.channel_hz);
   std::erase_if(lattices, [&](const Lattice& lattice) {
     const auto left_it = [&](const Lattice& old) {
       const double middle = lattice.channel_of(lattice.places / 2.0);

@@ -2,11 +2,14 @@
 
 #include <vector>
 
-#include "src/spectra/lattice.h"
 #include "src/spectra/pyramid.h"
 #include "src/spectra/vectors.h"
+#include "src/tracks/lattice.h"
 
 namespace multibeam::spectra {
+
+using tracks::Lattice;
+using tracks::SeenTrack;
 
 // All the combs of one spacing, over the periods where they show. Whatever a comb's teeth look
 // like, and however they drift and fade, each period is a weighted sum of the same few pictures.

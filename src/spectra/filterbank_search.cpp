@@ -11,6 +11,7 @@
 #include "io/error.h"
 #include "io/settings/keys.h"
 #include "io/settings/presets.h"
+#include "src/scans/cadence.h"
 #include "src/spectra/cost.h"
 #include "src/spectra/passband.h"
 #include "src/spectra/worker.h"
@@ -33,8 +34,8 @@ void refuse_voltage_settings(const run::Request& request) {
     throw io::InputError{
         "a filterbank shows only carriers, and the other kinds need voltages; leave out `kinds`"};
   }
-  const std::set<std::string_view> used{"kinds",          "drift_ranges", "block_s",
-                                        "carrier_thresh", "carrier_snr",  "max_width_hz"};
+  const std::set<std::string_view> used{"kinds",       "drift_ranges", "block_s", "carrier_thresh",
+                                        "carrier_snr", "max_width_hz", "cadence"};
   for (const io::SettingKey& key : io::setting_keys) {
     const auto differs = [&](auto field) { return asked.*field != preset.*field; };
     if (!used.contains(key.name) && std::visit(differs, key.field)) {
@@ -47,6 +48,15 @@ void refuse_voltage_settings(const run::Request& request) {
 
 double pixels_of(const io::Slab& slab) { return static_cast<double>(slab.rows * slab.channels); }
 
+// A part of it, at its resolution. Doppler tracking changes both a little from scan to scan.
+bool shows_band_of(const io::FilterbankInfo& scan, const io::FilterbankInfo& own) {
+  const auto [low, high] =
+      std::minmax({scan.channel_at(own.frequency_hz(0)),
+                   scan.channel_at(own.frequency_hz(static_cast<double>(own.channels)))});
+  return std::abs(std::abs(scan.channel_step_hz / own.channel_step_hz) - 1) < 0.01 && high > 0 &&
+         low < static_cast<double>(scan.channels);
+}
+
 class FilterbankSearch final : public run::Search {
  public:
   FilterbankSearch(const run::Request& request, const run::Observer& observer)
@@ -57,6 +67,7 @@ class FilterbankSearch final : public run::Search {
       layouts_.emplace_back();
       describe(source, request.selection);
     });
+    if (request.settled_settings().cadence) find_cadence(observer);
     run::Needs needs;
     first_tasks_.push_back(0);
     for (std::size_t input = 0; input < layouts_.size(); ++input) {
@@ -152,6 +163,7 @@ class FilterbankSearch final : public run::Search {
   struct OpenInput {
     std::shared_ptr<const io::Filterbank> filterbank;
     std::shared_future<std::vector<float>> passband_gains;
+    std::vector<OtherScan> other_scans;
   };
 
   // Each worker reads its own slab, so a file is unpacked on all of their threads.
@@ -172,7 +184,8 @@ class FilterbankSearch final : public run::Search {
         jobs.emplace_back([this, id, input, open = open_](int worker, run::Reporter& reporter) {
           return workers_[worker].search(
               {input, *open->filterbank, search_.layouts_[input].value(), search_.part_of(id),
-               Threshold::of(search_.sources_[input].settings), open->passband_gains},
+               Threshold::of(search_.sources_[input].settings), open->passband_gains,
+               open->other_scans},
               reporter);
         });
       }
@@ -206,10 +219,33 @@ class FilterbankSearch final : public run::Search {
     const auto measure = [file, rows = layouts_[input].value().selected_rows()] {
       return passband_gains(*file, rows);
     };
-    auto opened =
-        std::make_shared<const OpenInput>(OpenInput{file, std::async(std::launch::async, measure)});
+    auto opened = std::make_shared<const OpenInput>(
+        OpenInput{file, std::async(std::launch::async, measure), other_scans_of(input)});
     open_inputs_[input] = opened;
     return opened;
+  }
+
+  void find_cadence(const run::Observer& observer) {
+    io::RunRecord record;
+    for (const run::Source& source : sources_) record.inputs.push_back(source.record);
+    scans::Roles roles = scans::roles_in_cadence(record);
+    if (!roles.warning.empty()) observer.warning(roles.warning);
+    is_off_ = std::move(roles.is_off);
+  }
+
+  // The OFF scans are taken together too, so that `sift` can tell what that alone would give.
+  [[nodiscard]] std::vector<OtherScan> other_scans_of(int input) const {
+    std::vector<OtherScan> others;
+    const io::FilterbankInfo& own = layouts_[input].value().info();
+    for (std::size_t other = 0; other < is_off_.size(); ++other) {
+      const std::optional<Layout>& layout = layouts_[other];
+      if (!layout || is_off_[other] != is_off_[input]) continue;
+      const io::FilterbankInfo& info = layout->info();
+      const double later_s = io::seconds_between(own.start_time.value(), info.start_time.value());
+      if (later_s != 0 && shows_band_of(info, own))
+        others.push_back({open(sources_[other].input), later_s});
+    }
+    return others;
   }
 
   void describe(run::Source& source, const run::Selection& selection) {
@@ -244,6 +280,7 @@ class FilterbankSearch final : public run::Search {
   std::vector<std::optional<Layout>> layouts_;  // none for an input that failed
   std::vector<Cost> costs_;
   std::vector<std::int64_t> first_tasks_;  // of each input, and the end of the last
+  std::vector<bool> is_off_;               // by input, in a cadence
   run::ResourcePlan plan_;
   mutable std::mutex opening_;
   mutable std::map<int, std::weak_ptr<const OpenInput>> open_inputs_;

@@ -42,7 +42,7 @@ void join_teeth(std::vector<Signal>& signals, const Wanted& wanted) {
   std::vector<SeenTrack> tracks;
   tracks.reserve(signals.size());
   for (const Signal& signal : signals) tracks.push_back({signal.track, signal.strength.sigmas});
-  for (const Lattice& lattice : find_lattices(tracks, wanted.rows, wanted.channel_hz)) {
+  for (const Lattice& lattice : tracks::find_lattices(tracks, wanted.rows, wanted.channel_hz)) {
     Signal& strongest = signals[std::ranges::max(lattice.members, {}, [&](int member) {
       return std::pair{is_own(signals[member], wanted), signals[member].strength.sigmas};
     })];

@@ -64,7 +64,8 @@ io::Detection row_of(const Signal& signal, const Assignment& assignment) {
 Wanted wanted_of(const Assignment& assignment) {
   const auto& [own, read] = assignment.part;
   const auto first = static_cast<int>(own.first_channel - read.first_channel);
-  return {assignment.threshold,
+  return {assignment.other_scans.empty() ? assignment.threshold
+                                         : threshold_to_follow(assignment.threshold),
           assignment.layout.widest_channels(),
           {first, first + static_cast<int>(own.channels)},
           own.first_channel == 0,
@@ -113,10 +114,21 @@ run::Report Worker::search(const Assignment& assignment, run::Reporter& reporter
   const Wanted wanted = wanted_of(assignment);
   Cleaner cleaner{*device_, work, wanted};
   timed("filter+sum", [&] { cleaner.screen_all(); });
+  std::vector<Signal> signals;
   timed("fit", [&] {
     while (cleaner.run_round()) reporter.progress(0);
-    for (const Signal& signal : signals_of(cleaner.lines(), cleaner.combs(), wanted)) {
-      report.rows.push_back(row_of(signal, assignment));
+    signals = signals_of(cleaner.lines(), cleaner.combs(), wanted);
+  });
+  for (const Signal& signal : signals) report.rows.push_back(row_of(signal, assignment));
+  if (assignment.other_scans.empty()) return report;
+  timed("other scans", [&] {
+    const Strength least{assignment.threshold.sigmas_at(0)};
+    for (std::size_t index = 0; io::Detection & row : std::exchange(report.rows, {})) {
+      follow_into(assignment.other_scans, assignment.filterbank, least.sigmas, row);
+      if (assignment.threshold.reached_by(signals[index++].strength) ||
+          (row.origin == io::Origin::cadence && row.score >= least.score())) {
+        report.rows.push_back(std::move(row));
+      }
     }
   });
   return report;

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "src/run/search.h"
+#include "src/spectra/other_scans.h"
 #include "src/spectra/workspace.h"
 
 namespace multibeam::spectra {
@@ -16,6 +17,7 @@ struct Assignment {
   Part part;
   Threshold threshold;
   std::shared_future<std::vector<float>> passband_gains;
+  std::span<const OtherScan> other_scans;  // of its target, in a cadence
 };
 
 // Takes one part of a filterbank after another from the file to its rows, on one thread.

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstddef>
+
 // Every chosen number by which two detections are taken for one signal, or a signal is flagged for
 // what is seen elsewhere. docs/sameness.md describes the model that uses them.
 namespace multibeam::tracks {
@@ -29,8 +31,8 @@ inline constexpr float least_lasting = 0.5F;
 
 // ---- The gate ----
 
-// That a signal's own sighting falls outside its gate.
-inline constexpr double chance_of_missed_link = 1e-4;
+// A signal's own sighting falls outside so many errors once in 10,000 times.
+inline constexpr double gate_errors = 4.292;
 // That another line falls inside it. Of 100 signals from the sky, one may be lost this way.
 inline constexpr double chance_of_false_link = 0.01;
 // A brief spectrum would allow any drift. No preset searches beyond this.
@@ -41,6 +43,10 @@ inline constexpr double longest_gap_durations = 8;
 inline constexpr double longest_pause_s = 10;
 // How far a line may swing that is too faint to be traced, and so passes for a straight one.
 inline constexpr double swing_bins = 16;
+// A free-running oscillator at L band keeps its frequency to about this, from scan to scan.
+inline constexpr double farthest_hop_hz = 2000;
+// So many lines on each side show how crowded a stretch of the band is.
+inline constexpr std::ptrdiff_t neighbour_lines = 16;
 // A fold also finds a train at up to this multiple of its period, or of half of that.
 inline constexpr int highest_harmonic = 4;
 // Beyond this share of a period, an error would let most periods agree.
@@ -66,7 +72,11 @@ inline constexpr double chance_of_false_relation = 2e-3;
 // Bursts that are this share of the band apart are not the sidelobes of one.
 inline constexpr double broadband_share = 0.125;
 // Separate signals do not come by the dozen at one drift or in one moment. Sidebands do.
-inline constexpr int fewest_in_a_comb = 24;
+inline constexpr int fewest_in_a_crowd = 24;
+// Nor do so many keep even steps, or one drift in proportion to frequency.
+inline constexpr int fewest_teeth = 8;
+// Tones that test a search are planted in steps too, but nearer its threshold than this.
+inline constexpr double strong_sigmas = 20;
 // Two tones may cross by chance, but not this many others at one place.
 inline constexpr int fewest_in_a_tangle = 3;
 // Sidebands are this much fainter than their line, and near the threshold: brighter teeth deserve
@@ -85,6 +95,10 @@ inline constexpr double strongest_sidelobe = 0.05;
 inline constexpr double beam_edge_share = 0.5;
 // Noise alone makes one faint source in a thousand look this incoherent.
 inline constexpr double least_incoherent_sigmas = 3;
+// A candidate's surroundings: about the width of one radio service's band.
+inline constexpr double surroundings_hz = 1e6;
+// They would give it anyway, if a wrong choice of ON scans finds so many as good there.
+inline constexpr double crowd_events = 1.5;
 // Where a file gives no width. Most telescopes' beams are narrower.
 inline constexpr double usual_beam_width_deg = 1;
 

@@ -42,13 +42,14 @@ class Index {
     return least_effort + in_all / (searches + 1) + 1'000'000 / (rank + std::size_t{100});
   }
 
-  // Calls visit(position) for the traces whose reach may touch the corridor.
+  // Calls visit(position) for the traces whose reach may touch the corridor. Returns whether so
+  // many leaves were enough to find them all.
   template <class Visit>
-  void search(const Corridor& corridor, std::size_t leaves, const Visit& visit) const {
+  bool search(const Corridor& corridor, std::size_t leaves, const Visit& visit) const {
     std::array<std::uint32_t, 40> pending;
     std::size_t waiting = 0;
     pending[waiting++] = 1;
-    while (waiting > 0 && leaves > 0) {
+    while (waiting > 0) {
       const std::uint32_t node = pending[--waiting];
       if (!boxes_[node].touches(corridor)) continue;
       if (node < leaves_) {
@@ -57,12 +58,13 @@ class Index {
         pending[waiting++] = 2 * node + (right_first ? 1 : 0);
         continue;
       }
-      --leaves;
+      if (leaves-- == 0) return false;
       const std::size_t end = leaf_start(node - leaves_ + 1);
       for (auto position = leaf_start(node - leaves_); position < end; ++position) {
         if (!std::isnan(reaches_hz_[position]) && may_touch(position, corridor)) visit(position);
       }
     }
+    return true;
   }
 
  private:

@@ -17,7 +17,7 @@ double squared(double value) { return value * value; }
 
 }  // namespace
 
-bool Miss::is_within_errors() const { return chi_square <= -2 * std::log(chance_of_missed_link); }
+bool Miss::is_within_errors() const { return chi_square <= squared(gate_errors); }
 
 bool Miss::is_match(double rivals, double band_hz) const {
   return is_within_errors() && rivals * width_hz <= chance_of_false_link * band_hz;

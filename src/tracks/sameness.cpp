@@ -8,25 +8,6 @@
 namespace multibeam::tracks {
 namespace {
 
-// A fold finds a train at its period, or at a small multiple or fraction of it. A triplet is any
-// three of its pulses that are evenly spaced.
-bool periods_agree(const Trace& a, const Trace& b) {
-  const auto& [fast, slow] =
-      std::minmax(a, b, [](const Trace& x, const Trace& y) { return x.period_s < y.period_s; });
-  const auto error_s = [](const Trace& row) {
-    return 2 * row.period_s / (row.duration_s * row.bin_hz);
-  };
-  const bool any_multiple =
-      slow.extent() == io::Extent::moments && fast.extent() == io::Extent::sum;
-  return std::ranges::any_of(std::array{1, 2}, [&](int parts) {
-    const double multiple = std::round(parts * slow.period_s / fast.period_s);
-    return (any_multiple || multiple <= highest_harmonic) &&
-           std::abs(parts * slow.period_s - multiple * fast.period_s) <=
-               std::min(parts * error_s(slow) + multiple * error_s(fast),
-                        vaguest_period_share * fast.period_s);
-  });
-}
-
 // Whether the signal of `other`, where it lies, would give a good part of the row.
 bool accounts_for(Trace other, const Trace& row) {
   const std::optional<Contact> contact = contact_of(other, row);
@@ -60,6 +41,25 @@ double swing_hz(const Trace& row) {
 }
 
 }  // namespace
+
+// A fold finds a train at its period, or at a small multiple or fraction of it. A triplet is any
+// three of its pulses that are evenly spaced.
+bool periods_agree(const Trace& a, const Trace& b) {
+  const auto& [fast, slow] =
+      std::minmax(a, b, [](const Trace& x, const Trace& y) { return x.period_s < y.period_s; });
+  const auto error_s = [](const Trace& row) {
+    return 2 * row.period_s / (row.duration_s * row.bin_hz);
+  };
+  const bool any_multiple =
+      slow.extent() == io::Extent::moments && fast.extent() == io::Extent::sum;
+  return std::ranges::any_of(std::array{1, 2}, [&](int parts) {
+    const double multiple = std::round(parts * slow.period_s / fast.period_s);
+    return (any_multiple || multiple <= highest_harmonic) &&
+           std::abs(parts * slow.period_s - multiple * fast.period_s) <=
+               std::min(parts * error_s(slow) + multiple * error_s(fast),
+                        vaguest_period_share * fast.period_s);
+  });
+}
 
 bool coincides(const Trace& row, const Trace& other) {
   // Two tones on one track are one, however unequal.
@@ -96,12 +96,16 @@ std::optional<double> follows(const Trace& row, const Trace& other) {
 }
 
 Corridor corridor_ahead(const Trace& row, double beyond_s) {
-  const double errors = std::sqrt(-2 * std::log(chance_of_missed_link));
   const Sighting sighting = row.sighting(row.stray_hz);
   Corridor corridor = corridor_of(row, beyond_s);
-  corridor.half_width_hz = errors * sighting.frequency_error_hz;
-  corridor.widening_hz_s = errors * sighting.drift_error_hz_s;
+  corridor.half_width_hz = gate_errors * sighting.frequency_error_hz;
+  corridor.widening_hz_s = gate_errors * sighting.drift_error_hz_s;
   return corridor;
+}
+
+bool are_alike_in_width(const Trace& row, const Trace& other) {
+  const auto [narrower_hz, wider_hz] = std::minmax(row.bin_hz, other.bin_hz);
+  return !(row.keeps_skirts || other.keeps_skirts) || wider_hz <= swing_bins * narrower_hz;
 }
 
 bool may_be_stationary(const Trace& row) {

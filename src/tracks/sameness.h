@@ -7,6 +7,9 @@
 // Whether a detection in another beam, block or scan shows the signal of a row.
 namespace multibeam::tracks {
 
+// Of two periodic rows.
+bool periods_agree(const Trace& a, const Trace& b);
+
 // At the same time.
 bool coincides(const Trace& row, const Trace& other);
 
@@ -16,6 +19,9 @@ bool coincides(const io::Detection& row, const io::Detection& other, double samp
 // Where the row's drift leads. Returns the chi-square of the miss.
 std::optional<double> follows(const Trace& row, const Trace& other);
 Corridor corridor_ahead(const Trace& row, double beyond_s);
+
+// A filterbank's wide line and a tone are not one, however well their tracks agree.
+bool are_alike_in_width(const Trace& row, const Trace& other);
 
 // At the row's own place. A line that wanders or pulses shows another drift each time.
 bool may_be_stationary(const Trace& row);

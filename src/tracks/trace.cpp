@@ -30,7 +30,8 @@ Trace trace_of(const io::Detection& row, double sample_rate_hz) {
               .adds = static_cast<float>(adds),
               .period_s = static_cast<float>(row.period_s),
               .steadiness = static_cast<float>(row.steadiness),
-              .kind = row.kind};
+              .kind = row.kind,
+              .counts_other_scans = row.origin == io::Origin::cadence};
   if (row.origin == io::Origin::follow_up) {
     trace.coherent_gain = static_cast<float>(row.duration_s * bin_hz);
     trace.adds /= trace.coherent_gain;

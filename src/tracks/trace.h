@@ -30,13 +30,18 @@ struct Trace {
   std::uint32_t rank = 0;      // set by an Index
   std::uint32_t pointing = 0;  // one beam of one recording
   io::Kind kind = io::Kind::spike;
-  bool removed = false;       // the search took it out of the data, so it left next to no copies
+  bool removed = false;  // the search took it out of the data, so it left next to no copies
+  bool counts_other_scans = false;  // in its significance
   bool keeps_skirts = false;  // power, unlike voltage, stays noisier where it has been subtracted
 
   [[nodiscard]] double start_s() const { return time_s - duration_s / 2; }
   [[nodiscard]] double end_s() const { return time_s + duration_s / 2; }
   [[nodiscard]] double frequency_at(double when_s) const {
     return frequency_hz + drift_hz_s * (when_s - time_s);
+  }
+  // Whether the middle of one lies in the time of the other.
+  [[nodiscard]] bool overlaps(const Trace& other) const {
+    return std::abs(time_s - other.time_s) < std::fmax(duration_s, other.duration_s) / 2;
   }
   [[nodiscard]] double sweep_hz() const { return std::abs(drift_hz_s) * duration_s; }
   [[nodiscard]] double half_width_hz() const { return main_lobe_bins * bin_hz + stray_hz; }
@@ -49,9 +54,14 @@ struct Trace {
   // A carrier whose steadiness was not measured is taken to be both.
   [[nodiscard]] bool is_lasting() const { return is_carrier() && !(steadiness < least_lasting); }
   [[nodiscard]] bool is_steady() const { return is_carrier() && !(steadiness < least_steady); }
+  // A filterbank's row is fitted to a line even if that comes and goes. In voltages, a track that
+  // does not last may only have touched something.
+  [[nodiscard]] bool is_line() const { return is_lasting() || (is_carrier() && keeps_skirts); }
   // Whether noise would give less than one as strong.
   [[nodiscard]] bool is_significant() const { return significance > 0; }
 
+  // Its excess, in the deviations of noise alone.
+  [[nodiscard]] float snr() const { return excess * coherent_gain * std::sqrt(adds); }
   // A power on the scale on which noise scatters it by 1, however strong it is.
   [[nodiscard]] double sigmas_of(double power) const {
     return std::sqrt(adds) * (std::sqrt(1 + 2 * power * coherent_gain) - 1);

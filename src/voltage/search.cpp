@@ -16,6 +16,11 @@ Layout lay_out_source(run::Source& source, const source::Source& samples,
   if (source.settings.max_width_hz >= 0) {
     throw io::InputError{"it holds voltages, and `max_width_hz` is for filterbanks; leave it out"};
   }
+  if (source.settings.cadence) {
+    throw io::InputError{
+        "it holds voltages, and `cadence=true` is for filterbanks; leave it out, or convert the "
+        "scans"};
+  }
   source.beams = run::selected_beams(request.selection, samples.info.beams);
   Layout layout = lay_out(source, samples.info, request);
   layout.storage = samples.storage;

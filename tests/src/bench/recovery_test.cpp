@@ -16,7 +16,7 @@ TEST(Recovery, EveryToneIsDealtOnceAndStaysInTheBand) {
   const io::RecordingInfo info = simulate::Scene{}.info;
   const RecoveryOptions options{.strengths_cn0_hz = {1, 30}, .drifts_hz_s = {0, 10}, .trials = 20};
   std::vector<int> counts(4);
-  for (const Round& round : deal_rounds(options, {}, 100)) {
+  for (const Round& round : deal_rounds(options, {}, 100, 100)) {
     double added_hz = 0;
     for (const auto& [tone, cell] : round) {
       ++counts.at(cell);
@@ -29,7 +29,7 @@ TEST(Recovery, EveryToneIsDealtOnceAndStaysInTheBand) {
     EXPECT_LE(added_hz, 0.01 * info.sample_rate_hz);
   }
   EXPECT_EQ(counts, std::vector<int>(4, 20));
-  EXPECT_THROW(deal_rounds(options, {}, 1000), io::InputError);
+  EXPECT_THROW(deal_rounds(options, {}, 1000, 1000), io::InputError);
 }
 
 TEST(Recovery, WideLinesStayFortyWidthsApart) {
@@ -38,7 +38,7 @@ TEST(Recovery, WideLinesStayFortyWidthsApart) {
     const RecoveryOptions options{
         .strengths_cn0_hz = {1}, .drifts_hz_s = {0, 10}, .trials = 100, .width_hz = width_hz};
     std::size_t fullest = 0;
-    for (const Round& round : deal_rounds(options, scene, 292)) {
+    for (const Round& round : deal_rounds(options, scene, 292, 292)) {
       fullest = std::max(fullest, round.size());
       EXPECT_EQ(round.front().tone.width_hz, width_hz);
       for (std::size_t place = 1; place < round.size(); ++place) {
@@ -51,7 +51,7 @@ TEST(Recovery, WideLinesStayFortyWidthsApart) {
     }
     EXPECT_GE(fullest, 5);
   }
-  EXPECT_THROW(deal_rounds({.width_hz = 1e6}, scene, 292), io::InputError);
+  EXPECT_THROW(deal_rounds({.width_hz = 1e6}, scene, 292, 292), io::InputError);
 }
 
 TEST(Recovery, UsualStrengthsGrowAsTheRootOfTheWidth) {

@@ -5,7 +5,7 @@
 #include <array>
 #include <random>
 
-#include "src/sift/cadence.h"
+#include "src/sift/coverage.h"
 #include "src/sift/exposure.h"
 
 namespace multibeam::sift {
@@ -106,7 +106,8 @@ TEST(UnguardedBands, IncludeWhatIsBlankInTheOffScans) {
   const auto warnings_with = [](const io::RunRecord& off) {
     io::RunRecord record = filterbank_run({patch(0, 160)});
     record.inputs.emplace_back(off.inputs[0]).off_source = true;
-    return unguarded_bands(record);
+    const Pointings pointings{record};
+    return Coverage{pointings}.warnings();
   };
   EXPECT_THAT(warnings_with(filterbank_run({patch(0, 160)})), testing::IsEmpty());
   EXPECT_THAT(warnings_with(filterbank_run({patch(0, 160, 1000, 1500)},
