@@ -56,7 +56,7 @@ def sift(
         off: The same for OFF scans. What they also hold is flagged `off_source`.
         mask: Known interference, as CSV files or as (low_hz, high_hz) pairs.
         cadence: The detections are of one sequence of ON and OFF scans.
-        on: The cadence's target, if that is not the earliest scan's.
+        on: The cadence's target, where its scans leave that in doubt.
         recording_folders: Where to seek recordings that have moved, for the second look.
         site: A telescope's name, or (latitude_deg, longitude_deg, height_m).
         sefd_jy: The system equivalent flux density, which gives `flux_w_m2`.

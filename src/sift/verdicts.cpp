@@ -40,14 +40,14 @@ std::string listed(std::string_view noun, Rows numbers, std::uint32_t first_numb
 
 }  // namespace
 
-OffLines::OffLines(const Signals& signals) {
+LocalLines::LocalLines(const Signals& signals) {
   const Pointings& pointings = signals.pointings();
   std::set<std::pair<std::uint32_t, double>> times;
-  for (std::uint32_t root = 0; root < signals.size() && pointings.has_off_scans(); ++root) {
+  for (std::uint32_t root = 0; root < signals.size(); ++root) {
     const Trace& row = signals[root];
-    if (!pointings.is_off(row.pointing) || !row.is_line() || !row.is_significant() ||
-        !signals.speaks(root))
-      continue;
+    const bool is_local = pointings.has_off_scans() ? pointings.is_off(row.pointing)
+                                                    : signals.flags(root).contains(Flag::multibeam);
+    if (!is_local || !row.is_line() || !row.is_significant() || !signals.speaks(root)) continue;
     lines_up_to_[row.frequency_hz] +=
         static_cast<double>(std::max<std::int64_t>(signals.findings(root).own_lines, 1));
     times.emplace(signals.scan(root),
@@ -57,7 +57,7 @@ OffLines::OffLines(const Signals& signals) {
     lines = sum += lines / static_cast<double>(times.size());
 }
 
-double OffLines::near(double frequency_hz) const {
+double LocalLines::near(double frequency_hz) const {
   const auto below = [&](double edge_hz) {
     const auto next = lines_up_to_.lower_bound(edge_hz);
     return next == lines_up_to_.begin() ? 0 : std::prev(next)->second;
@@ -67,7 +67,10 @@ double OffLines::near(double frequency_hz) const {
 }
 
 Verdicts::Verdicts(const Signals& signals, const Coverage& coverage)
-    : signals_{signals}, pointings_{signals.pointings()}, coverage_{coverage}, off_lines_{signals} {
+    : signals_{signals},
+      pointings_{signals.pointings()},
+      coverage_{coverage},
+      local_lines_{signals} {
   std::vector<Event> events;
   std::vector<std::uint32_t> heads;
   for (const std::uint32_t head : signals.by_rank()) {
@@ -81,15 +84,20 @@ Verdicts::Verdicts(const Signals& signals, const Coverage& coverage)
   rarities_.assign(signals.size(), {NAN, NAN});
   is_crowded_.resize(signals.size());
   for (std::size_t index = 0; const Rarity& rarity : rarities_of(events)) {
-    // Any beam may hold the sky's own signals, so other beams must show far more.
-    const Event& event = events[index];
-    is_crowded_[heads[index]] =
-        event.own < pointings_.size()
-            ? rarity.in_surroundings >= tracks::fewest_teeth
-            : (event.is_among_lines ? rarity.false_events : rarity.in_surroundings) >=
-                  tracks::crowd_events;
+    is_crowded_[heads[index]] = is_crowded(events[index], rarity);
     rarities_[heads[index++]] = rarity;
   }
+}
+
+bool Verdicts::is_crowded(const Event& event, const Rarity& rarity) const {
+  if (event.own >= pointings_.size()) {
+    return (event.is_among_lines ? rarity.false_events : rarity.in_surroundings) >=
+           tracks::crowd_events;
+  }
+  // Any beam may hold the sky's own signals, so other beams must show far more, among interference.
+  // An array's antennas judge each candidate by itself.
+  return event.is_among_lines && rarity.in_surroundings >= tracks::fewest_teeth &&
+         pointings_.input(event.own).info.antennas == 0;
 }
 
 std::optional<Event> Verdicts::event_of(std::uint32_t head) const {
@@ -108,11 +116,9 @@ std::optional<Event> Verdicts::event_of(std::uint32_t head) const {
               .resolution = static_cast<float>(labellings.resolution),
               .own = static_cast<std::uint32_t>(pointings_.size()) + row.rank,
               .scans = scans_on_track(signals_, roots, shown.size()),
-              .kind = row.kind};
-  if (labellings.resolution > 0) {
-    event.is_among_lines = off_lines_.near(row.frequency_hz) >= tracks::fewest_in_a_crowd;
-    return event;
-  }
+              .kind = row.kind,
+              .is_among_lines = local_lines_.near(row.frequency_hz) >= tracks::fewest_in_a_crowd};
+  if (labellings.resolution > 0) return event;
   const int beams = coverage_.beams_covering(row);
   if (beams < 2) return std::nullopt;
   event.local_weight = 1 / static_cast<float>(beams - 1);
@@ -227,7 +233,7 @@ std::string Verdicts::evidence_for(Flag flag, const Verdict& verdict) const {
                            tracks::surroundings_hz / 1e6);
       }
       return fmt::format("an OFF scan has {:.0f} lines within {:g} MHz",
-                         off_lines_.near(signals_[verdict.head].frequency_hz),
+                         local_lines_.near(signals_[verdict.head].frequency_hz),
                          tracks::surroundings_hz / 1e6);
     case Flag::incoherent:
       return fmt::format("its beam gains {:.2g} times", own.coherent_ratio);

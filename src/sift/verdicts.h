@@ -22,10 +22,10 @@ struct Verdict {
 };
 
 // How busy the band is where the sky cannot be the cause.
-class OffLines {
+class LocalLines {
  public:
-  explicit OffLines(const Signals& signals);
-  // In the surroundings of a frequency, at one time in one OFF scan.
+  explicit LocalLines(const Signals& signals);
+  // In the surroundings of a frequency at one time: in an OFF scan, or else in several beams.
   [[nodiscard]] double near(double frequency_hz) const;
 
  private:
@@ -48,13 +48,14 @@ class Verdicts {
  private:
   [[nodiscard]] bool is_in_ruled_out_family(const Rows& roots) const;
   [[nodiscard]] Rows scans_ruling_out(const Rows& roots, const Trace& own) const;
+  [[nodiscard]] bool is_crowded(const Event& event, const Rarity& rarity) const;
   [[nodiscard]] std::optional<Event> event_of(std::uint32_t head) const;
   [[nodiscard]] std::string evidence_for(io::Flag flag, const Verdict& verdict) const;
 
   const Signals& signals_;
   const Pointings& pointings_;
   const Coverage& coverage_;
-  OffLines off_lines_;
+  LocalLines local_lines_;
   std::vector<Rarity> rarities_;  // by head; empty if no signal has one
   std::vector<bool> is_crowded_;
 };

@@ -65,10 +65,9 @@ inline constexpr double longest_parabola_s = 3600;
 
 // ---- Related lines and other places ----
 
-// That a second look finds what is not there, or that unrelated lines pass for related. These are
-// lower than a link's, since each alone can flag a clean candidate.
+// That a second look finds what is not there, or that unrelated lines pass for one clock's. It is
+// lower than a link's, since it alone can flag a clean candidate.
 inline constexpr double chance_of_false_look = 1e-4;
-inline constexpr double chance_of_false_relation = 2e-3;
 // Bursts that are this share of the band apart are not the sidelobes of one.
 inline constexpr double broadband_share = 0.125;
 // Separate signals do not come by the dozen at one drift or in one moment. Sidebands do.

@@ -123,7 +123,7 @@ def test_a_browser_draws_sorts_and_filters_it(page):
     assert seen["title"] == MARKUP and seen["injected"] == 0 and not seen["broken"]
     assert seen["ranks"] == "123" and seen["flagged"] == "3" and seen["beamOne"] == ["carrier"]
     assert seen["frequencies"] == sorted(seen["frequencies"])
-    assert seen["pictures"] == [4, 4, 4]
+    assert seen["pictures"] == [6, 6, 6]
     assert all(re.fullmatch(r".+ \(.+\) against .+ \(.+\)", axes) for axes in seen["axes"])
 
 

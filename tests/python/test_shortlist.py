@@ -162,7 +162,7 @@ def test_barycentric_frequencies_agree_with_astropy(observe, sift):
     errors_m_s = []
     for _ in range(10):
         site = (random.uniform(-70, 70), random.uniform(-180, 180), random.uniform(0, 5000))
-        row["frequency_hz"] = CENTER_HZ + 100 * row.index - 455
+        row["frequency_hz"] = CENTER_HZ + 60 * row.index**1.25 - 455
         row["mjd"] = random.uniform(52000, 60500, 10)
         row["ra_deg"], row["dec_deg"] = random.uniform(0, 360, 10), random.uniform(-90, 90, 10)
         row.to_csv(found, index=False)
@@ -208,11 +208,11 @@ def test_a_frequency_that_returns_at_another_pointing_is_off_source(observe, sif
     assert (found.frequency_hz < CENTER_HZ).tolist() == [False, False, True, True]
 
 
-def test_an_alias_and_a_family_are_flagged(observe, sift, tmp_path):
+def test_an_alias_is_flagged_but_a_shared_drift_is_not(observe, sift, tmp_path):
     random = np.random.default_rng(9)
-    family = [tone(offset_hz, -0.7, 6) for offset_hz in (-450, -330, -170, -60)]
+    parallel = [tone(offset_hz, -0.7, 6) for offset_hz in (-450, -330, -170, -60)]
     channels = [
-        scan_samples(random, [tone(500, 0.3, 20), *family]),
+        scan_samples(random, [tone(500, 0.3, 20), *parallel]),
         scan_samples(random, [tone(500, 0.3, 5), tone(200, 0.5, 4)]),
     ]
     centers_hz = [CENTER_HZ, CENTER_HZ + RATE_HZ]
@@ -220,7 +220,7 @@ def test_an_alias_and_a_family_are_flagged(observe, sift, tmp_path):
     (tmp_path / "mask.csv").write_text(f"{CENTER_HZ - 600},{CENTER_HZ - 150}\n")
     table, _ = sift(found, "--mask", tmp_path / "mask.csv")
     flags = table.sort_values("frequency_hz")["flags"].tolist()
-    assert flags == ["masked", "masked", "masked", "family", "", "", "alias"]
+    assert flags == ["masked", "masked", "masked", "", "", "", "alias"]
 
 
 def test_antennas_that_share_a_pointing_are_not_beams(observe, sift):

@@ -20,7 +20,8 @@ LineLists::Key LineLists::key_of(std::uint32_t root) const {
   return {signals_.scan(root), std::round(signals_[root].time_s)};
 }
 
-double LineLists::like_lines_per_hz(std::uint32_t line, const Trace& other, Rivals which) const {
+double LineLists::like_lines_per_hz(std::uint32_t line, const Trace& other, Rivals which,
+                                    int trials) const {
   const Trace& own = signals_[line];
   const std::vector<std::uint32_t>& lines = lists_.at(key_of(line));
   const auto frequency_of = [&](std::uint32_t each) { return signals_[each].frequency_hz; };
@@ -45,7 +46,7 @@ double LineLists::like_lines_per_hz(std::uint32_t line, const Trace& other, Riva
   // The line itself might have had any drift of this size.
   const double fastest_hz_s = std::max(std::abs(own.drift_hz_s), std::abs(other.drift_hz_s));
   const double own_luck = miss_hz_s < fastest_hz_s ? miss_hz_s / fastest_hz_s : 1;
-  return (static_cast<double>(rivals) + own_luck) / std::max<double>(span_hz, own.bin_hz);
+  return (static_cast<double>(rivals) + trials * own_luck) / std::max<double>(span_hz, own.bin_hz);
 }
 
 }  // namespace multibeam::sift

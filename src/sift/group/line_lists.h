@@ -18,9 +18,10 @@ class LineLists {
   // A line whose own signal is there at the time of `other` cannot be taken for that.
   enum class Rivals : bool { unexplained, all };
   // How many unrelated lines would lie in one hertz near `line`, and be as like `other` in drift as
-  // it is, and about as strong.
+  // it is, and about as strong. `trials` is how many lines, of any drift, might have been in its
+  // place.
   [[nodiscard]] double like_lines_per_hz(std::uint32_t line, const Trace& other,
-                                         Rivals which = Rivals::unexplained) const;
+                                         Rivals which = Rivals::unexplained, int trials = 1) const;
 
  private:
   [[nodiscard]] Key key_of(std::uint32_t root) const;

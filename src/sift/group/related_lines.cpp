@@ -18,26 +18,35 @@ void note_sidebands(Signals& signals, const LineLists& lists,
                ? course.path.value().at(signals[root].time_s)
                : signals[root].sighting();
   };
-  const auto drift_alike = [](const tracks::Sighting& a, const tracks::Sighting& b) {
-    return std::abs(a.drift_hz_s - b.drift_hz_s) <=
-           std::hypot(a.drift_error_hz_s, b.drift_error_hz_s);
+  const auto error_hz_s = [](const tracks::Sighting& a, const tracks::Sighting& b) {
+    return std::hypot(a.drift_error_hz_s, b.drift_error_hz_s);
+  };
+  const auto drift_alike = [&](const tracks::Sighting& a, const tracks::Sighting& b) {
+    return std::abs(a.drift_hz_s - b.drift_hz_s) <= error_hz_s(a, b);
   };
   for (auto place = lines.begin(); place != lines.end(); ++place) {
     const Trace& own = signals[*place];
     const auto first = place - std::min(place - lines.begin(), tracks::neighbour_lines);
     const auto end = place + std::min(lines.end() - place, tracks::neighbour_lines + 1);
+    const auto may_carry = [&](std::uint32_t other) {
+      return signals[other].excess > tracks::most_fading * own.excess &&
+             signals.head(other) != signals.head(*place);
+    };
+    // Any of them would have served.
+    const auto trials = static_cast<int>(std::count_if(first, end, may_carry));
     for (const std::uint32_t other : std::span{first, end}) {
       const Trace& carrier = signals[other];
       const double apart_hz = std::abs(carrier.frequency_hz - own.frequency_hz);
-      if (carrier.excess > tracks::most_fading * own.excess &&
-          signals.head(other) != signals.head(*place) &&
-          apart_hz <= tracks::farthest_sideband_bins * finest_bin_hz(own, signals.pointings()) &&
-          drift_alike(own.sighting(), carrier.sighting()) &&
-          drift_alike(course_at(*place), course_at(other)) &&
-          2 * apart_hz * lists.like_lines_per_hz(other, own, LineLists::Rivals::all) <=
-              tracks::chance_of_false_link) {
+      if (!may_carry(other) || !drift_alike(own.sighting(), carrier.sighting()) ||
+          apart_hz > tracks::farthest_sideband_bins * finest_bin_hz(own, signals.pointings()))
+        continue;
+      const tracks::Sighting side = course_at(*place), middle = course_at(other);
+      // Several scans fix the drifts more finely, so that fewer would agree by luck.
+      const double chance =
+          2 * apart_hz * lists.like_lines_per_hz(other, own, LineLists::Rivals::all, trials) *
+          error_hz_s(side, middle) / error_hz_s(own.sighting(), carrier.sighting());
+      if (drift_alike(side, middle) && chance <= tracks::chance_of_false_link)
         signals.note(*place).family_of = other;
-      }
     }
   }
 }

@@ -97,6 +97,7 @@ TEST(Settings, RefusalsSayWhereAndWhatToDo) {
   EXPECT_THAT([] { quick_with("fft_lengths=1000"); }, refuses_with("512 or 1024"));
   EXPECT_THAT([] { quick_with("kinds=gausian"); }, refuses_with("did you mean gaussian?"));
   EXPECT_THAT([] { quick_with("kinds="); }, refuses_with("at least one"));
+  EXPECT_THAT([] { quick_with("a\nb=" + std::string(9999, '.')); }, refuses_with("a?b"));
   EXPECT_THAT([] { quick_with("spike_thresh"); }, refuses_with("KEY=VALUE"));
   EXPECT_THAT([] { TomlValue::read("no-such.toml"); }, refuses_with("no-such.toml"));
 }
