@@ -50,6 +50,6 @@ function wideFigure(c, { wide }, others, height) {
 
 function contextFigures(data, c, card, others) {
   const scans = cadenceFigure(data, c, card);
-  const figures = [scans, wideFigure(c, card, others, scans ? 300 : 190)].filter(Boolean);
+  const figures = [scans, wideFigure(c, card, others, scans ? 500 : 190)].filter(Boolean);
   return figures.length ? [html("div", { class: "plots context" }, ...figures)] : [];
 }

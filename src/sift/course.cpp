@@ -23,8 +23,7 @@ double finest_bin_hz(const Trace& row, const Pointings& pointings) {
 }
 
 double unnoticed_curvature_hz_s2(double bin_hz, double duration_s) {
-  return std::min(8 * tracks::usual_sag_bins * bin_hz / (duration_s * duration_s),
-                  tracks::steepest_curvature_hz_s2);
+  return std::min(8 * bin_hz / (duration_s * duration_s), tracks::steepest_curvature_hz_s2);
 }
 
 tracks::Path path_from(const Trace& line, const Pointings& pointings) {

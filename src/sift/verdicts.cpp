@@ -91,8 +91,8 @@ Verdicts::Verdicts(const Signals& signals, const Coverage& coverage)
 
 bool Verdicts::is_crowded(const Event& event, const Rarity& rarity) const {
   if (event.own >= pointings_.size()) {
-    return (event.is_among_lines ? rarity.false_events : rarity.in_surroundings) >=
-           tracks::crowd_events;
+    return rarity.in_surroundings >= tracks::crowd_events ||
+           (event.is_among_lines && rarity.false_events >= tracks::most_false_events);
   }
   // Any beam may hold the sky's own signals, so other beams must show far more, among interference.
   // An array's antennas judge each candidate by itself.

@@ -54,9 +54,8 @@ inline constexpr double vaguest_period_share = 0.1;
 
 // ---- Curvature ----
 
-// A line that sags by many bins in one block is not found as a straight one. This is the spread.
-inline constexpr double usual_sag_bins = 1;
-// In a brief block that would allow any curvature. Beyond this one a parabola soon fails.
+// A line may sag by a bin unnoticed, which in a brief block would allow any curvature. Beyond this
+// one a parabola soon fails.
 inline constexpr double steepest_curvature_hz_s2 = 1e-3;
 // The Earth's rotation, at 8 GHz. A second look cannot afford the trials of a wider range.
 inline constexpr double sky_curvature_hz_s2 = 6e-5;
@@ -98,6 +97,8 @@ inline constexpr double least_incoherent_sigmas = 3;
 inline constexpr double surroundings_hz = 1e6;
 // They would give it anyway, if a wrong choice of ON scans finds so many as good there.
 inline constexpr double crowd_events = 1.5;
+// Among many lines, candidates are kept until so many in the whole observation may be false.
+inline constexpr double most_false_events = 3;
 // Where a file gives no width. Most telescopes' beams are narrower.
 inline constexpr double usual_beam_width_deg = 1;
 

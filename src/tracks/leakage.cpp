@@ -37,7 +37,7 @@ double leak(Trace signal, const Trace& measurement) {
   if (!contact) return 0;
   // A tone may sag from its straight track, and a burst is wider than a bin if it is briefer than
   // its spectrum.
-  const double sag_bins = measurement.is_spike() ? usual_sag_bins : 0;
+  const double sag_bins = measurement.is_spike() ? 1 : 0;
   const double bins = contact->nearest_bins - sag_bins;
   const double excess =
       is_gone(signal, *contact) ? std::min<double>(signal.excess, leftover_excess) : signal.excess;

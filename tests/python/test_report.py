@@ -1,12 +1,16 @@
 """The report, as a browser draws it."""
 
 import base64
+import csv
 import html
+import io
 import json
 import re
 import shutil
 import subprocess
+from xml.etree import ElementTree
 
+import cadence_scenes
 import numpy as np
 import pytest
 import sift_scenes as scenes
@@ -160,3 +164,37 @@ def test_detections_are_sent_to_sift_first(run, page):
     output = page.with_name("refused.html")
     assert "sift" in run("report", page.with_name("sky.found.h5"), "-o", output, status=2).stderr
     assert not output.exists()
+
+
+def test_a_cadence_is_drawn_with_its_drift_and_can_be_saved(run, tmp_path):
+    paths, _ = cadence_scenes.write_cadence(tmp_path, seed=9, coarse=1, channels=1 << 16)
+    run("search", *paths, "--max-drift", "4", "-o", "found.h5", cwd=tmp_path)
+    run("sift", "found.h5", "--cadence", "-o", "best.h5", cwd=tmp_path)
+    run("report", "best.h5", "--top", "1", "-o", "report.html", cwd=tmp_path)
+    data = data_of(tmp_path / "report.html")
+    card = data["cards"][0]
+    peaks_hz = []
+    for picture in (panel["as_recorded"] for panel in card["panels"][::2]):
+        levels = np.frombuffer(base64.b64decode(picture["levels"]), np.uint8)
+        spectrum = levels.reshape(picture["rows"], -1).mean(axis=0)
+        middle = np.convolve(spectrum, np.hanning(len(spectrum) // 4), "same").argmax()
+        peaks_hz.append(np.linspace(*picture["frequency_hz"], len(spectrum))[middle])
+    drift_hz_s = (peaks_hz[2] - peaks_hz[0]) / (4 * cadence_scenes.SCAN_S)
+    assert drift_hz_s == pytest.approx(data["candidates"]["drift_hz_s"][0], rel=0.15)
+
+    seen = in_browser(
+        tmp_path / "report.html",
+        """
+        const saved = {};
+        download = (name, type, text) => saved[name.split(".").pop()] = text;
+        all("button").filter((button) => /^Save/.test(button.textContent)).forEach((b) => b.click());
+        return { saved, labels: texts("article .on-picture").slice(0, 6) };
+        """,
+    )
+    assert seen["labels"] == [
+        f"Scan {scan + 1} · {'OFF' if scan % 2 else 'ON'} · {name}"
+        for scan, name in enumerate("ABACAD")
+    ]
+    assert ElementTree.fromstring(seen["saved"]["svg"]).tag.endswith("svg")
+    rows = list(csv.DictReader(io.StringIO(seen["saved"]["csv"])))
+    assert [row["id"] for row in rows] == data["candidates"]["id"]

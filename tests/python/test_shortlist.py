@@ -223,6 +223,15 @@ def test_an_alias_is_flagged_but_a_shared_drift_is_not(observe, sift, tmp_path):
     assert flags == ["masked", "masked", "masked", "", "", "", "alias"]
 
 
+def test_a_track_that_only_crosses_a_faster_line_is_flagged(observe, sift):
+    samples = scan_samples(np.random.default_rng(13), [tone(-160, 3, 40), tone(200, 0.3, 4)])
+    found = observe("fast", samples, options=["--kinds", "carrier"])
+    rows = pd.read_csv(found).nlargest(1, "score").iloc[[0, 0]].reset_index(drop=True)
+    rows.loc[1, ["frequency_hz", "power", "steadiness"]] = [CENTER_HZ, 3, 0.1]
+    rows.to_csv(found, index=False)
+    assert sift(found)[0]["flags"].tolist() == ["", "crossing"]
+
+
 def test_antennas_that_share_a_pointing_are_not_beams(observe, sift):
     random = np.random.default_rng(10)
     antennas = [scan_samples(random, [tone(100, 0.2, 5)]) for _ in range(3)]

@@ -88,6 +88,14 @@ TEST(Joining, ATrainTakesItsHarmonicsAndPulsesButNoTrainBesideIt) {
   EXPECT_EQ(found[1].detections, 3);
 }
 
+TEST(Joining, ATrainKeepsItsPeriodThoughOneOfItsTeethIsMoreSignificant) {
+  const Rows rows{Line{2000, 0.5}.pulse(1.5, 12), Line{2000, 0.5}.carrier(5.5),
+                  Line{2004, 0.5}.carrier(4), Line{1996, 0.5}.carrier(4)};
+  const std::vector<Candidate> found = sift_rows(record_of({scan()}), rows);
+  ASSERT_EQ(found.size(), 1U);
+  EXPECT_EQ(found[0].period_s, 1.5);
+}
+
 TEST(Joining, TracksThatOnlyTouchAWanderingToneGoWithItsSpikes) {
   Rows rows;
   for (int spectrum = 0; spectrum < 64; ++spectrum) {
@@ -230,7 +238,7 @@ TEST(Joining, FindsEveryGroupAmongThousandsInAnyOrder) {
     EXPECT_EQ(forward[i].detections, 5);
     EXPECT_EQ(forward[i].frequency_hz, backward[i].frequency_hz);
   }
-  EXPECT_TRUE(std::ranges::is_sorted(forward, std::greater{}, &Candidate::significance));
+  EXPECT_TRUE(std::ranges::is_sorted(forward, {}, &Candidate::false_events));
 }
 
 TEST(Flags, MultibeamNeedsBeamsThatDoNotOverlap) {
@@ -269,6 +277,8 @@ TEST(Flags, OffSourceFollowsTheDriftAcrossTheGap) {
   const Detection on = Line{500, 3}.carrier(6);
   EXPECT_THAT(flags_of(record, {on, Line{500 + 3 * 400, 3, 0, 1}.carrier(6)}),
               ElementsAre("off_source"));
+  EXPECT_THAT(flags_of(record, {on, Line{500, 3, 0, 1}.carrier(6)}), ElementsAre("off_source"))
+      << "it was set back between the scans";
   EXPECT_THAT(flags_of(record, {on, Line{-4000, 3, 0, 1}.carrier(6)}), ElementsAre(""));
   EXPECT_THAT(flags_of(record, {on, Line{500 + 3 * 400 + 6 * 53, -3, 0, 1}.carrier(6)}),
               ElementsAre(""));
@@ -382,6 +392,13 @@ TEST(Flags, OnlyTheWeakerOfAMirroredPairIsAnImage) {
   const Detection line = Line{700, 2}.carrier(5000);
   EXPECT_THAT(flags_of(record, {line, Line{-700, -2}.carrier(6)}), ElementsAre("", "iq_image"));
   EXPECT_THAT(flags_of(record, {line, Line{-700 - 2 * block_s, 2}.carrier(6)}),
+              ElementsAre("", ""));
+}
+
+TEST(Flags, ADigitalBackEndMakesNoImages) {
+  io::InputRecord input = scan();
+  input.info.format = "GUPPI RAW";
+  EXPECT_THAT(flags_of(record_of({input}), {Line{700, 2}.carrier(5000), Line{-700, -2}.carrier(6)}),
               ElementsAre("", ""));
 }
 
