@@ -98,7 +98,7 @@ int distinct_drifts(const Signals& signals, std::span<const Rate> rates) {
 }
 
 // One clock's products come and go together. One that comes out in other scans than most of them is
-// kept apart, and flagged only if the proportion itself is plain.
+// kept apart, in their family. Equal drifts alone show nothing.
 void join_clock(Signals& signals, std::span<const Rate> rates) {
   std::map<std::vector<std::uint32_t>, std::vector<std::uint32_t>> by_scans;
   for (const Rate& rate : rates) {
@@ -112,10 +112,10 @@ void join_clock(Signals& signals, std::span<const Rate> rates) {
     std::ranges::copy_if(rates, std::back_inserter(own), [&lines = lines](const Rate& rate) {
       return std::ranges::count(lines, rate.root) > 0;
     });
+    if (2 * distinct_drifts(signals, own) < tracks::fewest_teeth) continue;
     for (const std::uint32_t line : lines) signals.join(lines.front(), line);
     Findings& found = signals.note(lines.front());
     found.lines = std::max(found.lines, std::ssize(lines));
-    if (2 * distinct_drifts(signals, own) < tracks::fewest_teeth) continue;
     for (const Rate& rate : rates) {
       if (signals.head(rate.root) != signals.head(lines.front()))
         signals.note(rate.root).family_of = lines.front();
