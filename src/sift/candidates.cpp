@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 #include <tbb/parallel_sort.h>
+#include <tbb/task_group.h>
 
 #include <algorithm>
 #include <bit>
@@ -165,40 +166,67 @@ double add_findings(const Signals& signals, const Verdict& verdict, io::Candidat
 
 void hand_over_candidates(const Signals& signals, const Verdicts& verdicts, const RowStore& rows,
                           bool knows_trials, const TakeCandidates& take) {
-  constexpr std::size_t at_a_time = 1 << 14;
+  constexpr std::size_t at_a_time = 1 << 14, fetched_together = 64;
   const std::vector<io::InputRecord>& inputs = signals.pointings().record().inputs;
   const std::vector<Label> labels(inputs.begin(), inputs.end());
   const std::vector<std::uint32_t> order = ranked(signals, verdicts, knows_trials);
   const std::vector<Extent> extents = extents_of(signals);
-  std::vector<io::Candidate> batch;
-  std::vector<double> cn0_hz(at_a_time);
-  for (std::size_t first = 0; first < order.size(); first += at_a_time) {
-    batch.resize(std::min(at_a_time, order.size() - first));
-    tracks::for_each(batch.size(), 1024, signals.poll(), [&](std::size_t index) {
-      const Verdict verdict = verdicts.of(order[first + index]).value();
-      io::Candidate& row = batch[index] = {};
-      rows.fetch(signals[shown_row(signals, verdict)].row, row);
-      const Label& label = labels[row.input];
-      row.rank = static_cast<std::int64_t>(first + index + 1);
-      row.id = id_of(row, label.seed);
-      row.source_name = label.source_name;
-      row.file = label.file;
-      row.flags = verdict.flags;
-      row.reason = verdicts.reason(verdict);
-      row.on_scans = verdict.on_scans;
-      row.off_scans = verdicts.off_scans(verdict);
-      row.significance = verdict.significance;
-      row.false_alarms = knows_trials ? std::pow(10.0, -row.significance) : io::not_applicable;
-      row.false_events = false_events_of(verdicts, verdict, knows_trials);
-      if (io::traits_of(row.kind).is_tone) row.snr = io::snr_of(row, inputs[row.input]);
-      fit_course(signals, verdict, row);
-      cn0_hz[index] = add_findings(signals, verdict, row);
-      const Extent& extent = extents[verdict.head];
-      row.detections = extent.detections;
-      if (row.detections > 1)
-        row.duration_s = std::max<double>(row.duration_s, extent.end_s - extent.start_s);
+  // Returns its C/N0.
+  const auto describe = [&](std::size_t place, io::Candidate& row) {
+    const Verdict verdict = verdicts.of(order[place]).value();
+    row = {};
+    rows.fetch(signals[shown_row(signals, verdict)].row, row);
+    const Label& label = labels[row.input];
+    row.rank = static_cast<std::int64_t>(place + 1);
+    row.id = id_of(row, label.seed);
+    row.source_name = label.source_name;
+    row.file = label.file;
+    row.flags = verdict.flags;
+    row.reason = verdicts.reason(verdict);
+    row.on_scans = verdict.on_scans;
+    row.off_scans = verdicts.off_scans(verdict);
+    row.significance = verdict.significance;
+    row.false_alarms = knows_trials ? std::pow(10.0, -row.significance) : io::not_applicable;
+    row.false_events = false_events_of(verdicts, verdict, knows_trials);
+    if (io::traits_of(row.kind).is_tone) row.snr = io::snr_of(row, inputs[row.input]);
+    fit_course(signals, verdict, row);
+    const double cn0_hz = add_findings(signals, verdict, row);
+    const Extent& extent = extents[verdict.head];
+    row.detections = extent.detections;
+    if (row.detections > 1)
+      row.duration_s = std::max<double>(row.duration_s, extent.end_s - extent.start_s);
+    return cn0_hz;
+  };
+  struct Batch {
+    std::vector<io::Candidate> rows;
+    std::vector<double> cn0_hz;
+  } ready, next;
+  const auto fill_next = [&](std::size_t first) {
+    const std::size_t count = std::min(at_a_time, order.size() - first);
+    next.rows.resize(count);
+    next.cn0_hz.resize(count);
+    const std::size_t groups = (count + fetched_together - 1) / fetched_together;
+    tracks::for_each(groups, 16, {}, [&](std::size_t group) {
+      const std::size_t begin = group * fetched_together;
+      const std::size_t end = std::min(begin + fetched_together, count);
+      // Ranks are scattered over all the memory, so these waits are made to overlap.
+      for (std::size_t index = begin; index < end; ++index) {
+        rows.prefetch(signals[order[first + index]].row);
+        __builtin_prefetch(&extents[order[first + index]]);
+      }
+      for (std::size_t index = begin; index < end; ++index)
+        next.cn0_hz[index] = describe(first + index, next.rows[index]);
     });
-    take(batch, std::span{cn0_hz}.first(batch.size()));
+  };
+  fill_next(0);
+  for (std::size_t done = 0; done < order.size();) {
+    std::swap(ready, next);
+    done += ready.rows.size();
+    tbb::task_group filling;  // while this batch is written
+    if (done < order.size()) filling.run([&] { fill_next(done); });
+    if (signals.poll()) signals.poll()();
+    take(ready.rows, ready.cn0_hz);
+    filling.wait();
   }
 }
 

@@ -1,7 +1,7 @@
 #include "src/sift/false_events.h"
 
 #include <algorithm>
-#include <cfloat>
+#include <cmath>
 #include <functional>
 #include <numeric>
 #include <set>
@@ -15,8 +15,6 @@ namespace {
 constexpr double unseen = 0.5;
 
 using Some = std::span<std::uint32_t>;  // events, in any order
-// Adds `sign` times a sum of weights to the total of each.
-using AddSums = std::function<void(Some some, double sign, std::vector<double>& totals)>;
 
 template <class Key>
 void for_each_class(Some some, const Key& key, const std::function<void(Some)>& visit) {
@@ -28,17 +26,15 @@ void for_each_class(Some some, const Key& key, const std::function<void(Some)>& 
   }
 }
 
-// For each event, a sum over the events that are evidence for it.
-std::vector<double> sums_over_others(std::span<const Event> events, const AddSums& add_sums) {
+// Calls add_sums(some, sign) so that each event is left with a sum over its evidence alone.
+void sum_over_others(std::span<const Event> events,
+                     const std::function<void(Some some, double sign)>& add_sums) {
   std::vector<std::uint32_t> all(events.size());
   std::iota(all.begin(), all.end(), 0);
-  std::vector<double> totals(events.size());
-  add_sums(all, 1, totals);
+  add_sums(all, 1);
   for_each_class(
       all, [&](std::uint32_t each) { return events[each].own; },
-      [&](Some own) { add_sums(own, -1, totals); });
-  for (double& total : totals) total = std::max(total, 0.0);  // against rounding
-  return totals;
+      [&](Some own) { add_sums(own, -1); });
 }
 
 // A Fenwick tree.
@@ -59,41 +55,73 @@ class PrefixSums {
   std::vector<double> nodes_;
 };
 
-// Of the events that stand out from noise, are in as many scans, and are at most so much fainter.
-void add_surroundings(std::span<const Event> events, Some some, double fading, double sign,
-                      std::vector<double>& totals) {
-  std::vector<double> frequencies_hz;
-  std::set<int> scan_counts;
-  for (const std::uint32_t each : some) {
-    frequencies_hz.push_back(events[each].frequency_hz);
-    scan_counts.insert(events[each].scans);
-  }
-  std::ranges::sort(frequencies_hz);
-  const auto place_of = [&](double frequency_hz) {
-    return std::ranges::lower_bound(frequencies_hz, frequency_hz) - frequencies_hz.begin();
+// The weights of the events near one that stand out from noise, and are in as many scans.
+struct Surroundings {
+  double all = 0;
+  double as_bright = 0;  // within the fading of one signal
+};
+
+void add_surroundings(std::span<const Event> events, Some some, double sign,
+                      std::vector<Surroundings>& totals) {
+  struct Neighbour {
+    float sigmas, weight;
+    std::uint32_t place, first, end;  // its own, and those near it, in the order of frequency
+    int scans;
   };
-  std::ranges::sort(some, std::greater{}, [&](std::uint32_t each) { return events[each].sigmas; });
+  const auto frequency_of = [&](std::uint32_t each) { return events[each].frequency_hz; };
+  std::ranges::sort(some, {}, frequency_of);
+  std::vector<Neighbour> neighbours;
+  neighbours.reserve(some.size());
+  std::set<int> scan_counts;
+  for (std::uint32_t place = 0, first = 0, end = 0; place < some.size(); ++place) {
+    const Event& event = events[some[place]];
+    while (frequency_of(some[first]) < event.frequency_hz - tracks::surroundings_hz) ++first;
+    while (end < some.size() &&
+           frequency_of(some[end]) <= event.frequency_hz + tracks::surroundings_hz)
+      ++end;
+    neighbours.push_back({event.sigmas, event.significance > 0 ? event.local_weight : 0, place,
+                          first, end, event.scans});
+    scan_counts.insert(event.scans);
+  }
+  std::ranges::sort(neighbours, std::greater{}, &Neighbour::sigmas);
   for (const int scans : scan_counts) {
     PrefixSums weights{some.size()};
-    auto next = some.begin();
-    for (const std::uint32_t each : some) {
-      const Event& event = events[each];
-      if (event.scans != scans) continue;
-      for (; next != some.end() && fading * events[*next].sigmas >= event.sigmas; ++next) {
-        if (events[*next].scans >= scans && events[*next].significance > 0)
-          weights.add(place_of(events[*next].frequency_hz), events[*next].local_weight);
+    auto next = neighbours.begin();
+    const auto add_to = [&](double Surroundings::*total, double fading) {
+      for (const Neighbour& own : neighbours) {
+        if (own.scans != scans) continue;
+        for (; next != neighbours.end() && !(fading * next->sigmas < own.sigmas); ++next) {
+          if (next->scans >= scans && next->weight > 0) weights.add(next->place, next->weight);
+        }
+        totals[some[own.place]].*total +=
+            sign * (weights.before(own.end) - weights.before(own.first));
       }
-      totals[each] +=
-          sign * (weights.before(place_of(event.frequency_hz + tracks::surroundings_hz)) -
-                  weights.before(place_of(event.frequency_hz - tracks::surroundings_hz)));
-    }
+    };
+    add_to(&Surroundings::as_bright, tracks::most_fading);
+    add_to(&Surroundings::all, HUGE_VAL);
   }
+}
+
+std::vector<double> weights_near(std::span<const Event> events) {
+  std::vector<Surroundings> totals(events.size());
+  sum_over_others(events, [&](Some some, double sign) {
+    for_each_class(
+        some, [&](std::uint32_t each) { return events[each].kind; },
+        [&](Some alike) { add_surroundings(events, alike, sign, totals); });
+  });
+  std::vector<double> near;
+  near.reserve(events.size());
+  // Interference comes in any strength, so the brightest of a crowd is still one of it.
+  for (const Surroundings& each : totals)
+    near.push_back(std::max({each.as_bright, each.all / tracks::most_fading, 0.0}));
+  return near;
 }
 
 // Of the events whose merit is at least as high.
 template <class Merit>
 std::vector<double> weights_as_good(std::span<const Event> events, const Merit& merit) {
-  return sums_over_others(events, [&](Some some, double sign, std::vector<double>& totals) {
+  std::vector<double> totals(events.size());
+  sum_over_others(events, [&](Some some, double sign) {
     double sum = 0;
     for (const std::uint32_t each : some) sum += events[each].weight;
     for_each_class(some, merit, [&](Some equals) {
@@ -101,24 +129,14 @@ std::vector<double> weights_as_good(std::span<const Event> events, const Merit& 
       for (const std::uint32_t each : equals) sum -= events[each].weight;
     });
   });
+  for (double& total : totals) total = std::max(total, 0.0);  // against rounding
+  return totals;
 }
 
 }  // namespace
 
 std::vector<Rarity> rarities_of(std::span<const Event> events) {
-  const auto surroundings = [&](double fading) {
-    return sums_over_others(events, [&](Some some, double sign, std::vector<double>& totals) {
-      for_each_class(
-          some, [&](std::uint32_t each) { return events[each].kind; },
-          [&](Some alike) { add_surroundings(events, alike, fading, sign, totals); });
-    });
-  };
-  std::vector<double> near = surroundings(tracks::most_fading);
-  // Interference comes in any strength, so the brightest of a crowd is still one of it.
-  for (std::size_t each = 0; const double all : surroundings(FLT_MAX)) {
-    near[each] = std::max(near[each], all / tracks::most_fading);
-    ++each;
-  }
+  const std::vector<double> near = weights_near(events);
   const std::vector<double> stronger = weights_as_good(events, [&](std::uint32_t each) {
     return std::pair{events[each].scans, events[each].significance};
   });

@@ -16,6 +16,10 @@ class RowStore {
   std::uint32_t add(const io::Detection& row);
   // Fills a default-constructed row.
   void fetch(std::uint32_t number, io::Detection& row) const;
+  void prefetch(std::uint32_t number) const {
+    __builtin_prefetch(starts_[number]);
+    __builtin_prefetch(starts_[number] + 64);
+  }
   [[nodiscard]] std::size_t size() const { return starts_.size(); }
 
  private:
