@@ -219,6 +219,15 @@ def measure_kinds(shop, seed, beams=7, options=EVERY_KIND):
         rows = rows[rows["kind"] != b"autocorr"]
         return rows[Tone(keys["offset_hz"], 0, keys["drift_hz_s"]).is_near(rows, [0], 3)]
 
+    def has_period(rows, keys):
+        return np.abs(rows["period_s"] / keys["period_s"] - 1) < 0.02
+
+    def is_one_train(beam, keys):
+        rows = candidates[(candidates["beam"] == beam) & (candidates["kind"] != b"autocorr")]
+        rows = rows[rows["significance"] > 0]
+        rows = rows[Tone(keys["offset_hz"], 0, keys["drift_hz_s"]).is_near(rows, [0], 60)]
+        return len(rows) == 1 and has_period(rows, keys).item()
+
     counts = Counter()
     for kind, beam, keys in signals:
         if len(matches(detections, beam, keys)) > 0:
@@ -226,6 +235,9 @@ def measure_kinds(shop, seed, beams=7, options=EVERY_KIND):
             counts[f"{kind} clean"] += matches(candidates, beam, keys)["flags"][:1].tolist() == [
                 b""
             ]
+        if kind == "pulse" and has_period(matches(detections, beam, keys), keys).any():
+            counts["trains folded"] += 1
+            counts["trains whole"] += is_one_train(beam, keys)
     return dict(counts)
 
 

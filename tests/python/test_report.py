@@ -187,7 +187,7 @@ def test_a_cadence_is_drawn_with_its_drift_and_can_be_saved(run, tmp_path):
         """
         const saved = {};
         download = (name, type, text) => saved[name.split(".").pop()] = text;
-        all("button").filter((button) => /^Save/.test(button.textContent)).forEach((b) => b.click());
+        for (const button of all("button")) if (/^Save/.test(button.textContent)) button.click();
         return { saved, labels: texts("article .on-picture").slice(0, 6) };
         """,
     )
