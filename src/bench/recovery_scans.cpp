@@ -50,6 +50,7 @@ simulate::Scene empty_scene(const RecoveryOptions& options,
 
 std::vector<simulate::Scene> empty_scenes(const RecoveryOptions& options) {
   std::vector<simulate::Scene> scenes;
+  scenes.reserve(options.backgrounds.size());
   for (const std::filesystem::path& path : options.backgrounds)
     scenes.push_back(empty_scene(options, path));
   if (!scenes.empty()) return scenes;

@@ -26,11 +26,16 @@ void for_each_class(Some some, const Key& key, const std::function<void(Some)>& 
   }
 }
 
+std::vector<std::uint32_t> numbers_of(std::span<const Event> events) {
+  std::vector<std::uint32_t> all(events.size());
+  std::iota(all.begin(), all.end(), 0);
+  return all;
+}
+
 // Calls add_sums(some, sign) so that each event is left with a sum over its evidence alone.
 void sum_over_others(std::span<const Event> events,
                      const std::function<void(Some some, double sign)>& add_sums) {
-  std::vector<std::uint32_t> all(events.size());
-  std::iota(all.begin(), all.end(), 0);
+  std::vector<std::uint32_t> all = numbers_of(events);
   add_sums(all, 1);
   for_each_class(
       all, [&](std::uint32_t each) { return events[each].own; },
@@ -117,41 +122,47 @@ std::vector<double> weights_near(std::span<const Event> events) {
   return near;
 }
 
-// Of the events whose merit is at least as high.
-template <class Merit>
-std::vector<double> weights_as_good(std::span<const Event> events, const Merit& merit) {
-  std::vector<double> totals(events.size());
-  sum_over_others(events, [&](Some some, double sign) {
-    double sum = 0;
-    for (const std::uint32_t each : some) sum += events[each].weight;
-    for_each_class(some, merit, [&](Some equals) {
-      for (const std::uint32_t each : equals) totals[each] += sign * sum;
-      for (const std::uint32_t each : equals) sum -= events[each].weight;
-    });
+// Of the events that rank at least as high, each one's own included. Lower ranks are better.
+template <class Rank>
+void add_as_good(std::span<const Event> events, Some some, const Rank& rank, double sign,
+                 std::vector<double>& totals) {
+  double sum = 0;
+  for_each_class(some, rank, [&](Some equals) {
+    for (const std::uint32_t each : equals) sum += events[each].weight;
+    for (const std::uint32_t each : equals) totals[each] += sign * sum;
   });
-  for (double& total : totals) total = std::max(total, 0.0);  // against rounding
-  return totals;
 }
 
 }  // namespace
 
 std::vector<Rarity> rarities_of(std::span<const Event> events) {
   const std::vector<double> near = weights_near(events);
-  const std::vector<double> stronger = weights_as_good(events, [&](std::uint32_t each) {
-    return std::pair{events[each].scans, events[each].significance};
-  });
+  std::vector<std::uint32_t> all = numbers_of(events);
+  std::vector<double> stronger(events.size()), better(events.size());
+  const auto by_strength = [&](std::uint32_t each) {
+    return std::pair{-events[each].scans, -events[each].significance};
+  };
+  add_as_good(events, all, by_strength, 1, stronger);
   // An event is the better, the emptier its surroundings and the rarer its like anywhere.
-  const std::vector<double> better = weights_as_good(events, [&](std::uint32_t each) {
-    return -static_cast<float>(
-        (near[each] + unseen + (events[each].is_among_lines ? tracks::crowd_events : 0)) *
-        (stronger[each] + unseen * events[each].resolution));
+  const auto by_merit = [&](std::uint32_t each) {
+    const Event& event = events[each];
+    return static_cast<float>((near[each] + unseen + event.presumed_near) *
+                              (stronger[each] - event.weight + unseen * event.resolution));
+  };
+  sum_over_others(
+      events, [&](Some some, double sign) { add_as_good(events, some, by_merit, sign, better); });
+  std::vector<Rarity> rarities(events.size());
+  // What is left out as an event's own must not lift it over a better one.
+  double least = 0;
+  for_each_class(all, by_merit, [&](Some equals) {
+    const double of_better = least;
+    for (const std::uint32_t each : equals) {
+      const double count = std::max(better[each], of_better);
+      least = std::max(least, count);
+      rarities[each] = {static_cast<float>(near[each]),
+                        static_cast<float>(count + unseen * events[each].resolution)};
+    }
   });
-  std::vector<Rarity> rarities;
-  rarities.reserve(events.size());
-  for (std::size_t each = 0; each < events.size(); ++each) {
-    rarities.push_back({static_cast<float>(near[each]),
-                        static_cast<float>(better[each] + unseen * events[each].resolution)});
-  }
   return rarities;
 }
 

@@ -17,8 +17,9 @@ struct Event {
   float sigmas = 0;
   // How many false candidates it stands for: in its surroundings in one beam, and in all.
   float local_weight = 0, weight = 0;
-  float resolution = 0;   // the least weight that the observation could have shown for its like
-  std::uint32_t own = 0;  // events that share this are no evidence for one another
+  float resolution = 0;     // the least weight that the observation could have shown for its like
+  float presumed_near = 0;  // added to the events in its surroundings, when it is ranked
+  std::uint32_t own = 0;    // events that share this are no evidence for one another
   std::uint16_t scans = 1;
   io::Kind kind{};
   bool is_among_lines = false;  // of interference, whose faint ones come out in any few scans

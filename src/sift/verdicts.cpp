@@ -94,8 +94,8 @@ bool Verdicts::is_crowded(const Event& event, const Rarity& rarity) const {
     return rarity.in_surroundings >= tracks::crowd_events ||
            (event.is_among_lines && rarity.false_events >= tracks::most_false_events);
   }
-  // Any beam may hold the sky's own signals, so other beams must show far more, among interference.
-  // An array's antennas judge each candidate by itself.
+  // Other beams must show far more, among interference. An array's antennas judge each candidate by
+  // itself.
   return event.is_among_lines && rarity.in_surroundings >= tracks::fewest_teeth &&
          pointings_.input(event.own).info.antennas == 0;
 }
@@ -118,11 +118,13 @@ std::optional<Event> Verdicts::event_of(std::uint32_t head) const {
               .scans = scans_on_track(signals_, roots, shown.size()),
               .kind = row.kind,
               .is_among_lines = local_lines_.near(row.frequency_hz) >= tracks::fewest_in_a_crowd};
+  if (event.is_among_lines) event.presumed_near = tracks::crowd_events;
   if (labellings.resolution > 0) return event;
   const int beams = coverage_.beams_covering(row);
   if (beams < 2) return std::nullopt;
   event.local_weight = 1 / static_cast<float>(beams - 1);
   event.weight = event.resolution = event.local_weight * static_cast<float>(beams);
+  event.presumed_near = tracks::fewest_teeth;  // a few in other beams may be from the sky too
   event.own = row.pointing;
   return event;
 }

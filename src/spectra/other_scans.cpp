@@ -104,7 +104,8 @@ Parabola best_parabola(std::span<const ScanSums> scans, const Doubt& doubt) {
   for (const ScanSums& scan : scans) farthest_s = std::max(farthest_s, std::abs(scan.later_s()));
   const auto drifts = static_cast<int>(std::ceil(doubt.drift * farthest_s));
   // What a straight line through the scans leaves of a parabola is a quarter of it.
-  const auto curvatures = static_cast<int>(doubt.curvature * farthest_s * farthest_s / 8 + 0.5);
+  const auto curvatures =
+      static_cast<int>(std::lround(doubt.curvature * farthest_s * farthest_s / 8));
   Parabola best;
   for (int bend = -curvatures; bend <= curvatures; ++bend) {
     for (int step = -drifts; step <= drifts; ++step) {

@@ -300,7 +300,7 @@ void take(Signals& signals, const Link& link) {
   }
 }
 
-void take_all(Signals& signals, Links::iterator first, Links::iterator end) {
+void take_all(Signals& signals, Links::iterator first, const Links::iterator& end) {
   constexpr std::size_t links_between_polls = 4096;
   const auto order = [&](const Link& link) {
     return std::tuple{link.likeness, link.cost, signals[link.from].rank, signals[link.to].rank};

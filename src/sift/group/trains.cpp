@@ -48,7 +48,7 @@ void put_usual_period_first(const Signals& signals, std::vector<std::uint32_t>& 
   std::map<long, int> counts;
   for (const std::uint32_t row : folds) ++counts[multiple_of(row)];
   std::ranges::stable_sort(folds, {}, [&](std::uint32_t row) {
-    return std::tuple{-counts[multiple_of(row)], multiple_of(row), -signals[row].snr()};
+    return std::pair{-counts[multiple_of(row)], -signals[row].snr()};
   });
 }
 

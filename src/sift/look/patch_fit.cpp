@@ -124,7 +124,8 @@ bool is_only_crossed(const Spectrogram& patch) {
   // Each slope parts from the last by a bin or so, where it leaves the patch.
   const double finer = 1 - 1.0 * columns_per_bin / middle;
   double best = 0;
-  for (double slope = middle; slope * patch.rows > 2 * lobe_columns && finer > 0; slope *= finer) {
+  double slope = middle;
+  while (slope * patch.rows > 2 * lobe_columns && finer > 0) {
     for (const double signed_slope : {-slope, slope}) {
       for (const int start : {-columns_per_bin / 2, 0, columns_per_bin / 2}) {
         double sum = 0;
@@ -134,6 +135,7 @@ bool is_only_crossed(const Spectrogram& patch) {
         best = std::max(best, sum);
       }
     }
+    slope *= finer;
   }
   return best - own >
          std::max(own / 2, tracks::luckiest_sigmas * noise.deviation * std::sqrt(patch.rows));

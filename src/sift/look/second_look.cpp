@@ -257,7 +257,7 @@ void seek_elsewhere(Signals& signals, std::span<const Look> looks, Place place, 
   if (log_chance >= std::log(chance / 2)) return;
   // Those that gave a fair part of the evidence.
   for (const Look* look : lit) {
-    if (is_seen(*look) || -look->line->log_chance >= evidence / (2 * scans))
+    if (is_seen(*look) || -look->line.value().log_chance >= evidence / (2 * scans))
       signals.note(head).seen_in.push_back(look->pointing);
   }
 }
