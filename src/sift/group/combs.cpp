@@ -200,7 +200,22 @@ std::vector<Comb> combs_in(Signals& signals, const std::map<std::uint32_t, CombR
   return combs;
 }
 
-// The fainter rows that lie on its teeth.
+// A bright tooth gives several rows about as strong, where a tone on a tooth stands alone.
+bool is_one_of_several(const Signals& signals, std::uint32_t root, double blur_hz) {
+  const Trace& row = signals[root];
+  tracks::Corridor beside = corridor_of(row);
+  beside.half_width_hz += blur_hz;
+  int others = 0;
+  signals.search(root, beside, [&](std::uint32_t position) {
+    const Trace& other = signals[position];
+    others += position != root && other.pointing == row.pointing && other.is_carrier() &&
+              std::abs(other.frequency_hz - row.frequency_hz) <= 2 * blur_hz &&
+              2 * other.excess > row.excess;
+  });
+  return others >= tracks::fewest_in_a_tangle;
+}
+
+// The rows that lie on its teeth, but for those that outshine it.
 void join_teeth(Signals& signals, const Comb& comb) {
   const bool is_blurred = comb.blur_hz > 0;
   tracks::Corridor band = corridor_of(comb.tooth, is_blurred ? comb.tooth.duration_s / 2 : 0);
@@ -209,7 +224,9 @@ void join_teeth(Signals& signals, const Comb& comb) {
   signals.search(comb.root, band, [&](std::uint32_t other) {
     const Trace& rival = signals[is_blurred ? signals.head(other) : other];
     if (signals[other].pointing == comb.tooth.pointing && signals.is_root(other) &&
-        rival.rank >= comb.tooth.rank && comb.has_on_a_tooth(signals[other])) {
+        comb.has_on_a_tooth(signals[other]) &&
+        (rival.rank >= comb.tooth.rank ||
+         (is_blurred && is_one_of_several(signals, signals.head(other), comb.blur_hz)))) {
       teeth.push_back(other);
     }
   });
