@@ -138,10 +138,14 @@ def test_the_products_of_a_clock_are_one_candidate(write_tables, sift):
     assert sorted(table[table["flags"] == ""].lines) == [1, 20]
 
 
-def test_a_faint_sideband_goes_with_its_carrier(write_tables, sift):
-    signals = [line(1420e6, 0.3, snr=400), line(1420.004e6, 0.3, (0, 2, 4), snr=12)]
-    (sideband,) = near(sift(write_tables(signals))[0], 1420.004e6, 1000).itertuples()
-    assert sideband.flags == "family" and sideband.reason.startswith("in step with 1420.000")
+def test_a_faint_sideband_goes_with_its_carrier_if_it_has_a_partner(write_tables, sift):
+    def upper_line(*more):
+        signals = [line(1420e6, 0.3, snr=400), line(1420.004e6, 0.3, (0, 2, 4), snr=12), *more]
+        return near(sift(write_tables(signals))[0], 1420.004e6, 1000).iloc[0]
+
+    assert upper_line()["flags"] == ""
+    sideband = upper_line(line(1419.996e6, 0.3, [2], snr=12))
+    assert sideband["flags"] == "family" and sideband.reason.startswith("in step with 1420.000")
 
 
 def passers_by(random, count, low_hz, high_hz):

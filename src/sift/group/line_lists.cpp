@@ -20,8 +20,7 @@ LineLists::Key LineLists::key_of(std::uint32_t root) const {
   return {signals_.scan(root), std::round(signals_[root].time_s)};
 }
 
-double LineLists::like_lines_per_hz(std::uint32_t line, const Trace& other, Rivals which,
-                                    int trials) const {
+double LineLists::like_lines_per_hz(std::uint32_t line, const Trace& other) const {
   const Trace& own = signals_[line];
   const std::vector<std::uint32_t>& lines = lists_.at(key_of(line));
   const auto frequency_of = [&](std::uint32_t each) { return signals_[each].frequency_hz; };
@@ -40,13 +39,12 @@ double LineLists::like_lines_per_hz(std::uint32_t line, const Trace& other, Riva
   };
   const auto rivals = std::count_if(first, end, [&](std::uint32_t each) {
     return each != line && std::abs(signals_[each].drift_hz_s - other.drift_hz_s) <= miss_hz_s &&
-           tracks::most_fading * signals_[each].excess > own.excess &&
-           (which == Rivals::all || !is_explained(each));
+           tracks::most_fading * signals_[each].excess > own.excess && !is_explained(each);
   });
   // The line itself might have had any drift of this size.
   const double fastest_hz_s = std::max(std::abs(own.drift_hz_s), std::abs(other.drift_hz_s));
   const double own_luck = miss_hz_s < fastest_hz_s ? miss_hz_s / fastest_hz_s : 1;
-  return (static_cast<double>(rivals) + trials * own_luck) / std::max<double>(span_hz, own.bin_hz);
+  return (static_cast<double>(rivals) + own_luck) / std::max<double>(span_hz, own.bin_hz);
 }
 
 }  // namespace multibeam::sift

@@ -15,13 +15,9 @@ class LineLists {
   using Key = std::pair<std::uint32_t, double>;  // a scan, and a time in whole seconds
   [[nodiscard]] const std::map<Key, std::vector<std::uint32_t>>& all() const { return lists_; }
 
-  // A line whose own signal is there at the time of `other` cannot be taken for that.
-  enum class Rivals : bool { unexplained, all };
   // How many unrelated lines would lie in one hertz near `line`, and be as like `other` in drift as
-  // it is, and about as strong. `trials` is how many lines, of any drift, might have been in its
-  // place.
-  [[nodiscard]] double like_lines_per_hz(std::uint32_t line, const Trace& other,
-                                         Rivals which = Rivals::unexplained, int trials = 1) const;
+  // it is, and about as strong. One whose own signal is there at the time of `other` is no rival.
+  [[nodiscard]] double like_lines_per_hz(std::uint32_t line, const Trace& other) const;
 
  private:
   [[nodiscard]] Key key_of(std::uint32_t root) const;

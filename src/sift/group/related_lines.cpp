@@ -9,44 +9,42 @@
 namespace multibeam::sift {
 namespace {
 
-// A modulated carrier's sidebands keep beside it, and the fainter ones show in only some scans.
-void note_sidebands(Signals& signals, const LineLists& lists,
-                    std::span<const std::uint32_t> lines) {
-  const auto course_at = [&](std::uint32_t root) {
-    const Course course{signals, signals.roots(root)};
-    return std::ranges::count(course.on_path, root) > 0
-               ? course.path.value().at(signals[root].time_s)
-               : signals[root].sighting();
-  };
-  const auto error_hz_s = [](const tracks::Sighting& a, const tracks::Sighting& b) {
-    return std::hypot(a.drift_error_hz_s, b.drift_error_hz_s);
-  };
-  const auto drift_alike = [&](const tracks::Sighting& a, const tracks::Sighting& b) {
-    return std::abs(a.drift_hz_s - b.drift_hz_s) <= error_hz_s(a, b);
-  };
+bool drift_alike(const Trace& a, const Trace& b) {
+  return std::abs(a.drift_hz_s - b.drift_hz_s) <=
+         2 * std::hypot(a.sighting().drift_error_hz_s, b.sighting().drift_error_hz_s);
+}
+
+// Whether a third line lies this share of the way from the carrier to its sideband.
+bool has_line_at(const Signals& signals, std::uint32_t carrier, const Trace& side, double share) {
+  Trace expected = signals[carrier];
+  expected.frequency_hz += share * (side.frequency_hz - expected.frequency_hz);
+  const double within_hz = tracks::main_lobe_bins * finest_bin_hz(side, signals.pointings());
+  bool is_there = false;
+  signals.search(carrier, corridor_of(expected), [&](std::uint32_t other) {
+    const Trace& line = signals[other];
+    is_there |= other != carrier && line.rank != side.rank && line.pointing == side.pointing &&
+                line.is_line() && drift_alike(line, expected) &&
+                std::abs(line.frequency_at(expected.time_s) - expected.frequency_hz) <= within_hz;
+  });
+  return is_there;
+}
+
+// A modulated carrier's sidebands keep beside it in pairs and at even steps, and the fainter ones
+// show in only some scans.
+void note_sidebands(Signals& signals, std::span<const std::uint32_t> lines) {
   for (auto place = lines.begin(); place != lines.end(); ++place) {
     const Trace& own = signals[*place];
     const auto first = place - std::min(place - lines.begin(), tracks::neighbour_lines);
     const auto end = place + std::min(lines.end() - place, tracks::neighbour_lines + 1);
-    const auto may_carry = [&](std::uint32_t other) {
-      return signals[other].excess > tracks::most_fading * own.excess &&
-             signals.head(other) != signals.head(*place);
-    };
-    // Any of them would have served.
-    const auto trials = static_cast<int>(std::count_if(first, end, may_carry));
     for (const std::uint32_t other : std::span{first, end}) {
       const Trace& carrier = signals[other];
-      const double apart_hz = std::abs(carrier.frequency_hz - own.frequency_hz);
-      if (!may_carry(other) || !drift_alike(own.sighting(), carrier.sighting()) ||
-          apart_hz > tracks::farthest_sideband_bins * finest_bin_hz(own, signals.pointings()))
-        continue;
-      const tracks::Sighting side = course_at(*place), middle = course_at(other);
-      // Several scans fix the drifts more finely, so that fewer would agree by luck.
-      const double chance =
-          2 * apart_hz * lists.like_lines_per_hz(other, own, LineLists::Rivals::all, trials) *
-          error_hz_s(side, middle) / error_hz_s(own.sighting(), carrier.sighting());
-      if (drift_alike(side, middle) && chance <= tracks::chance_of_false_link)
+      if (carrier.excess > tracks::most_fading * own.excess &&
+          signals.head(other) != signals.head(*place) && drift_alike(own, carrier) &&
+          std::abs(carrier.frequency_hz - own.frequency_hz) <=
+              tracks::farthest_sideband_bins * finest_bin_hz(own, signals.pointings()) &&
+          (has_line_at(signals, other, own, -1) || has_line_at(signals, other, own, 0.5))) {
         signals.note(*place).family_of = other;
+      }
     }
   }
 }
@@ -157,7 +155,7 @@ void join_related_lines(Signals& signals) {
     std::erase_if(lines, [&](std::uint32_t line) {
       return !signals[line].is_significant() || signals.is_in_depths(line);
     });
-    note_sidebands(signals, lists, lines);
+    note_sidebands(signals, lines);
     join_clocks(signals, lines);
     if (signals.poll()) signals.poll()();
   }
