@@ -91,8 +91,9 @@ Verdicts::Verdicts(const Signals& signals, const Coverage& coverage)
 
 bool Verdicts::is_crowded(const Event& event, const Rarity& rarity) const {
   if (event.own >= pointings_.size()) {
+    const double most = event.scans > 1 ? tracks::most_false_events : tracks::crowd_events;
     return rarity.in_surroundings >= tracks::crowd_events ||
-           (event.is_among_lines && rarity.false_events >= tracks::most_false_events);
+           (event.is_among_lines && rarity.false_events >= most);
   }
   // Other beams must show far more, among interference. An array's antennas judge each candidate by
   // itself.
