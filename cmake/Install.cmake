@@ -6,7 +6,7 @@ include(CMakePackageConfigHelpers)
 install(TARGETS multibeam)
 install(TARGETS multibeam_library EXPORT multibeam INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(FILES include/multibeam/multibeam.h DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/multibeam)
-install(FILES io/detection.h io/error.h io/kind.h
+install(FILES io/candidate.h io/detection.h io/error.h io/kind.h
         DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/multibeam/io)
 
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/multibeam)

@@ -3,7 +3,8 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
                 OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
 find_package(nanobind CONFIG REQUIRED)
 
-nanobind_add_module(multibeam_python NB_SUPPRESS_WARNINGS module.cpp cutouts.cpp tables.cpp)
+nanobind_add_module(multibeam_python NB_SUPPRESS_WARNINGS module.cpp calls.cpp cutouts.cpp
+                    inputs.cpp tables.cpp)
 multibeam_unity(multibeam_python)
 target_compile_options(nanobind-static PRIVATE -w)  # our warnings are not for its sources
 target_link_libraries(multibeam_python PRIVATE multibeam_core)

@@ -1,12 +1,10 @@
 #include "python/cutouts.h"
 
 #include <nanobind/ndarray.h>
-#include <nanobind/stl/filesystem.h>
-#include <nanobind/stl/string.h>
-#include <nanobind/stl/vector.h>
 
 #include "io/error.h"
 #include "io/text.h"
+#include "python/inputs.h"
 #include "python/tables.h"
 #include "src/cutout/input_files.h"
 #include "src/cutout/stamps.h"
@@ -15,7 +13,6 @@
 namespace multibeam::python {
 namespace {
 
-namespace nb = nanobind;
 namespace fs = std::filesystem;
 using Folders = std::vector<fs::path>;
 
@@ -35,7 +32,7 @@ io::Candidate first_row(Unpacker& rows) {
   return row;
 }
 
-nb::tuple voltages(const nb::list& table, const Folders& folders) {
+nb::tuple voltages(const nb::list& table, const Folders& folders, const nb::list& arrays) {
   Unpacker rows{table};
   const io::Candidate row = first_row(rows);
   const io::InputRecord& input = rows.record().inputs[row.input];
@@ -46,9 +43,9 @@ nb::tuple voltages(const nb::list& table, const Folders& folders) {
   io::RecordingInfo info;
   double start_s = 0;
   std::size_t count = 0;
+  cutout::InputFiles files{rows.record(), folders, "voltages", arrays_of(arrays)};
   {
     const nb::gil_scoped_release released;
-    cutout::InputFiles files{rows.record(), folders, "voltages"};
     const source::SourcePointer whole = files.open(row.input).source;
     if (!whole) throw io::InputError{files.warnings().front()};
     const cutout::Part part{whole, request};
@@ -78,28 +75,35 @@ nb::tuple voltages(const nb::list& table, const Folders& folders) {
       info.sample_rate_hz, info.center_frequency_hz[0], start_s);
 }
 
-nb::tuple waterfall(const nb::list& table, const Folders& folders) {
+// Its frequencies count from `zero_hz`.
+nb::tuple picture_of(cutout::Spectrogram power, double zero_hz) {
+  return nb::make_tuple(
+      array_of(std::move(power.power),
+               {static_cast<std::size_t>(power.rows), static_cast<std::size_t>(power.columns)}),
+      nb::make_tuple(power.time_s.low, power.time_s.high),
+      nb::make_tuple(zero_hz + power.frequency_hz.low, zero_hz + power.frequency_hz.high));
+}
+
+// The row's own, and those of its scans by their inputs.
+nb::tuple waterfalls(const nb::list& table, const Folders& folders, const nb::list& arrays) {
   Unpacker rows{table};
   const io::Candidate row = first_row(rows);
-  cutout::Spectrogram power;
-  {
-    const nb::gil_scoped_release released;
-    power = report::waterfall_of(row, rows.record(), folders, check_for_interrupt);
+  cutout::InputFiles files{rows.record(), folders, "pictures", arrays_of(arrays)};
+  const report::Card card =
+      without_gil([&] { return report::card_of(row, files, folders, check_for_interrupt); });
+  nb::dict scans;
+  for (const report::Panel& panel : card.panels) {
+    if (panel.as_recorded)
+      scans[nb::int_{panel.input}] = picture_of(*panel.as_recorded, card.middle_hz);
   }
-  return nb::make_tuple(array_of(std::move(power.power), {static_cast<std::size_t>(power.rows),
-                                                          static_cast<std::size_t>(power.columns)}),
-                        nb::make_tuple(power.time_s.low, power.time_s.high),
-                        nb::make_tuple(row.frequency_hz + power.frequency_hz.low,
-                                       row.frequency_hz + power.frequency_hz.high));
+  return nb::make_tuple(picture_of(card.waterfall.value(), row.frequency_hz), scans);
 }
 
 void stamps(const fs::path& candidates, const fs::path& folder, bool overwrite, std::size_t top,
-            const Folders& folders, const nb::callable& warn) {
-  cutout::StampsOutcome outcome;
-  {
-    const nb::gil_scoped_release released;
-    outcome = cutout::write_stamps({candidates, folder, overwrite, top, folders});
-  }
+            const Folders& folders, const nb::list& arrays, const nb::callable& warn) {
+  const cutout::StampsRequest request{candidates, folder,  overwrite,
+                                      top,        folders, arrays_of(arrays)};
+  const cutout::StampsOutcome outcome = without_gil([&] { return cutout::write_stamps(request); });
   for (const std::string& warning : outcome.warnings) warn(io::printable(warning));
 }
 
@@ -107,7 +111,7 @@ void stamps(const fs::path& candidates, const fs::path& folder, bool overwrite, 
 
 void bind_cutouts(nb::module_& module) {
   module.def("voltages", voltages);
-  module.def("waterfall", waterfall);
+  module.def("waterfalls", waterfalls);
   module.def("stamps", stamps);
 }
 

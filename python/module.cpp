@@ -1,14 +1,5 @@
 // multibeam._core: the library as it is. The package beside it gives it a Python shape.
-#include <nanobind/nanobind.h>
-#include <nanobind/ndarray.h>
-#include <nanobind/stl/filesystem.h>
-#include <nanobind/stl/optional.h>
-#include <nanobind/stl/pair.h>
-#include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
-#include <nanobind/stl/vector.h>
-
-#include <mutex>
 
 #include "io/error.h"
 #include "io/mask_file.h"
@@ -17,11 +8,9 @@
 #include "io/results/candidates.h"
 #include "io/settings/settings_text.h"
 #include "io/text.h"
-#include "io/time.h"
 #include "python/cutouts.h"
+#include "python/inputs.h"
 #include "python/tables.h"
-#include "src/api/array_recording.h"
-#include "src/cutout/part.h"
 #include "src/report/report.h"
 #include "src/search/search.h"
 #include "src/sift/sift.h"
@@ -31,32 +20,8 @@
 namespace multibeam::python {
 namespace {
 
-namespace nb = nanobind;
 namespace fs = std::filesystem;
 using Range = std::pair<double, double>;
-
-template <class Work>
-auto without_gil(const Work& work) {
-  const nb::gil_scoped_release released;
-  return work();
-}
-
-// Leaves `field` alone if the option is absent or None.
-template <class Field>
-void take(const nb::dict& options, const char* key, Field& field) {
-  if (!options.contains(key) || options[key].is_none()) return;
-  if (!nb::try_cast(options[key], field)) {
-    throw nb::type_error(
-        (std::string{key} + " cannot be " + nb::repr(options[key]).c_str()).c_str());
-  }
-}
-
-template <class Value>
-std::optional<Value> taken(const nb::dict& options, const char* key) {
-  std::optional<Value> value;
-  take(options, key, value);
-  return value;
-}
 
 std::optional<search::Range> range_in(const nb::dict& options, const char* key) {
   const std::optional<Range> range = taken<Range>(options, key);
@@ -70,25 +35,6 @@ std::int64_t size_in(const nb::dict& options, const char* key) {
   return text ? io::parse_size_bytes(*text) : 0;
 }
 
-void take(const nb::dict& options, const char* key, std::optional<io::UtcTime>& field) {
-  if (const auto text = taken<std::string>(options, key)) field = io::parse_time(*text);
-}
-
-void take(const nb::dict& options, const char* key, std::optional<fs::path>& field) {
-  fs::path path;
-  take(options, key, path);
-  if (!path.empty()) field = nb::cast<fs::path>(nb::cast(path).attr("expanduser")());
-}
-
-io::RecordingOverrides overrides_in(const nb::dict& options) {
-  io::RecordingOverrides overrides;
-  for (const io::OverrideKey& key : io::override_keys) {
-    const std::string name{key.name};
-    std::visit([&](auto field) { take(options, name.c_str(), overrides.*field); }, key.field);
-  }
-  return overrides;
-}
-
 std::vector<std::string_view> override_names() {
   std::vector<std::string_view> names;
   names.reserve(std::size(io::override_keys));
@@ -96,44 +42,10 @@ std::vector<std::string_view> override_names() {
   return names;
 }
 
-// The buffer protocol, unlike DLPack, has room for any stride. The caller keeps the array alive.
-search::Input array_input(const nb::dict& options, const io::RecordingOverrides& overrides) {
-  Py_buffer view;
-  if (PyObject_GetBuffer(options["array"].ptr(), &view, PyBUF_STRIDES) != 0)
-    throw nb::python_error{};
-  api::SampleArray array{.data = view.buf,
-                         .shape = {view.shape, view.shape + view.ndim},
-                         .stride_bytes = {view.strides, view.strides + view.ndim},
-                         .double_precision = view.itemsize == sizeof(std::complex<double>)};
-  PyBuffer_Release(&view);
-  take(options, "array_name", array.name);
-  take(options, "channel_frequencies_hz", array.center_frequency_hz);
-  return {array.name, api::open_array(array, overrides)};
-}
-
-// The caller keeps the array alive.
-search::Input power_input(const nb::dict& options, const io::RecordingOverrides& overrides) {
-  const auto power =
-      nb::cast<nb::ndarray<const float, nb::ndim<2>, nb::c_contig>>(options["power"], false);
-  io::FilterbankInfo info{.format = "array",
-                          .channels = static_cast<std::int64_t>(power.shape(1)),
-                          .rows = static_cast<std::int64_t>(power.shape(0)),
-                          .start_time = overrides.start_time,
-                          .ra_deg = overrides.ra_deg,
-                          .dec_deg = overrides.dec_deg};
-  take(options, "array_name", info.path);
-  take(options, "first_channel_hz", info.first_channel_hz);
-  take(options, "resolution_hz", info.channel_step_hz);
-  take(options, "integration_s", info.row_s);
-  take(options, "channels_per_coarse", info.channels_per_coarse);
-  if (overrides.site) io::parse_site(info.site = *overrides.site);
-  return {info.path, nullptr, io::filterbank_of(info, {power.data(), power.size()})};
-}
-
 search::Request request_in(const nb::dict& options) {
   search::Request request{.overrides = overrides_in(options)};
-  if (options.contains("array")) request.inputs.push_back(array_input(options, request.overrides));
-  if (options.contains("power")) request.inputs.push_back(power_input(options, request.overrides));
+  for (const nb::handle facts : nb::cast<nb::list>(options["arrays"]))
+    request.inputs.push_back(input_of(nb::cast<nb::dict>(facts)));
   for (const fs::path& path : nb::cast<std::vector<fs::path>>(options["paths"])) {
     request.inputs.push_back({path});
   }
@@ -219,6 +131,7 @@ nb::tuple run_sift(const nb::list& on_tables, const nb::list& off_tables,
   take(given, "sefd_jy", options.calibration.sefd_jy);
   take(given, "distance_pc", options.calibration.distance_pc);
   take(given, "recording_folders", options.recording_folders);
+  options.arrays = arrays_of(nb::cast<nb::list>(given["arrays"]));
   std::optional<sift::Cadence> cadence;
   if (const auto target = taken<std::string>(given, "on")) cadence = {*target};
   std::vector<std::string> warnings;
@@ -234,11 +147,12 @@ nb::tuple run_sift(const nb::list& on_tables, const nb::list& off_tables,
 }
 
 void run_report(const fs::path& candidates, const fs::path& output, bool overwrite, std::size_t top,
-                const std::vector<fs::path>& recording_folders, const nb::callable& warn) {
-  const report::Outcome outcome = without_gil([&] {
-    return report::write_report(
-        {candidates, output, overwrite, top, recording_folders, check_for_interrupt});
-  });
+                const std::vector<fs::path>& recording_folders, const nb::list& arrays,
+                const nb::callable& warn) {
+  const report::Request request{
+      candidates,          output,           overwrite, top, recording_folders,
+      check_for_interrupt, arrays_of(arrays)};
+  const report::Outcome outcome = without_gil([&] { return report::write_report(request); });
   for (const std::string& warning : outcome.warnings) warn(io::printable(warning));
 }
 
@@ -266,31 +180,6 @@ std::vector<std::pair<std::string, std::string>> columns_of(std::string_view lay
   return columns;
 }
 
-class Reader {
- public:
-  Reader(const fs::path& path, const nb::dict& options) {
-    const io::RecordingOverrides overrides = overrides_in(options);
-    recording_ = without_gil([&] {
-      return cutout::as_recording(source::open_source(path, overrides, source::Retunes::kept));
-    });
-  }
-
-  [[nodiscard]] std::string facts_json() const {
-    return io::to_json_text({.inputs = {{.info = recording_->info()}}});
-  }
-
-  void read(int beam, int polarization, int channel, std::int64_t first,
-            const nb::ndarray<io::Sample, nb::ndim<1>, nb::c_contig>& out) {
-    const nb::gil_scoped_release released;
-    const std::scoped_lock lock{reading_};
-    recording_->read({beam, polarization, channel}, first, {out.data(), out.size()});
-  }
-
- private:
-  std::shared_ptr<io::Recording> recording_;
-  std::mutex reading_;
-};
-
 // nanobind's own translation fails on a message that quotes a name which is not UTF-8.
 template <class Error>
 void add_error(nb::module_& module, const std::string& name, PyObject* base) {
@@ -317,12 +206,9 @@ void bind(nb::module_& module) {
   module.def("sift", run_sift);
   module.def("report", run_report);
   bind_cutouts(module);
+  bind_readers(module);
   module.def("read_table", read_table);
   module.def("write_table", write_table);
-  nb::class_<Reader>(module, "Reader")
-      .def(nb::init<const fs::path&, const nb::dict&>())
-      .def("facts_json", &Reader::facts_json)
-      .def("read", &Reader::read);
 }
 
 }  // namespace

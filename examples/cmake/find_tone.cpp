@@ -1,4 +1,4 @@
-// Hides a drifting tone in noise, and finds it again.
+// Hides a drifting tone in noise, finds it again, and reads its candidate.
 #include <multibeam/multibeam.h>
 
 #include <cstdio>
@@ -24,9 +24,14 @@ int main() {
   options.sample_rate_hz = sample_rate_hz;
   options.center_frequency_hz = 1420e6;
   options.settings = {"kinds=carrier", "max_drift_hz_s=2"};
+  options.output = "detections.h5";
+  options.overwrite = true;
   try {
-    for (const multibeam::Detection& found : multibeam::search_samples(samples, options)) {
-      std::printf("%.0f Hz, %+.1f Hz/s\n", found.start_frequency_hz, found.drift_hz_s);
+    multibeam::search_samples(samples, options);
+    multibeam::sift_files({options.output}, "candidates.h5", {.overwrite = true});
+    for (const multibeam::Candidate& found : multibeam::read_candidates("candidates.h5")) {
+      std::printf("%.0f Hz, %+.1f Hz/s, %s\n", found.start_frequency_hz, found.drift_hz_s,
+                  found.stands_out() ? "on the shortlist" : found.flags.text().c_str());
     }
   } catch (const std::exception& error) {
     std::fprintf(stderr, "%s\n", error.what());

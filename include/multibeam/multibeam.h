@@ -10,6 +10,7 @@
 #include <string_view>
 #include <vector>
 
+#include "io/candidate.h"
 #include "io/detection.h"
 #include "io/error.h"
 
@@ -17,7 +18,9 @@
 // Nothing here prints.
 namespace multibeam {
 
+using io::Candidate;
 using io::Detection;
+using io::Flag;
 using io::InputError;
 using io::Kind;
 using io::MachineError;
@@ -69,6 +72,9 @@ std::vector<Detection> search_samples(std::span<const std::complex<float>> sampl
 
 // From .h5, .csv or .sah. Candidates read as their strongest detections, by rank.
 std::vector<Detection> read_detections(const std::filesystem::path& path);
+
+// From .h5 or .csv, by rank. A file of detections is refused.
+std::vector<Candidate> read_candidates(const std::filesystem::path& path);
 
 struct SiftOptions {
   std::vector<std::filesystem::path> off;    // detections of OFF scans

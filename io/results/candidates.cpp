@@ -17,7 +17,7 @@ Column flags_column() {
     return static_cast<const Candidate&>(row).flags.text();
   };
   const auto set = [](Detection& row, std::string_view names) {
-    static_cast<Candidate&>(row).flags = Flags::from_text(names);
+    static_cast<Candidate&>(row).flags = flags_from_text(names);
   };
   return {.name = "flags", .type = Column::Type::text, .bytes = 104, .text = get, .set_text = set};
 }

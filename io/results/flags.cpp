@@ -6,17 +6,7 @@
 
 namespace multibeam::io {
 
-std::string Flags::text() const {
-  std::string names;
-  for (std::size_t index = 0; index < flag_names.size(); ++index) {
-    if (!contains(static_cast<Flag>(index))) continue;
-    if (!names.empty()) names += ',';
-    names += flag_names.at(index);
-  }
-  return names;
-}
-
-Flags Flags::from_text(std::string_view text) {
+Flags flags_from_text(std::string_view text) {
   Flags flags;
   for (const std::string_view name : split(text, ',')) {
     if (name.empty()) continue;

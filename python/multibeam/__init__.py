@@ -6,17 +6,20 @@ candidates = multibeam.sift(detections)
 
 from . import _core
 from ._core import InputError, MachineError
-from ._cutouts import Voltages, Waterfall, stamps, voltages, waterfall
+from ._cutouts import Voltages, plot_cadence, stamps, voltages, waterfall
+from ._filterbank import Filterbank
 from ._progress import Progress
 from ._recording import Beam, Recording, Segment, open
 from ._search import search
 from ._sift import report, sift
 from ._table import Table, read_detections
+from ._waterfall import Waterfall
 
 __version__ = _core.version().split()[0]
 
 __all__ = [
     "Beam",
+    "Filterbank",
     "InputError",
     "MachineError",
     "Progress",
@@ -26,6 +29,7 @@ __all__ = [
     "Voltages",
     "Waterfall",
     "open",
+    "plot_cadence",
     "read_detections",
     "report",
     "search",

@@ -1,6 +1,7 @@
 """What every call into the library shares: paths going in, warnings and errors coming out."""
 
 import errno
+import inspect
 import os
 import re
 import warnings
@@ -24,8 +25,11 @@ def in_python_terms(message: str) -> str:
 
 
 def warn(message: str) -> None:
-    # Past this function and the public one, to the caller's line.
-    warnings.warn(in_python_terms(message), UserWarning, stacklevel=3)
+    # Past the module's own functions, to the caller's line.
+    level, frame = 1, inspect.currentframe()
+    while frame is not None and frame.f_globals.get("__package__") == __package__:
+        level, frame = level + 1, frame.f_back
+    warnings.warn(in_python_terms(message), UserWarning, stacklevel=level)
 
 
 @contextmanager

@@ -1,11 +1,15 @@
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 # The layout's name, the rows, the run's JSON, the best rows, and profiles by their rows.
 _Packed = tuple[str, NDArray[np.uint8], str, NDArray[np.uint8], dict[bytes, bytes]]
+# The power, and its edges in time and frequency.
+_Picture = tuple[NDArray[np.float32], tuple[float, float], tuple[float, float]]
+_Arrays = list[dict[str, Any]]
 _Listener = Callable[[str], None]
 
 class InputError(ValueError): ...
@@ -18,6 +22,12 @@ class Reader:
         self, beam: int, polarization: int, channel: int, first: int, out: NDArray[np.complex64], /
     ) -> None: ...
 
+class PowerReader:
+    def __init__(self, path: Path, options: dict[str, object], /) -> None: ...
+    def facts_json(self) -> str: ...
+    def read(self, first_row: int, first_channel: int, out: NDArray[np.float32], /) -> None: ...
+
+def is_filterbank(path: Path, /) -> bool: ...
 def version() -> str: ...
 def override_names() -> list[str]: ...
 def columns(layout: str, /) -> list[tuple[str, str]]: ...
@@ -43,21 +53,23 @@ def report(
     overwrite: bool,
     top: int,
     recording_folders: list[Path],
+    arrays: _Arrays,
     warn: _Listener,
     /,
 ) -> None: ...
 def voltages(
-    row: list[_Packed], recording_folders: list[Path], /
+    row: list[_Packed], recording_folders: list[Path], arrays: _Arrays, /
 ) -> tuple[NDArray[np.complex64], float, float, float]: ...
-def waterfall(
-    row: list[_Packed], recording_folders: list[Path], /
-) -> tuple[NDArray[np.float32], tuple[float, float], tuple[float, float]]: ...
+def waterfalls(
+    row: list[_Packed], recording_folders: list[Path], arrays: _Arrays, /
+) -> tuple[_Picture, dict[int, _Picture]]: ...
 def stamps(
     candidates: Path,
     folder: Path,
     overwrite: bool,
     top: int,
     recording_folders: list[Path],
+    arrays: _Arrays,
     warn: _Listener,
     /,
 ) -> None: ...

@@ -1,6 +1,7 @@
 """What the recording holds around one row of a table."""
 
 import operator
+import os
 from collections.abc import Iterable
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -10,10 +11,15 @@ from numpy.typing import NDArray
 
 from . import _core
 from ._calls import PathLike, existing, expanded, python_errors, warn
-from ._table import Table, as_file, pack
+from ._table import Table, arrays_of, as_file, pack
+from ._waterfall import Waterfall, draw
 
 if TYPE_CHECKING:
-    from ._core import _Packed
+    from ._core import _Packed, _Picture
+
+
+# A name may hold dollar signs, which are not mathematics.
+_LABEL = {"color": "white", "verticalalignment": "top", "parse_math": False}
 
 
 class Voltages(NamedTuple):
@@ -23,25 +29,6 @@ class Voltages(NamedTuple):
     center_frequency_hz: float
     start_s: float
     """Since the recording's start."""
-
-
-class Waterfall(NamedTuple):
-    power: NDArray[np.float32]
-    """(time, frequency), in units of the noise. NaN where there is no data."""
-    time_s: NDArray[np.float64]
-    """The middle of each row."""
-    frequency_hz: NDArray[np.float64]
-    """The middle of each column, on the sky."""
-
-    def plot(self, axes: Any = None) -> Any:
-        """Draw it on matplotlib's `axes`, or the current ones, and return them."""
-        if axes is None:
-            axes = import_module("matplotlib.pyplot").gca()
-        middle_hz = round(float(self.frequency_hz.mean()))
-        mesh = axes.pcolormesh(self.frequency_hz - middle_hz, self.time_s, self.power)
-        axes.set(xlabel=f"Hz from {middle_hz / 1e6:.6f} MHz", ylabel="time (s)")
-        axes.figure.colorbar(mesh, ax=axes, label="power over the noise")
-        return axes
 
 
 def _one_row(table: Table, row: int) -> list["_Packed"]:
@@ -59,17 +46,49 @@ def voltages(table: Table, row: int = 0, *, recording_folders: Iterable[PathLike
     """
     folders = [existing(folder) for folder in recording_folders]
     with python_errors():
-        return Voltages(*_core.voltages(_one_row(table, row), folders))
+        return Voltages(*_core.voltages(_one_row(table, row), folders, arrays_of(table)))
+
+
+def _pictures(
+    table: Table, row: int, recording_folders: Iterable[PathLike]
+) -> tuple[Waterfall, dict[int, Waterfall]]:
+    def waterfall_of(picture: "_Picture") -> Waterfall:
+        power, time_s, band_hz = picture
+        return Waterfall(power, _middles(time_s, len(power)), _middles(band_hz, power.shape[1]))
+
+    folders = [existing(folder) for folder in recording_folders]
+    with python_errors():
+        own, scans = _core.waterfalls(_one_row(table, row), folders, arrays_of(table))
+    return waterfall_of(own), {number: waterfall_of(each) for number, each in scans.items()}
 
 
 def waterfall(
     table: Table, row: int = 0, *, recording_folders: Iterable[PathLike] = ()
 ) -> Waterfall:
-    """The power around a detection or a candidate, from voltages or from a filterbank."""
-    folders = [existing(folder) for folder in recording_folders]
-    with python_errors():
-        power, time_s, frequency_hz = _core.waterfall(_one_row(table, row), folders)
-    return Waterfall(power, _middles(time_s, len(power)), _middles(frequency_hz, power.shape[1]))
+    """The power around a detection or a candidate, in units of the noise."""
+    return _pictures(table, row, recording_folders)[0]
+
+
+def plot_cadence(table: Table, row: int = 0, *, recording_folders: Iterable[PathLike] = ()) -> Any:
+    """Draw a candidate in up to six scans, with its drift left in. Returns matplotlib's figure."""
+    own, scans = _pictures(table, row, recording_folders)
+    scans = scans or {int(table["input"][row]): own}
+    inputs = table.run["inputs"]
+    has_roles = any(each["off_source"] for each in inputs)
+    highest = max(float(np.nanquantile(each.power, 0.999)) for each in scans.values())
+    figure, grid = import_module("matplotlib.pyplot").subplots(
+        len(scans), sharex=True, squeeze=False, figsize=(7, 1 + len(scans)), layout="constrained"
+    )
+    for axes, (number, picture) in zip(grid[:, 0], scans.items(), strict=True):
+        mesh = draw(picture, axes, vmax=highest, vmin=float(np.nanquantile(own.power, 0.02)))
+        scan = inputs[number]
+        name = scan["source_name"] or os.path.basename(scan["path"])
+        role = ("OFF · " if scan["off_source"] else "ON · ") if has_roles else ""
+        axes.text(0.01, 0.92, role + name, **_LABEL, transform=axes.transAxes)
+        axes.invert_yaxis()
+        axes.label_outer()
+    figure.colorbar(mesh, ax=grid, label="power over the noise")
+    return figure
 
 
 def stamps(
@@ -83,4 +102,4 @@ def stamps(
     """Save a small recording around each of the `top` candidates, to search again later."""
     folders = [existing(each) for each in recording_folders]
     with python_errors(), as_file(candidates) as source:
-        _core.stamps(source, expanded(folder), overwrite, top, folders, warn)
+        _core.stamps(source, expanded(folder), overwrite, top, folders, arrays_of(candidates), warn)

@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 
 from . import _core
 from ._calls import PathLike, existing, python_errors, warn
+from ._filterbank import Filterbank
+from ._units import takes_quantities
 
 
 class Beam(NamedTuple):
@@ -114,6 +116,7 @@ def time_text(time: str | datetime | np.datetime64 | None) -> str | None:
     return None if time is None else str(time)
 
 
+@takes_quantities
 def open(
     path: PathLike,
     *,
@@ -130,8 +133,8 @@ def open(
     swap_iq: bool = False,
     allow_outside_links: bool = False,
     **others: object,
-) -> Recording:
-    """Open a recording in any format that the program reads.
+) -> Recording | Filterbank:
+    """Open voltages or a filterbank, in any format that the program reads.
 
     The keywords give what the file does not say, or says wrongly. A time without a zone is UTC.
     """
@@ -152,8 +155,9 @@ def open(
         "swap_iq": bool(swap_iq),
         "allow_outside_links": bool(allow_outside_links),
     }
+    found = existing(path)
     with python_errors():
-        recording = Recording(existing(path), overrides)
+        recording = (Filterbank if _core.is_filterbank(found) else Recording)(found, overrides)
     for message in recording._warnings:
         warn(message)
     return recording

@@ -1,24 +1,24 @@
 """search(): a recording in, detections out."""
 
-import itertools
 import json
 import logging
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import datetime
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _core
+from ._arrays import Facts, HeldArray, knows_its_axes, power_in, samples_in
 from ._calls import PathLike, existing, expanded, in_python_terms, python_errors, warn, writable
+from ._filterbank import Filterbank
 from ._progress import Progress, reporter
 from ._recording import Recording, time_text
 from ._table import Table, unpack
-
-# Sifting tells scans apart by name.
-_array_numbers = itertools.count(1)
+from ._units import takes_quantities
 
 
 def _toml(value: object) -> str:
@@ -31,47 +31,24 @@ def _toml(value: object) -> str:
     return json.dumps(value)
 
 
-def _source(recording: Any) -> dict[str, object]:
-    if isinstance(recording, Recording):
-        return {"paths": [recording.path], **recording._overrides}
-    if isinstance(recording, str | os.PathLike):
-        return {"paths": [existing(recording)]}
-    if isinstance(recording, list | tuple) and all(
-        isinstance(each, str | os.PathLike) for each in recording
-    ):
-        return {"paths": [existing(each) for each in recording]}
-    array = np.asarray(recording)
-    if array.dtype.kind != "c":
-        raise TypeError(
-            f"samples must be complex (I + 1j * Q), and these are {array.dtype}; "
-            "for an array of power, give resolution_hz and integration_s"
-        )
-    if isinstance(recording, np.ma.MaskedArray):
-        array = recording.filled(np.nan)  # which the search takes as missing samples
-    if array.dtype not in (np.complex64, np.complex128):  # another byte order, or long double
-        array = array.astype(np.complex64)
-    return {"paths": [], "array": array, "array_name": f"<array {next(_array_numbers)}>"}
+def _inputs(recording: Any, axes: Facts) -> tuple[list[Path], list[Facts], dict[str, object]]:
+    """The files, the arrays, and what was said of an open file."""
+    is_list = isinstance(recording, list | tuple) or hasattr(recording, "frames")
+    several = list(recording) if is_list else [recording]
+    if several and all(map(knows_its_axes, several)):
+        return [], [power_in(each, axes) for each in several], {}
+    if axes:
+        return [], [power_in(recording, axes)], {}
+    if isinstance(recording, Recording | Filterbank):
+        return [recording.path], [], recording._overrides
+    if all(isinstance(each, str | os.PathLike) for each in several):
+        return [existing(each) for each in several], [], {}
+    return [], [samples_in(recording)], {}
 
 
-def _power_source(power: Any, axes: dict[str, Any]) -> dict[str, object]:
-    array = np.asanyarray(power)
-    if array.ndim == 3 and array.shape[1] == 1:  # as blimpy gives it
-        array = array[:, 0]
-    if array.dtype.kind not in "fiu" or array.ndim != 2:
-        raise TypeError(
-            "resolution_hz and the other axes are for a real array of shape (time, frequency)"
-        )
-    if axes["resolution_hz"] is None or axes["integration_s"] is None:
-        raise TypeError("an array of power needs both resolution_hz and integration_s")
-    coarse = axes["channels_per_coarse"]
-    if coarse is not None and (coarse < 1 or array.shape[1] % coarse != 0):
-        raise _core.InputError(f"channels_per_coarse must divide the {array.shape[1]} channels")
-    array = np.ascontiguousarray(np.ma.filled(array.astype(np.float32, copy=False), np.nan))
-    return {"paths": [], "power": array, "array_name": f"<array {next(_array_numbers)}>", **axes}
-
-
+@takes_quantities
 def search(
-    recording: PathLike | Sequence[PathLike] | Recording | ArrayLike,
+    recording: PathLike | Sequence[PathLike] | Recording | Filterbank | ArrayLike | object,
     *,
     sample_rate_hz: float | None = None,
     center_frequency_hz: float | Sequence[float] | None = None,
@@ -113,10 +90,11 @@ def search(
     """Search a recording and return its detections.
 
     Args:
-        recording: A file, a folder, a list of them, an open `Recording`, or a complex array of
+        recording: A file, a folder, a list of them, what `open` gave, or a complex array of
             shape (time), (beam, time), (beam, polarization, time) or
             (beam, polarization, channel, time). An array is read in place.
             Or a real array of power, of shape (time, frequency).
+            Or a setigen Frame or a blimpy Waterfall, or a list of them.
         sample_rate_hz: With the keywords up to `allow_outside_links`, what the recording does not
             say, or says wrongly. An array needs its sample rate.
         center_frequency_hz: The sky frequency of 0 Hz. An array of several channels needs a list.
@@ -152,15 +130,15 @@ def search(
         "first_channel_hz": first_channel_hz,
         "channels_per_coarse": channels_per_coarse,
     }
-    of_power = any(value is not None for value in axes.values())
+    paths, arrays, said = _inputs(recording, {k: v for k, v in axes.items() if v is not None})
+    of_power = any("power" in each for each in arrays)
     if of_power and (sample_rate_hz is not None or center_frequency_hz is not None or swap_iq):
         raise TypeError("an array of power takes its band from first_channel_hz and resolution_hz")
-    options = _power_source(recording, axes) if of_power else _source(recording)
-    if resume and "array_name" in options:
+    if resume and arrays:
         raise _core.InputError("an array's search cannot be resumed, since it may have changed")
     centers_key = "center_frequency_hz"
     if np.asarray(center_frequency_hz).ndim > 0:
-        if "array" not in options:
+        if not arrays:
             raise TypeError("center_frequency_hz must be one number for a file")
         centers_key = "channel_frequencies_hz"
     if isinstance(beams, int | np.integer | str):
@@ -201,7 +179,9 @@ def search(
         "overwrite": overwrite,
         "resume": resume,
     }
-    options |= {key: value for key, value in given.items() if value is not None}
+    options = said | {key: value for key, value in given.items() if value is not None}
+    held = [HeldArray(each | options) for each in arrays]
+    options |= {"paths": paths, "arrays": [each.facts for each in held]}
 
     def note(message: str) -> None:
         logging.getLogger("multibeam").info(in_python_terms(message))
@@ -211,4 +191,4 @@ def search(
         def advance(share: float, done: int, blocks: int, seconds_left: float | None) -> None:
             report(Progress(share, done, blocks, seconds_left))
 
-        return unpack(_core.search(options, note, warn, advance))
+        return unpack(_core.search(options, note, warn, advance), held)

@@ -8,8 +8,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from . import _core
+from ._arrays import unchanged
 from ._calls import PathLike, existing, python_errors, warn, writable
-from ._table import Table, as_file, pack, unpack
+from ._table import Table, arrays_of, as_file, held_by, pack, unpack
+from ._units import takes_quantities
 
 if TYPE_CHECKING:
     from ._core import _Packed
@@ -17,10 +19,12 @@ if TYPE_CHECKING:
 Results = Table | PathLike | Iterable[Table | PathLike]
 
 
-def _packed(results: Results, folders: list[Path], sources: list[Path]) -> list["_Packed"]:
+def _listed(results: Results) -> list[Any]:
+    return [results] if isinstance(results, np.ndarray | str | os.PathLike) else list(results)
+
+
+def _packed(parts: list[Any], folders: list[Path], sources: list[Path]) -> list["_Packed"]:
     """Adds the files among them to `sources`."""
-    parts: list[Any]
-    parts = [results] if isinstance(results, np.ndarray | str | os.PathLike) else list(results)
 
     def read(paths: list[PathLike]) -> "_Packed":
         files = [existing(path) for path in paths]
@@ -35,6 +39,7 @@ def _packed(results: Results, folders: list[Path], sources: list[Path]) -> list[
     return tables
 
 
+@takes_quantities
 def sift(
     detections: Results,
     *,
@@ -73,20 +78,23 @@ def sift(
     target = None if output is None else writable(output, overwrite)
     folders = [existing(folder) for folder in recording_folders]
     read: list[Path] = []
+    on_parts, off_parts = _listed(detections), _listed(off)
+    held = held_by(*on_parts, *off_parts)
     with python_errors():
-        on_tables, off_tables = _packed(detections, folders, read), _packed(off, folders, read)
+        on_tables, off_tables = _packed(on_parts, folders, read), _packed(off_parts, folders, read)
     if not on_tables:
         raise _core.InputError("there are no detections to sift; pass a table or a file")
     options: dict[str, object] = {
         "on": on or ("" if cadence else None),
         "recording_folders": folders,
+        "arrays": unchanged(held),
         "site": site if site is None or isinstance(site, str) else ",".join(map(str, site)),
         "sefd_jy": sefd_jy,
         "distance_pc": distance_pc,
     }
     with python_errors():
         packed = _core.sift(on_tables, off_tables, mask_files, masked_hz, options, warn)
-        candidates = unpack(packed)
+        candidates = unpack(packed, held)
         if target is not None:
             _core.write_table([packed], target, overwrite, read, folders)
     return candidates
@@ -102,9 +110,9 @@ def report(
 ) -> None:
     """Write one HTML page with a picture of each of the `top` candidates.
 
-    Waterfalls are drawn from the recordings' files, so a search of an array has none.
     `recording_folders` says where to seek files that have moved.
     """
     folders = [existing(folder) for folder in recording_folders]
     with python_errors(), as_file(candidates) as source:
-        _core.report(source, writable(output, overwrite), overwrite, top, folders, warn)
+        target = writable(output, overwrite)
+        _core.report(source, target, overwrite, top, folders, arrays_of(candidates), warn)

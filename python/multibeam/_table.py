@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
+from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
@@ -14,7 +15,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _core
+from ._arrays import Facts, HeldArray, unchanged
 from ._calls import PathLike, existing, python_errors, warn, writable
+from ._display import as_html, as_text
+from ._units import unit_of
 
 if TYPE_CHECKING:
     from ._core import _Packed
@@ -26,6 +30,27 @@ class _Origin:
     run_json: str
     best: NDArray[np.uint8]
     profiles: dict[bytes, bytes]
+    arrays: tuple[HeldArray, ...] = ()
+
+    def as_text(self) -> str:
+        """For other libraries' tables. It names its arrays, and finds those that are still held."""
+        profiles = {row.hex(): points.hex() for row, points in self.profiles.items()}
+        keys = [each.key for each in self.arrays]
+        return json.dumps([self.layout, self.run_json, self.best.tobytes().hex(), profiles, keys])
+
+    @staticmethod
+    def from_text(text: str) -> "_Origin":
+        layout, run_json, best, profiles, keys = json.loads(text)
+        return _Origin(
+            layout,
+            run_json,
+            np.frombuffer(bytes.fromhex(best), np.uint8),
+            {bytes.fromhex(row): bytes.fromhex(points) for row, points in profiles.items()},
+            tuple(filter(None, map(HeldArray.by_key.get, keys))),
+        )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Origin.from_text, (self.as_text(),)
 
     @cached_property
     def run(self) -> dict[str, Any]:
@@ -71,6 +96,53 @@ class Table(np.ndarray[Any, np.dtype[np.void]]):
     def __reduce_ex__(self, protocol: Any) -> tuple[Any, ...]:
         return _table, (np.asarray(self), self._origin)
 
+    def _is_whole(self) -> bool:
+        origin, names = self._origin, self.dtype.names or ()
+        return origin is not None and len(names) == len(_core.columns(origin.layout))
+
+    def __repr__(self) -> str:
+        if self.ndim != 1 or self.dtype.names is None:
+            return repr(np.asarray(self))
+        return as_text(np.asarray(self), self._is_whole())
+
+    __str__ = __repr__
+
+    def _repr_html_(self) -> str | None:
+        is_table = self.ndim == 1 and self.dtype.names is not None
+        return as_html(np.asarray(self), self._is_whole()) if is_table else None
+
+    def to_pandas(self) -> Any:
+        """A DataFrame, which carries the record of the run in its `attrs`."""
+        frame = import_module("pandas").DataFrame(np.asarray(self))
+        frame.attrs["multibeam"] = _origin_of(self).as_text()
+        return frame
+
+    def to_astropy(self) -> Any:
+        """A QTable with units, which carries the record of the run in its `meta`."""
+        units = {name: unit for name in self.dtype.names or () if (unit := unit_of(name))}
+        meta = {"multibeam": _origin_of(self).as_text()}
+        return import_module("astropy.table").QTable(np.asarray(self), units=units, meta=meta)
+
+    @staticmethod
+    def from_pandas(frame: Any) -> "Table":
+        """The rows that are left of what `to_pandas` gave. Columns that were added are dropped."""
+        columns = {name: frame[name].to_numpy() for name in frame.columns}
+        return _table_of_columns(columns, frame.attrs.get("multibeam"))
+
+    @staticmethod
+    def from_astropy(table: Any) -> "Table":
+        """The same for `to_astropy`. Its columns may be in other units by now."""
+
+        def values_of(name: str, column: Any) -> Any:
+            if getattr(column, "unit", None) is not None and (unit := unit_of(name)):
+                column = getattr(column, "quantity", column).to_value(unit)
+            if hasattr(column, "filled") and column.dtype.kind != "i":
+                return column.filled(np.nan if column.dtype.kind == "f" else "")
+            return column
+
+        columns = {name: values_of(name, column) for name, column in table.columns.items()}
+        return _table_of_columns(columns, table.meta.get("multibeam"))
+
     @property
     def run(self) -> dict[str, Any]:
         """The program's version, the settings, the inputs, and what was and was not searched."""
@@ -93,6 +165,35 @@ def _table(rows: NDArray[np.void], origin: _Origin | None) -> Table:
     return table
 
 
+def _table_of_columns(columns: dict[str, Any], origin_text: str | None) -> Table:
+    if origin_text is None:
+        raise _core.InputError(
+            "the table has lost the record of its run; start from to_pandas() or to_astropy(), "
+            "and do not join the rows of different runs"
+        )
+    origin = _Origin.from_text(origin_text)
+    stored = dict(_core.columns(origin.layout))
+    if missing := [name for name in stored if name not in columns]:
+        raise _core.InputError(f"the table has lost its column {missing[0]}; select rows only")
+    cells = {
+        name: np.asarray(columns[name]).astype("U" if code.startswith("S") else code)
+        for name, code in stored.items()
+    }
+    rows = np.empty(len(cells["kind"]), [(name, each.dtype) for name, each in cells.items()])
+    for name, each in cells.items():
+        rows[name] = each
+    return _table(rows, origin)
+
+
+def held_by(*tables: object) -> tuple[HeldArray, ...]:
+    origins = (getattr(table, "_origin", None) for table in tables)
+    return tuple(array for origin in origins if origin for array in origin.arrays)
+
+
+def arrays_of(table: object) -> list[Facts]:
+    return unchanged(held_by(table))
+
+
 def _origin_of(table: NDArray[Any]) -> _Origin:
     origin: _Origin | None = getattr(table, "_origin", None)
     if origin is None:
@@ -103,9 +204,9 @@ def _origin_of(table: NDArray[Any]) -> _Origin:
     return origin
 
 
-def unpack(packed: "_Packed") -> Table:
+def unpack(packed: "_Packed", arrays: Iterable[HeldArray] = ()) -> Table:
     layout, rows, run_json, best, profiles = packed
-    return _table(_rows(rows, layout), _Origin(layout, run_json, best, profiles))
+    return _table(_rows(rows, layout), _Origin(layout, run_json, best, profiles, tuple(arrays)))
 
 
 def pack(table: NDArray[Any]) -> "_Packed":

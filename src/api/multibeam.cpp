@@ -1,5 +1,8 @@
 #include "include/multibeam/multibeam.h"
 
+#include <algorithm>
+
+#include "io/input_file.h"
 #include "io/results/results.h"
 #include "io/settings/settings_text.h"
 #include "io/time.h"
@@ -81,6 +84,18 @@ std::vector<Detection> read_detections(const std::filesystem::path& path) {
   const auto reader = upgrade::open_results({path}, warnings);
   std::vector<io::Detection> rows;
   for (io::Candidate row; reader->read(row); row = {}) rows.push_back(row);
+  return rows;
+}
+
+std::vector<Candidate> read_candidates(const std::filesystem::path& path) {
+  std::vector<std::string> warnings;
+  const auto reader = upgrade::open_results({path}, warnings);
+  if (reader->facts().name != io::candidate_layout().name)
+    io::refuse_file(path, "holds detections; sift them first");
+  std::vector<Candidate> rows;
+  for (Candidate row; reader->read(row); row = {}) rows.push_back(row);
+  // A spreadsheet may have put the rows in another order.
+  std::ranges::stable_sort(rows, {}, &Candidate::rank);
   return rows;
 }
 

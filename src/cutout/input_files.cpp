@@ -17,8 +17,11 @@ bool same_recording(const io::RecordingInfo& now, const io::RecordingInfo& then)
 }  // namespace
 
 InputFiles::InputFiles(const io::RunRecord& record, std::vector<std::filesystem::path> folders,
-                       std::string product)
-    : record_{record}, folders_{std::move(folders)}, product_{std::move(product)} {}
+                       std::string product, Arrays arrays)
+    : record_{record},
+      folders_{std::move(folders)},
+      product_{std::move(product)},
+      arrays_{std::move(arrays)} {}
 
 const InputFiles::Opened& InputFiles::open(int input) {
   if (input == current_) return opened_;
@@ -32,6 +35,13 @@ const InputFiles::Opened& InputFiles::open(int input) {
                    : path.string() + ": the recording was not found, so it has no " + product_ +
                          "; if it has "
                          "moved, name its folder with `recording_folders`";
+  if (searched.info.format == "array") {
+    if (const auto array = arrays_.find(path); array != arrays_.end())
+      return opened_ = array->second;
+    failures_[input] =
+        path.string() + ": the array is gone or has changed, so it has no " + product_;
+    return opened_;
+  }
   if (searched.info.format == "pipe") {
     failures_[input] = path.string() + ": a pipe cannot be read again, so it has no " + product_;
     return opened_;

@@ -18,14 +18,16 @@ class InputFiles {
   // One of the two, or neither if the input cannot be had.
   struct Opened {
     source::SourcePointer source;
-    std::unique_ptr<io::Filterbank> filterbank;
+    std::shared_ptr<const io::Filterbank> filterbank;
   };
   using Open = std::function<Opened(int input)>;
+  // Arrays in memory, by the names that they were searched under.
+  using Arrays = std::map<std::filesystem::path, Opened>;
 
   // A recording that is no longer at its path is sought in each of `folders`. `product` is what
   // a warning says that it goes without, such as "pictures".
   InputFiles(const io::RunRecord& record, std::vector<std::filesystem::path> folders,
-             std::string product);
+             std::string product, Arrays arrays = {});
   // With something else in the place of the files.
   InputFiles(const io::RunRecord& record, Open stand_in)
       : record_{record}, stand_in_{std::move(stand_in)} {}
@@ -43,6 +45,7 @@ class InputFiles {
   const io::RunRecord& record_;
   std::vector<std::filesystem::path> folders_;
   std::string product_;
+  Arrays arrays_;
   Open stand_in_;
   int current_ = -1;
   Opened opened_;

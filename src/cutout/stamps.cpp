@@ -95,7 +95,7 @@ StampsOutcome write_stamps(const StampsRequest& request) {
     by_input[candidate.input].push_back({candidate, path});
   }
 
-  InputFiles files{record, folders, "stamps"};
+  InputFiles files{record, folders, "stamps", request.arrays};
   StampsOutcome outcome;
   const auto warnings = std::back_inserter(outcome.warnings);
   for (const auto& [index, stamps] : by_input) {

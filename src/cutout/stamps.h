@@ -7,6 +7,7 @@
 
 #include "io/detection.h"
 #include "io/results/run_record.h"
+#include "src/cutout/input_files.h"
 #include "src/cutout/part.h"
 
 // A stamp is a small recording around a candidate, with every beam, that can be searched again.
@@ -34,6 +35,7 @@ struct StampsRequest {
   std::size_t top = 20;
   // Where to seek recordings that have moved, besides the folder of `candidates`.
   std::vector<std::filesystem::path> recording_folders;
+  InputFiles::Arrays arrays;
 };
 
 struct StampsOutcome {

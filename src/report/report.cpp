@@ -219,14 +219,14 @@ void measure_arrays(Contents& contents, cutout::InputFiles& files,
 
 }  // namespace
 
-Spectrogram waterfall_of(const io::Candidate& candidate, const io::RunRecord& record,
-                         const std::vector<std::filesystem::path>& recording_folders,
-                         const std::function<void()>& poll) {
-  if (!can_be_drawn(candidate, record)) throw io::InputError{"this row has no track to draw"};
-  Contents contents{.record = record, .candidates = {candidate}, .cards = {Card{}}};
-  cutout::InputFiles files{record, recording_folders, "pictures"};
-  draw_all(contents, files, recording_folders, poll);
-  if (const auto& waterfall = contents.cards[0].waterfall) return *waterfall;
+Card card_of(const io::Candidate& candidate, cutout::InputFiles& files,
+             const std::vector<std::filesystem::path>& folders, const std::function<void()>& poll) {
+  if (!can_be_drawn(candidate, files.record()))
+    throw io::InputError{"this row has no track to draw"};
+  Contents contents{.record = files.record(), .candidates = {candidate}, .cards = {Card{}}};
+  draw_all(contents, files, folders, poll);
+  draw_context(contents, files, poll);
+  if (contents.cards[0].waterfall) return std::move(contents.cards[0]);
   const std::vector<std::string> causes = files.warnings();
   throw io::InputError{causes.empty() ? "this row lies outside its recording" : causes.front()};
 }
@@ -243,7 +243,7 @@ Outcome write_report(const Request& request) {
   read.add(contents.record, folders);
   io::OutputFile file{request.output, request.overwrite};
 
-  cutout::InputFiles files{contents.record, folders, "pictures"};
+  cutout::InputFiles files{contents.record, folders, "pictures", request.arrays};
   contents.bands = survey_bands(contents, files, request.poll);
   choose_cards(contents, request.top);
   const int from_stamps = draw_all(contents, files, folders, request.poll);

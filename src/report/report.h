@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "src/cutout/input_files.h"
 #include "src/report/contents.h"
 
 // Candidates to one HTML page that needs nothing else. Bad input throws io::InputError.
@@ -20,6 +21,7 @@ struct Request {
   std::vector<std::filesystem::path> recording_folders;
   // Called often. What it throws stops the work. Optional.
   std::function<void()> poll;
+  cutout::InputFiles::Arrays arrays;
 };
 
 struct Outcome {
@@ -30,9 +32,8 @@ struct Outcome {
 
 Outcome write_report(const Request& request);
 
-// A candidate's waterfall as it was recorded, with frequencies counted from the candidate's.
-Spectrogram waterfall_of(const io::Candidate& candidate, const io::RunRecord& record,
-                         const std::vector<std::filesystem::path>& recording_folders,
-                         const std::function<void()>& poll);
+// The pictures of one row. Its own waterfall is always there. Stamps are sought in `folders`.
+Card card_of(const io::Candidate& candidate, cutout::InputFiles& files,
+             const std::vector<std::filesystem::path>& folders, const std::function<void()>& poll);
 
 }  // namespace multibeam::report

@@ -74,9 +74,7 @@ std::int64_t sift_all(const io::RunRecord& record, io::TableReader& on, io::Tabl
                       Options options, std::vector<std::string>& warnings,
                       const std::function<void(std::span<const io::Candidate>)>& take) {
   const std::function<void()> poll = options.poll;
-  // An array in memory is gone by now, which needs no warning.
-  options.look_again = std::ranges::any_of(
-      record.inputs, [](const io::InputRecord& input) { return input.info.format != "array"; });
+  options.look_again = true;
   Sifter sifter{record, std::move(options)};
   constexpr std::int64_t rows_between_polls = 4096;
   std::int64_t rows = 0;

@@ -76,9 +76,9 @@ class Sifter::Work {
         noise_{record_},
         pointings_{record_},
         coverage_{pointings_},
-        files_{options_.open_input
-                   ? cutout::InputFiles{record_, options_.open_input}
-                   : cutout::InputFiles{record_, options_.recording_folders, "second look"}} {
+        files_{options_.open_input ? cutout::InputFiles{record_, options_.open_input}
+                                   : cutout::InputFiles{record_, options_.recording_folders,
+                                                        "second look", options_.arrays}} {
     options_.calibration.check();
   }
 

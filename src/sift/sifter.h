@@ -24,6 +24,7 @@ struct Options {
   Calibration calibration;
   bool look_again = false;  // at the recordings, which are also sought in these folders
   std::vector<std::filesystem::path> recording_folders;
+  cutout::InputFiles::Arrays arrays;
   cutout::InputFiles::Open open_input;  // if it is set, in the place of their files
 };
 

@@ -71,7 +71,7 @@ def test_version_names_the_commit_the_engines_and_the_libraries(run):
 
 def test_the_example_builds_against_an_installed_copy(program, tmp_path):
     def output_of(*command):
-        return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+        return subprocess.check_output(command, text=True, cwd=tmp_path)
 
     if not (program.parent / "cmake_install.cmake").exists():
         pytest.skip("the program is not in a build folder")
@@ -80,5 +80,5 @@ def test_the_example_builds_against_an_installed_copy(program, tmp_path):
     source = prefix / "share/doc/multibeam/examples/cmake"
     output_of("cmake", "-S", source, "-B", build, "-GNinja", f"-DCMAKE_PREFIX_PATH={prefix}")
     output_of("cmake", "--build", build)
-    found = re.findall(r"(\d+) Hz, \+0.5 Hz/s", output_of(build / "find_tone"))
+    found = re.findall(r"(\d+) Hz, \+0.5 Hz/s, on the shortlist", output_of(build / "find_tone"))
     assert [int(hz) for hz in found] == [1_420_001_000]

@@ -428,9 +428,9 @@ TEST(Flags, AnEchoIsJudgedByItsDelayAlone) {
 }
 
 TEST(Flags, SurviveAsText) {
-  EXPECT_EQ(io::Flags::from_text("dc, multibeam").text(), "multibeam,dc");
-  EXPECT_TRUE(io::Flags::from_text("").empty());
-  EXPECT_THROW(io::Flags::from_text("loud"), io::InputError);
+  EXPECT_EQ(io::flags_from_text("dc, multibeam").text(), "multibeam,dc");
+  EXPECT_TRUE(io::flags_from_text("").empty());
+  EXPECT_THROW(io::flags_from_text("loud"), io::InputError);
 }
 
 TEST(Sifter, RefusesRowsThatNoSearchGives) {

@@ -1,0 +1,52 @@
+"""A table as text and as HTML, with its middle rows left out if it is long."""
+
+import html
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+_MOST_ROWS = 20
+# Of a whole table. One that was cut down to some columns shows those.
+_CHIEF = "rank id source_name kind beam time_s frequency_hz drift_hz_s power snr".split()
+_CHIEF += "on_scans false_alarms false_events flags".split()
+
+
+def _cell(name: str, value: Any) -> str:
+    if not isinstance(value, float):
+        return "".join(letter if letter.isprintable() else "?" for letter in str(value))
+    if np.isnan(value):
+        return ""
+    return f"{value:.3f}" if name.endswith("frequency_hz") else f"{value:.5g}"
+
+
+def _grid(rows: NDArray[np.void], is_whole: bool) -> tuple[list[list[str]], str]:
+    """The headings and the cells, and a caption."""
+    columns = rows.dtype.names or ()
+    names = [name for name in _CHIEF if name in columns] if is_whole else list(columns)
+    half = _MOST_ROWS // 2
+    is_long = len(rows) > _MOST_ROWS
+    shown = np.concatenate([rows[:half], rows[-half:]]) if is_long else rows
+    cells = [[_cell(name, row[name].tolist()) for name in names] for row in shown]
+    if is_long:
+        cells.insert(half, ["…"] * len(names))
+    caption = f"{len(rows)} row{'' if len(rows) == 1 else 's'}"
+    if len(names) < len(columns):
+        caption += f"; {len(names)} of {len(columns)} columns"
+    return [names, *cells], caption
+
+
+def as_text(rows: NDArray[np.void], is_whole: bool) -> str:
+    grid, caption = _grid(rows, is_whole)
+    widths = [max(map(len, column)) for column in zip(*grid, strict=True)]
+    return "\n".join([*("  ".join(map(str.rjust, row, widths)) for row in grid), f"[{caption}]"])
+
+
+def as_html(rows: NDArray[np.void], is_whole: bool) -> str:
+    (names, *cells), caption = _grid(rows, is_whole)
+
+    def line(tag: str, texts: list[str]) -> str:
+        return "<tr>" + "".join(f"<{tag}>{html.escape(text)}</{tag}>" for text in texts) + "</tr>"
+
+    body = "".join(line("td", row) for row in cells)
+    return f"<table><thead>{line('th', names)}</thead><tbody>{body}</tbody></table><p>{caption}</p>"
