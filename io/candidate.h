@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "io/detection.h"
+#include "detection.h"
 
 // A row that sift makes of detections. docs/sift.md describes its fields.
 namespace multibeam::io {
