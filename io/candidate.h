@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "detection.h"
+#include "detection.h"  // by its place beside this file, since both are installed
 
 // A row that sift makes of detections. docs/sift.md describes its fields.
 namespace multibeam::io {
