@@ -20,12 +20,13 @@ target_sources(multibeam_gpu PRIVATE ${gpu_sources})
 
 add_library(multibeam_core STATIC ${sources} $<TARGET_OBJECTS:multibeam_gpu>)
 target_link_libraries(multibeam_core PUBLIC multibeam_io multibeam_kernels
-                      PRIVATE Boost::boost cereal::cereal PkgConfig::Erfa ${CMAKE_DL_LIBS})
+                      PRIVATE Boost::boost cereal::cereal PkgConfig::Erfa SQLite::SQLite3
+                              ${CMAKE_DL_LIBS})
 if(MULTIBEAM_HAS_CUDA)
   target_link_libraries(multibeam_core INTERFACE $<LINK_ONLY:multibeam_cuda>)
 endif()
 file(GLOB page_parts CONFIGURE_DEPENDS report/*.html report/*.css report/*.js)
-multibeam_embed(multibeam_core ${page_parts})
+multibeam_embed(multibeam_core ${page_parts} ${CMAKE_CURRENT_SOURCE_DIR}/survey/schema.sql)
 
 # The installed library exports its public header and nothing else.
 add_library(multibeam_library SHARED api/multibeam.cpp)

@@ -9,6 +9,7 @@
 #include "io/error.h"
 #include "io/input_file.h"
 #include "io/output_file.h"
+#include "io/results/csv_cell.h"
 #include "io/results/csv_sidecar.h"
 #include "io/results/formats.h"
 #include "io/text.h"
@@ -16,22 +17,11 @@
 namespace multibeam::io {
 namespace {
 
-// A spreadsheet would run such a name, unless it has an apostrophe in front.
-bool looks_like_formula(std::string_view name) {
-  const std::size_t first = name.find_first_not_of('\'');
-  return first != std::string_view::npos && name.find_first_of("=+-@") == first;
-}
-
-void append_text(std::string& line, std::string_view text) {
-  const bool is_quoted = text.find_first_of(",;\t\r\n\"") != std::string_view::npos;
-  if (is_quoted) line += '"';
-  if (looks_like_formula(text)) line += '\'';
-  for (const char letter : text) line.append(letter == '"' ? 2 : 1, letter);
-  if (is_quoted) line += '"';
-}
-
 void append_cell(std::string& line, const Column& column, const Detection& row) {
-  if (column.type == Column::Type::text) return append_text(line, column.text(row));
+  if (column.type == Column::Type::text) {
+    line += csv_cell(column.text(row));
+    return;
+  }
   const double value = column.number(row);
   if (std::isnan(value)) return;
   // These are the fewest digits that read back as the same number.

@@ -7,11 +7,11 @@
 #include "io/text.h"
 #include "src/bench/recovery.h"
 #include "src/cli/bench_output.h"
-#include "src/cli/calibration_options.h"
 #include "src/cli/commands.h"
 #include "src/cli/recording_options.h"
 #include "src/cli/search_options.h"
 #include "src/cli/search_progress.h"
+#include "src/cli/sift_options.h"
 
 namespace multibeam::cli {
 namespace {

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -30,11 +31,19 @@ class Command {
   using Handler = std::function<void(const std::string&)>;
 
   struct Invocation;
+  // The uses of some options, which can be given again by calling their handlers.
+  struct Record {
+    std::vector<std::pair<std::string, std::string>> given;  // a flag's value is empty
+    std::map<std::string, Handler> handlers;
+  };
 
   Command(CLI::App& app, Invocation& invocation) : app_{&app}, invocation_{&invocation} {}
 
   [[nodiscard]] Command subcommand(const std::string& name, const std::string& description,
                                    const std::string& example);
+
+  // The same command, whose option() and flag() also add to `record`.
+  [[nodiscard]] Command recording_in(Record& record) const;
 
   void required(const std::string& name, const std::string& value_name, std::string& value,
                 const std::string& help);
@@ -55,6 +64,9 @@ class Command {
   void action(std::function<ExitStatus()> run);
 
  private:
+  [[nodiscard]] Handler recorded(const std::string& name, const Handler& handler) const;
+
+  Record* record_ = nullptr;
   CLI::App* app_;
   Invocation* invocation_;
 };

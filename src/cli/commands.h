@@ -19,6 +19,12 @@ void add_sift(Command& program);
 
 void add_report(Command& program);
 
+void add_survey(Command& program);
+
+void add_list(Command& program);
+
+void add_mark(Command& program);
+
 void add_stamps(Command& program);
 
 void add_bench(Command& program);

@@ -13,6 +13,9 @@ void add_commands(Command& program) {
   add_simulate(program);
   add_sift(program);
   add_report(program);
+  add_survey(program);
+  add_list(program);
+  add_mark(program);
   add_stamps(program);
   add_bench(program);
 }

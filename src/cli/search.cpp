@@ -148,9 +148,7 @@ void add_search(Command& program) {
       "-o,--output", "OUT", [&](const std::string& path) { request.output = path; },
       "A .h5, .csv, .dat or .hits file; for work units also a .sah file, or a folder for one each");
   add_settings_options(command, request);
-  command.flag(
-      "--cadence", [&request] { request.settings.add("cadence", "true"); },
-      "The filterbanks are one cadence; also seek lines that only its ON scans together show");
+  add_cadence_option(command, request);
   add_selection_options(command, request);
   add_recording_options(command, request.overrides);
   add_resource_options(command, request.resources);

@@ -91,11 +91,21 @@ void add_part_options(Command& command, search::Selection& selection) {
       "Only these beams, by index or name, such as 0,2-4");
 }
 
+void add_cadence_option(Command& command, search::Request& request) {
+  command.flag(
+      "--cadence", [&request] { request.settings.add("cadence", "true"); },
+      "Also seek lines that only a cadence's ON scans together show, in filterbanks");
+}
+
+void add_shard_option(Command& command, io::Shard& shard) {
+  command.option(
+      "--shard", "I/N", [&](const std::string& text) { shard = parse_shard(text); },
+      "Only the I-th of N equal parts, counting from 0");
+}
+
 void add_selection_options(Command& command, search::Request& request) {
   add_part_options(command, request.selection);
-  command.option(
-      "--shard", "I/N", [&](const std::string& text) { request.shard = parse_shard(text); },
-      "Only the I-th of N equal parts, counting from 0");
+  add_shard_option(command, request.shard);
 }
 
 void add_resource_options(Command& command, search::Resources& resources) {

@@ -12,6 +12,8 @@ namespace multibeam::cli {
 
 // --preset, --max-drift, --kinds, --settings and --set.
 void add_settings_options(Command& command, search::Request& request);
+void add_cadence_option(Command& command, search::Request& request);
+void add_shard_option(Command& command, io::Shard& shard);
 // --frequency, --time and --beams.
 void add_part_options(Command& command, search::Selection& selection);
 // Those, and --shard.

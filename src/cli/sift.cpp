@@ -2,9 +2,9 @@
 
 #include <fmt/core.h>
 
-#include "src/cli/calibration_options.h"
 #include "src/cli/commands.h"
 #include "src/cli/log.h"
+#include "src/cli/sift_options.h"
 #include "src/sift/top_candidates.h"
 
 namespace multibeam::cli {
@@ -38,11 +38,7 @@ void add_sift(Command& program) {
   command.option(
       "--site", "NAME|LAT,LON,HEIGHT_M", [&](Text site) { options.site = io::parse_site(site); },
       "Where the telescope is, for barycentric frequencies");
-  add_calibration_options(command, options.calibration);
-  command.option(
-      "--mask", "FILE.csv",
-      [arguments](const std::string& path) { arguments->request.masks.emplace_back(path); },
-      "Known interference, one range a row: 1420.1MHz,1420.2MHz");
+  add_judging_options(command, arguments->request);
   command.flag("--force", arguments->request.overwrite, "Overwrite the output");
   command.action([arguments] {
     sift::Request& request = arguments->request;

@@ -1,0 +1,129 @@
+#include "src/survey/queries.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "io/text.h"
+#include "src/survey/index.h"
+#include "src/survey/memory.h"
+
+namespace multibeam::survey {
+namespace {
+
+// The latest on the candidate `c`, or on any return of it.
+const std::string with_verdict =
+    " LEFT JOIN verdicts v ON v.name = (SELECT max(name) FROM verdicts WHERE candidate IN"
+    " (SELECT c.number UNION ALL SELECT number FROM candidates WHERE same_as = c.number))";
+
+void require_verdict_name(const std::optional<std::string>& name) {
+  if (!name || std::ranges::count(verdict_names, *name) > 0) return;
+  throw io::InputError{fmt::format("{} is not a verdict; give one of {}", io::in_quotes(*name),
+                                   fmt::join(verdict_names, ", "))};
+}
+
+struct Conditions {
+  std::string sql = " WHERE 1";
+  Values parameters;
+
+  void add(const std::string& condition, const Values& values = {}) {
+    sql += " AND " + condition;
+    parameters.insert(parameters.end(), values.begin(), values.end());
+  }
+  void add_range(const std::string& column, const std::optional<run::Range>& range) {
+    if (range) add(column + " BETWEEN ? AND ?", {range->low, range->high});
+  }
+  // Of the table `c`.
+  void add_place(const Query& query) {
+    if (query.target) add("c.target = ?", {std::string{io::trim(*query.target)}});
+    if (!query.near) return;
+    const auto& [middle, radius_deg] = *query.near;
+    add_range("c.dec_deg", {{middle.dec_deg - radius_deg, middle.dec_deg + radius_deg}});
+    add("separation_deg(c.ra_deg, c.dec_deg, ?, ?) <= ?",
+        {middle.ra_deg, middle.dec_deg, radius_deg});
+  }
+};
+
+void answer(const Store& store, const std::string& statement, const Values& parameters,
+            const Listener& listener) {
+  Database index = open_index(store);
+  listener.columns(index.column_names(statement));
+  index.run(statement, parameters, listener.row);
+}
+
+}  // namespace
+
+void list_candidates(const Store& store, const Query& query, const Listener& listener) {
+  require_verdict_name(query.verdict);
+  Conditions where;
+  if (!query.all) where.add("c.stands_out AND c.seen_elsewhere = 0");
+  where.add("c.same_as IS NULL");
+  where.add_range("c.frequency_hz", query.frequency_hz);
+  where.add_range("c.barycentric_frequency_hz", query.barycentric_frequency_hz);
+  where.add_range("c.drift_hz_s", query.drift_hz_s);
+  where.add_range("c.mjd", query.mjd);
+  where.add_place(query);
+  where.add("c.on_scans >= ?", {std::int64_t{query.on_scans}});
+  if (query.verdict) where.add("coalesce(v.verdict, 'none') = ?", {*query.verdict});
+  answer(
+      store,
+      "SELECT c.id, c.target, c.file, c.kind, c.beam, c.mjd, c.ra_deg, c.dec_deg, c.frequency_hz,"
+      " c.drift_hz_s, c.bandwidth_hz, c.snr, c.barycentric_frequency_hz,"
+      " c.barycentric_drift_hz_s, c.flux_w_m2, c.eirp_w, c.on_scans, c.off_scans,"
+      " 1 + (SELECT count(*) FROM candidates WHERE same_as = c.number) AS observations,"
+      " c.false_alarms, c.significance, c.false_events,"
+      " iif(c.seen_elsewhere, 'off_source', c.flags) AS flags,"
+      " iif(c.seen_elsewhere, 'also at another target, as ' || " +
+          line_elsewhere_sql() +
+          ", c.reason) AS reason,"
+          " nullif(v.verdict, 'none') AS verdict, v.note, v.time AS marked, o.key AS observation"
+          " FROM candidates c CROSS JOIN observations o ON o.number = c.observation" +
+          with_verdict + where.sql +
+          " ORDER BY c.flags != '' OR c.seen_elsewhere, NOT c.stands_out,"
+          " iif(c.stands_out, c.false_events, 0) NULLS LAST, c.significance DESC, c.id",
+      where.parameters, listener);
+}
+
+void list_observations(const Store& store, const Query& query, const Listener& listener) {
+  Conditions where;
+  if (const auto& band = query.frequency_hz)
+    where.add("c.high_hz >= ? AND c.low_hz <= ?", {band->low, band->high});
+  where.add_range(fmt::format("julianday(c.start_time) - {}", io::julian_date_of_mjd_zero),
+                  query.mjd);
+  where.add_place(query);
+  answer(
+      store,
+      "SELECT key AS observation, target, start_time, ra_deg, dec_deg, low_hz, high_hz, time_s,"
+      " share_lost, on_scans, off_scans, detections, candidates,"
+      " coalesce(listed.count, 0) AS shortlist, limit_cn0_hz, fast_limit_cn0_hz, limit_flux_w_m2,"
+      " limit_eirp_w, fault, files FROM observations c LEFT JOIN"
+      " (SELECT observation, count(*) AS count FROM candidates INDEXED BY standing_out"
+      "  WHERE stands_out AND seen_elsewhere = 0 AND same_as IS NULL GROUP BY observation) listed"
+      " ON listed.observation = c.number" +
+          where.sql + " ORDER BY julianday(start_time), low_hz, key",
+      where.parameters, listener);
+}
+
+void mark(const Store& store, const std::vector<std::string>& ids,
+          const std::optional<std::string>& verdict, const std::optional<std::string>& note) {
+  require_verdict_name(verdict);
+  if (!verdict && !note) throw io::InputError{"give a `verdict`, a `note` or both"};
+  Database index = open_index(store);
+  std::vector<Verdict> verdicts;
+  for (const std::string& id : ids) {
+    const std::vector<Values> rows = index.rows(
+        "SELECT c.id, coalesce(v.verdict, 'none'), v.note, c.target, c.mjd, c.frequency_hz,"
+        " c.drift_hz_s, c.bandwidth_hz FROM candidates c" +
+            with_verdict + " WHERE c.id = ?",
+        {io::lower_case(io::trim(id))});
+    if (rows.empty()) throw io::InputError{"this survey has no candidate " + io::in_quotes(id)};
+    const Values& row = rows.front();
+    verdicts.push_back({text_of(row[0]), verdict.value_or(text_of(row[1])),
+                        note.value_or(text_of(row[2])), "", text_of(row[3]), number_of(row[4]),
+                        number_of(row[5]), number_of(row[6]), number_of(row[7])});
+  }
+  for (const Verdict& each : verdicts) store.add(each);
+  open_index(store);
+}
+
+}  // namespace multibeam::survey

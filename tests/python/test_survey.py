@@ -1,0 +1,238 @@
+"""`survey`, `list` and `mark`."""
+
+import json
+import os
+import resource
+import shutil
+import sqlite3
+import subprocess
+import time
+
+import numpy as np
+import pandas as pd
+import pytest
+import survey_scenes as scenes
+from survey_scenes import SCAN_S, write_scan
+
+SEARCH = ["--max-drift", "1", "--device", "cpu"]
+TONE_HZ, DAY_S = 1420.005e6, 86400
+
+
+@pytest.fixture(scope="module")
+def night(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("night")
+    return folder, scenes.write_survey(folder, 24, seed=5)
+
+
+@pytest.fixture
+def listed(run, tmp_path):
+    def listed(store, *options):
+        run("list", store, *options, "-o", tmp_path / "list.csv", "--force")
+        return pd.read_csv(tmp_path / "list.csv")
+
+    return listed
+
+
+@pytest.fixture(scope="module")
+def finished(run, night, tmp_path_factory):
+    store = tmp_path_factory.mktemp("finished") / "survey"
+    run("survey", night[0], *SEARCH, "-o", store)
+    return store
+
+
+@pytest.fixture
+def store(finished, tmp_path):
+    return shutil.copytree(finished, tmp_path / "copy")
+
+
+def cadence(folder, start_s, name, hour, tone_hz=TONE_HZ, scans=range(6), local=False):
+    folder.mkdir(exist_ok=True)
+    return [
+        write_scan(
+            folder / f"{start_s}_{scan}.fil",
+            start_s + SCAN_S * scan,
+            f"beside {name}" if scan % 2 else name,
+            (hour, 20 + 2 * (scan % 2)),
+            [(tone_hz + 0.2 * SCAN_S * scan, 0.2)] * (local or scan % 2 == 0) * (scan // 2 + 1),
+        )
+        for scan in scans
+    ]
+
+
+def test_files_are_grouped_by_their_headers_and_each_tone_is_listed_once(night, store, listed):
+    result = scenes.score(night[1], listed(store, "--observations"), listed(store))
+    assert result["observations"] == 24
+    assert result["targets grouped rightly"] == result["targets with both tones once"] == 12
+    assert result["faults listed"] == result["faults planted"] > 0
+
+
+def test_a_second_run_does_nothing_and_keeps_its_settings(run, night, store):
+    before = {path: path.stat().st_mtime_ns for path in store.rglob("*.h5")}
+    assert "Added 0 of 24" in run("survey", night[0], "-o", store).stdout
+    assert {path: path.stat().st_mtime_ns for path in store.rglob("*.h5")} == before
+    refusal = run("survey", night[0], "--max-drift", "2", "-o", store, status=2).stderr
+    assert "was searched with --max-drift 1" in refusal
+
+
+def test_any_order_and_any_shards_give_the_same_list(run, night, finished, listed, tmp_path):
+    files = sorted(night[0].iterdir())
+    np.random.default_rng(1).shuffle(files)
+    for part in range(3):
+        run("survey", *files[part::3], *SEARCH, "-o", tmp_path / "parts")
+        run("survey", night[0], *SEARCH, "--shard", f"{part}/3", "-o", tmp_path / "shards")
+    assert not (tmp_path / "shards/index.sqlite").exists()
+    for options in (["--all"], ["--observations"]):
+        for other in ("parts", "shards"):
+            pd.testing.assert_frame_equal(
+                listed(tmp_path / other, *options), listed(finished, *options)
+            )
+
+
+def test_what_cannot_be_read_is_listed_and_the_rest_is_finished(run, listed, tmp_path):
+    files = cadence(tmp_path / "data", 0, "A", 5)
+    files[3].write_bytes(files[3].read_bytes()[:40])
+    said = run("survey", tmp_path / "data", *SEARCH, "-o", tmp_path / "data/s", status=4).stdout
+    assert f"Not read: {files[3]}" in said and "it lacks 1 scan" in said
+    assert listed(tmp_path / "data/s").on_scans.tolist() == [3]
+    assert "holds other files" in run("survey", *files, "-o", tmp_path / "data", status=2).stderr
+
+
+def test_a_dry_run_lists_the_observations_and_writes_nothing(run, night, tmp_path):
+    said = run("survey", night[0], *SEARCH, "-o", tmp_path / "s", "--dry-run").stdout
+    assert said.count("New: ") == 24 and "will take about" in said and not any(tmp_path.iterdir())
+
+
+def test_a_verdict_follows_its_signal_when_the_cadence_is_completed(run, listed, tmp_path):
+    store = tmp_path / "s"
+    early = cadence(tmp_path / "early", 0, "A", 5, scans=range(4))
+    run("survey", *early, *SEARCH, "-o", store)
+    first = listed(store).iloc[0]
+    run("mark", store, first.id, "--verdict", "follow_up")
+    run("mark", store, first.id, "--note", "again")
+    shutil.rmtree(tmp_path / "early")
+    run("survey", *cadence(tmp_path / "late", 0, "A", 5, scans=(4, 5)), "-o", store)
+    (now,) = listed(store).itertuples()
+    assert now.id != first.id and (now.on_scans, now.verdict, now.note) == (3, "follow_up", "again")
+    assert len(listed(store, "--observations")) == 1
+
+    (tmp_path / "mask.csv").write_text("1420.0MHz,1420.1MHz\n")
+    run("survey", tmp_path / "late", "--mask", tmp_path / "mask.csv", "-o", store)
+    assert listed(store).empty
+    assert listed(store, "--all", "--verdict", "follow_up")["flags"].tolist() == ["masked"]
+
+
+@pytest.mark.parametrize("order", [(0, 1), (1, 0)])
+def test_a_line_at_another_target_flags_earlier_candidates_too(run, listed, tmp_path, order):
+    nights = [
+        cadence(tmp_path / "a", 0, "A", 5),
+        cadence(tmp_path / "b", DAY_S, "B", 9, TONE_HZ + 60, local=True),
+    ]
+    for index in order:
+        run("survey", *nights[index], *SEARCH, "-o", tmp_path / "s")
+    assert listed(tmp_path / "s").empty
+    own, other = (listed(tmp_path / "s", "--all", "--target", name).iloc[0] for name in "ab")
+    assert (own["flags"], own.reason) == ("off_source", f"also at another target, as {other.id}")
+
+
+def test_a_signal_that_returns_at_its_barycentric_frequency_is_one(run, listed, tmp_path):
+    store = tmp_path / "s"
+    run("survey", *cadence(tmp_path / "a", 0, "A", 5), *SEARCH, "-o", store)
+    later_s = 86164  # a sidereal day, after which the drift is the same
+    run("survey", *cadence(tmp_path / "x", later_s, "A", 5), *SEARCH, "-o", tmp_path / "trial")
+    first = listed(store).iloc[0]
+    shift_hz = (
+        first.barycentric_frequency_hz - listed(tmp_path / "trial").barycentric_frequency_hz[0]
+    )
+    run("mark", store, first.id, "--verdict", "follow_up")
+    run("survey", *cadence(tmp_path / "b", later_s, "A", 5, TONE_HZ + shift_hz), "-o", store)
+    (found,) = listed(store).itertuples()
+    assert abs(shift_hz) > 100 and (found.observations, found.verdict) == (2, "follow_up")
+
+
+def test_queries(run, finished, listed):
+    every = listed(finished)
+    one = every.iloc[7]
+    for options, wanted in [
+        (["--frequency", "1420.9:1422MHz"], every.frequency_hz > 1420.9e6),
+        (["--barycentric", f"{one.barycentric_frequency_hz - 1}:"], None),
+        (["--drift=-1:0"], every.drift_hz_s < 0),
+        (["--target", one.target.upper()], every.target == one.target),
+        (["--near", f"{one.ra_deg + 0.3},{one.dec_deg},0.5"], every.target == one.target),
+        (["--dates", "2023-02-25"], every.mjd < 60001),
+        (["--dates", "2023-02-25T03:00:00,"], every.mjd > 60000.125),
+        (["--on-scans", "3"], every.on_scans == 3),
+        (["--target", "x' OR '1'='1"], every.mjd < 0),
+    ]:
+        if wanted is None:
+            wanted = every.barycentric_frequency_hz >= one.barycentric_frequency_hz - 1
+        assert listed(finished, *options).id.tolist() == every[wanted].id.tolist(), options
+    assert run("list", finished).stdout.splitlines()[8].split()[0] == one.id
+    assert len(run("list", finished, "--observations").stdout.splitlines()) == 25
+    with sqlite3.connect(finished / "index.sqlite") as index:
+        assert sorted(pd.read_sql("SELECT * FROM shortlist", index).id) == sorted(every.id)
+
+
+def test_notes_stay_text_and_outlive_the_index(run, store, listed):
+    note = '=1+1,"x"\'); DROP TABLE verdicts; -- <b>é\nmore'
+    ids = listed(store).id[:2].tolist()
+    assert "no candidate" in run("mark", store, ids[0], "zzz", "--note", "x", status=2).stderr
+    assert "not a verdict" in run("mark", store, ids[0], "--verdict", "ET", status=2).stderr
+    assert not (store / "verdicts").exists()
+    run("mark", store, *ids, "--verdict", "interference", "--note", note)
+    before = listed(store, "--all")
+    assert before.note.dropna().tolist() == ["'" + note] * 2
+    for spoil in (lambda path: path.write_bytes(b"x" * 9999), os.remove):
+        spoil(store / "index.sqlite")
+        pd.testing.assert_frame_equal(listed(store, "--all"), before)
+
+
+def test_writers_at_once_kills_and_full_disks_lose_no_verdict(program, night, store, listed):
+    ids = listed(store).id.tolist()
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+
+    def start(*command, most_bytes=resource.RLIM_INFINITY):
+        def limit():
+            resource.setrlimit(resource.RLIMIT_FSIZE, (most_bytes, most_bytes))
+
+        return subprocess.Popen([program, *command], preexec_fn=limit, **quiet)
+
+    def resift(turn):
+        return ["survey", night[0], "--sefd", str(10 + turn), "-o", store]
+
+    writers = [start("mark", store, each, "--note", each) for each in ids[:8]]
+    assert [each.wait() for each in writers] == [0] * 8
+    random = np.random.default_rng(2)
+    for turn in range(40):
+        command = resift(turn) if turn % 2 else ["mark", store, ids[9], "--note", ids[9]]
+        if turn < 30:
+            process = start(*command)
+            time.sleep(random.uniform(0, 0.4 if turn % 2 else 0.04))
+            process.kill()
+            process.wait()
+        else:
+            assert start(*command, most_bytes=int(2 ** random.uniform(4, 14))).wait() == 3
+        noted = listed(store).dropna(subset="note")
+        assert set(ids[:8]) <= set(noted.id) and (noted.id == noted.note).all()
+    assert start(*resift(0)).wait() == 0
+    assert listed(store).id.tolist() == ids
+
+
+def test_voltages_and_tables_of_hits_are_observations_too(run, listed, tmp_path):
+    data = tmp_path / "data"
+    for path in cadence(tmp_path / "raw", DAY_S, "B", 9):
+        data.mkdir(exist_ok=True)
+        run("search", path, *SEARCH, "-o", data / f"{path.stem}.dat")
+    shutil.rmtree(tmp_path / "raw")
+    (tmp_path / "scene.toml").write_text(
+        'source_name = "V"\nsamples = 131072\n[cadence]\nscans = 4\n[[signal]]\nkind = "tone"\n'
+        'scans = "on"\noffset_hz = 900\ndrift_hz_s = 0.5\ncn0_hz = 30\n'
+    )
+    run("simulate", tmp_path / "scene.toml", "-o", data / "v.h5")
+    run("survey", data, *SEARCH, "-o", tmp_path / "s")
+    observations = listed(tmp_path / "s", "--observations")
+    assert observations[["target", "on_scans", "off_scans"]].values.tolist() == [
+        ["B", 3, 3],
+        ["V", 2, 2],
+    ]
+    assert len(json.loads(observations.files[0])) == 6 and observations.limit_cn0_hz[1] > 0
+    assert sorted(listed(tmp_path / "s").target) == ["B", "V"]
