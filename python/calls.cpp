@@ -1,5 +1,6 @@
 #include "python/calls.h"
 
+#include "io/error.h"
 #include "io/recordings/override_keys.h"
 #include "io/time.h"
 
@@ -20,6 +21,13 @@ void take(const nb::dict& options, const char* key, std::optional<fs::path>& fie
 }
 
 }  // namespace
+
+std::optional<run::Range> range_in(const nb::dict& options, const char* key) {
+  const auto range = taken<std::pair<double, double>>(options, key);
+  if (!range) return std::nullopt;
+  if (range->first < range->second) return run::Range{range->first, range->second};
+  throw io::InputError{std::string{key} + " must be (low, high), with the lower first"};
+}
 
 io::RecordingOverrides overrides_in(const nb::dict& options) {
   io::RecordingOverrides overrides;

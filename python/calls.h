@@ -7,7 +7,7 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
-#include "io/recording.h"
+#include "src/run/request.h"
 
 // What the module's functions share: reading their options, and letting other threads run.
 namespace multibeam::python {
@@ -37,6 +37,7 @@ std::optional<Value> taken(const nb::dict& options, const char* key) {
   return value;
 }
 
+std::optional<run::Range> range_in(const nb::dict& options, const char* key);
 io::RecordingOverrides overrides_in(const nb::dict& options);
 
 }  // namespace multibeam::python

@@ -10,6 +10,7 @@
 #include "io/text.h"
 #include "python/cutouts.h"
 #include "python/inputs.h"
+#include "python/survey.h"
 #include "python/tables.h"
 #include "src/report/report.h"
 #include "src/search/search.h"
@@ -22,13 +23,6 @@ namespace {
 
 namespace fs = std::filesystem;
 using Range = std::pair<double, double>;
-
-std::optional<search::Range> range_in(const nb::dict& options, const char* key) {
-  const std::optional<Range> range = taken<Range>(options, key);
-  if (!range) return std::nullopt;
-  if (range->first < range->second) return search::Range{range->first, range->second};
-  throw io::InputError{std::string{key} + " must be (low, high), with the lower first"};
-}
 
 std::int64_t size_in(const nb::dict& options, const char* key) {
   const auto text = taken<std::string>(options, key);
@@ -207,6 +201,7 @@ void bind(nb::module_& module) {
   module.def("report", run_report);
   bind_cutouts(module);
   bind_readers(module);
+  bind_survey(module);
   module.def("read_table", read_table);
   module.def("write_table", write_table);
 }

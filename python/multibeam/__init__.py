@@ -12,6 +12,7 @@ from ._progress import Progress
 from ._recording import Beam, Recording, Segment, open
 from ._search import search
 from ._sift import report, sift
+from ._survey import Survey
 from ._table import Table, read_detections
 from ._waterfall import Waterfall
 
@@ -25,6 +26,7 @@ __all__ = [
     "Progress",
     "Recording",
     "Segment",
+    "Survey",
     "Table",
     "Voltages",
     "Waterfall",

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-_MOST_ROWS = 20
-# Of a whole table. One that was cut down to some columns shows those.
-_CHIEF = "rank id source_name kind beam time_s frequency_hz drift_hz_s power snr".split()
-_CHIEF += "on_scans false_alarms false_events flags".split()
+_MOST_ROWS, _MOST_COLUMNS = 20, 20
+# What is shown of a table with more columns than that.
+_CHIEF = "rank id source_name target kind beam time_s frequency_hz drift_hz_s power snr".split()
+_CHIEF += "on_scans false_alarms false_events flags verdict".split()
 
 
 def _cell(name: str, value: Any) -> str:
@@ -20,10 +20,14 @@ def _cell(name: str, value: Any) -> str:
     return f"{value:.3f}" if name.endswith("frequency_hz") else f"{value:.5g}"
 
 
-def _grid(rows: NDArray[np.void], is_whole: bool) -> tuple[list[list[str]], str]:
+def _grid(rows: NDArray[np.void]) -> tuple[list[list[str]], str]:
     """The headings and the cells, and a caption."""
     columns = rows.dtype.names or ()
-    names = [name for name in _CHIEF if name in columns] if is_whole else list(columns)
+    names = (
+        [name for name in _CHIEF if name in columns]
+        if len(columns) > _MOST_COLUMNS
+        else list(columns)
+    )
     half = _MOST_ROWS // 2
     is_long = len(rows) > _MOST_ROWS
     shown = np.concatenate([rows[:half], rows[-half:]]) if is_long else rows
@@ -36,14 +40,14 @@ def _grid(rows: NDArray[np.void], is_whole: bool) -> tuple[list[list[str]], str]
     return [names, *cells], caption
 
 
-def as_text(rows: NDArray[np.void], is_whole: bool) -> str:
-    grid, caption = _grid(rows, is_whole)
+def as_text(rows: NDArray[np.void]) -> str:
+    grid, caption = _grid(rows)
     widths = [max(map(len, column)) for column in zip(*grid, strict=True)]
     return "\n".join([*("  ".join(map(str.rjust, row, widths)) for row in grid), f"[{caption}]"])
 
 
-def as_html(rows: NDArray[np.void], is_whole: bool) -> str:
-    (names, *cells), caption = _grid(rows, is_whole)
+def as_html(rows: NDArray[np.void]) -> str:
+    (names, *cells), caption = _grid(rows)
 
     def line(tag: str, texts: list[str]) -> str:
         return "<tr>" + "".join(f"<{tag}>{html.escape(text)}</{tag}>" for text in texts) + "</tr>"

@@ -96,32 +96,32 @@ class Table(np.ndarray[Any, np.dtype[np.void]]):
     def __reduce_ex__(self, protocol: Any) -> tuple[Any, ...]:
         return _table, (np.asarray(self), self._origin)
 
-    def _is_whole(self) -> bool:
-        origin, names = self._origin, self.dtype.names or ()
-        return origin is not None and len(names) == len(_core.columns(origin.layout))
+    def _meta(self) -> dict[str, str]:
+        return {"multibeam": self._origin.as_text()} if self._origin else {}
 
     def __repr__(self) -> str:
         if self.ndim != 1 or self.dtype.names is None:
             return repr(np.asarray(self))
-        return as_text(np.asarray(self), self._is_whole())
+        return as_text(np.asarray(self))
 
     __str__ = __repr__
 
     def _repr_html_(self) -> str | None:
         is_table = self.ndim == 1 and self.dtype.names is not None
-        return as_html(np.asarray(self), self._is_whole()) if is_table else None
+        return as_html(np.asarray(self)) if is_table else None
 
     def to_pandas(self) -> Any:
         """A DataFrame, which carries the record of the run in its `attrs`."""
         frame = import_module("pandas").DataFrame(np.asarray(self))
-        frame.attrs["multibeam"] = _origin_of(self).as_text()
+        frame.attrs = self._meta()
         return frame
 
     def to_astropy(self) -> Any:
         """A QTable with units, which carries the record of the run in its `meta`."""
         units = {name: unit for name in self.dtype.names or () if (unit := unit_of(name))}
-        meta = {"multibeam": _origin_of(self).as_text()}
-        return import_module("astropy.table").QTable(np.asarray(self), units=units, meta=meta)
+        return import_module("astropy.table").QTable(
+            np.asarray(self), units=units, meta=self._meta()
+        )
 
     @staticmethod
     def from_pandas(frame: Any) -> "Table":

@@ -15,8 +15,8 @@ namespace {
 
 // Whatever else a command line names may be read. `option` is a bare word for a positional one.
 void protect(const std::string& option, const std::string& value, io::ProtectedFiles& files) {
-  // The "files" of `convert` may end with its output.
-  for (const char* output : {"--output", "--profile-json", "--plot", "files"}) {
+  // The "files" of `convert` may end with its output, and a "survey" holds no recordings.
+  for (const char* output : {"--output", "--profile-json", "--plot", "files", "survey"}) {
     if (option == output) return;
   }
   std::error_code ignored;

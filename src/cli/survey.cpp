@@ -125,9 +125,13 @@ ExitStatus add_to_survey(const survey::Store& store, const survey::Plan& plan,
       signals.throw_if_raised();
       display.show(now);
     };
+    // Many observations would give the same one.
+    const auto warn_once = [said = std::set<std::string>{}](std::string_view text) mutable {
+      if (said.emplace(text).second) log::warning(text);
+    };
     try {
       outcome =
-          survey::carry_out(store, plan, request, {.warning = log::warning, .progress = progress});
+          survey::carry_out(store, plan, request, {.warning = warn_once, .progress = progress});
     } catch (const StopSignals::Raised&) {
       display.clear();
       return signals.announce();

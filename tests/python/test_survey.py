@@ -172,6 +172,24 @@ def test_queries(run, finished, listed):
         assert sorted(pd.read_sql("SELECT * FROM shortlist", index).id) == sorted(every.id)
 
 
+def test_python_asks_and_marks_as_the_commands_do(store, listed):
+    multibeam = pytest.importorskip("multibeam", reason="built without -DMULTIBEAM_PYTHON=ON")
+    survey = multibeam.Survey(store)
+    falling = survey.candidates(drift_hz_s=(-1, 0))
+    assert falling["id"].tolist() == listed(store, "--drift=-1:0").id.tolist()
+    survey.mark(falling["id"][:2], "known_source", note="é")
+    marked = survey.candidates(verdict="known_source").to_pandas()
+    assert (
+        marked.note.tolist()
+        == listed(store, "--verdict", "known_source").note.tolist()
+        == ["é"] * 2
+    )
+    assert len(survey.observations(target="star 3").to_astropy()["low_hz"].to("MHz")) == 2
+    assert len(survey.candidates(target="nobody")) == 0
+    with pytest.raises(multibeam.InputError, match="not a survey"):
+        multibeam.Survey(store / "scans")
+
+
 def test_notes_stay_text_and_outlive_the_index(run, store, listed):
     note = '=1+1,"x"\'); DROP TABLE verdicts; -- <b>é\nmore'
     ids = listed(store).id[:2].tolist()
