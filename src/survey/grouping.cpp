@@ -121,7 +121,13 @@ class Session {
         if (visits_.size() > 1) observations.back().fault = "it fits no cadence around it";
       }
     }
-    for (const Cadence& cadence : cadences) observations.push_back(observation_of(cadence));
+    for (const Cadence& cadence : cadences) {
+      Observation& observation = observations.emplace_back(observation_of(cadence));
+      if (!may_be_swapped(cadence)) continue;
+      observation.fault =
+          "its first or its last scan is missing, so either source may be the target";
+      observations.push_back({observation.off, observation.on, observation.fault});
+    }
   }
 
  private:
@@ -156,7 +162,9 @@ class Session {
       int last = visit;
       while (const std::optional<int> next = return_after(last)) last = *next;
       const Visit& own = visits_[visit];
-      const bool lost_an_off_scan = own.last_place - own.first_place >= std::ssize(own.scans);
+      const bool was_off = visit > 1 && same_target(own.first(), visits_[visit - 2].first());
+      const bool lost_an_off_scan =
+          !was_off && own.last_place - own.first_place >= std::ssize(own.scans);
       if (last > visit || lost_an_off_scan ||
           (visit + 1 < std::ssize(visits_) && visits_[visit + 1].is_named_off())) {
         cadences.push_back({visit, last});
@@ -185,6 +193,18 @@ class Session {
       }
     }
     return best;
+  }
+
+  // As A B A B A, which may be all that is left of B A B A B A.
+  [[nodiscard]] bool may_be_swapped(const Cadence& cadence) const {
+    if (cadence.first != cadence.first_on || cadence.last != cadence.last_on ||
+        cadence.last < cadence.first + 4)
+      return false;
+    const Visit& other = visits_[cadence.first + 1];
+    for (int visit = cadence.first + 3; visit < cadence.last; visit += 2) {
+      if (!same_target(other.first(), visits_[visit].first())) return false;
+    }
+    return !other.is_named_off();
   }
 
   [[nodiscard]] Observation observation_of(const Cadence& cadence) const {

@@ -12,7 +12,7 @@ namespace multibeam::survey {
 namespace {
 
 // The latest on the candidate `c`, or on any return of it.
-const std::string with_verdict =
+constexpr const char* with_verdict =
     " LEFT JOIN verdicts v ON v.name = (SELECT max(name) FROM verdicts WHERE candidate IN"
     " (SELECT c.number UNION ALL SELECT number FROM candidates WHERE same_as = c.number))";
 
@@ -114,7 +114,7 @@ void mark(const Store& store, const std::vector<std::string>& ids,
     const std::vector<Values> rows = index.rows(
         "SELECT c.id, coalesce(v.verdict, 'none'), v.note, c.target, c.mjd, c.frequency_hz,"
         " c.drift_hz_s, c.bandwidth_hz FROM candidates c" +
-            with_verdict + " WHERE c.id = ?",
+            std::string{with_verdict} + " WHERE c.id = ?",
         {io::lower_case(io::trim(id))});
     if (rows.empty()) throw io::InputError{"this survey has no candidate " + io::in_quotes(id)};
     const Values& row = rows.front();

@@ -145,21 +145,20 @@ Plan plan_survey(const Store& store, const Request& request) {
   Grouping grouping = group_scans(std::move(found.scans));
 
   Plan plan{.unreadable = std::move(found.faults), .repeats = std::move(grouping.repeats)};
-  std::map<std::string, std::string> key_by_identity;
+  std::map<std::string, std::set<std::string>> keys_by_identity;
+  std::set<std::string> planned;
   for (Observation& observation : grouping.observations) {
     const std::string key = digest_of(scan_keys(observation) + request.sift_digest);
     const io::Shard& shard = request.search.shard;
     const bool is_own = std::stoull(key, nullptr, 16) % shard.count == std::uint64_t(shard.index);
-    for (const Scan& scan : observation.scans()) key_by_identity[scan.identity()] = key;
+    for (const Scan& scan : observation.scans()) keys_by_identity[scan.identity()].insert(key);
+    planned.insert(key);
     plan.entries.push_back({key, std::move(observation), is_own && !stored.contains(key)});
   }
   for (const auto& [key, scan] : stored) {
-    const auto now = key_by_identity.find(scan.identity());
-    if (now == key_by_identity.end()) {
-      plan.outdated[key];  // a table, whose recording has come
-    } else if (now->second != key) {
-      plan.outdated[key].insert(now->second);
-    }
+    if (planned.contains(key)) continue;
+    const std::set<std::string>& now = keys_by_identity[scan.identity()];
+    plan.outdated[key].insert(now.begin(), now.end());
   }
   return plan;
 }

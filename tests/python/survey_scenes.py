@@ -8,6 +8,7 @@ import shutil
 import struct
 import subprocess
 import time
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -60,6 +61,8 @@ def write_scan(path, start_s, name, place, tones, first_hz=1420e6, rows=ROWS, se
 class Cadence:
     target: str
     fault: str | None
+    first_hz: float
+    drift_hz_s: float
     files: list[Path]  # without its repeats
 
 
@@ -78,7 +81,9 @@ def write_survey(folder, cadences, seed):
         hour, degree = visit % 23 + 1, 7 * (visit % 11) + 1
         tone_hz = first_hz + random.uniform(2500, 9000)
         drift_hz_s = random.uniform(0.1, 0.7) * random.choice([-1, 1])
-        cadence = Cadence(f"star {visit}", FAULTS[random.integers(len(FAULTS))], [])
+        cadence = Cadence(
+            f"star {visit}", FAULTS[random.integers(len(FAULTS))], first_hz, drift_hz_s, []
+        )
         spoiled = random.integers(6)
         for scan, step in enumerate([0, 1, 0, 2, 0, 3] if visit % 3 else [0, 1] * 3):
             fault = cadence.fault if scan == spoiled else None
@@ -104,19 +109,22 @@ def write_survey(folder, cadences, seed):
 
 
 def score(cadences, observations, shortlist):
-    found = observations.groupby("target")
-    scans = (found.on_scans.sum() + found.off_scans.sum()).to_dict()
-    listed = shortlist.groupby("target").size().to_dict()
-    pairs = list(zip(cadences[::2], cadences[1::2], strict=True))
-    return {
-        "observations": len(observations),
-        "targets grouped rightly": sum(
-            scans.get(a.target) == len(a.files) + len(b.files) for a, b in pairs
-        ),
-        "targets with both tones once": sum(listed.get(a.target) == 2 for a, _ in pairs),
-        "faults planted": sum(each.fault in ("missing", "short") for each in cadences),
-        "faults listed": int(observations.fault.notna().sum()),
-    }
+    counts = Counter()
+    for cadence in cadences:
+        own = observations[
+            (observations.target == cadence.target)
+            & ((observations.low_hz - cadence.first_hz).abs() < 10)
+        ]
+        tones = shortlist[
+            shortlist.observation.isin(own.observation)
+            & ((shortlist.drift_hz_s - cadence.drift_hz_s).abs() < 0.03)
+        ]
+        counts["grouped rightly"] += (own.on_scans + own.off_scans).tolist() == [len(cadence.files)]
+        counts["tone listed once"] += len(tones) == 1
+        counts["fault told rightly"] += own.fault.notna().tolist() == [
+            cadence.fault in ("missing", "short")
+        ]
+    return dict(counts) | {"others listed": len(shortlist) - counts["tone listed once"]}
 
 
 def main():
