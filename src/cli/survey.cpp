@@ -96,7 +96,7 @@ std::string line_on(const survey::Plan::Entry& entry) {
   const io::RecordingInfo& info = first.input.info;
   return io::printable(fmt::format(
       "{}  {}  {}  {:.6f} to {:.6f} MHz  {} ON, {} OFF, from {}{}", entry.key,
-      info.start_time ? io::iso_text(std::chrono::floor<std::chrono::seconds>(*info.start_time))
+      info.start_time ? io::iso_text(std::chrono::round<std::chrono::seconds>(*info.start_time))
                       : "undated",
       io::source_name_of(first.input), first.low_hz() / 1e6, first.high_hz() / 1e6,
       observation.on.size(), observation.off.size(), first.path.filename().string(),

@@ -50,7 +50,7 @@ std::int64_t add_row_of(Database& index, const std::string& key, const StoredObs
   const std::optional<io::UtcTime>& start = first.input.info.start_time;
   const Values row{key,
                    io::source_name_of(first.input),
-                   start ? io::iso_text(*start) : "",
+                   start ? io::iso_text(std::chrono::round<std::chrono::milliseconds>(*start)) : "",
                    first.position().ra_deg,
                    first.position().dec_deg,
                    std::ranges::min(observation.on, {}, &Scan::low_hz).low_hz(),

@@ -100,6 +100,10 @@ fs::path Store::candidates_path(const std::string& key) const {
 
 std::set<std::string> Store::keys() const { return json_names(folder_ / "observations"); }
 
+bool Store::has(const std::string& key) const {
+  return fs::exists(candidates_path(key).replace_extension(".json"));
+}
+
 StoredObservation Store::read(const std::string& key) const {
   const fs::path path = candidates_path(key).replace_extension(".json");
   return read_json(path, [&](const Json& json) {

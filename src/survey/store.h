@@ -50,6 +50,7 @@ class Store {
 
   // Of the observations that are finished.
   [[nodiscard]] std::set<std::string> keys() const;
+  [[nodiscard]] bool has(const std::string& key) const;
   [[nodiscard]] StoredObservation read(const std::string& key) const;
   // Once its candidates are written.
   void finish(const std::string& key, const StoredObservation& stored) const;

@@ -190,21 +190,31 @@ Outcome carry_out(const Store& store, const Plan& plan, const Request& request,
     share = std::max(share, (static_cast<double>(done) + now.share) / static_cast<double>(count));
     observer.progress({done, count, share});
   };
+  // At once, so that a run which is stopped leaves no signal in the store twice.
+  auto outdated = plan.outdated;
+  const auto remove_outdated = [&](const auto& is_due) {
+    std::erase_if(outdated, [&](const auto& old) {
+      const auto& [key, successors] = old;
+      const bool goes =
+          is_due(successors) &&
+          std::ranges::all_of(successors, [&](const auto& next) { return store.has(next); });
+      if (goes) store.remove(key);
+      return goes;
+    });
+  };
+  remove_outdated([](const auto& /*successors*/) { return true; });
   for (const Plan::Entry& entry : plan.entries) {
     if (!entry.is_new) continue;
     try {
       outcome.damaged |= !add_observation(store, entry, request, each);
       ++outcome.added;
+      remove_outdated([&](const auto& successors) { return successors.contains(entry.key); });
     } catch (const io::InputError& error) {
       observer.warning(fmt::format("the observation of {} is left out: {}",
                                    entry.observation.on.front().path.string(), error.what()));
       outcome.damaged = true;
     }
     ++done;
-  }
-  const std::set<std::string> keys = store.keys();
-  for (const auto& [key, successors] : plan.outdated) {
-    if (std::ranges::includes(keys, successors)) store.remove(key);
   }
   return outcome;
 }

@@ -267,3 +267,23 @@ def test_voltages_and_tables_of_hits_are_observations_too(run, listed, tmp_path)
     ]
     assert len(json.loads(observations.files[0])) == 6 and observations.limit_cn0_hz[1] > 0
     assert sorted(listed(tmp_path / "s").target) == ["B", "V"]
+
+
+def test_a_joint_search_is_made_again_when_its_cadence_is_completed(run, listed, tmp_path):
+    files = cadence(tmp_path / "data", 0, "A", 5)
+    run("survey", *files[:4], *SEARCH, "--cadence", "-o", tmp_path / "parts")
+    run("survey", *files[4:], "-o", tmp_path / "parts")
+    run("survey", *files, *SEARCH, "--cadence", "-o", tmp_path / "whole")
+    pd.testing.assert_frame_equal(listed(tmp_path / "parts"), listed(tmp_path / "whole"))
+    assert listed(tmp_path / "whole").on_scans.tolist() == [3]
+
+
+@pytest.mark.skipif(shutil.which("mpirun") is None, reason="Open MPI is not installed")
+def test_mpi_ranks_share_the_observations(program, night, finished, listed, tmp_path):
+    launch = ["mpirun", "--allow-run-as-root", "--oversubscribe", "-np", "2", program]
+    command = [*launch, "survey", night[0], *SEARCH, "-o", tmp_path / "s"]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=120)
+    if "no MPI" in done.stderr:
+        pytest.skip("this build has no MPI")
+    assert done.returncode == 0, done.stderr
+    pd.testing.assert_frame_equal(listed(tmp_path / "s", "--all"), listed(finished, "--all"))
