@@ -37,8 +37,9 @@ run::Range parse_drift_range(const std::string& text) {
 // A date with no time of day stands for all of that day.
 run::Range parse_dates(const std::string& text) {
   constexpr std::size_t date_letters = 10;
-  const bool has_times = std::ranges::count(text, ':') > 1 || text.find(',') != std::string::npos;
-  const std::vector<std::string_view> ends = io::split(text, has_times ? ',' : ':');
+  // A colon parts the ends too, unless it may belong to a time of day.
+  const bool is_plain = text.find_first_not_of("0123456789-:") == std::string::npos;
+  const std::vector<std::string_view> ends = io::split(text, is_plain ? ':' : ',');
   if (ends.size() > 2)
     throw io::InputError{io::in_quotes(text) + " is not a range; write FIRST,LAST"};
   const auto mjd_of = [](std::string_view end) { return io::to_mjd(io::parse_time(end)); };
