@@ -85,12 +85,13 @@ nb::tuple picture_of(cutout::Spectrogram power, double zero_hz) {
 }
 
 // The row's own, and those of its scans by their inputs.
-nb::tuple waterfalls(const nb::list& table, const Folders& folders, const nb::list& arrays) {
+nb::tuple waterfalls(const nb::list& table, const Folders& folders, const nb::list& arrays,
+                     bool with_scans) {
   Unpacker rows{table};
   const io::Candidate row = first_row(rows);
   cutout::InputFiles files{rows.record(), folders, "pictures", arrays_of(arrays)};
-  const report::Card card =
-      without_gil([&] { return report::card_of(row, files, folders, check_for_interrupt); });
+  const report::Card card = without_gil(
+      [&] { return report::card_of(row, files, folders, check_for_interrupt, with_scans); });
   nb::dict scans;
   for (const report::Panel& panel : card.panels) {
     if (panel.as_recorded)

@@ -61,7 +61,7 @@ def voltages(
     row: list[_Packed], recording_folders: list[Path], arrays: _Arrays, /
 ) -> tuple[NDArray[np.complex64], float, float, float]: ...
 def waterfalls(
-    row: list[_Packed], recording_folders: list[Path], arrays: _Arrays, /
+    row: list[_Packed], recording_folders: list[Path], arrays: _Arrays, with_scans: bool, /
 ) -> tuple[_Picture, dict[int, _Picture]]: ...
 def stamps(
     candidates: Path,

@@ -50,7 +50,7 @@ def voltages(table: Table, row: int = 0, *, recording_folders: Iterable[PathLike
 
 
 def _pictures(
-    table: Table, row: int, recording_folders: Iterable[PathLike]
+    table: Table, row: int, recording_folders: Iterable[PathLike], with_scans: bool
 ) -> tuple[Waterfall, dict[int, Waterfall]]:
     def waterfall_of(picture: "_Picture") -> Waterfall:
         power, time_s, band_hz = picture
@@ -58,7 +58,7 @@ def _pictures(
 
     folders = [existing(folder) for folder in recording_folders]
     with python_errors():
-        own, scans = _core.waterfalls(_one_row(table, row), folders, arrays_of(table))
+        own, scans = _core.waterfalls(_one_row(table, row), folders, arrays_of(table), with_scans)
     return waterfall_of(own), {number: waterfall_of(each) for number, each in scans.items()}
 
 
@@ -66,12 +66,12 @@ def waterfall(
     table: Table, row: int = 0, *, recording_folders: Iterable[PathLike] = ()
 ) -> Waterfall:
     """The power around a detection or a candidate, in units of the noise."""
-    return _pictures(table, row, recording_folders)[0]
+    return _pictures(table, row, recording_folders, with_scans=False)[0]
 
 
 def plot_cadence(table: Table, row: int = 0, *, recording_folders: Iterable[PathLike] = ()) -> Any:
     """Draw a candidate in up to six scans, with its drift left in. Returns matplotlib's figure."""
-    own, scans = _pictures(table, row, recording_folders)
+    own, scans = _pictures(table, row, recording_folders, with_scans=True)
     scans = scans or {int(table["input"][row]): own}
     inputs = table.run["inputs"]
     has_roles = any(each["off_source"] for each in inputs)

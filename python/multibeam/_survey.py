@@ -6,7 +6,7 @@ import numpy as np
 
 from . import _core
 from ._calls import PathLike, existing, python_errors
-from ._table import Table
+from ._table import Table, table_of
 from ._units import takes_quantities
 
 Range = tuple[float, float]
@@ -71,10 +71,7 @@ class Survey:
             else np.array([row[at] for row in rows])
             for at, name in enumerate(names)
         ]
-        table = np.empty(len(rows), [(n, c.dtype) for n, c in zip(names, columns, strict=True)])
-        for name, column in zip(names, columns, strict=True):
-            table[name] = column
-        return table.view(Table)
+        return table_of(dict(zip(names, columns, strict=True)))
 
     def __repr__(self) -> str:
         return f"<Survey {str(self.folder)!r}>"

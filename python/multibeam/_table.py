@@ -165,6 +165,14 @@ def _table(rows: NDArray[np.void], origin: _Origin | None) -> Table:
     return table
 
 
+def table_of(columns: dict[str, NDArray[Any]], origin: _Origin | None = None) -> Table:
+    count = len(next(iter(columns.values())))
+    rows = np.empty(count, [(name, column.dtype) for name, column in columns.items()])
+    for name, column in columns.items():
+        rows[name] = column
+    return _table(rows, origin)
+
+
 def _table_of_columns(columns: dict[str, Any], origin_text: str | None) -> Table:
     if origin_text is None:
         raise _core.InputError(
@@ -179,10 +187,7 @@ def _table_of_columns(columns: dict[str, Any], origin_text: str | None) -> Table
         name: np.asarray(columns[name]).astype("U" if code.startswith("S") else code)
         for name, code in stored.items()
     }
-    rows = np.empty(len(cells["kind"]), [(name, each.dtype) for name, each in cells.items()])
-    for name, each in cells.items():
-        rows[name] = each
-    return _table(rows, origin)
+    return table_of(cells, origin)
 
 
 def held_by(*tables: object) -> tuple[HeldArray, ...]:

@@ -220,12 +220,13 @@ void measure_arrays(Contents& contents, cutout::InputFiles& files,
 }  // namespace
 
 Card card_of(const io::Candidate& candidate, cutout::InputFiles& files,
-             const std::vector<std::filesystem::path>& folders, const std::function<void()>& poll) {
+             const std::vector<std::filesystem::path>& folders, const std::function<void()>& poll,
+             bool with_context) {
   if (!can_be_drawn(candidate, files.record()))
     throw io::InputError{"this row has no track to draw"};
   Contents contents{.record = files.record(), .candidates = {candidate}, .cards = {Card{}}};
   draw_all(contents, files, folders, poll);
-  draw_context(contents, files, poll);
+  if (with_context) draw_context(contents, files, poll);
   if (contents.cards[0].waterfall) return std::move(contents.cards[0]);
   const std::vector<std::string> causes = files.warnings();
   throw io::InputError{causes.empty() ? "this row lies outside its recording" : causes.front()};

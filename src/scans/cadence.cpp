@@ -12,12 +12,11 @@
 #include "io/input_file.h"
 #include "io/text.h"
 #include "src/scans/pointings.h"
+#include "src/scans/targets.h"
 #include "src/tracks/constants.h"
 
 namespace multibeam::scans {
 namespace {
-
-std::string plain_name(const std::string& source) { return io::lower_case(io::trim(source)); }
 
 // For each place in the sequence, the first place that has the same target.
 using Targets = std::vector<int>;
@@ -168,10 +167,8 @@ class Sequence {
       if (starts_visit(targets, place)) ++visits[targets[place]];
     }
     const bool take_turns = visits.size() == 2;
-    // Green Bank and Parkes have marked their OFF scans so.
-    std::erase_if(visits, [&](const auto& each) {
-      return name(each.first).ends_with("_off") || name(each.first).ends_with("_r");
-    });
+    std::erase_if(visits,
+                  [&](const auto& each) { return is_named_off(info(each.first).source_name); });
     std::vector<int> best;
     int most = 0;
     for (const auto& [target, count] : visits) most = std::max(most, count);

@@ -1,13 +1,11 @@
 #include "src/scans/pointings.h"
 
-#include <erfa.h>
-#include <erfam.h>
-
 #include <algorithm>
 #include <cmath>
 #include <tuple>
 
 #include "io/time.h"
+#include "src/scans/targets.h"
 #include "src/tracks/constants.h"
 
 namespace multibeam::scans {
@@ -102,9 +100,8 @@ double Pointings::band_hz(std::uint32_t pointing) const {
 }
 
 double Pointings::separation_deg(std::uint32_t a, std::uint32_t b) const {
-  return eraSeps(pointings_[a].ra_deg * ERFA_DD2R, pointings_[a].dec_deg * ERFA_DD2R,
-                 pointings_[b].ra_deg * ERFA_DD2R, pointings_[b].dec_deg * ERFA_DD2R) *
-         ERFA_DR2D;
+  return scans::separation_deg({pointings_[a].ra_deg, pointings_[a].dec_deg},
+                               {pointings_[b].ra_deg, pointings_[b].dec_deg});
 }
 
 std::optional<double> Pointings::clearance_deg(std::uint32_t a, std::uint32_t b) const {

@@ -5,7 +5,7 @@
 
 #include <cmath>
 
-#include "src/survey/scan.h"
+#include "src/scans/targets.h"
 
 namespace multibeam::survey {
 namespace {
@@ -16,7 +16,7 @@ void sql_separation(sqlite3_context* context, int /*count*/, sqlite3_value** arg
                ? io::not_applicable
                : sqlite3_value_double(arguments[index]);
   };
-  sqlite3_result_double(context, separation_deg({angle(0), angle(1)}, {angle(2), angle(3)}));
+  sqlite3_result_double(context, scans::separation_deg({angle(0), angle(1)}, {angle(2), angle(3)}));
 }
 
 int bind_value(sqlite3_stmt* statement, int place, const Value& value) {

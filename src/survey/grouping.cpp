@@ -70,10 +70,8 @@ struct Visit {
   int first_place = 0, last_place = 0;
 
   [[nodiscard]] const Scan& first() const { return scans.front(); }
-  // Green Bank and Parkes have marked their OFF scans so.
   [[nodiscard]] bool is_named_off() const {
-    const std::string name = io::lower_case(io::trim(first().input.info.source_name));
-    return name.ends_with("_off") || name.ends_with("_r");
+    return scans::is_named_off(first().input.info.source_name);
   }
 };
 
@@ -140,8 +138,8 @@ class Session {
   [[nodiscard]] bool same_target(const Scan& a, const Scan& b) const {
     const double apart_deg = separation_deg(a.position(), b.position());
     if (has_pointings_ && !std::isnan(apart_deg)) return apart_deg <= same_target_deg;
-    return io::lower_case(io::trim(a.input.info.source_name)) ==
-           io::lower_case(io::trim(b.input.info.source_name));
+    return scans::plain_name(a.input.info.source_name) ==
+           scans::plain_name(b.input.info.source_name);
   }
 
   [[nodiscard]] std::optional<int> return_after(int visit) const {

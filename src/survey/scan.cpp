@@ -1,7 +1,5 @@
 #include "src/survey/scan.h"
 
-#include <erfa.h>
-#include <erfam.h>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -68,12 +66,6 @@ Scan read_voltages(const io::RecordingParts& parts, io::RecordingOverrides overr
 }
 
 }  // namespace
-
-double separation_deg(Position a, Position b) {
-  return eraSeps(a.ra_deg * ERFA_DD2R, a.dec_deg * ERFA_DD2R, b.ra_deg * ERFA_DD2R,
-                 b.dec_deg * ERFA_DD2R) *
-         ERFA_DR2D;
-}
 
 std::string digest_of(std::string_view text) {
   return std::string{io::trim(io::fingerprint_line("", text))};

@@ -6,19 +6,13 @@
 #include <string>
 #include <vector>
 
-#include "io/detection.h"
 #include "io/results/run_record.h"
+#include "src/scans/targets.h"
 
 // The files of a survey, as their headers describe them.
 namespace multibeam::survey {
 
-// A direction. NaN if it is not known.
-struct Position {
-  double ra_deg = io::not_applicable;
-  double dec_deg = io::not_applicable;
-};
-
-double separation_deg(Position a, Position b);
+using scans::Position;
 
 // 16 hexadecimal digits.
 std::string digest_of(std::string_view text);
