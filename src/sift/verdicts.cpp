@@ -48,13 +48,24 @@ LocalLines::LocalLines(const Signals& signals) {
     const bool is_local = pointings.has_off_scans() ? pointings.is_off(row.pointing)
                                                     : signals.flags(root).contains(Flag::multibeam);
     if (!is_local || !row.is_line() || !row.is_significant() || !signals.speaks(root)) continue;
-    lines_up_to_[row.frequency_hz] +=
-        static_cast<double>(std::max<std::int64_t>(signals.findings(root).own_lines, 1));
+    add(row.frequency_hz, signals.findings(root));
     times.emplace(signals.scan(root),
                   std::floor((row.time_s - pointings.start_s(row.pointing)) / row.duration_s));
   }
   for (double sum = 0; auto& [frequency_hz, lines] : lines_up_to_)
     lines = sum += lines / static_cast<double>(times.size());
+}
+
+// A comb's teeth lie to both sides of its strongest one.
+void LocalLines::add(double frequency_hz, const Findings& found) {
+  constexpr int parts = 16;
+  if (found.own_lines == 0) {
+    ++lines_up_to_[frequency_hz];
+    return;
+  }
+  const double lines = static_cast<double>(found.own_lines) / parts;
+  for (int part = 0; part < parts; ++part)
+    lines_up_to_[frequency_hz + (part - (parts - 1) / 2.0) * lines * found.spacing_hz] += lines;
 }
 
 double LocalLines::near(double frequency_hz) const {

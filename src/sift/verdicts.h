@@ -29,6 +29,8 @@ class LocalLines {
   [[nodiscard]] double near(double frequency_hz) const;
 
  private:
+  void add(double frequency_hz, const Findings& found);
+
   std::map<double, double> lines_up_to_;
 };
 

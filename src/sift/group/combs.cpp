@@ -27,6 +27,7 @@ struct Comb : CombRow {
   Trace tooth;             // one of them
   double reach_hz = 0;     // from that, within which any of its teeth lie
   double blur_hz = 0;
+  bool is_fitted = false;  // by the search, which leaves a little on the flanks of bright teeth
 
   // From its nearest tooth.
   [[nodiscard]] double miss_hz(const Trace& row) const {
@@ -42,7 +43,7 @@ struct Comb : CombRow {
     if (blur_hz == 0) {
       const auto [narrower_hz, wider_hz] = std::minmax(tooth.bin_hz, row.bin_hz);
       return row.is_line() && wider_hz <= 2 * narrower_hz &&
-             apart_hz + sweep_hz(row) / 2 <= wider_hz / 2;
+             apart_hz + sweep_hz(row) / 2 <= wider_hz * (is_fitted ? tracks::main_lobe_bins : 0.5);
     }
     // What noise would nearly give by itself need only cross a tooth.
     const double off_hz =
@@ -179,7 +180,9 @@ std::vector<Comb> combs_in(Signals& signals, const std::map<std::uint32_t, CombR
     if (row == comb_rows.end() || row->second.lines < tracks::fewest_teeth || !signals.speaks(root))
       continue;
     const auto& [lines, spacing_hz] = row->second;
-    combs.push_back({row->second, root, signals[root], static_cast<double>(lines) * spacing_hz});
+    // Its teeth go on beyond the nulls of its envelope, too faint for most to be counted.
+    combs.push_back(
+        {row->second, root, signals[root], 2 * static_cast<double>(lines) * spacing_hz, 0, true});
     signals.note(root).own_lines = lines;
   }
   for (const LineLists lists{signals}; const auto& [when, lines] : lists.all()) {
