@@ -149,6 +149,7 @@ void write_groups(const BeamRecipe& recipe, hdf5::File& file) {
   group.write_numbers("time_array", recipe.unix_times_s);
   group = file.create_group("obsinfo");
   group.write_numbers("freq_array", recipe.channels_ghz);
+  group.write_text("obsid", recipe.observation_id);
   group.write_text("instrument_name", recipe.instrument);
   group = file.create_group("telinfo");
   group.write_texts("antenna_names", recipe.antenna_names);

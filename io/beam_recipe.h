@@ -23,6 +23,7 @@ struct BeamRecipe {
   std::vector<std::string> antenna_names;
   std::string instrument;
   std::string telescope;
+  std::string observation_id;  // it is only written
 };
 
 // Throws InputError.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <bit>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -37,6 +38,8 @@ class Flags {
   void insert(Flags flags) { bits_ |= flags.bits_; }
   [[nodiscard]] bool contains(Flag flag) const { return (bits_ & bit(flag)) != 0; }
   [[nodiscard]] bool empty() const { return bits_ == 0; }
+  // Its place in flag_names. There must be one.
+  [[nodiscard]] std::size_t first() const { return std::countr_zero(bits_); }
   bool operator==(const Flags&) const = default;
 
   // "multibeam,dc"; empty if clean.

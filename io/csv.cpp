@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 #include <boost/algorithm/string/replace.hpp>
+#include <cctype>
 #include <fstream>
 #include <sstream>
 
@@ -38,7 +39,28 @@ std::unique_ptr<std::streambuf> text_of(const std::filesystem::path& path) {
       boost::replace_all_copy(read_text_file(path, longest_typed_table_bytes), "\uFFFD", " "));
 }
 
+// "FreqStart (MHz)" gives freq, start and mhz.
+std::vector<std::string> words_of(std::string_view heading) {
+  std::string spaced;
+  for (std::size_t at = 0; at < heading.size(); ++at) {
+    const auto letter = static_cast<unsigned char>(heading[at]);
+    const bool new_word = at >= 2 && std::isupper(letter) != 0 &&
+                          std::islower(static_cast<unsigned char>(heading[at - 1])) != 0 &&
+                          lower_case(heading.substr(at - 1, 3)) != "khz";
+    if (new_word) spaced += ' ';
+    spaced += std::isalpha(letter) != 0 ? static_cast<char>(std::tolower(letter)) : ' ';
+  }
+  const std::vector<std::string_view> words = split(spaced, ' ');
+  return {words.begin(), words.end()};
+}
+
 }  // namespace
+
+std::optional<std::string> word_among(std::string_view heading, Words wanted) {
+  const std::vector<std::string> words = words_of(heading);
+  const auto found = std::ranges::find_first_of(words, wanted);
+  return found == words.end() ? std::nullopt : std::optional{*found};
+}
 
 // A comma may be a decimal point, so it is the last choice.
 CsvReader::CsvReader(std::filesystem::path path, const IsTableRow& is_table_row)

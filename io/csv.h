@@ -16,6 +16,11 @@ namespace multibeam::io {
 
 inline constexpr std::size_t longest_typed_table_bytes = 16 << 20;
 
+using Words = std::initializer_list<std::string_view>;
+
+// The first word of a heading that is among these, in lower case.
+std::optional<std::string> word_among(std::string_view heading, Words wanted);
+
 // Reads a table as programs and spreadsheets save it: with commas, semicolons or tabs, quotes, a
 // byte-order mark and any line ends. Empty rows and rows that start with # are skipped.
 class CsvReader {

@@ -85,6 +85,10 @@ void InputFile::read(std::int64_t offset, std::span<std::byte> out) const {
   }
 }
 
+void InputFile::read_ahead(std::int64_t offset, std::int64_t bytes) const {
+  ::posix_fadvise(descriptor_, offset, bytes, POSIX_FADV_WILLNEED);
+}
+
 std::string InputFile::read_up_to(std::int64_t offset, std::size_t bytes) const {
   if (offset < 0 || offset >= size_) return {};
   std::string text(std::min<std::size_t>(bytes, size_ - offset), '\0');

@@ -26,6 +26,8 @@ class InputFile {
   [[nodiscard]] std::int64_t size() const { return size_; }
 
   void read(std::int64_t offset, std::span<std::byte> out) const;
+  // Has the system start to bring these into its cache.
+  void read_ahead(std::int64_t offset, std::int64_t bytes) const;
   // Shorter where the file ends first.
   [[nodiscard]] std::string read_up_to(std::int64_t offset, std::size_t bytes) const;
 

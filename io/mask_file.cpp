@@ -17,7 +17,6 @@ namespace multibeam::io {
 namespace {
 
 using Cells = std::vector<std::string>;
-using Words = std::initializer_list<std::string_view>;
 
 constexpr std::string_view advice = "write each row as low,high, such as 1420.1MHz,1420.2MHz";
 
@@ -31,27 +30,6 @@ struct MaskColumns {
   MaskColumn first, second;
   bool centred = false;
 };
-
-// "FreqStart (MHz)" gives freq, start and mhz.
-std::vector<std::string> words_of(std::string_view heading) {
-  std::string spaced;
-  for (std::size_t at = 0; at < heading.size(); ++at) {
-    const auto letter = static_cast<unsigned char>(heading[at]);
-    const bool new_word = at >= 2 && std::isupper(letter) != 0 &&
-                          std::islower(static_cast<unsigned char>(heading[at - 1])) != 0 &&
-                          lower_case(heading.substr(at - 1, 3)) != "khz";
-    if (new_word) spaced += ' ';
-    spaced += std::isalpha(letter) != 0 ? static_cast<char>(std::tolower(letter)) : ' ';
-  }
-  const std::vector<std::string_view> words = split(spaced, ' ');
-  return {words.begin(), words.end()};
-}
-
-std::optional<std::string> word_among(std::string_view heading, Words wanted) {
-  const std::vector<std::string> words = words_of(heading);
-  const auto found = std::ranges::find_first_of(words, wanted);
-  return found == words.end() ? std::nullopt : std::optional{*found};
-}
 
 MaskColumn column_at(const Cells& headings, std::size_t index) {
   if (index >= headings.size()) return {index, ""};

@@ -50,6 +50,7 @@ struct RecordingInfo {
   std::vector<std::string> warnings;  // e.g. that the file ends early
   std::string site;                   // the telescope's name or place, if it is known
   std::optional<int> first_channel;   // its number in the telescope's whole band
+  std::string observation_id;         // GUPPI's OBSID, which names an array's recipe
   int antennas = 0;                   // that its beams were formed from, if they were
   bool narrowed = false;              // cut from a wider band, by a filter that is flat
   bool lower_sideband = false;        // as in RecordingOverrides, until src/source mirrors it
@@ -115,7 +116,8 @@ struct RecordingOverrides {
   bool allow_outside_links = false;  // links and paths may lead out of the recording's folder
   bool lower_sideband = false;       // real samples lie below the centre, mirrored
   std::optional<std::string> site;
-  // The recording holds antennas, and its beams are to be formed; see src/source.
+  // The recording holds antennas, and its beams are to be formed; see src/source. A file, or a
+  // folder of them.
   std::optional<std::filesystem::path> beam_recipe;
   std::optional<std::string> beam_convention;
   std::optional<std::string> sample_order;  // of DADA

@@ -4,7 +4,7 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
 find_package(nanobind CONFIG REQUIRED)
 
 nanobind_add_module(multibeam_python NB_SUPPRESS_WARNINGS module.cpp calls.cpp cutouts.cpp
-                    inputs.cpp survey.cpp tables.cpp)
+                    inputs.cpp requests.cpp survey.cpp tables.cpp)
 multibeam_unity(multibeam_python)
 target_compile_options(nanobind-static PRIVATE -w)  # our warnings are not for its sources
 target_link_libraries(multibeam_python PRIVATE multibeam_core)

@@ -8,7 +8,7 @@
 #include "python/tables.h"
 #include "src/cutout/input_files.h"
 #include "src/cutout/stamps.h"
-#include "src/report/report.h"
+#include "src/report/cards.h"
 
 namespace multibeam::python {
 namespace {

@@ -6,15 +6,15 @@
 #include "io/protected_files.h"
 #include "io/recordings/override_keys.h"
 #include "io/results/candidates.h"
-#include "io/settings/settings_text.h"
 #include "io/text.h"
 #include "python/cutouts.h"
 #include "python/inputs.h"
+#include "python/requests.h"
 #include "python/survey.h"
 #include "python/tables.h"
-#include "src/report/report.h"
 #include "src/search/search.h"
 #include "src/sift/sift.h"
+#include "src/survey/report.h"
 #include "src/upgrade/results.h"
 #include "src/version.h"
 
@@ -24,45 +24,11 @@ namespace {
 namespace fs = std::filesystem;
 using Range = std::pair<double, double>;
 
-std::int64_t size_in(const nb::dict& options, const char* key) {
-  const auto text = taken<std::string>(options, key);
-  return text ? io::parse_size_bytes(*text) : 0;
-}
-
 std::vector<std::string_view> override_names() {
   std::vector<std::string_view> names;
   names.reserve(std::size(io::override_keys));
   for (const io::OverrideKey& key : io::override_keys) names.push_back(key.name);
   return names;
-}
-
-search::Request request_in(const nb::dict& options) {
-  search::Request request{.overrides = overrides_in(options)};
-  for (const nb::handle facts : nb::cast<nb::list>(options["arrays"]))
-    request.inputs.push_back(input_of(nb::cast<nb::dict>(facts)));
-  for (const fs::path& path : nb::cast<std::vector<fs::path>>(options["paths"])) {
-    request.inputs.push_back({path});
-  }
-  take(options, "preset", request.preset);
-  take(options, "budget_s", request.budget_s);
-  if (const auto file = taken<fs::path>(options, "settings_file")) request.settings.add_file(*file);
-  for (const std::string& assignment : nb::cast<std::vector<std::string>>(options["settings"])) {
-    request.settings.add(assignment);
-  }
-  request.selection.frequency_hz = range_in(options, "frequency_hz");
-  request.selection.time_s = range_in(options, "time_s");
-  take(options, "beams", request.selection.beams);
-  take(options, "device", request.resources.device);
-  take(options, "threads", request.resources.threads);
-  take(options, "streams", request.resources.streams);
-  request.resources.memory_bytes = size_in(options, "memory");
-  request.resources.gpu_memory_bytes = size_in(options, "gpu_memory");
-  take(options, "scratch", request.resources.scratch);
-  take(options, "keep", request.keep);
-  take(options, "output", request.output);
-  take(options, "overwrite", request.overwrite);
-  take(options, "resume", request.resume);
-  return request;
 }
 
 nb::tuple read_table(const std::vector<fs::path>& paths, const io::Folders& recording_folders,
@@ -81,25 +47,10 @@ nb::tuple run_search(const nb::dict& options, const nb::callable& note, const nb
   const search::Request request = request_in(options);
   const io::ProtectedFiles read{{taken<fs::path>(options, "settings_file").value_or("")}};
   Packer packer{io::detection_layout()};
-  const auto telling = [](const nb::callable& listener) {
-    return [&listener](std::string_view message) {
-      const nb::gil_scoped_acquire gil;
-      listener(io::printable(message));
-    };
+  search::Observer observer = observer_of(note, warn, progress);
+  observer.found = [&](std::span<const io::Detection> rows) {
+    for (const io::Detection& row : rows) packer.add(row);
   };
-  const search::Observer observer{.note = telling(note),
-                                  .warning = telling(warn),
-                                  .progress =
-                                      [&](const search::Progress& now) {
-                                        check_for_interrupt();
-                                        const nb::gil_scoped_acquire gil;
-                                        progress(now.share, now.blocks_done, now.blocks,
-                                                 now.seconds_left);
-                                      },
-                                  .found =
-                                      [&](std::span<const io::Detection> rows) {
-                                        for (const io::Detection& row : rows) packer.add(row);
-                                      }};
   const search::Outcome outcome = without_gil([&] { return search::run(request, observer); });
   if (outcome.already_done) return read_table({request.output}, {}, warn);
   return packer.finish(outcome.record, outcome.best);
@@ -114,16 +65,13 @@ nb::tuple run_sift(const nb::list& on_tables, const nb::list& off_tables,
     throw io::InputError{"these are candidates already; sift what search() returned"};
   }
   io::TableReader* const off_scans = nb::len(off_tables) > 0 ? &off : nullptr;
-  std::vector<io::FrequencyRange> mask;
-  mask.reserve(masked_hz.size());
-  for (const auto& [from, to] : masked_hz) mask.push_back({std::min(from, to), std::max(from, to)});
+  std::vector<io::FrequencyRange> mask = mask_of(masked_hz).ranges();
   for (const fs::path& path : mask_files) {
     for (const io::FrequencyRange& range : io::read_mask_file(path)) mask.push_back(range);
   }
   sift::Options options{io::FrequencyMask{mask}, check_for_interrupt};
   if (const auto site = taken<std::string>(given, "site")) options.site = io::parse_site(*site);
-  take(given, "sefd_jy", options.calibration.sefd_jy);
-  take(given, "distance_pc", options.calibration.distance_pc);
+  options.calibrations = calibrations_in(given);
   take(given, "recording_folders", options.recording_folders);
   options.arrays = arrays_of(nb::cast<nb::list>(given["arrays"]));
   std::optional<sift::Cadence> cadence;
@@ -146,7 +94,7 @@ void run_report(const fs::path& candidates, const fs::path& output, bool overwri
   const report::Request request{
       candidates,          output,           overwrite, top, recording_folders,
       check_for_interrupt, arrays_of(arrays)};
-  const report::Outcome outcome = without_gil([&] { return report::write_report(request); });
+  const report::Outcome outcome = without_gil([&] { return survey::write_report(request); });
   for (const std::string& warning : outcome.warnings) warn(io::printable(warning));
 }
 

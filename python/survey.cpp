@@ -3,8 +3,10 @@
 #include <nanobind/stl/array.h>
 #include <nanobind/stl/variant.h>
 
-#include "python/calls.h"
+#include "python/requests.h"
+#include "src/review/server.h"
 #include "src/survey/queries.h"
+#include "src/survey/survey.h"
 
 namespace multibeam::python {
 namespace {
@@ -25,15 +27,18 @@ survey::Query query_in(const nb::dict& options) {
 
 using Answer = std::pair<std::vector<std::string>, std::vector<survey::Values>>;
 
-Answer list_survey(const std::filesystem::path& folder, bool observations,
+Answer list_survey(const std::filesystem::path& folder, const std::string& kind,
                    const nb::dict& options) {
   const survey::Query query = query_in(options);
+  const std::map<std::string, survey::List> lists{{"candidates", survey::list_candidates},
+                                                  {"observations", survey::list_observations},
+                                                  {"targets", survey::list_targets},
+                                                  {"occupied", survey::list_occupied}};
   Answer answer;
   without_gil([&] {
-    (observations ? survey::list_observations : survey::list_candidates)(
-        survey::Store{folder}, query,
-        {[&](const auto& names) { answer.first = names; },
-         [&](const survey::Values& row) { answer.second.push_back(row); }});
+    lists.at(kind)(survey::Store{folder}, query,
+                   {[&](const auto& names) { answer.first = names; },
+                    [&](const survey::Values& row) { answer.second.push_back(row); }});
   });
   return answer;
 }
@@ -45,11 +50,40 @@ void mark_survey(const std::filesystem::path& folder, const std::vector<std::str
   without_gil([&] { survey::mark(survey::Store{folder}, ids, verdict, note); });
 }
 
+void add_to_survey(const std::filesystem::path& folder, const nb::dict& options,
+                   const nb::callable& warn, const nb::callable& progress) {
+  survey::Request request{.options = {request_in(options), {}, false, calibrations_in(options)}};
+  for (const run::Input& input : std::exchange(request.options.search.inputs, {}))
+    request.paths.push_back(input.path);
+  take(options, "mask_files", request.masks);
+  if (const auto ranges = taken<std::vector<std::pair<double, double>>>(options, "masked_hz")) {
+    request.options.mask = mask_of(*ranges);
+    request.options.has_mask = true;
+  }
+  const run::Observer observer = observer_of(warn, warn, progress);
+  without_gil([&] {
+    const survey::Store store{folder, true};
+    const survey::Plan plan = survey::plan_survey(store, request);
+    for (const std::string& line : plan.unreadable) observer.warning(line);
+    survey::carry_out(store, plan, observer);
+  });
+}
+
+// It serves for as long as Python keeps it.
+struct Review {
+  review::Server server;
+  Review(const std::filesystem::path& folder, int port) : server{survey::Store{folder}, port} {}
+};
+
 }  // namespace
 
 void bind_survey(nb::module_& module) {
   module.def("require_survey",
              [](const std::filesystem::path& folder) { const survey::Store store{folder}; });
+  nb::class_<Review>(module, "Review")
+      .def(nb::init<const std::filesystem::path&, int>())
+      .def("address", [](const Review& review) { return review.server.address(); });
+  module.def("add_to_survey", add_to_survey);
   module.def("list_survey", list_survey);
   module.def("mark_survey", mark_survey);
 }

@@ -21,12 +21,12 @@ target_sources(multibeam_gpu PRIVATE ${gpu_sources})
 add_library(multibeam_core STATIC ${sources} $<TARGET_OBJECTS:multibeam_gpu>)
 target_link_libraries(multibeam_core PUBLIC multibeam_io multibeam_kernels
                       PRIVATE Boost::boost cereal::cereal PkgConfig::Erfa SQLite::SQLite3
-                              ${CMAKE_DL_LIBS})
+                              httplib::httplib ${CMAKE_DL_LIBS})
 if(MULTIBEAM_HAS_CUDA)
   target_link_libraries(multibeam_core INTERFACE $<LINK_ONLY:multibeam_cuda>)
 endif()
-file(GLOB page_parts CONFIGURE_DEPENDS report/*.html report/*.css report/*.js)
-multibeam_embed(multibeam_core ${page_parts} ${CMAKE_CURRENT_SOURCE_DIR}/survey/schema.sql)
+file(GLOB page_parts CONFIGURE_DEPENDS */*.html */*.css */*.js */*.sql)
+multibeam_embed(multibeam_core ${page_parts})
 
 # The installed library exports its public header and nothing else.
 add_library(multibeam_library SHARED api/multibeam.cpp)

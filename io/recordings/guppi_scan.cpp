@@ -104,6 +104,7 @@ class Scanner {
     info.beams.assign(layout.antennas,
                       {"", ra_deg_in(first_), angle_in(first_, "DEC_STR", parse_angle_deg)});
     info.source_name = first_.text("SRC_NAME");
+    info.observation_id = first_.text("OBSID");
     if (const std::int64_t channel = first_.integer("SCHAN", -1); channel >= 0) {
       info.first_channel = static_cast<int>(std::min<std::int64_t>(channel, 1 << 30));
     }

@@ -69,6 +69,7 @@ std::string header_of(const RecordingInfo& info, const GuppiLayout& layout, std:
   text("BACKEND", "GUPPI");
   text("PKTFMT", "1SFA");
   text("SRC_NAME", info.source_name);
+  if (!info.observation_id.empty()) text("OBSID", info.observation_id);
   if (const Beam& beam = info.beams.front(); beam.ra_deg && beam.dec_deg) {
     text("RA_STR", sexagesimal(*beam.ra_deg / 15));
     text("DEC_STR", sexagesimal(*beam.dec_deg));

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "io/error.h"
+#include "io/recipe_shelf.h"
 #include "io/recordings/format.h"
 #include "io/text.h"
 
@@ -48,7 +49,7 @@ std::vector<fs::path> recordings_in(const fs::path& folder, const RecordingOverr
   std::vector<fs::path> found;
   for (const fs::path& entry : std::set<fs::path>{begin(entries), end(entries)}) {
     if (entry.filename().string().starts_with('.') || entry.extension() == ".journal" ||
-        entry.extension() == ".bfr5")
+        is_named_as_recipe(entry))
       continue;
     if (!fs::is_directory(entry, error)) {
       if (is_named_like_recording(entry) || format_if_readable(entry, {}) != nullptr)

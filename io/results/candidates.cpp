@@ -70,6 +70,12 @@ std::string file_name_of(const InputRecord& input) {
   return printable(input.info.path.filename().string());
 }
 
+std::string target_of(const InputRecord& input, int beam) {
+  const bool is_formed =
+      input.info.antennas > 0 && beam >= 0 && beam < std::ssize(input.info.beams);
+  return is_formed ? printable(input.info.beams[beam].name) : source_name_of(input);
+}
+
 double block_duration_s(const InputRecord& input) {
   double longest_s = input.filterbank ? input.filterbank->duration_s() : 0;
   for (const Workload& workload : input.workloads) {

@@ -20,6 +20,9 @@ Flags flags_from_text(std::string_view text);
 std::string source_name_of(const InputRecord& input);
 std::string file_name_of(const InputRecord& input);
 
+// What a beam looks at: the source of its recording, or the one that an array's recipe names.
+std::string target_of(const InputRecord& input, int beam);
+
 // The longest stretch that the search took at once. 0 if the record does not say.
 double block_duration_s(const InputRecord& input);
 

@@ -162,6 +162,18 @@ void fields(Either<Shard> auto& shard, const auto& field) {
   field("count", shard.count);
 }
 
+void fields(Either<Limit> auto& limit, const auto& field) {
+  field("target", limit.target);
+  field("ra_deg", limit.ra_deg);
+  field("dec_deg", limit.dec_deg);
+  field("sefd_jy", limit.sefd_jy);
+  field("distance_pc", limit.distance_pc);
+  field("cn0_hz", limit.cn0_hz);
+  field("fast_cn0_hz", limit.fast_cn0_hz);
+  field("flux_w_m2", limit.flux_w_m2);
+  field("eirp_w", limit.eirp_w);
+}
+
 void fields(Either<RunRecord> auto& record, const auto& field) {
   field("program_version", record.program_version);
   field("command", record.command);
@@ -172,6 +184,7 @@ void fields(Either<RunRecord> auto& record, const auto& field) {
   field("overflowed", record.overflowed);
   field("notes", record.notes);
   field("masks", record.masks);
+  field("limits", record.limits);
   field("inputs", record.inputs);
 }
 
@@ -366,6 +379,21 @@ std::string to_json_text(const RunRecord& record) {
 
 std::string departures_text(const Settings& settings) { return departures(settings); }
 std::string departures_text(const InputRecord& input) { return departures(input); }
+
+Json to_json(const RecordingOverrides& overrides) {
+  Json set = Encoder::encode(overrides);
+  const Json defaults = Encoder::encode(RecordingOverrides{});
+  for (const auto& [key, value] : defaults.items()) {
+    if (set[key] == value) set.erase(key);
+  }
+  return set;
+}
+
+RecordingOverrides overrides_from(const Json& json) {
+  RecordingOverrides overrides;
+  Decoder::decode(json, overrides);
+  return overrides;
+}
 
 RunRecord run_record_from_json(const std::string& text, const std::string& file) {
   require_json_limits(text, file);

@@ -37,6 +37,9 @@ struct Omission {
   bool operator==(const Omission&) const = default;
 };
 
+// The reason for what a selection left out.
+inline constexpr std::string_view not_selected = "not selected";
+
 // Whether the region leaves out a part of a filterbank's band.
 bool is_part_of_band(const Region& region, const FilterbankInfo& filterbank);
 
@@ -124,6 +127,16 @@ struct Shard {
   bool operator==(const Shard&) const = default;
 };
 
+// Half of all steady tones from one target are found at this strength, in its least sensitive scan.
+// What is not known is unset.
+struct Limit {
+  std::string target;
+  std::optional<double> ra_deg, dec_deg;
+  std::optional<double> sefd_jy, distance_pc;
+  std::optional<double> cn0_hz, flux_w_m2, eirp_w;  // with no drift
+  std::optional<double> fast_cn0_hz;                // at the fastest that was searched
+};
+
 // All that is needed to judge a result and to repeat the run.
 struct RunRecord {
   std::string program_version;
@@ -136,12 +149,16 @@ struct RunRecord {
   Shard shard;
   bool overflowed = false;                   // a work unit stopped at max_signals
   std::vector<std::filesystem::path> masks;  // that sift used, as absolute paths
+  std::vector<Limit> limits;                 // that sift worked out, for each target
 };
 
 std::string to_json_text(const RunRecord& record);
 // Only what differs from the defaults, so that a later release with more keys gives the same text.
 std::string departures_text(const Settings& settings);
 std::string departures_text(const InputRecord& input);
+// Only those that are set.
+nlohmann::ordered_json to_json(const RecordingOverrides& overrides);
+RecordingOverrides overrides_from(const nlohmann::ordered_json& json);
 // `file` is named in errors.
 RunRecord run_record_from_json(const std::string& text, const std::string& file);
 RunRecord run_record_from(const nlohmann::ordered_json& json, const std::string& file);

@@ -179,17 +179,24 @@ Settings GivenSettings::over(Settings rest) const {
   return rest;
 }
 
+std::string GivenSettings::text() const {
+  std::string text;
+  for (const SettingKey& key : setting_keys) {
+    if (!keys.contains(key.name)) continue;
+    const auto value = [&](auto field) { return setting_text(values.*field); };
+    text += fmt::format("{} = {}\n", key.name, std::visit(value, key.field));
+  }
+  return text;
+}
+
 void apply_setting(Settings& settings, std::string_view assignment) {
   settings = GivenSettings{}.add(assignment).over(settings);
 }
 
 std::string settings_text(const Settings& settings) {
-  std::string text;
-  for (const SettingKey& key : setting_keys) {
-    const auto value = [&](auto field) { return setting_text(settings.*field); };
-    text += fmt::format("{} = {}\n", key.name, std::visit(value, key.field));
-  }
-  return text;
+  GivenSettings all{.values = settings};
+  for (const SettingKey& key : setting_keys) all.keys.insert(key.name);
+  return all.text();
 }
 
 }  // namespace multibeam::io

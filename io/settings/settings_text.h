@@ -25,6 +25,8 @@ struct GivenSettings {
   GivenSettings& add(std::string_view key, std::string_view value);
 
   [[nodiscard]] Settings over(Settings rest) const;
+  // As a settings file that gives them back exactly.
+  [[nodiscard]] std::string text() const;
 };
 
 // Changes the one setting that `assignment` names.

@@ -12,7 +12,7 @@ from ._progress import Progress
 from ._recording import Beam, Recording, Segment, open
 from ._search import search
 from ._sift import report, sift
-from ._survey import Survey
+from ._survey import Survey, survey
 from ._table import Table, read_detections
 from ._waterfall import Waterfall
 
@@ -37,6 +37,7 @@ __all__ = [
     "search",
     "sift",
     "stamps",
+    "survey",
     "voltages",
     "waterfall",
 ]

@@ -22,7 +22,8 @@ def _is_watched() -> bool:
 @contextmanager
 def reporter(
     choice: bool | Callable[[Progress], object] | None,
-) -> Iterator[Callable[[Progress], object]]:
+) -> Iterator[Callable[..., None]]:
+    """Gives what the library calls with the fields of a `Progress`."""
     shown = ""
 
     def show(now: Progress) -> None:
@@ -33,12 +34,18 @@ def reporter(
             print("\r" + line.ljust(len(shown)), end="", file=sys.stderr, flush=True)
             shown = line
 
+    def calling(listener: Callable[[Progress], object]) -> Callable[..., None]:
+        def advance(share: float, done: int, blocks: int, seconds_left: float | None) -> None:
+            listener(Progress(share, done, blocks, seconds_left))
+
+        return advance
+
     if callable(choice):
-        yield choice
+        yield calling(choice)
     elif choice or (choice is None and _is_watched()):
         try:
-            yield show
+            yield calling(show)
         finally:
             print("\r" + " " * len(shown), end="\r", file=sys.stderr, flush=True)
     else:
-        yield lambda _: None
+        yield calling(lambda _: None)

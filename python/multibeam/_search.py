@@ -31,6 +31,42 @@ def _toml(value: object) -> str:
     return json.dumps(value)
 
 
+def _beam_names(beams: Any) -> list[str]:
+    return (
+        str(beams).split(",") if isinstance(beams, int | np.integer | str) else [*map(str, beams)]
+    )
+
+
+_CONVERSIONS: dict[str, Callable[[Any], object]] = {
+    "start_time": time_text,
+    "swap_iq": bool,
+    "beam_recipe": existing,
+    "settings_file": existing,
+    "beams": _beam_names,
+    "memory": str,
+    "gpu_memory": str,
+    "scratch": expanded,
+    "keep": expanded,
+}
+_AS_GIVEN = "preset budget_s frequency_hz time_s device threads streams output overwrite resume"
+
+
+def library_options(keywords: Mapping[str, Any]) -> dict[str, object]:
+    """The keywords of `search`, as the library takes them. Any other is a setting."""
+    options: dict[str, object] = {}
+    settings = []
+    for key, value in keywords.items():
+        if value is None:
+            continue
+        if key in _CONVERSIONS:
+            options[key] = _CONVERSIONS[key](value)
+        elif key in _AS_GIVEN.split() or key in _core.override_names():
+            options[key] = value
+        else:
+            settings.append(f"{key}={_toml(value)}")
+    return options | {"settings": settings}
+
+
 def _inputs(recording: Any, axes: Facts) -> tuple[list[Path], list[Facts], dict[str, object]]:
     """The files, the arrays, and what was said of an open file."""
     is_list = isinstance(recording, list | tuple) or hasattr(recording, "frames")
@@ -98,7 +134,8 @@ def search(
         sample_rate_hz: With the keywords up to `allow_outside_links`, what the recording does not
             say, or says wrongly. An array needs its sample rate.
         center_frequency_hz: The sky frequency of 0 Hz. An array of several channels needs a list.
-        beam_recipe: A .bfr5 file, whose beams are formed from the recording's antennas.
+        beam_recipe: A .bfr5 file, whose beams are formed from the recording's antennas. Or a folder
+            of them, in which each recording's OBSID picks its own.
         beam_convention: "seticore" or "blade", if the recipe's telescope does not tell.
         resolution_hz: Of power: the step from one channel to the next, negative if they fall.
         integration_s: Of power: the time from one row to the next.
@@ -124,6 +161,7 @@ def search(
         InputError: The recording or an argument is wrong. It is a ValueError.
         MachineError: The disk, the memory or the GPU failed. It is a RuntimeError.
     """
+    named = {k: v for k, v in locals().items() if k not in ("recording", "progress", "settings")}
     axes = {
         "resolution_hz": resolution_hz,
         "integration_s": integration_s,
@@ -136,59 +174,19 @@ def search(
         raise TypeError("an array of power takes its band from first_channel_hz and resolution_hz")
     if resume and arrays:
         raise _core.InputError("an array's search cannot be resumed, since it may have changed")
-    centers_key = "center_frequency_hz"
+    named |= settings | {
+        "output": None if output is None else writable(output, overwrite or resume)
+    }
+    options = said | library_options({k: v for k, v in named.items() if k not in axes})
     if np.asarray(center_frequency_hz).ndim > 0:
         if not arrays:
             raise TypeError("center_frequency_hz must be one number for a file")
-        centers_key = "channel_frequencies_hz"
-    if isinstance(beams, int | np.integer | str):
-        beams = str(beams).split(",")
-    given: dict[str, object] = {
-        **{name: settings.pop(name) for name in _core.override_names() if name in settings},
-        "sample_rate_hz": sample_rate_hz,
-        centers_key: center_frequency_hz,
-        "start_time": time_text(start_time),
-        "datatype": datatype,
-        "sample_order": sample_order,
-        "dataset": dataset,
-        "beam_width_deg": beam_width_deg,
-        "slew_deg_s": slew_deg_s,
-        "ra_deg": ra_deg,
-        "dec_deg": dec_deg,
-        "swap_iq": None if swap_iq is None else bool(swap_iq),
-        "allow_outside_links": allow_outside_links,
-        "beam_recipe": None if beam_recipe is None else existing(beam_recipe),
-        "beam_convention": beam_convention,
-        "keep": None if keep is None else expanded(keep),
-        "preset": preset,
-        "budget_s": budget_s,
-        "settings_file": None if settings_file is None else existing(settings_file),
-        "settings": [
-            f"{key}={_toml(value)}" for key, value in settings.items() if value is not None
-        ],
-        "frequency_hz": frequency_hz,
-        "time_s": time_s,
-        "beams": None if beams is None else [str(beam) for beam in beams],
-        "device": device,
-        "threads": threads,
-        "streams": streams,
-        "memory": None if memory is None else str(memory),
-        "gpu_memory": None if gpu_memory is None else str(gpu_memory),
-        "scratch": None if scratch is None else expanded(scratch),
-        "output": None if output is None else writable(output, overwrite or resume),
-        "overwrite": overwrite,
-        "resume": resume,
-    }
-    options = said | {key: value for key, value in given.items() if value is not None}
+        options["channel_frequencies_hz"] = options.pop("center_frequency_hz")
     held = [HeldArray(each | options) for each in arrays]
     options |= {"paths": paths, "arrays": [each.facts for each in held]}
 
     def note(message: str) -> None:
         logging.getLogger("multibeam").info(in_python_terms(message))
 
-    with python_errors(), reporter(progress) as report:
-
-        def advance(share: float, done: int, blocks: int, seconds_left: float | None) -> None:
-            report(Progress(share, done, blocks, seconds_left))
-
+    with python_errors(), reporter(progress) as advance:
         return unpack(_core.search(options, note, warn, advance), held)

@@ -1,7 +1,7 @@
 """From detections to ranked candidates, and to a page that shows them."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -17,6 +17,27 @@ if TYPE_CHECKING:
     from ._core import _Packed
 
 Results = Table | PathLike | Iterable[Table | PathLike]
+Mask = PathLike | Iterable[PathLike | tuple[float, float]]
+ByTarget = float | Mapping[str, float] | PathLike
+
+
+def mask_parts(mask: Mask) -> tuple[list[Path], list[tuple[float, float]]]:
+    """Its files, and its ranges in Hz. A table of ranges may stand for those."""
+    if isinstance(mask, np.ndarray) and mask.dtype.names:
+        mask = zip(mask["low_hz"], mask["high_hz"], strict=True)
+    parts = [mask] if isinstance(mask, str | os.PathLike) else list(mask)
+    files = [existing(each) for each in parts if isinstance(each, str | os.PathLike)]
+    ranges = [each for each in parts if not isinstance(each, str | os.PathLike)]
+    return files, [(float(each[0]), float(each[1])) for each in ranges]
+
+
+def calibration_options(
+    sefd_jy: ByTarget | None, distance_pc: ByTarget | None
+) -> dict[str, object]:
+    return {
+        name: existing(value) if isinstance(value, str | os.PathLike) else value
+        for name, value in {"sefd_jy": sefd_jy, "distance_pc": distance_pc}.items()
+    }
 
 
 def _listed(results: Results) -> list[Any]:
@@ -44,13 +65,13 @@ def sift(
     detections: Results,
     *,
     off: Results = (),
-    mask: PathLike | Iterable[PathLike | tuple[float, float]] = (),
+    mask: Mask = (),
     cadence: bool = False,
     on: str | None = None,
     recording_folders: Iterable[PathLike] = (),
     site: str | tuple[float, float, float] | None = None,
-    sefd_jy: float | None = None,
-    distance_pc: float | None = None,
+    sefd_jy: ByTarget | None = None,
+    distance_pc: ByTarget | None = None,
     output: PathLike | None = None,
     overwrite: bool = False,
 ) -> Table:
@@ -65,16 +86,11 @@ def sift(
         recording_folders: Where to seek recordings that have moved, for the second look.
         site: A telescope's name, or (latitude_deg, longitude_deg, height_m).
         sefd_jy: The system equivalent flux density, which gives `flux_w_m2`.
-        distance_pc: With `sefd_jy`, it gives `eirp_w`.
+        distance_pc: With `sefd_jy`, it gives `eirp_w`. Either may be a dictionary or a CSV file by
+            target.
         output: A .h5, .csv, .dat or .hits file to write as well.
     """
-    masks = [mask] if isinstance(mask, str | os.PathLike) else list(mask)
-    mask_files = [existing(each) for each in masks if isinstance(each, str | os.PathLike)]
-    masked_hz = [
-        (float(each[0]), float(each[1]))
-        for each in masks
-        if not isinstance(each, str | os.PathLike)
-    ]
+    mask_files, masked_hz = mask_parts(mask)
     target = None if output is None else writable(output, overwrite)
     folders = [existing(folder) for folder in recording_folders]
     read: list[Path] = []
@@ -89,8 +105,7 @@ def sift(
         "recording_folders": folders,
         "arrays": unchanged(held),
         "site": site if site is None or isinstance(site, str) else ",".join(map(str, site)),
-        "sefd_jy": sefd_jy,
-        "distance_pc": distance_pc,
+        **calibration_options(sefd_jy, distance_pc),
     }
     with python_errors():
         packed = _core.sift(on_tables, off_tables, mask_files, masked_hz, options, warn)
@@ -110,7 +125,7 @@ def report(
 ) -> None:
     """Write one HTML page with a picture of each of the `top` candidates.
 
-    `recording_folders` says where to seek files that have moved.
+    `candidates` may also be a survey's folder. `recording_folders` says where to seek files that have moved.
     """
     folders = [existing(folder) for folder in recording_folders]
     with python_errors(), as_file(candidates) as source:

@@ -1,11 +1,15 @@
 """A survey's folder: its candidates, its observations and their verdicts."""
 
-from collections.abc import Iterable
+import os
+from collections.abc import Callable, Iterable
 
 import numpy as np
 
 from . import _core
-from ._calls import PathLike, existing, python_errors
+from ._calls import PathLike, existing, expanded, python_errors, warn
+from ._progress import Progress, reporter
+from ._search import library_options
+from ._sift import ByTarget, Mask, calibration_options, mask_parts, report
 from ._table import Table, table_of
 from ._units import takes_quantities
 
@@ -19,6 +23,7 @@ class Survey:
 
     def __init__(self, folder: PathLike) -> None:
         self.folder = existing(folder).absolute()
+        self._review: _core.Review | None = None
         with python_errors():
             _core.require_survey(self.folder)
 
@@ -40,7 +45,7 @@ class Survey:
 
         `near_deg` is a right ascension, a declination and a radius. `on_scans` is the least number.
         """
-        return self._list(False, locals())
+        return self._list("candidates", locals())
 
     @takes_quantities
     def observations(
@@ -52,7 +57,37 @@ class Survey:
         near_deg: tuple[float, float, float] | None = None,
     ) -> Table:
         """A row for each, with its files, band, counts and limits."""
-        return self._list(True, locals())
+        return self._list("observations", locals())
+
+    @takes_quantities
+    def targets(
+        self,
+        *,
+        frequency_hz: Range | None = None,
+        mjd: Range | None = None,
+        target: str | None = None,
+        near_deg: tuple[float, float, float] | None = None,
+    ) -> Table:
+        """A row for each target and each of its bands, with the time on it and its limits."""
+        return self._list("targets", locals())
+
+    @takes_quantities
+    def occupied(self, *, frequency_hz: Range | None = None, mjd: Range | None = None) -> Table:
+        """The bands that interference occupies, which may serve as a `mask`."""
+        return self._list("occupied", locals())
+
+    def report(self, output: PathLike, *, top: int = 20, overwrite: bool = False) -> None:
+        """Write one HTML page with the targets, the counts and the shortlist."""
+        report(self.folder, output, top=top, overwrite=overwrite)
+
+    def review(self, port: int = 0) -> str:
+        """Serve the shortlist for verdicts while this object lives, and give the address."""
+        if not 0 <= port <= 65535:
+            raise _core.InputError("port must be from 0 to 65535")
+        self._review = None
+        with python_errors():
+            self._review = _core.Review(self.folder, port)
+        return self._review.address()
 
     def mark(
         self, ids: str | Iterable[str], verdict: str | None = None, *, note: str | None = None
@@ -62,9 +97,9 @@ class Survey:
         with python_errors():
             _core.mark_survey(self.folder, names, {"verdict": verdict, "note": note})
 
-    def _list(self, observations: bool, query: dict[str, object]) -> Table:
+    def _list(self, kind: str, query: dict[str, object]) -> Table:
         with python_errors():
-            names, rows = _core.list_survey(self.folder, observations, query)
+            names, rows = _core.list_survey(self.folder, kind, query)
         columns = [
             np.array([row[at] if isinstance(row[at], str) else "" for row in rows], str)
             if name in _TEXT.split()
@@ -75,3 +110,31 @@ class Survey:
 
     def __repr__(self) -> str:
         return f"<Survey {str(self.folder)!r}>"
+
+
+@takes_quantities
+def survey(
+    recordings: PathLike | Iterable[PathLike],
+    output: PathLike,
+    *,
+    mask: Mask | None = None,
+    sefd_jy: ByTarget | None = None,
+    distance_pc: ByTarget | None = None,
+    progress: bool | Callable[[Progress], object] | None = None,
+    **search_options: object,
+) -> Survey:
+    """Group files and folders into observations, and add the new ones to the survey `output`.
+
+    The keywords are those of `sift` and `search`. The survey keeps them, so a later call needs
+    none. Each file that cannot be read gives a warning.
+    """
+    if refused := {"keep", "overwrite", "resume"} & search_options.keys():
+        raise TypeError(f"a survey takes no {min(refused)}")
+    paths = [recordings] if isinstance(recordings, str | os.PathLike) else recordings
+    options = library_options(search_options) | calibration_options(sefd_jy, distance_pc)
+    options |= {"paths": [existing(path) for path in paths], "arrays": []}
+    if mask is not None:
+        options["mask_files"], options["masked_hz"] = mask_parts(mask)
+    with python_errors(), reporter(progress) as advance:
+        _core.add_to_survey(expanded(output), options, warn, advance)
+    return Survey(output)

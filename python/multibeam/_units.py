@@ -37,7 +37,8 @@ def plain(name: str, value: Any) -> Any:
         except ValueError as error:  # which astropy's errors of units are
             raise InputError(f"{name} is in {unit or 'no unit'}, not in {value.unit}") from error
     if isinstance(value, dict):
-        return {key: plain(key, item) for key, item in value.items()}
+        by_target = name in ("sefd_jy", "distance_pc")
+        return {key: plain(name if by_target else key, item) for key, item in value.items()}
     if type(value) in (list, tuple):
         return type(value)(plain(name, item) for item in value)
     return value

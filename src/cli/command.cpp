@@ -20,6 +20,7 @@ void protect(const std::string& option, const std::string& value, io::ProtectedF
     if (option == output) return;
   }
   std::error_code ignored;
+  if (option == "candidates" && std::filesystem::is_directory(value, ignored)) return;  // a survey
   const bool searched = !option.starts_with('-') || option == "--recording";
   if (searched || !std::filesystem::is_directory(value, ignored)) files.add(value);
 }
@@ -39,21 +40,6 @@ Command Command::subcommand(const std::string& name, const std::string& descript
   return {*added, *invocation_};
 }
 
-Command Command::recording_in(Record& record) const {
-  Command same = *this;
-  same.record_ = &record;
-  return same;
-}
-
-Command::Handler Command::recorded(const std::string& name, const Handler& handler) const {
-  if (record_ == nullptr) return handler;
-  record_->handlers[name] = handler;
-  return [record = record_, name, handler](const std::string& value) {
-    handler(value);
-    record->given.emplace_back(name, value);
-  };
-}
-
 void Command::required(const std::string& name, const std::string& value_name, std::string& value,
                        const std::string& help) {
   app_->add_option(name, value, help)->type_name(value_name)->required();
@@ -66,7 +52,7 @@ void Command::required(const std::string& name, const std::string& value_name,
 
 void Command::option(const std::string& name, const std::string& value_name, const Handler& handler,
                      const std::string& help) {
-  const auto named = [name = name.substr(name.rfind(',') + 1), handler = recorded(name, handler),
+  const auto named = [name = name.substr(name.rfind(',') + 1), handler,
                       invocation = invocation_](const std::string& value) {
     protect(name, value, invocation->named);
     try {
@@ -86,17 +72,12 @@ void Command::list(const std::string& name, const std::string& value_name,
 }
 
 void Command::flag(const std::string& name, bool& value, const std::string& help) {
-  if (record_ != nullptr)
-    return flag(
-        name, [&value] { value = true; }, help);
   app_->add_flag(name, value, help);
 }
 
 void Command::flag(const std::string& name, const std::function<void()>& set,
                    const std::string& help) {
-  const Handler handler = recorded(name, [set](const std::string& /*none*/) { set(); });
-  app_->add_flag_callback(
-      name, [handler] { handler(""); }, help);
+  app_->add_flag_callback(name, set, help);
 }
 
 void Command::action(std::function<ExitStatus()> run) {

@@ -2,7 +2,6 @@
 
 #include <cstdint>
 #include <functional>
-#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -31,19 +30,11 @@ class Command {
   using Handler = std::function<void(const std::string&)>;
 
   struct Invocation;
-  // The uses of some options, which can be given again by calling their handlers.
-  struct Record {
-    std::vector<std::pair<std::string, std::string>> given;  // a flag's value is empty
-    std::map<std::string, Handler> handlers;
-  };
 
   Command(CLI::App& app, Invocation& invocation) : app_{&app}, invocation_{&invocation} {}
 
   [[nodiscard]] Command subcommand(const std::string& name, const std::string& description,
                                    const std::string& example);
-
-  // The same command, whose option() and flag() also add to `record`.
-  [[nodiscard]] Command recording_in(Record& record) const;
 
   void required(const std::string& name, const std::string& value_name, std::string& value,
                 const std::string& help);
@@ -64,9 +55,6 @@ class Command {
   void action(std::function<ExitStatus()> run);
 
  private:
-  [[nodiscard]] Handler recorded(const std::string& name, const Handler& handler) const;
-
-  Record* record_ = nullptr;
   CLI::App* app_;
   Invocation* invocation_;
 };

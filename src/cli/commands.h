@@ -25,6 +25,8 @@ void add_list(Command& program);
 
 void add_mark(Command& program);
 
+void add_review(Command& program);
+
 void add_stamps(Command& program);
 
 void add_bench(Command& program);

@@ -15,14 +15,79 @@
 namespace multibeam::cli {
 namespace {
 
+struct Shown {
+  std::string_view name;
+  int width;  // negative for text
+  int digits = 3;
+};
+
+// A kind of list, and the columns that a terminal shows of it.
+struct Listing {
+  survey::List list;
+  std::vector<Shown> shown;
+};
+
+Listing of_candidates() {
+  return {survey::list_candidates,
+          {{"id", -10},
+           {"target", -14},
+           {"mjd", 10, 9},
+           {"frequency_hz", 14, 12},
+           {"drift_hz_s", 10},
+           {"snr", 8},
+           {"on_scans", 8},
+           {"false_events", 12, 2},
+           {"flags", -10},
+           {"verdict", -12},
+           {"note", -1}}};
+}
+
+Listing of_observations() {
+  return {survey::list_observations,
+          {{"observation", -16},
+           {"target", -14},
+           {"start_time", -24},
+           {"low_hz", 12, 12},
+           {"high_hz", 12, 12},
+           {"on_scans", 8},
+           {"off_scans", 9},
+           {"candidates", 10, 9},
+           {"shortlist", 9, 9},
+           {"limit_cn0_hz", 12},
+           {"fault", -1}}};
+}
+
+Listing of_targets() {
+  return {survey::list_targets,
+          {{"target", -14},
+           {"low_hz", 12, 12},
+           {"high_hz", 12, 12},
+           {"time_s", 7, 5},
+           {"share_lost", 10, 2},
+           {"shortlist", 9, 9},
+           {"limit_cn0_hz", 12},
+           {"limit_flux_w_m2", 15},
+           {"limit_eirp_w", 12}}};
+}
+
+Listing of_occupied_bands() {
+  return {survey::list_occupied,
+          {{"low_hz", 12, 12}, {"high_hz", 12, 12}, {"share_of_observations", 21, 2}}};
+}
+
 struct ListArguments {
   std::string folder, output;
   survey::Query query;
-  bool observations = false, overwrite = false;
+  Listing listing = of_candidates();
+  bool overwrite = false;
 
+  void choose(Listing other) {
+    if (listing.list != survey::list_candidates)
+      throw io::InputError{"give only one of --observations, --targets and --occupied"};
+    listing = std::move(other);
+  }
   void list(const survey::Listener& listener) const {
-    (observations ? survey::list_observations : survey::list_candidates)(survey::Store{folder},
-                                                                         query, listener);
+    listing.list(survey::Store{folder}, query, listener);
   }
 };
 
@@ -74,23 +139,8 @@ void write_csv(const ListArguments& arguments) {
   file.commit();
 }
 
-struct Shown {
-  std::string_view name;
-  int width;  // negative for text
-  int digits = 3;
-};
-
 void print_table(const ListArguments& arguments) {
-  using Columns = std::vector<Shown>;
-  const Columns shown =
-      arguments.observations
-          ? Columns{{"observation", -16}, {"target", -14},       {"start_time", -24},
-                    {"low_hz", 12, 12},   {"high_hz", 12, 12},   {"on_scans", 8},
-                    {"off_scans", 9},     {"candidates", 10, 9}, {"shortlist", 9, 9},
-                    {"limit_cn0_hz", 12}, {"fault", -1}}
-          : Columns{{"id", -10},        {"target", -14},  {"mjd", 10, 9},  {"frequency_hz", 14, 12},
-                    {"drift_hz_s", 10}, {"snr", 8},       {"on_scans", 8}, {"false_events", 12, 2},
-                    {"flags", -10},     {"verdict", -12}, {"note", -1}};
+  const std::vector<Shown>& shown = arguments.listing.shown;
   std::vector<std::ptrdiff_t> places;
   const auto print = [&](const auto& text_at) {
     std::string line;
@@ -99,7 +149,7 @@ void print_table(const ListArguments& arguments) {
       line += width < 0 ? fmt::format("{:<{}}  ", text_at(column), -width)
                         : fmt::format("{:>{}}  ", text_at(column), width);
     }
-    fmt::print("{}\n", io::printable(io::trim(line)));
+    fmt::print("{}\n", io::printable(line.substr(0, line.find_last_not_of(' ') + 1)));
   };
   arguments.list({[&](const auto& names) {
                     for (const Shown& each : shown)
@@ -153,8 +203,15 @@ void add_list(Command& program) {
       "--verdict", "NAME", [&](Text name) { query.verdict = name; },
       "Marked as interference, known_source or follow_up; or none");
   command.flag("--all", query.all, "Not the shortlist alone");
-  command.flag("--observations", arguments->observations,
-               "A row for each observation, with its files, band, counts and limits");
+  command.flag(
+      "--observations", [arguments] { arguments->choose(of_observations()); },
+      "A row for each observation, with its files, band, counts and limits");
+  command.flag(
+      "--targets", [arguments] { arguments->choose(of_targets()); },
+      "A row for each target, with its time, band and limits");
+  command.flag(
+      "--occupied", [arguments] { arguments->choose(of_occupied_bands()); },
+      "The bands that interference occupies, as a mask");
   command.option(
       "-o,--output", "FILE.csv", [&path = arguments->output](Text text) { path = text; },
       "Save the list, with all its columns");

@@ -16,6 +16,7 @@ void add_commands(Command& program) {
   add_survey(program);
   add_list(program);
   add_mark(program);
+  add_review(program);
   add_stamps(program);
   add_bench(program);
 }

@@ -1,4 +1,4 @@
-#include "src/report/report.h"
+#include "src/survey/report.h"
 
 #include <fmt/core.h>
 
@@ -18,8 +18,8 @@ void add_report(Command& program) {
   Command command =
       program.subcommand("report", "Make one offline web page with a picture of each top candidate",
                          "multibeam report candidates.h5 -o report.html");
-  command.required("candidates", "FILE", arguments->candidates,
-                   "What `sift` wrote, as .h5 or .csv");
+  command.required("candidates", "FILE|FOLDER", arguments->candidates,
+                   "What `sift` wrote, as .h5 or .csv; or a survey");
   command.required("-o,--output", "FILE.html", arguments->output, "The page");
   command.option(
       "--top", "N",
@@ -39,7 +39,7 @@ void add_report(Command& program) {
   command.action([arguments] {
     arguments->request.candidates = arguments->candidates;
     arguments->request.output = arguments->output;
-    const report::Outcome outcome = report::write_report(arguments->request);
+    const report::Outcome outcome = survey::write_report(arguments->request);
     for (const std::string& warning : outcome.warnings) log::warning(warning);
     fmt::print("Wrote {}. Candidates listed: {}, with pictures: {}.\n",
                io::printable(arguments->output), outcome.listed, outcome.pictured);

@@ -38,7 +38,7 @@ void add_sift(Command& program) {
   command.option(
       "--site", "NAME|LAT,LON,HEIGHT_M", [&](Text site) { options.site = io::parse_site(site); },
       "Where the telescope is, for barycentric frequencies");
-  add_judging_options(command, arguments->request);
+  add_judging_options(command, options.calibrations, arguments->request.masks);
   command.flag("--force", arguments->request.overwrite, "Overwrite the output");
   command.action([arguments] {
     sift::Request& request = arguments->request;
@@ -54,7 +54,7 @@ void add_sift(Command& program) {
         "0.01).\n{}",
         outcome.detections, outcome.candidates, outcome.candidates - outcome.clean, outcome.clean,
         outcome.clean_and_significant, sift::candidate_table(outcome.top));
-    if (request.options.calibration.sefd_jy > 0 && !outcome.limit.empty()) {
+    if (request.options.calibrations.sefd_jy.is_given() && !outcome.limit.empty()) {
       fmt::print("{}\n", outcome.limit);
     }
     return ExitStatus::done;

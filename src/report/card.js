@@ -98,6 +98,7 @@ function candidateFacts(data, c) {
     ["Bandwidth", c.bandwidth_hz && withUnit(c.bandwidth_hz, hertz, 3)],
     ["Beam", beamName(data, c) + (c.beams > 1 ? ` and ${c.beams - 1} more` : "")],
     ["Source", data.inputs[c.input]?.source],
+    ["Observations", c.observations > 1 && String(c.observations)],
     ["Scan", data.inputs.length > 1 && data.inputs[c.input].name],
     ["RA, Dec", c.ra_deg !== null && `${fixed(c.ra_deg, 3)}°, ${fixed(c.dec_deg, 3)}°`],
     ["Detections", String(c.detections)],
@@ -223,5 +224,13 @@ function candidateCard(data, c, card, others) {
     const why = card.panels.find((panel) => panel.own)?.why_missing ?? "outside the recording";
     node.append(html("p", { class: "missing" }, `No pictures: ${why}.`));
   }
+  return node;
+}
+
+// A candidate of a survey, with the pictures that were stored for it.
+function storedCard({ candidate, inputs, card, others }, rank) {
+  const node = candidateCard({ inputs }, withTags({ ...candidate, rank }),
+    card ?? { panels: [{ own: true, why_missing: "its recording was not there when it was sifted" }] }, others.map(withTags));
+  node.firstChild.append(html("span", { class: "quiet" }, candidate.target));
   return node;
 }

@@ -74,7 +74,4 @@ struct Contents {
   std::vector<std::string> warnings;
 };
 
-// One self-contained HTML page.
-std::string page_text(const Contents& contents);
-
 }  // namespace multibeam::report

@@ -37,7 +37,16 @@ function axis(name, range, units) {
 const hertz = [[1e6, "MHz"], [1e3, "kHz"], [1, "Hz"], [1e-3, "mHz"]];
 const seconds = [[1, "s"], [1e-3, "ms"]];
 
-function ticks({ range, size }, length, spacing) {
+// The values of a logarithmic axis are powers of ten.
+function decades([low, high], most) {
+  const step = Math.ceil((high - low) / most);
+  const marks = [];
+  for (let n = Math.ceil(low); n <= high; n += step) marks.push({ value: n, text: n > 4 ? `1e${n}` : String(10 ** n) });
+  return marks;
+}
+
+function ticks({ range, size, logarithmic }, length, spacing) {
+  if (logarithmic) return decades(range, Math.max(length / spacing, 2));
   const [low, high] = [Math.min(...range) / size, Math.max(...range) / size];
   const rough = (high - low) / Math.max(length / spacing, 2);
   if (!(rough > 0)) return [];

@@ -7,7 +7,6 @@
 #include <vector>
 
 #include "src/cutout/input_files.h"
-#include "src/report/contents.h"
 
 // Candidates to one HTML page that needs nothing else. Bad input throws io::InputError.
 namespace multibeam::report {
@@ -31,11 +30,5 @@ struct Outcome {
 };
 
 Outcome write_report(const Request& request);
-
-// The pictures of one row. Its own waterfall is always there. Stamps are sought in `folders`.
-// `with_context` adds those of draw_context().
-Card card_of(const io::Candidate& candidate, cutout::InputFiles& files,
-             const std::vector<std::filesystem::path>& folders, const std::function<void()>& poll,
-             bool with_context);
 
 }  // namespace multibeam::report

@@ -56,8 +56,7 @@ struct Selection {
   std::vector<std::string> beams;     // indices, ranges such as "2-4", or names; empty: all
 };
 
-// The reason that a result gives for what a selection left out.
-inline constexpr std::string_view not_selected = "not selected";
+using io::not_selected;
 
 // How to do the work. None of it changes the detections.
 struct Resources {

@@ -166,6 +166,15 @@ std::int64_t Limits::most_uses_of_a_gpu() const {
   return most;
 }
 
+Resources share_of_rank(Resources asked, Ranks& ranks) {
+  const Limits limits = limits_of({.resources = asked, .ranks = &ranks});
+  if (limits.gpus.size() == 1) asked.device = fmt::format("gpu:{}", limits.gpus.front().index);
+  asked.threads = limits.threads;
+  asked.memory_bytes = limits.memory_bytes;
+  if (limits.on_gpu()) asked.gpu_memory_bytes = limits.gpu_memory_bytes + cuda_bytes;
+  return asked;
+}
+
 Limits limits_of(const Request& request) {
   const Resources& asked = request.resources;
   if (asked.threads < 0 || asked.threads > most_threads || asked.streams < 0 ||

@@ -50,6 +50,9 @@ struct Limits {
   [[nodiscard]] std::int64_t most_uses_of_a_gpu() const;
 };
 
+// For searches that a rank runs by itself, beside the other ranks of its machine.
+Resources share_of_rank(Resources asked, Ranks& ranks);
+
 // Throws io::InputError.
 Limits limits_of(const Request& request);
 

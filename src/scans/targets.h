@@ -14,6 +14,9 @@ struct Position {
   double dec_deg = io::not_applicable;
 };
 
+// A telescope returns to a target this closely, and its OFF scans lie farther away.
+inline constexpr double same_target_deg = 0.1;
+
 double separation_deg(Position a, Position b);
 
 // For comparing.

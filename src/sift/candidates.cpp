@@ -120,6 +120,12 @@ std::string id_of(const io::Detection& row, std::uint64_t seed) {
   return id;
 }
 
+void add_label(const Label& label, io::Candidate& row) {
+  row.id = id_of(row, label.seed);
+  row.source_name = label.source_name;
+  row.file = label.file;
+}
+
 // A train is shown by its fold, which has its period, even if one of its teeth is more significant.
 std::uint32_t shown_row(const Signals& signals, const Verdict& verdict) {
   for (const std::uint32_t root : verdict.roots) {
@@ -176,11 +182,8 @@ void hand_over_candidates(const Signals& signals, const Verdicts& verdicts, cons
     const Verdict verdict = verdicts.of(order[place]).value();
     row = {};
     rows.fetch(signals[shown_row(signals, verdict)].row, row);
-    const Label& label = labels[row.input];
     row.rank = static_cast<std::int64_t>(place + 1);
-    row.id = id_of(row, label.seed);
-    row.source_name = label.source_name;
-    row.file = label.file;
+    add_label(labels[row.input], row);
     row.flags = verdict.flags;
     row.reason = verdicts.reason(verdict);
     row.on_scans = verdict.on_scans;
@@ -227,6 +230,39 @@ void hand_over_candidates(const Signals& signals, const Verdicts& verdicts, cons
     if (signals.poll()) signals.poll()();
     take(ready.rows, ready.cn0_hz);
     filling.wait();
+  }
+}
+
+void hand_over_off_lines(const Signals& signals, const RowStore& rows,
+                         const std::function<void(const io::Candidate&)>& take) {
+  const Pointings& pointings = signals.pointings();
+  const std::vector<Label> labels(pointings.record().inputs.begin(),
+                                  pointings.record().inputs.end());
+  const auto is_off = [&](std::uint32_t root) { return pointings.is_off(signals[root].pointing); };
+  for (const std::uint32_t head : signals.by_rank()) {
+    if (!signals.is_head(head) || !signals[head].is_line() || !is_off(head)) continue;
+    const Verdict whole{.head = head, .roots = signals.roots(head)};
+    io::Candidate row;
+    row.significance = significance_of(signals, whole.roots);
+    row.false_alarms = std::pow(10.0, -row.significance);
+    if (!std::ranges::all_of(whole.roots, is_off) || !row.stands_out()) continue;
+    rows.fetch(signals[head].row, row);
+    add_label(labels[row.input], row);
+    fit_course(signals, whole, row);
+    add_findings(signals, whole, row);
+    row.flags = signals.flags(whole.roots);
+    row.on_scans = 0;
+    row.off_scans = static_cast<double>(signals.scans_showing(whole.roots).size());
+    const std::uint32_t own = signals[head].pointing;
+    std::vector<std::uint32_t> lit = signals.findings(head).seen_in;
+    for (const std::uint32_t root : whole.roots) {
+      lit.push_back(signals[root].pointing);
+      row.duration_s = std::max(row.duration_s, signals[root].end_s() - signals[head].start_s());
+      row.duration_s = std::max(row.duration_s, signals[head].end_s() - signals[root].start_s());
+    }
+    if (std::ranges::any_of(lit, [&](auto other) { return !pointings.same_target(own, other); }))
+      row.flags.insert(io::Flag::off_source);
+    take(row);
   }
 }
 

@@ -16,4 +16,8 @@ using TakeCandidates =
 void hand_over_candidates(const Signals& signals, const Verdicts& verdicts, const RowStore& rows,
                           bool knows_trials, const TakeCandidates& take);
 
+// The lines that stand out from noise and that only OFF scans show. They have no rank.
+void hand_over_off_lines(const Signals& signals, const RowStore& rows,
+                         const std::function<void(const io::Candidate&)>& take);
+
 }  // namespace multibeam::sift

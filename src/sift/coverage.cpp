@@ -24,10 +24,7 @@ int beams_of(const io::InputRecord& input) {
     return beam.ra_deg && beam.ra_deg == beams[0].ra_deg && beam.dec_deg == beams[0].dec_deg;
   };
   if (std::ranges::all_of(beams, points_as_the_first)) return 1;
-  std::set<int> searched;
-  for (const io::Region& region : input.searched) searched.insert(region.beam);
-  return static_cast<int>(searched.empty() || searched.contains(io::all_streams) ? beams.size()
-                                                                                 : searched.size());
+  return static_cast<int>(searched_beams(input).size());
 }
 
 // The ways to pick `scans` of those allowed, so that they lie in `runs` separate stretches.

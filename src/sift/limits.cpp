@@ -4,10 +4,10 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numbers>
+#include <map>
 
-#include "io/error.h"
 #include "io/kind_table.h"
+#include "io/results/candidates.h"
 #include "src/scans/pointings.h"
 #include "src/sift/exposure.h"
 #include "src/statistics/gamma.h"
@@ -47,6 +47,13 @@ std::optional<double> filterbank_limit_hz(const io::FilterbankInfo& info, const 
   return excess * channel_hz * channels;
 }
 
+std::optional<double> limit_in(const io::InputRecord& input, const io::Settings& settings,
+                               double drift_hz_s) {
+  return input.filterbank && input.carrier_trials > 0
+             ? filterbank_limit_hz(*input.filterbank, exposure_of(input), settings, drift_hz_s)
+             : voltage_limit_hz(input);
+}
+
 // Empty if the ON scans are voltages, or filterbanks that were searched throughout.
 std::string searched_share_text(const io::RunRecord& record) {
   double live_hz_s = 0;
@@ -74,6 +81,15 @@ std::vector<io::FrequencyRange> bands_of(const io::InputRecord& input) {
     bands.push_back({center_hz - half_hz, center_hz + half_hz});
   }
   return bands;
+}
+
+std::set<int> searched_beams(const io::InputRecord& input) {
+  std::set<int> beams;
+  for (const io::Region& region : input.searched) beams.insert(region.beam);
+  const bool are_all = beams.empty() || beams.contains(io::all_streams);
+  for (int beam = 0; are_all && beam < std::ssize(input.info.beams); ++beam) beams.insert(beam);
+  std::erase_if(beams, [&](int beam) { return beam < 0 || beam >= std::ssize(input.info.beams); });
+  return beams;
 }
 
 io::FrequencyMask searched_band(const io::RunRecord& record) {
@@ -125,6 +141,43 @@ double share_in(const io::FrequencyMask& part, const io::FrequencyMask& whole) {
   return (width_hz(cut) + width_hz(whole) - width_hz(io::FrequencyMask{both})) / width_hz(whole);
 }
 
+double share_lost(const io::RunRecord& record) {
+  double selected = 0, lost = 0;
+  for (const io::InputRecord& input : record.inputs) {
+    if (input.off_source) continue;
+    const auto beams = static_cast<double>(input.info.beams.size());
+    selected += beams * io::time_span_s(input.info) * input.info.sample_rate_hz *
+                static_cast<double>(input.info.center_frequency_hz.size()) /
+                (input.info.real_valued ? 2 : 1);
+    for (const io::Omission& omission : input.not_searched) {
+      const io::Region& part = omission.region;
+      const double size = omission.share * (part.end_s - part.start_s) *
+                          (part.high_hz - part.low_hz) *
+                          (part.beam == io::all_streams ? beams : 1) /
+                          (part.polarization == io::all_streams ? 1 : input.info.polarizations);
+      omission.reason == io::not_selected ? selected -= size : lost += size;
+    }
+  }
+  return lost > 0 ? lost / std::max(selected, lost) : 0;
+}
+
+// What the strongest detection covers, or as much of it as the average moment does.
+void FlaggedBand::add(const io::Candidate& row) {
+  if (row.flags.empty() || !(row.significance > 0) || !io::traits_of(row.kind).has_frequency ||
+      record_.inputs.empty())
+    return;
+  const io::InputRecord& input = record_.inputs[row.input];
+  const double duration_s = io::strongest_duration_s(row, input);
+  const double width_hz = row.bandwidth_hz + std::abs(row.drift_hz_s) * duration_s;
+  const double share = std::min(duration_s / io::block_duration_s(input), 1.0);
+  const double half_hz = width_hz * share > 0 ? width_hz * share / 2 : 0;
+  ranges_.push_back({row.frequency_hz - half_hz, row.frequency_hz + half_hz});
+}
+
+double FlaggedBand::share() const {
+  return share_in(io::FrequencyMask{ranges_}, searched_band(record_));
+}
+
 double fastest_drift_hz_s(const io::RunRecord& record) {
   double fastest = 0;
   for (const io::DriftRange& range : record.settings.drift_ranges) {
@@ -136,12 +189,8 @@ double fastest_drift_hz_s(const io::RunRecord& record) {
 std::optional<double> limit_cn0_hz(const io::RunRecord& record, double drift_hz_s) {
   std::optional<double> highest;
   for (const io::InputRecord& input : record.inputs) {
-    const bool of_power = input.filterbank && input.carrier_trials > 0;
-    const std::optional<double> limit =
-        of_power ? filterbank_limit_hz(*input.filterbank, exposure_of(input), record.settings,
-                                       drift_hz_s)
-                 : voltage_limit_hz(input);
-    if (!input.off_source) highest = std::max(highest, limit);
+    if (!input.off_source)
+      highest = std::max(highest, limit_in(input, record.settings, drift_hz_s));
   }
   return highest;
 }
@@ -161,24 +210,33 @@ double cn0_hz_of(const io::Detection& row, const io::InputRecord& input) {
   return (row.power - 1) * row.bandwidth_hz / (crosses_bins ? share_on_a_track : 1);
 }
 
-double Calibration::flux_w_m2(double cn0_hz) const {
-  constexpr double jansky_w_m2_hz = 1e-26;
-  return cn0_hz * sefd_jy * jansky_w_m2_hz;
-}
-
-double Calibration::eirp_w(double cn0_hz) const {
-  constexpr double parsec_m = 3.0856775814913673e16;
-  return 4 * std::numbers::pi * std::pow(distance_pc * parsec_m, 2) * flux_w_m2(cn0_hz);
-}
-
-void Calibration::check() const {
-  if (sefd_jy <= 0 || std::isinf(sefd_jy)) throw io::InputError{"`sefd_jy` must be above 0"};
-  if (distance_pc <= 0 || std::isinf(distance_pc)) {
-    throw io::InputError{"`distance_pc` must be above 0"};
+std::vector<io::Limit> limits_of(const io::RunRecord& record, const Calibrations& calibrations) {
+  const auto known = [](double value) {
+    return std::isnan(value) ? std::nullopt : std::optional{value};
+  };
+  std::map<std::string, io::Limit> by_target;
+  for (const io::InputRecord& input : record.inputs) {
+    if (input.off_source || !scans::was_opened(input)) continue;
+    for (const int beam : searched_beams(input)) {
+      const std::string target = io::target_of(input, beam);
+      const Calibration calibration = calibrations.of(target, input.info.source_name);
+      const io::Beam& place = input.info.beams[beam];
+      io::Limit& limit = by_target
+                             .try_emplace(target, io::Limit{target, place.ra_deg, place.dec_deg,
+                                                            known(calibration.sefd_jy),
+                                                            known(calibration.distance_pc)})
+                             .first->second;
+      limit.cn0_hz = std::max(limit.cn0_hz, limit_in(input, record.settings, 0));
+      limit.fast_cn0_hz =
+          std::max(limit.fast_cn0_hz, limit_in(input, record.settings, fastest_drift_hz_s(record)));
+      limit.flux_w_m2 = known(calibration.flux_w_m2(limit.cn0_hz.value_or(NAN)));
+      limit.eirp_w = known(calibration.eirp_w(limit.cn0_hz.value_or(NAN)));
+    }
   }
-  if (std::isnan(sefd_jy) && !std::isnan(distance_pc)) {
-    throw io::InputError{"a transmitter's power needs its flux; give `sefd_jy` too"};
-  }
+  std::vector<io::Limit> limits;
+  limits.reserve(by_target.size());
+  for (auto& [target, limit] : by_target) limits.push_back(std::move(limit));
+  return limits;
 }
 
 std::string limit_text(const io::RunRecord& record, const Calibration& calibration) {

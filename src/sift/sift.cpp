@@ -10,6 +10,7 @@
 #include "io/mask_file.h"
 #include "io/protected_files.h"
 #include "io/results/table.h"
+#include "io/text.h"
 #include "src/scans/cadence.h"
 #include "src/upgrade/results.h"
 #include "src/upgrade/trials.h"
@@ -57,14 +58,25 @@ io::RunRecord joint_record(const io::TableReader& on, const io::TableReader* off
   return upgrade::with_trials(std::move(record));
 }
 
-// For the report. Returns the one on the limit.
-std::string add_notes(io::RunRecord& record, const Options& options) {
+// With the limits. Returns the note on those.
+std::string add_notes(io::RunRecord& record, const Options& options,
+                      std::vector<std::string>& warnings) {
   if (!options.mask.ranges().empty()) {
     record.notes.push_back(fmt::format("Masks cover {:.3g}% of the band.",
                                        100 * share_in(options.mask, searched_band(record))));
   }
-  options.calibration.check();
-  std::string limit = limit_text(record, options.calibration);
+  const Calibrations& given = options.calibrations;
+  given.check();
+  record.limits = limits_of(record, given);
+  for (const io::Limit& each : record.limits) {
+    const bool lacks_sefd = given.sefd_jy.is_given() && !each.sefd_jy;
+    if (lacks_sefd || (given.distance_pc.is_given() && !each.distance_pc)) {
+      warnings.push_back(fmt::format("{} is not in the table of {}", io::in_quotes(each.target),
+                                     lacks_sefd ? "SEFDs" : "distances"));
+    }
+  }
+  std::string limit =
+      limit_text(record, given.of(record.limits.size() == 1 ? record.limits[0].target : ""));
   if (!limit.empty()) record.notes.push_back(limit);
   return limit;
 }
@@ -117,10 +129,12 @@ bool touches_a_band(const io::FrequencyRange& range, const io::RunRecord& record
   });
 }
 
-io::FrequencyMask read_masks(const Request& request, const io::RunRecord& record,
+}  // namespace
+
+io::FrequencyMask read_masks(const std::vector<fs::path>& paths, const io::RunRecord& record,
                              std::vector<std::string>& warnings) {
   std::vector<io::FrequencyRange> all;
-  for (const fs::path& path : request.masks) {
+  for (const fs::path& path : paths) {
     const std::vector<io::FrequencyRange> ranges = io::read_mask_file(path);
     const auto touches_if_times = [&](double unit_hz) {
       constexpr double lowest_likely_hz = 1e5;
@@ -142,13 +156,11 @@ io::FrequencyMask read_masks(const Request& request, const io::RunRecord& record
   return io::FrequencyMask{std::move(all)};
 }
 
-}  // namespace
-
 io::CandidateList sift_results(io::TableReader& on, io::TableReader* off,
                                const std::optional<Cadence>& cadence, Options options,
                                std::vector<std::string>& warnings) {
   io::CandidateList list{.record = joint_record(on, off, cadence, warnings)};
-  add_notes(list.record, options);
+  add_notes(list.record, options, warnings);
   sift_all(list.record, on, off, std::move(options), warnings, [&](auto some) {
     list.candidates.insert(list.candidates.end(), some.begin(), some.end());
   });
@@ -165,9 +177,9 @@ Outcome sift_files(const Request& request) {
   if (off == nullptr && std::ranges::any_of(record.inputs, &io::InputRecord::off_source))
     outcome.scans = scans::scan_table(record);
   Options options = request.options;
-  options.mask = read_masks(request, record, outcome.warnings);
+  if (!request.masks.empty()) options.mask = read_masks(request.masks, record, outcome.warnings);
   options.recording_folders.push_back(request.detections.front().parent_path());
-  outcome.limit = add_notes(record, options);
+  outcome.limit = add_notes(record, options, outcome.warnings);
   for (const fs::path& mask : request.masks) record.masks.push_back(fs::absolute(mask));
   io::ProtectedFiles read{request.detections};
   for (const fs::path& path : request.off) read.add(path);
@@ -176,6 +188,14 @@ Outcome sift_files(const Request& request) {
   const auto writer =
       io::create_table(request.output, io::candidate_layout(), record, request.overwrite);
 
+  std::unique_ptr<io::TableWriter> off_writer;
+  if (!request.off_lines.empty()) {
+    options.take_off_line = [&](const io::Candidate& line) {
+      if (!off_writer)
+        off_writer = io::create_table(request.off_lines, io::candidate_layout(), record, true);
+      off_writer->add(line);
+    };
+  }
   const auto take = [&](std::span<const io::Candidate> some) {
     for (const io::Candidate& candidate : some) {
       writer->add(candidate);
@@ -187,6 +207,7 @@ Outcome sift_files(const Request& request) {
     }
   };
   outcome.detections = sift_all(record, *on, off.get(), std::move(options), outcome.warnings, take);
+  if (off_writer) off_writer->finish(record, {});
   writer->finish(record, on->best());
   return outcome;
 }

@@ -22,14 +22,19 @@ io::CandidateList sift_results(io::TableReader& on, io::TableReader* off,
                                const std::optional<Cadence>& cadence, Options options,
                                std::vector<std::string>& warnings);
 
+// Refuses one whose numbers would reach the record's bands only in another unit.
+io::FrequencyMask read_masks(const std::vector<std::filesystem::path>& paths,
+                             const io::RunRecord& record, std::vector<std::string>& warnings);
+
 struct Request {
   std::vector<std::filesystem::path> detections;
   std::vector<std::filesystem::path> off;
   std::vector<std::filesystem::path> masks;
-  std::filesystem::path output;  // .h5, .csv, .dat or .hits
+  std::filesystem::path output;     // .h5, .csv, .dat or .hits
+  std::filesystem::path off_lines;  // if it is named, for the lines that only OFF scans show
   bool overwrite = false;
   std::optional<Cadence> cadence;
-  Options options;  // its mask is read from `masks`
+  Options options;  // its mask is read from `masks`, if there are any
 };
 
 struct Outcome {

@@ -15,6 +15,7 @@
 #include "src/sift/candidates.h"
 #include "src/sift/group/steps.h"
 #include "src/sift/look/coherence.h"
+#include "src/sift/look/notes.h"
 #include "src/sift/look/second_look.h"
 #include "src/sift/match/nights.h"
 #include "src/sift/noise_model.h"
@@ -79,7 +80,7 @@ class Sifter::Work {
         files_{options_.open_input ? cutout::InputFiles{record_, options_.open_input}
                                    : cutout::InputFiles{record_, options_.recording_folders,
                                                         "second look", options_.arrays}} {
-    options_.calibration.check();
+    options_.calibrations.check();
   }
 
   void add(const io::Detection& given) {
@@ -114,7 +115,9 @@ class Sifter::Work {
     if (options_.look_again) {
       judge_coherence(signals, rows_, files_);
       look_again(signals, coverage_, files_);
+      if (options_.look_notes != nullptr) exchange_notes(signals, files_, *options_.look_notes);
     }
+    if (options_.take_off_line) hand_over_off_lines(signals, rows_, options_.take_off_line);
     hand_over_candidates(signals, Verdicts{signals, coverage_}, rows_, noise_.knows_trials(),
                          [&](std::span<io::Candidate> batch, std::span<const double> cn0_hz) {
                            for (std::size_t index = 0; index < batch.size(); ++index) {
@@ -184,8 +187,12 @@ class Sifter::Work {
   }
 
   void add_physical_units(io::Candidate& row, double cn0_hz) {
-    row.flux_w_m2 = options_.calibration.flux_w_m2(cn0_hz);
-    row.eirp_w = options_.calibration.eirp_w(cn0_hz);
+    const auto [known, is_new] = calibrations_.try_emplace({row.input, row.beam});
+    if (const io::InputRecord& input = record_.inputs[row.input]; is_new)
+      known->second =
+          options_.calibrations.of(io::target_of(input, row.beam), input.info.source_name);
+    row.flux_w_m2 = known->second.flux_w_m2(cn0_hz);
+    row.eirp_w = known->second.eirp_w(cn0_hz);
     if (const std::optional<SkyLine> line = at_barycentre(row)) {
       row.barycentric_frequency_hz = line->frequency_hz;
       row.barycentric_drift_hz_s = line->drift_hz_s;
@@ -215,6 +222,7 @@ class Sifter::Work {
   cutout::InputFiles files_;
   const std::vector<std::optional<io::Site>> sites_ = sites_of(record_, options_.site);
   std::map<io::Site, BarycentricFrame> frames_;
+  std::map<std::pair<int, int>, Calibration> calibrations_;  // by input and beam
   RowStore rows_;
   std::deque<Trace> traces_;
   std::deque<io::Flags> own_flags_;  // by row: those that it earns alone

@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <functional>
 #include <memory>
+#include <nlohmann/json_fwd.hpp>
 #include <optional>
 #include <span>
 #include <string>
@@ -21,11 +22,15 @@ struct Options {
   // Called often, on the calling thread. What it throws stops the work. Optional.
   std::function<void()> poll;
   std::optional<io::Site> site;  // in place of what the inputs say
-  Calibration calibration;
+  Calibrations calibrations;
   bool look_again = false;  // at the recordings, which are also sought in these folders
   std::vector<std::filesystem::path> recording_folders;
   cutout::InputFiles::Arrays arrays;
   cutout::InputFiles::Open open_input;  // if it is set, in the place of their files
+  nlohmann::json* look_notes =
+      nullptr;  // if set, they are used and brought up to date; see notes.h
+  // If it is set, it is given each significant line that only OFF scans show.
+  std::function<void(const io::Candidate&)> take_off_line;
 };
 
 // Turns detections into ranked, flagged candidates. The outcome does not depend on the order of the

@@ -100,6 +100,7 @@ void describe_array(const io::TomlValue& table, Scene& scene) {
         {fmt::format("antenna {}", info.beams.size()), array.center.ra_deg, array.center.dec_deg});
   }
   if (!info.start_time) info.start_time = io::time_from_date(2025, 1, 1);
+  info.observation_id = fmt::format("array:{:.3f}", io::seconds_between({}, *info.start_time));
   scene.array = std::move(array);
 }
 
@@ -135,7 +136,8 @@ io::BeamRecipe recipe_of(const Scene& scene) {
                         .channels = static_cast<int>(info.center_frequency_hz.size()),
                         .beams = scene.array.value().beams,
                         .instrument = "seticore",  // whose calibration it holds
-                        .telescope = info.site};
+                        .telescope = info.site,
+                        .observation_id = info.observation_id};
   for (const io::Beam& antenna : info.beams) recipe.antenna_names.push_back(antenna.name);
   for (const double center_hz : info.center_frequency_hz) {
     recipe.channels_ghz.push_back(center_hz / 1e9);

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "io/recipe_shelf.h"
+
 namespace multibeam::source {
 namespace {
 
@@ -63,9 +65,14 @@ void mirror_sideband(Source& source) {
   source.info.lower_sideband = false;
 }
 
-void steer(Source& source, const std::filesystem::path& recipe,
-           const io::RecordingOverrides& overrides) {
+void steer(Source& source, std::filesystem::path recipe, io::RecordingOverrides overrides) {
   io::RecordingInfo& info = source.info;
+  if (std::error_code ignored; is_directory(recipe, ignored)) {
+    io::RecipeShelf shelf;
+    shelf.add(recipe);
+    recipe = shelf.recipe_for(info);
+  }
+  source.recipe = overrides.beam_recipe = recipe;
   source.steering = std::make_shared<const Steering>(
       io::read_beam_recipe(recipe, overrides.allow_outside_links), info, overrides);
   source.storage.is_array = true;

@@ -35,8 +35,9 @@ struct Source {
   std::shared_ptr<io::Recording> stored;
   io::RecordingInfo info;  // once the samples are shifted and the beams are formed
   Storage storage;
-  std::vector<Shift> shifts;                 // most sources have none
-  std::shared_ptr<const Steering> steering;  // of an array
+  std::vector<Shift> shifts;                    // most sources have none
+  std::shared_ptr<const Steering> steering;     // of an array
+  std::optional<std::filesystem::path> recipe;  // the file that that is from
 };
 
 using SourcePointer = std::shared_ptr<const Source>;

@@ -14,8 +14,8 @@
 namespace multibeam::survey {
 namespace {
 
-// A telescope returns to a target this closely, and its OFF scans lie farther away.
-constexpr double same_target_deg = 0.1;
+using scans::same_target_deg;
+
 // An ON scan and its OFF scan may both be missing, and the cadence still goes on.
 constexpr int most_places_between_on_scans = 4;
 
@@ -232,8 +232,9 @@ class Session {
 
 void add_band(std::vector<Scan> scans, std::vector<Observation>& observations) {
   std::erase_if(scans, [&](const Scan& scan) {
-    if (scan.input.info.start_time) return false;
-    observations.push_back({.on = {scan}, .fault = "it has no start time, so it is sifted alone"});
+    if (scan.input.info.start_time && !scan.is_array()) return false;
+    observations.push_back({.on = {scan}});
+    if (!scan.is_array()) observations.back().fault = "it has no start time, so it is sifted alone";
     return true;
   });
   std::ranges::sort(scans, {}, [](const Scan& scan) {
@@ -270,6 +271,12 @@ std::vector<Scan> Observation::scans() const {
   std::vector<Scan> all = on;
   all.insert(all.end(), off.begin(), off.end());
   return all;
+}
+
+std::string Observation::scan_keys() const {
+  std::string keys = fmt::format("{} ON:", on.size());
+  for (const Scan& scan : scans()) keys += " " + scan.key();
+  return keys;
 }
 
 Grouping group_scans(std::vector<Scan> scans) {

@@ -11,6 +11,7 @@ struct Observation {
   std::string fault;  // what it lacks, if anything
 
   [[nodiscard]] std::vector<Scan> scans() const;  // the ON scans first
+  [[nodiscard]] std::string scan_keys() const;    // with their roles
 };
 
 struct Grouping {

@@ -7,6 +7,8 @@
 #include <nlohmann/json.hpp>
 
 #include "io/results/candidates.h"
+#include "io/text.h"
+#include "src/run/request.h"
 #include "src/sift/limits.h"
 #include "src/survey/memory.h"
 #include "src/tracks/constants.h"
@@ -23,61 +25,63 @@ std::string marks_for(const Values& values) {
   return fmt::to_string(fmt::join(std::vector(values.size(), '?'), ", "));
 }
 
-// Of the ON scans' band and time.
-double share_lost(const io::RunRecord& record) {
-  double whole = 0, lost = 0;
-  for (const io::InputRecord& input : record.inputs) {
-    if (input.off_source) continue;
-    const auto streams = static_cast<double>(input.info.beams.size());
-    whole += streams * io::time_span_s(input.info) * input.info.sample_rate_hz *
-             static_cast<double>(input.info.center_frequency_hz.size());
-    for (const io::Omission& omission : input.not_searched) {
-      const io::Region& part = omission.region;
-      lost += omission.share * (part.end_s - part.start_s) * (part.high_hz - part.low_hz) *
-              (part.beam == io::all_streams ? streams : 1) /
-              (part.polarization == io::all_streams ? 1 : input.info.polarizations);
-    }
-  }
-  return std::min(lost / whole, 1.0);
+void insert(Database& index, const std::string& table, const Values& row) {
+  index.run("INSERT INTO " + table + " VALUES (" + marks_for(row) + ")", row);
 }
+
+constexpr double null = io::not_applicable;
 
 std::int64_t add_row_of(Database& index, const std::string& key, const StoredObservation& stored,
                         const io::RunRecord& record) {
   const Observation& observation = stored.observation;
   const Scan& first = observation.on.front();
   nlohmann::json files = nlohmann::json::array();
-  for (const Scan& scan : observation.scans()) files.push_back(scan.path.string());
+  for (const Scan& scan : observation.scans()) files.push_back(io::printable(scan.path.string()));
   const std::optional<io::UtcTime>& start = first.input.info.start_time;
-  const Values row{key,
-                   io::source_name_of(first.input),
-                   start ? io::iso_text(std::chrono::round<std::chrono::milliseconds>(*start)) : "",
-                   first.position().ra_deg,
-                   first.position().dec_deg,
-                   std::ranges::min(observation.on, {}, &Scan::low_hz).low_hz(),
-                   std::ranges::max(observation.on, {}, &Scan::high_hz).high_hz(),
-                   sift::searched_time_s(record),
-                   share_lost(record),
-                   std::ssize(observation.on),
-                   std::ssize(observation.off),
-                   stored.detections,
-                   std::int64_t{0},
-                   stored.limit_cn0_hz,
-                   stored.fast_limit_cn0_hz,
-                   stored.limit_flux_w_m2,
-                   stored.limit_eirp_w,
-                   observation.fault,
-                   files.dump()};
-  index.run("INSERT INTO observations VALUES (NULL, " + marks_for(row) + ")", row);
-  return std::get<std::int64_t>(index.rows("SELECT last_insert_rowid()")[0][0]);
+  std::vector<io::FrequencyRange> band = sift::searched_band(record).ranges();
+  if (band.empty()) band = {{first.low_hz(), first.high_hz()}};
+  insert(index, "observations",
+         {null, key, io::source_name_of(first.input),
+          start ? io::iso_text(std::chrono::round<std::chrono::milliseconds>(*start)) : "",
+          first.position().ra_deg, first.position().dec_deg, band.front().low_hz,
+          band.back().high_hz, sift::searched_time_s(record), sift::share_lost(record),
+          std::ssize(observation.on), std::ssize(observation.off), stored.detections,
+          observation.fault, files.dump(), null, null});
+  const auto number = std::get<std::int64_t>(index.rows("SELECT last_insert_rowid()")[0][0]);
+  for (const io::Limit& limit : record.limits) {
+    Values row{number, limit.target};
+    for (const std::optional<double>& value :
+         {limit.ra_deg, limit.dec_deg, limit.sefd_jy, limit.distance_pc, limit.cn0_hz,
+          limit.fast_cn0_hz, limit.flux_w_m2, limit.eirp_w}) {
+      row.emplace_back(value.value_or(null));
+    }
+    insert(index, "limits", row);
+  }
+  return number;
 }
 
-Values values_of(const io::Candidate& row, const io::InputRecord& input, std::int64_t observation) {
-  // Another program's table does not say what noise would give.
-  const bool stands_out = row.stands_out() || (row.flags.empty() && std::isnan(row.false_alarms));
-  return {observation,
+// Of all its scans, counted from the start of one of them.
+run::Range time_span_around(const io::InputRecord& own, const io::RunRecord& record) {
+  run::Range span_s{0, io::time_span_s(own.info)};
+  for (const io::InputRecord& other : record.inputs) {
+    if (!own.info.start_time || !other.info.start_time) continue;
+    const double start_s = io::seconds_between(*own.info.start_time, *other.info.start_time);
+    span_s = {std::min(span_s.low, start_s),
+              std::max(span_s.high, start_s + io::time_span_s(other.info))};
+  }
+  return span_s;
+}
+
+Values values_of(const io::Candidate& row, const io::InputRecord& input, run::Range span_s,
+                 std::int64_t observation) {
+  const auto frequency_at = [&](double time_s) {
+    return row.frequency_hz + row.drift_hz_s * (time_s - row.time_s);
+  };
+  return {null,
+          observation,
           row.id,
           row.rank,
-          row.source_name,
+          io::target_of(input, row.beam),
           row.file,
           std::string{io::name_of(row.kind)},
           std::int64_t{row.beam},
@@ -87,8 +91,9 @@ Values values_of(const io::Candidate& row, const io::InputRecord& input, std::in
           row.frequency_hz,
           row.drift_hz_s,
           row.bandwidth_hz,
-          row.bandwidth_hz / io::strongest_duration_s(row, input),
           row.snr,
+          std::int64_t{row.lines},
+          row.spacing_hz,
           row.barycentric_frequency_hz,
           row.barycentric_drift_hz_s,
           row.flux_w_m2,
@@ -100,29 +105,51 @@ Values values_of(const io::Candidate& row, const io::InputRecord& input, std::in
           row.false_events,
           row.flags.text(),
           row.reason,
+          frequency_at(span_s.low),
+          frequency_at(span_s.high),
+          row.bandwidth_hz / io::strongest_duration_s(row, input),
+          row.bandwidth_hz / row.duration_s / 2,
           std::int64_t{row.kind == io::Kind::carrier},
-          std::int64_t{stands_out}};
+          std::int64_t{row.on_scans > 0 && is_shortlisted(row)},
+          std::int64_t{0},
+          null};
+}
+
+void add_signals(Database& index, io::TableReader& reader, std::int64_t observation,
+                 const std::function<void(const io::Candidate&)>& count = {}) {
+  const io::RunRecord& record = reader.record();
+  std::map<int, run::Range> spans_s;  // by input
+  std::string statement;
+  for (io::Candidate row; reader.read(row); row = {}) {
+    const io::InputRecord& input = record.inputs.at(row.input);
+    if (!spans_s.contains(row.input)) spans_s[row.input] = time_span_around(input, record);
+    const Values values = values_of(row, input, spans_s[row.input], observation);
+    if (statement.empty()) statement = "INSERT INTO signals VALUES (" + marks_for(values) + ")";
+    index.run(statement, values);
+    if (count) count(row);
+  }
 }
 
 void add_observation(Database& index, const Store& store, const std::string& key) {
-  const std::unique_ptr<io::TableReader> reader = io::open_candidates(store.candidates_path(key));
-  const io::RunRecord& record = reader->record();
-  const std::int64_t number = add_row_of(index, key, store.read(key), record);
+  const auto reader = io::open_candidates(store.path_of(Part::candidates, key));
+  const std::int64_t number = add_row_of(index, key, store.read(key), reader->record());
   std::int64_t count = 0;
-  std::string insert;
-  for (io::Candidate row; reader->read(row); row = {}, ++count) {
-    const Values values = values_of(row, record.inputs.at(row.input), number);
-    if (count == 0)
-      insert = "INSERT INTO candidates VALUES (NULL, " + marks_for(values) + ", 0, NULL)";
-    index.run(insert, values);
-  }
-  index.run("UPDATE observations SET candidates = ? WHERE number = ?", {count, number});
+  sift::FlaggedBand flagged{reader->record()};
+  add_signals(index, *reader, number, [&](const io::Candidate& row) {
+    ++count;
+    flagged.add(row);
+  });
+  if (const auto off_lines = store.path_of(Part::off_lines, key); exists(off_lines))
+    add_signals(index, *io::open_candidates(off_lines), number);
+  index.run("UPDATE observations SET candidates = ?, share_flagged = ? WHERE number = ?",
+            {count, flagged.share(), number});
   compare_with_others(index, number);
 }
 
 void remove_observation(Database& index, const std::string& key) {
   for (const Values& row : index.rows("SELECT number FROM observations WHERE key = ?", {key})) {
     forget(index, std::get<std::int64_t>(row[0]));
+    index.run("DELETE FROM limits WHERE observation = ?", row);
     index.run("DELETE FROM observations WHERE number = ?", row);
   }
 }
@@ -132,10 +159,10 @@ void attach_verdicts(Database& index) {
   index.run(
       "UPDATE verdicts AS v SET candidate = coalesce("
       " (SELECT number FROM candidates WHERE id = v.id),"
-      " (SELECT number FROM candidates c INDEXED BY by_frequency"
+      " (SELECT number FROM signals c INDEXED BY by_frequency"
       "  WHERE c.frequency_hz BETWEEN v.frequency_hz - (abs(v.drift_hz_s) + 0.1) * ?1"
       "                           AND v.frequency_hz + (abs(v.drift_hz_s) + 0.1) * ?1"
-      "  AND c.target = v.target AND abs(c.mjd - v.mjd) * 86400 <= ?1"
+      "  AND c.on_scans > 0 AND c.target = v.target AND abs(c.mjd - v.mjd) * 86400 <= ?1"
       "  AND abs(c.drift_hz_s - v.drift_hz_s) <= 2 * c.drift_step_hz_s"
       "  AND abs(c.frequency_hz - v.frequency_hz - c.drift_hz_s * (c.mjd - v.mjd) * 86400)"
       "      <= c.bandwidth_hz + v.bandwidth_hz + c.drift_step_hz_s * abs(c.mjd - v.mjd) * 86400"
@@ -169,13 +196,18 @@ void catch_up(Database& index, const Store& store) {
       Changes changes{index, store};
       changes.new_keys.resize(std::min(changes.new_keys.size(), keys_at_a_time));
       for (const std::string& key : changes.old_keys) remove_observation(index, key);
-      for (const std::string& key : changes.new_keys) add_observation(index, store, key);
+      for (const std::string& key : changes.new_keys) {
+        try {
+          add_observation(index, store, key);
+        } catch (const io::InputError&) {
+          if (store.has(key)) throw;  // or else a run has just replaced it
+        }
+      }
       for (const std::string& name : changes.new_verdicts) {
         const Verdict each = store.verdict(name);
-        const Values row{
-            name,        each.id,  each.verdict,      each.note,       each.time,
-            each.target, each.mjd, each.frequency_hz, each.drift_hz_s, each.bandwidth_hz};
-        index.run("INSERT INTO verdicts VALUES (" + marks_for(row) + ", NULL)", row);
+        insert(index, "verdicts",
+               {name, each.id, each.verdict, each.note, each.time, each.target, each.mjd,
+                each.frequency_hz, each.drift_hz_s, each.bandwidth_hz, null});
       }
       attach_verdicts(index);
     });

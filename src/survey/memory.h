@@ -9,6 +9,10 @@
 // the order in which they came. docs/survey.md has the rules.
 namespace multibeam::survey {
 
+// Local transmitters keep their frequencies to about this from day to day. No gate may narrow as
+// the survey grows, or more data could make a line clean again.
+inline constexpr double returning_hz = 100;
+
 // After its candidates were added to the index.
 void compare_with_others(Database& index, std::int64_t observation);
 

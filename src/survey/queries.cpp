@@ -3,8 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
+#include <nlohmann/json.hpp>
 
 #include "io/text.h"
+#include "src/survey/conditions.h"
 #include "src/survey/index.h"
 #include "src/survey/memory.h"
 
@@ -22,28 +25,6 @@ void require_verdict_name(const std::optional<std::string>& name) {
                                    fmt::join(verdict_names, ", "))};
 }
 
-struct Conditions {
-  std::string sql = " WHERE 1";
-  Values parameters;
-
-  void add(const std::string& condition, const Values& values = {}) {
-    sql += " AND " + condition;
-    parameters.insert(parameters.end(), values.begin(), values.end());
-  }
-  void add_range(const std::string& column, const std::optional<run::Range>& range) {
-    if (range) add(column + " BETWEEN ? AND ?", {range->low, range->high});
-  }
-  // Of the table `c`.
-  void add_place(const Query& query) {
-    if (query.target) add("c.target = ?", {std::string{io::trim(*query.target)}});
-    if (!query.near) return;
-    const auto& [middle, radius_deg] = *query.near;
-    add_range("c.dec_deg", {{middle.dec_deg - radius_deg, middle.dec_deg + radius_deg}});
-    add("separation_deg(c.ra_deg, c.dec_deg, ?, ?) <= ?",
-        {middle.ra_deg, middle.dec_deg, radius_deg});
-  }
-};
-
 void answer(const Store& store, const std::string& statement, const Values& parameters,
             const Listener& listener) {
   Database index = open_index(store);
@@ -56,8 +37,8 @@ void answer(const Store& store, const std::string& statement, const Values& para
 void list_candidates(const Store& store, const Query& query, const Listener& listener) {
   require_verdict_name(query.verdict);
   Conditions where;
-  if (!query.all) where.add("c.stands_out AND c.seen_elsewhere = 0");
-  where.add("c.same_as IS NULL");
+  if (!query.all && !query.id) where.add("c.stands_out AND c.seen_elsewhere = 0");
+  query.id ? where.add("c.id = ?", {*query.id}) : where.add("c.same_as IS NULL");
   where.add_range("c.frequency_hz", query.frequency_hz);
   where.add_range("c.barycentric_frequency_hz", query.barycentric_frequency_hz);
   where.add_range("c.drift_hz_s", query.drift_hz_s);
@@ -85,23 +66,36 @@ void list_candidates(const Store& store, const Query& query, const Listener& lis
 }
 
 void list_observations(const Store& store, const Query& query, const Listener& listener) {
-  Conditions where;
-  if (const auto& band = query.frequency_hz)
-    where.add("c.high_hz >= ? AND c.low_hz <= ?", {band->low, band->high});
-  where.add_range(fmt::format("julianday(c.start_time) - {}", io::julian_date_of_mjd_zero),
-                  query.mjd);
-  where.add_place(query);
-  answer(
-      store,
-      "SELECT key AS observation, target, start_time, ra_deg, dec_deg, low_hz, high_hz, time_s,"
-      " share_lost, on_scans, off_scans, detections, candidates,"
-      " coalesce(listed.count, 0) AS shortlist, limit_cn0_hz, fast_limit_cn0_hz, limit_flux_w_m2,"
-      " limit_eirp_w, fault, files FROM observations c LEFT JOIN"
-      " (SELECT observation, count(*) AS count FROM candidates INDEXED BY standing_out"
-      "  WHERE stands_out AND seen_elsewhere = 0 AND same_as IS NULL GROUP BY observation) listed"
-      " ON listed.observation = c.number" +
-          where.sql + " ORDER BY julianday(start_time), low_hz, key",
-      where.parameters, listener);
+  const Conditions where = conditions_on_targets(query);
+  // Of an array's beams, the limits are the worst.
+  answer(store,
+         "SELECT key AS observation, o.target, start_time, o.ra_deg, o.dec_deg, low_hz, high_hz,"
+         " time_s, share_lost, on_scans, off_scans, detections, candidates,"
+         " coalesce(listed.count, 0) AS shortlist, max(limit_cn0_hz) AS limit_cn0_hz,"
+         " max(fast_limit_cn0_hz) AS fast_limit_cn0_hz, max(limit_flux_w_m2) AS limit_flux_w_m2,"
+         " max(limit_eirp_w) AS limit_eirp_w, fault, files"
+         " FROM observations o LEFT JOIN limits c ON c.observation = o.number LEFT JOIN"
+         " (SELECT observation, count(*) AS count FROM shortlist GROUP BY +observation) listed"
+         " ON listed.observation = o.number" +
+             where.sql + " GROUP BY o.number ORDER BY julianday(start_time), low_hz, key",
+         where.parameters, listener);
+}
+
+std::vector<std::string> list_as_json(List list, const Store& store, const Query& query,
+                                      const std::function<void(nlohmann::json)>& take) {
+  std::vector<std::string> names;
+  const auto take_row = [&](const Values& row) {
+    nlohmann::json cells;
+    for (std::size_t column = 0; column < row.size(); ++column) {
+      const auto* const number = std::get_if<double>(&row[column]);
+      nlohmann::json& cell = cells[names[column]];
+      if (number == nullptr || !std::isnan(*number))
+        std::visit([&](const auto& value) { cell = value; }, row[column]);
+    }
+    take(std::move(cells));
+  };
+  list(store, query, {[&](const auto& all) { names = all; }, take_row});
+  return names;
 }
 
 void mark(const Store& store, const std::vector<std::string>& ids,

@@ -25,7 +25,8 @@ struct Query {
   std::optional<Cone> near;
   int on_scans = 0;  // at least
   std::optional<std::string> verdict;
-  bool all = false;  // and not the shortlist alone
+  bool all = false;               // and not the shortlist alone
+  std::optional<std::string> id;  // that one, on the shortlist or not
 };
 
 struct Listener {
@@ -35,8 +36,19 @@ struct Listener {
 
 // The best first.
 void list_candidates(const Store& store, const Query& query, const Listener& listener);
-// In the order of time. Of the query, only the frequency, the date, the target and `near` count.
+
+// The query of these may have only a frequency, dates, a target and a place.
+// In the order of time.
 void list_observations(const Store& store, const Query& query, const Listener& listener);
+// A row for each target and each of its bands, with the time on it and its limits.
+void list_targets(const Store& store, const Query& query, const Listener& listener);
+// The bands in which a good share of the observations have interference, as a mask.
+void list_occupied(const Store& store, const Query& query, const Listener& listener);
+
+using List = void (*)(const Store&, const Query&, const Listener&);
+// Each row as an object. Returns the names of the columns, in their order.
+std::vector<std::string> list_as_json(List list, const Store& store, const Query& query,
+                                      const std::function<void(nlohmann::json)>& take);
 
 // What is not given stays as it was. If any id is unknown, nothing is marked.
 void mark(const Store& store, const std::vector<std::string>& ids,

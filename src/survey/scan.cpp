@@ -5,9 +5,11 @@
 #include <algorithm>
 #include <cmath>
 #include <set>
+#include <utility>
 
 #include "io/error.h"
 #include "io/input_file.h"
+#include "io/recipe_shelf.h"
 #include "io/recordings/parts.h"
 #include "io/results/fingerprint.h"
 #include "io/results/results.h"
@@ -33,18 +35,20 @@ void add_files(const fs::path& path, const io::RecordingOverrides& overrides,
                std::set<fs::path>& files) {
   if (!fs::exists(path)) io::refuse_file(path, "is not there");
   if (!fs::is_directory(path)) {
-    files.insert(path);
+    if (!io::is_named_as_recipe(path)) files.insert(path);
     return;
   }
-  const std::size_t before = files.size();
+  bool has_other_inputs = false;
   for (const fs::path& each :
        fs::recursive_directory_iterator{path, fs::directory_options::skip_permission_denied}) {
-    if (is_table_name(each)) files.insert(each);
+    const bool is_table = is_table_name(each);
+    if (is_table) files.insert(each);
+    has_other_inputs |= is_table || io::is_named_as_recipe(each);
   }
   try {
     for (const fs::path& each : io::list_recordings({path}, overrides)) files.insert(each);
   } catch (const io::InputError&) {
-    if (files.size() == before) throw;
+    if (!has_other_inputs) throw;
   }
 }
 
@@ -58,12 +62,39 @@ Scan read_table(const fs::path& path) {
   return {path, stamp_of(path), inputs.front()};
 }
 
-Scan read_voltages(const io::RecordingParts& parts, io::RecordingOverrides overrides) {
-  overrides.later_parts = parts.later;
-  return {parts.first,
-          stamp_of(parts.first),
-          {.info = source::open_source(parts.first, overrides)->info, .overrides = overrides}};
-}
+// Opens voltages, an array's with its recipe.
+class VoltageReader {
+ public:
+  VoltageReader(const std::vector<fs::path>& paths, io::RecordingOverrides overrides)
+      : overrides_{std::move(overrides)}, named_{std::exchange(overrides_.beam_recipe, {})} {
+    if (named_) shelf_.add(*named_);
+    for (const fs::path& path : paths) shelf_.add(fs::absolute(path).lexically_normal());
+  }
+
+  // `before` is what the file was known as, if anything.
+  Scan read(const io::RecordingParts& parts, const Scan* before) {
+    io::RecordingOverrides overrides = overrides_;
+    overrides.later_parts = parts.later;
+    source::SourcePointer source = source::open_source(parts.first, overrides);
+    const io::RecordingInfo& info = source->info;
+    // Its recipe may be gone by now.
+    if (before != nullptr && before->is_array() && before->input.info.samples == info.samples &&
+        before->input.info.start_time == info.start_time)
+      return *before;
+    const bool has_id = !info.observation_id.empty();
+    if (info.beams.size() > 1 && (named_ || (has_id && !shelf_.empty()))) {
+      overrides.beam_recipe =
+          named_ && is_regular_file(*named_) ? *named_ : shelf_.recipe_for(info);
+      source = source::open_source(source->stored, overrides);
+    }
+    return {parts.first, stamp_of(parts.first), {.info = source->info, .overrides = overrides}};
+  }
+
+ private:
+  io::RecordingOverrides overrides_;
+  std::optional<fs::path> named_;
+  io::RecipeShelf shelf_;
+};
 
 }  // namespace
 
@@ -115,7 +146,9 @@ std::string Scan::key() const {
 }
 
 Found find_scans(const std::vector<fs::path>& paths, const fs::path& own,
-                 const io::RecordingOverrides& overrides, const std::map<fs::path, Scan>& known) {
+                 const io::RecordingOverrides& given, const std::map<fs::path, Scan>& known) {
+  io::RecordingOverrides overrides = given;
+  overrides.beam_recipe.reset();
   std::set<fs::path> files;
   for (const fs::path& path : paths)
     add_files(fs::weakly_canonical(fs::absolute(path)), overrides, files);
@@ -147,8 +180,12 @@ Found find_scans(const std::vector<fs::path>& paths, const fs::path& own,
       voltages.push_back(path);
     }
   }
-  for (const io::RecordingParts& parts : io::group_parts(voltages, overrides))
-    add([&] { return read_voltages(parts, overrides); });
+  if (voltages.empty()) return found;
+  VoltageReader reader{paths, given};
+  for (const io::RecordingParts& parts : io::group_parts(voltages, overrides)) {
+    const auto before = known.find(parts.first);
+    add([&] { return reader.read(parts, before == known.end() ? nullptr : &before->second); });
+  }
   return found;
 }
 

@@ -24,6 +24,7 @@ struct Scan {
   io::InputRecord input;
 
   [[nodiscard]] bool is_table() const { return input.info.format == io::hit_table_format; }
+  [[nodiscard]] bool is_array() const { return input.info.antennas > 0; }  // with a recipe
   [[nodiscard]] Position position() const;
   [[nodiscard]] double start_s() const;  // NaN if it is not known
   [[nodiscard]] double length_s() const { return io::time_span_s(input.info); }
@@ -42,11 +43,11 @@ struct Found {
   std::vector<std::string> faults;  // a line on each file that cannot be read
 };
 
-// Among files and folders, leaving out the folder `own`. Files that `known` describes, by their
-// paths, are opened again only if they have changed. Throws io::InputError for a path that is
-// not there.
+// Among files and folders, leaving out the folder `own`. Recipes among them go to their arrays.
+// Files that `known` describes, by their paths, are opened again only if they have changed. Throws
+// io::InputError for a path that is not there.
 Found find_scans(const std::vector<std::filesystem::path>& paths, const std::filesystem::path& own,
-                 const io::RecordingOverrides& overrides,
+                 const io::RecordingOverrides& given,
                  const std::map<std::filesystem::path, Scan>& known);
 
 }  // namespace multibeam::survey

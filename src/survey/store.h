@@ -1,30 +1,27 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <set>
 
+#include "io/candidate.h"
 #include "src/survey/grouping.h"
 
 // A survey's folder. Each file in it appears whole or not at all, and all but the index can be
-// written by many processes at once. docs/survey.md has the layout.
+// written by many processes at once. docs/survey-store.md has the layout.
 namespace multibeam::survey {
 
 inline constexpr int store_format_version = 1;
 
-// Each by its name and its value, in the order in which they were given.
-using OptionList = std::vector<std::pair<std::string, std::string>>;
+// What an observation has beside its record. All but the first may be absent.
+enum class Part : std::uint8_t { candidates, off_lines, look_notes, pictures };
 
-struct KeptOptions {
-  OptionList search, sift;
-  bool operator==(const KeptOptions&) const = default;
-};
+// Whether its own sift puts it there. Another program's table does not say what noise would give.
+bool is_shortlisted(const io::Candidate& row);
 
 struct StoredObservation {
   Observation observation;
   std::int64_t detections = 0;
-  // In the least sensitive ON scan, at no drift and at the fastest. NaN if it is not known.
-  double limit_cn0_hz = io::not_applicable, fast_limit_cn0_hz = io::not_applicable;
-  double limit_flux_w_m2 = io::not_applicable, limit_eirp_w = io::not_applicable;
 };
 
 // What a person made of a candidate. It says where that was, for when a new sift changes its id.
@@ -42,17 +39,22 @@ class Store {
   explicit Store(std::filesystem::path folder, bool may_be_new = false);
 
   [[nodiscard]] const std::filesystem::path& folder() const { return folder_; }
-  [[nodiscard]] const std::optional<KeptOptions>& options() const { return options_; }
-  void keep(const KeptOptions& options);
+  [[nodiscard]] std::string name() const;
+  // It does nothing if the survey is new.
+  void read_options(const std::function<void(const nlohmann::ordered_json&)>& take) const;
+  void keep(const nlohmann::ordered_json& options) const;
 
+  [[nodiscard]] bool has_detections() const;
   [[nodiscard]] std::filesystem::path detections_path(const std::string& scan_key) const;
-  [[nodiscard]] std::filesystem::path candidates_path(const std::string& key) const;
+  [[nodiscard]] std::filesystem::path path_of(Part part, const std::string& key) const;
+  [[nodiscard]] nlohmann::json look_notes(const std::string& key) const;
+  void keep_look_notes(const std::string& key, const nlohmann::json& notes) const;
 
   // Of the observations that are finished.
   [[nodiscard]] std::set<std::string> keys() const;
   [[nodiscard]] bool has(const std::string& key) const;
   [[nodiscard]] StoredObservation read(const std::string& key) const;
-  // Once its candidates are written.
+  // Once its parts are written.
   void finish(const std::string& key, const StoredObservation& stored) const;
   void remove(const std::string& key) const;
 
@@ -62,8 +64,9 @@ class Store {
   void add(Verdict verdict) const;
 
  private:
+  [[nodiscard]] std::filesystem::path record_path(const std::string& key) const;
+
   std::filesystem::path folder_;
-  std::optional<KeptOptions> options_;
 };
 
 }  // namespace multibeam::survey

@@ -36,6 +36,7 @@ Schedule schedule_of(const run::Request& request, const run::Observer& observer,
   auto sources = run::open_sources(request, observer, [&](run::Source& source, bool only_one) {
     Layout& layout = layouts.emplace_back();
     const source::SourcePointer samples = run::samples_of(source);
+    if (samples->recipe) source.overrides.beam_recipe = samples->recipe;
     layout = lay_out_source(source, *samples, request, lay_out);
     if (only_one) source.samples = samples;
   });

@@ -1,11 +1,14 @@
-"""Finds the program, and runs it."""
+"""Finds the program and runs it, and makes a survey for several tests to share."""
 
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
 
+import pandas as pd
 import pytest
+import survey_scenes
 
 SOURCE = Path(__file__).resolve().parents[2]
 PROGRAM = Path(os.environ.get("MULTIBEAM_PROGRAM", SOURCE / "build" / "multibeam")).resolve()
@@ -41,3 +44,31 @@ def data_dir():
     if not DATA.is_dir():
         pytest.skip(f"no reference data in {DATA}; docs/developing.md says how to get it")
     return DATA
+
+
+@pytest.fixture(scope="session")
+def night(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("night")
+    return folder, survey_scenes.write_survey(folder, 24, seed=5)
+
+
+@pytest.fixture
+def listed(run, tmp_path):
+    def listed(store, *options):
+        run("list", store, *options, "-o", tmp_path / "list.csv", "--force")
+        return pd.read_csv(tmp_path / "list.csv")
+
+    return listed
+
+
+@pytest.fixture(scope="session")
+def finished(run, night, tmp_path_factory):
+    """The survey of that night. `store` is a copy that may be changed."""
+    store = tmp_path_factory.mktemp("finished") / "survey"
+    run("survey", night[0], *survey_scenes.SEARCH, "-o", store)
+    return store
+
+
+@pytest.fixture
+def store(finished, tmp_path):
+    return shutil.copytree(finished, tmp_path / "copy")

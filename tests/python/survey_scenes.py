@@ -16,6 +16,8 @@ import numpy as np
 import pandas as pd
 
 CHANNELS, ROWS, CHANNEL_HZ, ROW_S, SCAN_S, MJD = 4096, 16, 2.79, 18.25, 318, 60000.0
+SEARCH = ["--max-drift", "1", "--device", "cpu"]
+TONE_HZ, DAY_S = 1420.005e6, 86400
 FAULTS = (None, None, None, "missing", "repeated", "short")
 
 
@@ -55,6 +57,20 @@ def write_scan(path, start_s, name, place, tones, first_hz=1420e6, rows=ROWS, se
     )
     path.write_bytes(header + power[:rows].astype("f4").tobytes())
     return path
+
+
+def cadence(folder, start_s, name, hour, tone_hz=TONE_HZ, scans=range(6), local=False):
+    folder.mkdir(exist_ok=True)
+    return [
+        write_scan(
+            folder / f"{start_s}_{scan}.fil",
+            start_s + SCAN_S * scan,
+            f"beside {name}" if scan % 2 else name,
+            (hour, 20 + 2 * (scan % 2)),
+            [(tone_hz + 0.2 * SCAN_S * scan, 0.2)] * (local or scan % 2 == 0) * (scan // 2 + 1),
+        )
+        for scan in scans
+    ]
 
 
 @dataclass

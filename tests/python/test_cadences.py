@@ -9,6 +9,7 @@ import h5py
 import numpy as np
 import pandas as pd
 import pytest
+import survey_scenes
 
 SCAN_S, ROW_S, CHANNEL_HZ, MJD = 318, 18.253611, 2.793968, 60100.25
 DEGREES = {"A": 20, "B": 22, "C": 24, "D": 26}
@@ -124,11 +125,46 @@ def test_a_line_that_crosses_a_tone_in_an_off_scan_is_no_veto(write_tables, sift
     ]
 
 
+def test_a_tone_that_runs_straight_through_three_scans_has_not_turned_after_them(
+    write_tables, sift
+):
+    signals = [line(1420e6, 0.6, (0, 2, 4)), line(1420e6 + 80, 0, (5,), snr=15)]
+    table, _ = sift(write_tables(signals))
+    assert near(table, 1420e6)[["flags", "on_scans"]].values.tolist() == [["", 3]]
+
+
 def test_a_comb_is_one_candidate(write_tables, sift):
     teeth = [line(1381e6 + 1000 * tooth, -0.4, (0, 2)) for tooth in range(60)]
     table, _ = sift(write_tables(teeth))
     (comb,) = near(table, 1381e6, 1e5).itertuples()
     assert comb.lines == 60 and comb.spacing_hz == pytest.approx(1000, abs=1)
+
+
+def test_a_comb_takes_its_far_teeth_and_crowds_all_of_its_band(run, sift, tmp_path):
+    paths = survey_scenes.cadence(tmp_path, 0, "A", 5)
+    run("search", *paths, "--max-drift", "1", "-o", tmp_path / "found.csv")
+    tone = pd.read_csv(tmp_path / "found.csv").iloc[0].to_dict()
+    record = json.loads((tmp_path / "found.csv.json").read_text())
+    for scan, path in zip(record["inputs"], paths, strict=True):
+        scan["searched"][0] |= {"low_hz": 1.3e9, "high_hz": 1.5e9}  # as if a node had been searched
+        path.unlink()
+    (tmp_path / "found.csv.json").write_text(json.dumps(record))
+
+    def row(scan, offset_hz, drift_hz_s=-0.5, **changes):
+        frequency_hz = 1.4e9 + offset_hz + drift_hz_s * SCAN_S * scan
+        return (
+            tone | {"input": scan, "frequency_hz": frequency_hz, "drift_hz_s": drift_hz_s} | changes
+        )
+
+    comb = {"lines": 1400, "spacing_hz": 1000, "bandwidth_hz": 48, "power": 50, "score": 1e6}
+    rows = [row(scan, 0, **comb) for scan in range(6)]
+    rows += [row(0, 1.5e6, bandwidth_hz=40), row(2, 0.2e6 + 40, bandwidth_hz=35)]
+    rows += [row(0, -1.4e6, 0.3)]
+    rows += [row(1, offset_hz, 0.7, score=2 * tone["score"]) for offset_hz in (2e7, 3.3e7, 4.1e7)]
+    pd.DataFrame(rows).to_csv(tmp_path / "found.csv", index=False)
+    table, _ = sift([tmp_path / "found.csv"])
+    assert table[["flags", "detections"]].values.tolist() == [["off_source", 5], ["crowded", 1]]
+    assert table.reason[1].startswith("an OFF scan has")
 
 
 def test_the_products_of_a_clock_are_one_candidate(write_tables, sift):

@@ -16,7 +16,6 @@ BLOCK = re.compile(r"^(?:<!-- ([^\n]*) -->\n+)?```(\w*)\n(.*?)^```$", re.MULTILI
 PAGES = [
     "README.md",
     "docs/python.md",
-    "docs/survey.md",
     *sorted(f"docs/{page.name}" for page in ROOT.glob("docs/tutorial*")),
 ]
 

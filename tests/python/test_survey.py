@@ -12,51 +12,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import survey_scenes as scenes
-from survey_scenes import SCAN_S, write_scan
-
-SEARCH = ["--max-drift", "1", "--device", "cpu"]
-TONE_HZ, DAY_S = 1420.005e6, 86400
-
-
-@pytest.fixture(scope="module")
-def night(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("night")
-    return folder, scenes.write_survey(folder, 24, seed=5)
-
-
-@pytest.fixture
-def listed(run, tmp_path):
-    def listed(store, *options):
-        run("list", store, *options, "-o", tmp_path / "list.csv", "--force")
-        return pd.read_csv(tmp_path / "list.csv")
-
-    return listed
-
-
-@pytest.fixture(scope="module")
-def finished(run, night, tmp_path_factory):
-    store = tmp_path_factory.mktemp("finished") / "survey"
-    run("survey", night[0], *SEARCH, "-o", store)
-    return store
-
-
-@pytest.fixture
-def store(finished, tmp_path):
-    return shutil.copytree(finished, tmp_path / "copy")
-
-
-def cadence(folder, start_s, name, hour, tone_hz=TONE_HZ, scans=range(6), local=False):
-    folder.mkdir(exist_ok=True)
-    return [
-        write_scan(
-            folder / f"{start_s}_{scan}.fil",
-            start_s + SCAN_S * scan,
-            f"beside {name}" if scan % 2 else name,
-            (hour, 20 + 2 * (scan % 2)),
-            [(tone_hz + 0.2 * SCAN_S * scan, 0.2)] * (local or scan % 2 == 0) * (scan // 2 + 1),
-        )
-        for scan in scans
-    ]
+from survey_scenes import DAY_S, SCAN_S, SEARCH, TONE_HZ, cadence, write_scan
 
 
 def test_files_are_grouped_by_their_headers_and_each_tone_is_listed_once(night, store, listed):
@@ -84,7 +40,13 @@ def test_a_second_run_does_nothing_and_keeps_its_settings(run, night, store):
     assert "Added 0 of" in run("survey", night[0], "-o", store).stdout
     assert {path: path.stat().st_mtime_ns for path in store.rglob("*.h5")} == before
     refusal = run("survey", night[0], "--max-drift", "2", "-o", store, status=2).stderr
-    assert "was searched with --max-drift 1" in refusal
+    assert "was searched with drift_ranges = [{ limit_hz_s = 1 }]" in refusal
+    assert (
+        "the default carrier_snr"
+        in run("survey", night[0], "--snr", "9", "-o", store, status=2).stderr
+    )
+    same = run("survey", night[0], "--set", "max_drift_hz_s=1.0", "-o", store).stdout
+    assert "Added 0 of" in same
 
 
 def test_any_order_and_any_shards_give_the_same_list(run, night, finished, listed, tmp_path):
@@ -147,6 +109,162 @@ def test_a_line_at_another_target_flags_earlier_candidates_too(run, listed, tmp_
     assert (own["flags"], own.reason) == ("off_source", f"also at another target, as {other.id}")
 
 
+@pytest.mark.parametrize("order", [(0, 1), (1, 0)])
+@pytest.mark.parametrize("lit_scans", [(1, 3, 5), (5,), (0, 1)])
+def test_a_line_counts_in_whichever_scans_of_the_other_target(
+    run, listed, tmp_path, order, lit_scans
+):
+    (tmp_path / "b").mkdir()
+    other = [
+        write_scan(
+            tmp_path / f"b/{scan}.fil",
+            DAY_S + SCAN_S * scan,
+            "BCBDBE"[scan],
+            (9, 20 + scan % 2 * (2 + scan)),
+            [(TONE_HZ - 70 + 0.2 * SCAN_S * scan, 0.2)] * 2 * (scan in lit_scans),
+        )
+        for scan in range(6)
+    ]
+    for index in order:
+        run(
+            "survey",
+            *[cadence(tmp_path / "a", 0, "A", 5), other][index],
+            *SEARCH,
+            "-o",
+            tmp_path / "s",
+        )
+    assert listed(tmp_path / "s").empty
+    assert "another target" in listed(tmp_path / "s", "--all", "--target", "A").reason[0]
+
+
+@pytest.mark.parametrize("apart_hz, left", [(0, 0), (30, 2)])
+def test_tones_of_two_targets_rule_each_other_out_only_if_they_are_one(
+    run, listed, tmp_path, apart_hz, left
+):
+    cadence(tmp_path / "data", 0, "A", 5)
+    cadence(tmp_path / "data", DAY_S, "B", 9, TONE_HZ + apart_hz)
+    run("survey", tmp_path / "data", *SEARCH, "-o", tmp_path / "s")
+    assert len(listed(tmp_path / "s")) == left
+
+
+def test_the_occupied_bands_serve_as_a_mask(run, finished, listed, tmp_path):
+    run("list", finished, "--occupied", "-o", tmp_path / "mask.csv")
+    bands = pd.read_csv(tmp_path / "mask.csv")
+    # Each of the two bands has one local line, which starts at 600 Hz.
+    assert (bands.low_hz - [1420e6, 1421e6]).between(400, 600).all()
+    assert (bands.high_hz - bands.low_hz < 500).all() and (bands.share_of_observations == 1).all()
+    files = cadence(tmp_path / "data", 0, "A", 5, 1420e6 + 350)
+    run("survey", *files, *SEARCH, "--mask", tmp_path / "mask.csv", "-o", tmp_path / "s")
+    assert listed(tmp_path / "s", "--all")["flags"][0] == "masked"
+
+
+def test_the_table_of_targets_adds_up_nights_and_nodes(run, listed, tmp_path):
+    data, store, table = tmp_path / "data", tmp_path / "s", tmp_path / "targets.csv"
+    band_hz, scan_s = scenes.CHANNELS * scenes.CHANNEL_HZ, scenes.ROWS * scenes.ROW_S
+    cadence(data, 0, "HIP 1", 5)
+    cadence(data, DAY_S, "HIP 1", 5)
+    cadence(data, 2 * DAY_S, "B", 9)
+    for node in (1, 5):  # the next band, and one apart
+        write_scan(
+            data / f"{node}.fil", 3 * DAY_S, "B", (9, 20), [], 1420e6 + node * band_hz, rows=8
+        )
+    table.write_text("Star;Distance (ly);SEFD\nhip1;32,6156;10\nB;;20\n")
+    said = run("survey", data, *SEARCH, "--sefd", table, "--distance", table, "-o", store).stderr
+    assert '"B" is not in the table of distances' in said
+    joined, apart, twice = listed(store, "--targets").itertuples()
+    assert (joined.high_hz - joined.low_hz, joined.time_s) == pytest.approx(
+        (2 * band_hz, 1.75 * scan_s)
+    )
+    assert joined.limit_cn0_hz == apart.limit_cn0_hz > 1.3 * twice.limit_cn0_hz
+    assert (twice.target, twice.observations, twice.time_s) == (
+        "HIP 1",
+        2,
+        pytest.approx(6 * scan_s),
+    )
+    assert twice.limit_flux_w_m2 == pytest.approx(twice.limit_cn0_hz * 10e-26, rel=1e-9, abs=0)
+    assert twice.limit_eirp_w == pytest.approx(1.1965e36 * twice.limit_flux_w_m2, rel=1e-3)
+    assert np.isnan(joined.limit_eirp_w) and joined.sefd_jy == 20
+
+    table.write_text("target,distance\nHIP_1,32.6156 ly\nB,4\n")
+    assert "Added 3 of 5" in run("survey", data, "--distance", table, "-o", store).stdout
+    table.unlink()
+    assert "Added 0 of 5" in run("survey", data, "-o", store).stdout
+    assert listed(store, "--targets", "--target", "b").distance_pc.tolist() == [4, 4]
+
+
+def test_what_the_recordings_showed_outlasts_them(run, listed, tmp_path):
+    data, store, faint_hz = tmp_path / "data", tmp_path / "s", TONE_HZ + 3000
+    data.mkdir()
+    for scan in range(6):
+        tones = [(TONE_HZ + 0.2 * SCAN_S * scan, 0.2)] * 3 * (scan % 2 == 0)
+        tones += [(faint_hz - 0.3 * SCAN_S * scan, -0.3)] * (1 if scan % 2 else 3)
+        write_scan(
+            data / f"{scan}.fil", SCAN_S * scan, "AB"[scan % 2], (5, 20 + scan % 2 * 2), tones
+        )
+    run("survey", data, *SEARCH, "--snr", "100", "-o", store)
+    before = listed(store, "--all")
+    assert before.reason.fillna("").tolist() == ["", "also in scans 2, 4, 6"]
+    (tmp_path / "mask.csv").write_text("1420.0MHz,1420.1MHz\n")
+    run("survey", data, "--mask", tmp_path / "mask.csv", "-o", store)
+    shutil.rmtree(data)
+    (tmp_path / "mask.csv").write_text("")
+    run("survey", store, "--mask", tmp_path / "mask.csv", "--sefd", "10", "-o", store)
+    after = listed(store, "--all")
+    assert after[["id", "reason"]].equals(before[["id", "reason"]]) and after.flux_w_m2[0] > 0
+
+
+ARRAY = """
+start_time = 2026-01-0{day}T00:00:00Z
+center_frequency_hz = 1420e6
+duration_s = 14
+polarizations = 2
+beam = [
+  {{ name = "star {day}a", ra_deg = {day}0, dec_deg = -15.9 }},
+  {{ name = "star {day}b", ra_deg = {day}0, dec_deg = -15.8 }},
+]
+array = {{ antennas = 8, ra_deg = {day}0, dec_deg = -15.9 }}
+[[signal]]
+kind = "tone"
+ra_deg = {day}0
+dec_deg = -15.8
+offset_hz = {day}000
+drift_hz_s = 0.5
+cn0_hz = 2
+"""
+
+
+def test_arrays_find_their_recipes(run, listed, tmp_path):
+    raw, recipes, store = tmp_path / "raw", tmp_path / "recipes", tmp_path / "s"
+    raw.mkdir()
+    recipes.mkdir()
+    for day in (1, 2):
+        (tmp_path / "scene.toml").write_text(ARRAY.format(day=day))
+        run("simulate", tmp_path / "scene.toml", "-o", raw / f"{day}.0000.raw")
+    first, second = sorted(raw.glob("*.bfr5"))
+    first.rename(recipes / "any name.bfr5")
+    late = second.rename(tmp_path / "late.bfr5")
+    assert (
+        "its recipe is missing"
+        in run("survey", raw, recipes, *SEARCH, "-o", store, status=4).stdout
+    )
+    late.rename(recipes / "late.bfr5")
+    assert "Added 1 of 2" in run("survey", raw, "--beam-recipe", recipes, "-o", store).stdout
+    assert sorted(listed(store).target) == ["star 1b", "star 2b"]
+    assert listed(store, "--targets").shortlist.tolist() == [0, 1, 0, 1]
+    assert listed(store, "--observations", "--target", "star 2a").fault.isna().tolist() == [True]
+
+    run("search", raw, *SEARCH, "--beam-recipe", recipes, "-o", tmp_path / "found.csv")
+    inputs = json.loads((tmp_path / "found.csv.json").read_text())["inputs"]
+    assert [os.path.basename(each["overrides"]["beam_recipe"]) for each in inputs] == [
+        "any name.bfr5",
+        "late.bfr5",
+    ]
+
+    shutil.rmtree(recipes)
+    run("survey", raw, "--sefd", "10", "-o", store)
+    assert sorted(listed(store).target) == ["star 1b", "star 2b"]
+
+
 def test_a_signal_that_returns_at_its_barycentric_frequency_is_one(run, listed, tmp_path):
     store = tmp_path / "s"
     run("survey", *cadence(tmp_path / "a", 0, "A", 5), *SEARCH, "-o", store)
@@ -182,6 +300,8 @@ def test_queries(run, finished, listed):
         assert listed(finished, *options).id.tolist() == every[wanted].id.tolist(), options
     assert run("list", finished).stdout.splitlines()[8].split()[0] == one.id
     assert len(run("list", finished, "--observations").stdout.splitlines()) >= 25
+    for other in ("--observations", "--targets", "--occupied"):
+        assert "among candidates" in run("list", finished, other, "--drift=0:1", status=2).stderr
     with sqlite3.connect(finished / "index.sqlite") as index:
         assert sorted(pd.read_sql("SELECT * FROM shortlist", index).id) == sorted(every.id)
 
@@ -202,6 +322,24 @@ def test_python_asks_and_marks_as_the_commands_do(store, listed):
     assert len(survey.candidates(target="nobody")) == 0
     with pytest.raises(multibeam.InputError, match="not a survey"):
         multibeam.Survey(store / "scans")
+
+
+def test_python_adds_to_a_survey_that_the_command_began(run, listed, tmp_path):
+    multibeam = pytest.importorskip("multibeam", reason="built without -DMULTIBEAM_PYTHON=ON")
+    store = tmp_path / "s"
+    run("survey", *cadence(tmp_path / "a", 0, "A", 5, local=True), *SEARCH, "-o", store)
+    cadence(tmp_path / "b", DAY_S, "B", 9, TONE_HZ + 3000)
+    mask = multibeam.Survey(store).occupied()
+    survey = multibeam.survey(
+        tmp_path / "b", store, max_drift_hz_s=1, sefd_jy={"a": 5, "b": 10}, mask=mask
+    )
+    assert survey.candidates()["target"].tolist() == ["B"]
+    assert survey.candidates(target="A", all=True)["flags"][0] == "off_source,masked"
+    assert survey.targets()["sefd_jy"].tolist() == [5, 10]
+    survey.report(tmp_path / "survey.html")
+    assert survey.candidates()["id"][0] in (tmp_path / "survey.html").read_text()
+    with pytest.raises(multibeam.InputError, match="was searched with"):
+        multibeam.survey(tmp_path / "b", store, max_drift_hz_s=2)
 
 
 def test_notes_stay_text_and_outlive_the_index(run, store, listed):

@@ -225,7 +225,7 @@ bool share_a_path(const Signals& signals, const Link& link) {
 }
 
 // A line that hops this far would seldom have lined up so well in its other scans. One that runs
-// straight through the other's time has not turned there.
+// straight through the other's time, or through several scans, has not turned.
 bool may_have_hopped(const Signals& signals, const Link& link) {
   const bool turns =
       drift_change_errors(signals[link.from], signals[link.to]) > tracks::gate_errors;
@@ -239,6 +239,7 @@ bool may_have_hopped(const Signals& signals, const Link& link) {
         !std::ranges::all_of(course.on_path, is_earlier))
       return false;
     if (course.line_ups_hz.size() + 1 < fewest_scans_of_a_straight_line) continue;
+    if (turns && signals.moves_on(end)) return false;
     tightest_hz = std::min(tightest_hz, std::ranges::min(course.line_ups_hz));
   }
   return link.cost * link.width_hz / tightest_hz <= tracks::chance_of_false_link;
