@@ -125,7 +125,8 @@ def report(
 ) -> None:
     """Write one HTML page with a picture of each of the `top` candidates.
 
-    `candidates` may also be a survey's folder. `recording_folders` says where to seek files that have moved.
+    `candidates` may also be a survey's folder. `recording_folders` says where to seek files that
+    have moved.
     """
     folders = [existing(folder) for folder in recording_folders]
     with python_errors(), as_file(candidates) as source:

@@ -36,7 +36,7 @@ def sift(run, tmp_path_factory):
     "table",
     [
         "target,sefd_jy,distance_pc\nother,1,2\nHIP 1,10,1500\n",
-        "\ufeffOur stars\r\n\r\nDist. err;Dist. [kpc];Star;SEFD (Jy)\r\n0,1;1,5;hip_1;10\r\n;;;\r\n",
+        "\ufeffStars\r\n\r\nDist. err;Dist. [kpc];Star;SEFD (Jy)\r\n0,1;1,5;hip_1;10\r\n;;;\r\n",
         "# name\tsefd\tdistance\nHIP1\t10 Jy\t1.5kpc\n",
         "id,source name,sefd,distance\n,,Jy,(kpc)\n7,HIP 1,10,1.5\n7,HIP 1,10,1.5\n8,x,,\n",
     ],
