@@ -104,13 +104,18 @@ run::Range parse_dates(const std::string& text) {
   constexpr std::size_t date_letters = 10;
   // A colon parts the ends too, unless it may belong to a time of day.
   const bool is_plain = text.find_first_not_of("0123456789-:") == std::string::npos;
-  const std::vector<std::string_view> ends = io::split(text, is_plain ? ':' : ',');
+  std::vector<std::string_view> ends = io::split(text, is_plain ? ':' : ',');
   if (ends.size() > 2)
     throw io::InputError{io::in_quotes(text) + " is not a range; write FIRST,LAST"};
   const auto mjd_of = [](std::string_view end) { return io::to_mjd(io::parse_time(end)); };
+  const auto end_mjd_of = [&](std::string_view end) {
+    return mjd_of(end) + (end.size() <= date_letters ? 1 : 0);
+  };
+  if (!ends.front().empty() && !ends.back().empty() &&
+      mjd_of(ends.front()) >= end_mjd_of(ends.back()))
+    std::ranges::reverse(ends);
   return {ends.front().empty() ? -HUGE_VAL : mjd_of(ends.front()),
-          ends.back().empty() ? HUGE_VAL
-                              : mjd_of(ends.back()) + (ends.back().size() <= date_letters ? 1 : 0)};
+          ends.back().empty() ? HUGE_VAL : end_mjd_of(ends.back())};
 }
 
 survey::Query::Cone parse_cone(const std::string& text) {

@@ -99,8 +99,9 @@ void describe_array(const io::TomlValue& table, Scene& scene) {
     info.beams.push_back(
         {fmt::format("antenna {}", info.beams.size()), array.center.ra_deg, array.center.dec_deg});
   }
-  if (!info.start_time) info.start_time = io::time_from_date(2025, 1, 1);
-  info.observation_id = fmt::format("array:{:.3f}", io::seconds_between({}, *info.start_time));
+  const auto start_time = info.start_time.value_or(io::time_from_date(2025, 1, 1).value());
+  info.start_time = start_time;
+  info.observation_id = fmt::format("array:{:.3f}", io::seconds_between({}, start_time));
   scene.array = std::move(array);
 }
 

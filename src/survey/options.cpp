@@ -37,7 +37,7 @@ Json json_of_search(run::Request search) {
     const std::string line = io::GivenSettings{{key}, search.settings.values}.text();
     tree["settings"][std::string{key}] = io::trim(line.substr(line.find('=') + 1));
   }
-  if (search.budget_s > 0) tree["budget_s"] = search.budget_s;
+  if (search.has_budget()) tree["budget_s"] = search.budget_s;
   const run::Selection& part = search.selection;
   if (part.frequency_hz)
     tree["frequency_hz"] = json_of_range(part.frequency_hz->low, part.frequency_hz->high);
@@ -67,10 +67,11 @@ void require_same_search(const Store& store, const Json& given, const Json& kept
       require_same_search(store, value, kept.value(key, Json::object()));
     } else if (const Json before = kept.value(key, Json{}); before != value) {
       const std::string text = before.is_string() ? before.get<std::string>() : before.dump();
-      io::refuse_file(store.folder(),
-                      fmt::format("was searched with {}; leave out the options of the search, or "
-                                  "start another survey",
-                                  before.is_null() ? "the default " + key : key + " = " + text));
+      io::refuse_file(
+          store.folder(),
+          fmt::format("was searched with {}; leave out the options of the search, or "
+                      "start another survey",
+                      before.is_null() ? "the default " + key : fmt::format("{} = {}", key, text)));
     }
   }
 }

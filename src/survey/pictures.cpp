@@ -78,11 +78,12 @@ json card_of(const Store& store, const json& listed) {
   constexpr double neighbours_hz = 50e3;
   constexpr std::size_t most_neighbours = 200;
   const std::string key = listed.at("observation");
+  const std::string id = listed.at("id");
   const double frequency_hz = listed.at("frequency_hz");
   const auto reader = io::open_candidates(store.path_of(Part::candidates, key));
   json shown{{"inputs", report::inputs_of(reader->record())}, {"others", json::array()}};
   for (io::Candidate row; reader->read(row); row = {}) {
-    if (row.id == listed.at("id")) {
+    if (row.id == id) {
       shown["candidate"] = report::json_of(row);
     } else if (std::abs(row.frequency_hz - frequency_hz) < neighbours_hz &&
                shown["others"].size() < most_neighbours) {

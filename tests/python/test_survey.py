@@ -291,6 +291,7 @@ def test_queries(run, finished, listed):
         (["--near", f"{one.ra_deg + 0.3},{one.dec_deg},0.5"], every.target == one.target),
         (["--dates", "2023-02-25"], every.mjd < 60001),
         (["--dates", "2023-02-26:2023-02-27"], every.mjd > 60001),
+        (["--dates", "2023-02-27,2023-02-26"], every.mjd > 60001),
         (["--dates", "2023-02-25T03:00,"], every.mjd > 60000.125),
         (["--on-scans", "3"], every.on_scans == 3),
         (["--target", "x' OR '1'='1"], every.mjd < 0),
