@@ -11,7 +11,7 @@ namespace multibeam::kernels {
 // 2^-64 turn, so that whole turns fall away as the integer wraps.
 using Turns = std::uint64_t;
 
-inline Turns to_turns(double turns) {
+MULTIBEAM_SHARED Turns to_turns(double turns) {
   const double part = std::remainder(turns, 1.0);
   const auto magnitude = static_cast<Turns>(std::round(std::ldexp(std::abs(part), 64)));
   return part < 0 ? 0 - magnitude : magnitude;

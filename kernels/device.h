@@ -46,6 +46,13 @@ struct MixedPart {
   Turns step = 0;
 };
 
+struct Unpacking {
+  Packing packing;
+  const std::byte* stored = nullptr;
+  Complex* out = nullptr;
+  std::size_t count = 0;
+};
+
 // Cuts chunks of a wide band into subbands.
 class Channeliser {
  public:
@@ -77,6 +84,10 @@ class Device {
 
   virtual void fill(std::span<Complex> samples, Complex value) = 0;
   virtual void unpack(const Packing& packing, const std::byte* stored, std::span<Complex> out) = 0;
+  // The parts' components have one size.
+  virtual void unpack_all(std::span<const Unpacking> parts) {
+    for (const Unpacking& part : parts) unpack(part.packing, part.stored, {part.out, part.count});
+  }
   // Lays the parts end to end in `out`, which may be where they are.
   virtual void mix(const Complex* samples, std::span<const MixedPart> parts, Complex* out) = 0;
   // Finds runs of at least `shortest_run` equal values. Then sets to zero what is wild or not

@@ -18,9 +18,7 @@ std::vector<float> templates_of(const Framing& shape, const FollowStage& stage) 
     for (std::size_t index = 0; index < stage.offsets.size(); ++index) {
       const auto phasor =
           std::polar(scale, -2 * std::numbers::pi * stage.offsets[index].turns_at(time));
-      float* place =
-          &table[(index / templates_per_group * points + point) * 2 * templates_per_group +
-                 index % templates_per_group];
+      float* place = &table[template_index(stage, index, point)];
       place[0] = static_cast<float>(phasor.real());
       place[templates_per_group] = static_cast<float>(phasor.imag());
     }

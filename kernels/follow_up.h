@@ -11,6 +11,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "kernels/chirp_phase.h"
 #include "kernels/portable.h"
 
 namespace multibeam::kernels {
@@ -55,21 +56,40 @@ struct Framing {
   }
 };
 
-// What to take from one frame for a model: its nearest channel, times weight·exp(-2πi·turns).
+// What to take from one frame for a model: its nearest channel, times weight·exp(2πi·phase).
 struct Tap {
   int channel;
   float weight;  // evens out the noise, which falls with the window's gain between two channels
-  float turns;   // from -1/2 to 1/2
+  Turns phase;
 };
 
-MULTIBEAM_SHARED Tap tap_of(const PhaseModel& model, double time, int channels) {
-  const double place = model.channel_at(time);
-  const double nearest = std::floor(place + 0.5);
-  const double turns = model.turns_at(time) + nearest / 2;
-  const auto off = static_cast<float>(place - nearest);
-  return {static_cast<int>(nearest) & (channels - 1), 1 + 0.617F * off * off,
-          static_cast<float>(turns - std::floor(turns + 0.5))};
-}
+// A model in whole numbers, since most cards are slow at float64. Its place in the band and its
+// phase both wrap, and both are polynomials in twice the time.
+class Taps {
+ public:
+  MULTIBEAM_SHARED Taps(const PhaseModel& model, const Framing& shape)
+      : frames_{shape.frames},
+        channels_{static_cast<std::uint32_t>(shape.channels())},
+        place_{to_turns((model.channel + 0.5) / channels_), to_turns(model.drift / 2 / channels_),
+               to_turns(model.curvature / 8 / channels_)},
+        phase_{to_turns(model.channel / 4), to_turns(model.drift / 16),
+               to_turns(model.curvature / 96)} {}
+
+  [[nodiscard]] MULTIBEAM_SHARED Tap at(int frame) const {
+    const auto time = static_cast<Turns>(std::int64_t{2 * frame + 1 - frames_});
+    const Turns in_band = place_[0] + time * (place_[1] + time * place_[2]);
+    const Turns channel = (in_band >> 32) * channels_ >> 32;
+    const auto past_edge = static_cast<std::uint32_t>(in_band * channels_ >> 40);
+    const float off = static_cast<float>(past_edge) * 0x1p-24F - 0.5F;
+    return {static_cast<int>(channel), 1 + 0.617F * off * off,
+            (channel << 63) - time * (phase_[0] + time * (phase_[1] + time * phase_[2]))};
+  }
+
+ private:
+  int frames_;
+  std::uint32_t channels_;
+  Turns place_[3], phase_[3];
+};
 
 inline constexpr int points_per_segment = 16;
 inline constexpr int templates_per_group = 32;
@@ -90,6 +110,12 @@ struct FollowStage {
 // The phasors of a stage's offsets, as [group][point][real, imaginary][template], scaled so that
 // noise gives each segment a mean power of 1.
 std::vector<float> templates_of(const Framing& shape, const FollowStage& stage);
+
+// Of the real part.
+inline std::size_t template_index(const FollowStage& stage, std::size_t offset, int point) {
+  return (offset / templates_per_group * stage.points() + point) * 2 * templates_per_group +
+         offset % templates_per_group;
+}
 
 // The first stage keeps the highest track over a threshold in each *stripe* of bins of each pass.
 // So a line can take only its own stripes' turns. A higher seed is a higher word, and 0 is none.

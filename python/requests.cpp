@@ -41,7 +41,11 @@ run::Request request_in(const nb::dict& options) {
     request.inputs.push_back({path});
   }
   take(options, "preset", request.preset);
-  take(options, "budget_s", request.budget_s);
+  if (options.contains("budget_s") && options["budget_s"].equal(nb::str("realtime"))) {
+    request.budget_s = run::Request::real_time;
+  } else {
+    take(options, "budget_s", request.budget_s);
+  }
   if (const auto file = taken<fs::path>(options, "settings_file")) request.settings.add_file(*file);
   for (const std::string& assignment : nb::cast<std::vector<std::string>>(options["settings"])) {
     request.settings.add(assignment);

@@ -33,6 +33,7 @@ inline constexpr std::array setting_keys{
     SettingKey{"fft_lengths", InHeader::never, &Settings::fft_lengths},
     SettingKey{"drift_ranges", InHeader::never, &Settings::drift_ranges},
     SettingKey{"chirp_resolution", InHeader::always, &Settings::chirp_resolution, 1e-3, 1e6},
+    SettingKey{"step_widening", InHeader::never, &Settings::step_widening, 0, 16},
     SettingKey{"coherence_s", InHeader::never, &Settings::coherence_s, 1e-3, 1e6},
     SettingKey{"subband_hz", InHeader::never, &Settings::subband_hz, 1, 1e9},
     SettingKey{"block_s", InHeader::never, &Settings::block_s, 0, 1e7},

@@ -21,6 +21,7 @@ struct Settings {
   std::vector<std::int64_t> fft_lengths;  // powers of two from 8, ascending
   std::vector<DriftRange> drift_ranges;
   double chirp_resolution = 0;  // bins of smear between neighbouring drift rates
+  double step_widening = 0;     // of those, where no detector watches a bin; 0: to suit the search
   double coherence_s = 0;       // longest time that the drift grid holds a tone in one bin
 
   double subband_hz = 0;    // a wider recording is cut into subbands sampled at about this rate

@@ -19,8 +19,8 @@ namespace multibeam::kernels::cpu::HWY_NAMESPACE {
 constexpr int tile = 4;
 
 // One model's values in each frame.
-struct Taps {
-  explicit Taps(int frames)
+struct Values {
+  explicit Values(int frames)
       : channels(frames),
         phases(frames + lanes),
         weights(frames + lanes),
@@ -33,33 +33,33 @@ struct Taps {
 
 // Fills every `tile`th of `points`, as [polarization][point], with what lies along the model.
 void extract(const Framing& shape, const Complex* frames, std::size_t pitch,
-             const PhaseModel& model, int count, Taps& taps, Complex* points) {
+             const PhaseModel& model, int count, Values& values, Complex* points) {
+  const Taps taps{model, shape};
   for (int frame = 0; frame < shape.frames; ++frame) {
-    const Tap tap = tap_of(model, shape.time_of(frame), shape.channels());
-    taps.channels[frame] = tap.channel;
-    taps.weights[frame] = tap.weight;
-    taps.phases[frame] =
-        static_cast<std::uint32_t>(static_cast<std::int32_t>(tap.turns * -0x1p31F)) * 2;
+    const Tap tap = taps.at(frame);
+    values.channels[frame] = tap.channel;
+    values.weights[frame] = tap.weight;
+    values.phases[frame] = static_cast<std::uint32_t>(tap.phase >> 32);
   }
   for (int polarization = 0; polarization < shape.polarizations; ++polarization) {
     for (int frame = 0; frame < shape.frames; ++frame, frames += pitch) {
-      taps.real[frame] = frames[taps.channels[frame]].real();
-      taps.imag[frame] = frames[taps.channels[frame]].imag();
+      values.real[frame] = frames[values.channels[frame]].real();
+      values.imag[frame] = frames[values.channels[frame]].imag();
     }
     for (int frame = 0; frame < shape.frames; frame += lanes) {
       const auto [cos, sin] =
-          phasor(wide, hn::LoadU(hn::RebindToUnsigned<Wide>{}, &taps.phases[frame]));
-      const Floats weight = hn::LoadU(wide, &taps.weights[frame]);
-      const Floats re = hn::Mul(weight, hn::LoadU(wide, &taps.real[frame]));
-      const Floats im = hn::Mul(weight, hn::LoadU(wide, &taps.imag[frame]));
-      hn::StoreU(hn::NegMulAdd(im, sin, hn::Mul(re, cos)), wide, &taps.real[frame]);
-      hn::StoreU(hn::MulAdd(re, sin, hn::Mul(im, cos)), wide, &taps.imag[frame]);
+          phasor(wide, hn::LoadU(hn::RebindToUnsigned<Wide>{}, &values.phases[frame]));
+      const Floats weight = hn::LoadU(wide, &values.weights[frame]);
+      const Floats re = hn::Mul(weight, hn::LoadU(wide, &values.real[frame]));
+      const Floats im = hn::Mul(weight, hn::LoadU(wide, &values.imag[frame]));
+      hn::StoreU(hn::NegMulAdd(im, sin, hn::Mul(re, cos)), wide, &values.real[frame]);
+      hn::StoreU(hn::MulAdd(re, sin, hn::Mul(im, cos)), wide, &values.imag[frame]);
     }
     // As Framing::first_frame(), without a division for each point.
     for (int frame = 0, owed = 0, point = 0; point < count; ++point, points += tile) {
       Complex sum;
       for (owed += shape.frames; owed >= count; owed -= count, ++frame) {
-        sum += Complex{taps.real[frame], taps.imag[frame]};
+        sum += Complex{values.real[frame], values.imag[frame]};
       }
       *points = sum;
     }
@@ -101,13 +101,13 @@ void follow_stage(const Framing& shape, const FollowStage& stage, const float* t
                   const Complex* frames, std::size_t pitch, std::span<Followed> all) {
   const int count = stage.points();
   const std::size_t width = std::size_t{templates_per_group} * stage.groups();
-  Taps taps{shape.frames};
+  Values values{shape.frames};
   std::vector<Complex> points(std::size_t{tile} * count * shape.polarizations);
   std::vector<float> sums(tile * width);
   for (std::size_t first = 0; first < all.size(); first += tile) {
     const auto some = all.subspan(first, std::min<std::size_t>(tile, all.size() - first));
     for (std::size_t i = 0; i < some.size(); ++i) {
-      extract(shape, frames, pitch, some[i].model, count, taps, &points[i]);
+      extract(shape, frames, pitch, some[i].model, count, values, &points[i]);
     }
     for (std::size_t index = 0; index < stage.offsets.size(); index += lanes) {
       const std::size_t lane = index % templates_per_group;

@@ -1,6 +1,4 @@
-#include <algorithm>
-#include <cstdlib>
-#include <vector>
+// carrier_tables.h has the method.
 
 #include "kernels/cuda/carriers.h"
 #include "kernels/cuda/hit_sink.cuh"
@@ -9,18 +7,39 @@
 namespace multibeam::kernels::gpu {
 namespace {
 
-constexpr int threads = 128;
-constexpr int bins_per_thread = 4;
-constexpr int slopes_per_sweep = 8;
+constexpr int width = CarrierTiling::width;
+constexpr int held_bins = width / warp_lanes;  // a lane sums every 32nd bin
+constexpr int few_slopes = 4;                  // leave registers for twice the warps
+
+struct Tables : CarrierTiling {
+  const int* slopes;
+  const CarrierRow* rows;
+  const int* first_steps;
+  const CarrierSteps* steps;
+  TrackKey* highest;  // [pass][bin]
+};
+
+// A block's power.
+struct Source {
+  const float* values;  // of its pass
+  const CarrierRow* rows;
+  int first_bin;
+};
 
 struct TrackSum {
-  float sum = -1;
-  int slope_bins = 0;
+  float sum;
+  int slope_bins;
 
   // Of equal tracks, the first by nth_slope() wins.
+  [[nodiscard]] __device__ unsigned turn() const { return 2 * abs(slope_bins) - (slope_bins < 0); }
   __device__ void consider(const TrackSum& other) {
-    const bool earlier = abs(4 * other.slope_bins + 1) < abs(4 * slope_bins + 1);
-    if (other.sum > sum || (other.sum == sum && earlier)) *this = other;
+    if (other.sum > sum || (other.sum == sum && other.turn() < turn())) *this = other;
+  }
+  [[nodiscard]] __device__ TrackKey key() const {
+    return TrackKey{__float_as_uint(sum > 0 ? sum : 0)} << 32 | ~turn();
+  }
+  __device__ static TrackSum of(TrackKey key) {
+    return {__uint_as_float(key >> 32), nth_slope(~static_cast<int>(key))};
   }
 };
 
@@ -45,255 +64,258 @@ __device__ void report(const TrackSum& track, int bin, const Batch& batch, const
   emit(sink, hit);
 }
 
-// A thread owns four bins of one row. Each sweep through the spectra sums several neighbouring
-// slopes, whose values lie side by side and so come from the first-level cache.
-template <int slopes>
-__global__ void __launch_bounds__(threads)
-    sweep_kernel(Batch batch, PowerArray power, CarrierRule rule, const int* __restrict__ shifts,
-                 HitSink sink) {
-  const int index = static_cast<int>(thread_in_grid());
-  if (index >= batch.fft_length / bins_per_thread) return;
-  const int spacing = power.row_length / bins_per_thread;
-  const int row = index / spacing;
-  const int column = index % spacing;
-  const int series = blockIdx.y * batch.polarizations;
+__device__ int lane_of_thread() { return threadIdx.x % warp_lanes; }
+__device__ int warp_of_thread() { return threadIdx.x / warp_lanes; }
 
-  TrackSum best[bins_per_thread];
-  for (int first = -rule.steepest_slope_bins; first <= rule.steepest_slope_bins; first += slopes) {
-    float sums[slopes][bins_per_thread] = {};
-    const float* values = power.values + series * batch.samples();
-    for (int polarization = 0; polarization < batch.polarizations; ++polarization) {
-#pragma unroll slopes> 1 ? 1 : 4
-      for (int spectrum = 0; spectrum < batch.spectra; ++spectrum, values += batch.fft_length) {
-#pragma unroll
-        for (int slope = 0; slope < slopes; ++slope) {
-          const int shifted = row + (slopes > 1 ? shifts[spectrum * slopes + slope] : 0);
-          const float* in_row = values + (shifted & ((1 << power.row_bits) - 1)) * power.row_length;
-          const unsigned start = column + (shifted >> power.row_bits);
-#pragma unroll
-          for (int i = 0; i < bins_per_thread; ++i) {
-            sums[slope][i] += __ldg(in_row + ((start + i * spacing) & (power.row_length - 1)));
-          }
-        }
-      }
-    }
-    shifts += batch.spectra * slopes;
-#pragma unroll
-    for (int slope = 0; slope < slopes; ++slope) {
-#pragma unroll
-      for (int i = 0; i < bins_per_thread; ++i) {
-        best[i].consider({sums[slope][i], first + slope});
-      }
-    }
-  }
+// A steeper track lies lower before the block's middle, and higher after it.
+__device__ float sign_of(int spectrum, int spectra) { return 2 * spectrum < spectra ? -1 : 1; }
 
-#pragma unroll
-  for (int i = 0; i < bins_per_thread; ++i) {
-    report(best[i], ((column + i * spacing) << power.row_bits) + row, batch, rule, sink);
-  }
-}
-
-// track_shift() as [sweep][spectrum][slope]. The last sweep is filled up with the steepest slope
-// again, and a copy never beats its original.
-std::vector<int> sweep_shifts(const CarrierRule& rule) {
-  const int steepest = rule.steepest_slope_bins;
-  std::vector<int> shifts;
-  for (int first = -steepest; first <= steepest; first += slopes_per_sweep) {
-    for (int spectrum = 0; spectrum < rule.spectra; ++spectrum) {
-      for (int slope = first; slope < first + slopes_per_sweep; ++slope) {
-        shifts.push_back(track_shift(std::min(slope, steepest), spectrum, rule.spectra));
-      }
-    }
-  }
-  return shifts;
-}
-
-// With R[t][b] the sum of bin b through spectrum t, a track's sum is the last R of the bin where it
-// ends, plus R[t][b] - R[t][b + 1] for each step from b up to b + 1 after t, or minus that for each
-// step down. So a track costs one read for each bin that it crosses, not one for each spectrum.
-// Flattening keeps a bin within some thousand times the noise, so the differences lose little.
-//
-// A tile holds those differences for every spectrum but the last, and then the last R.
-struct Tile {
-  static constexpr int width = warp_lanes * bins_per_thread;
-  static constexpr int warps = threads / warp_lanes;
-  static constexpr int widest_halo = width / 4;
-
-  int halo;  // bins on either side that only lend their power; a multiple of four
-  int spectra;
-
-  MULTIBEAM_SHARED explicit Tile(const CarrierRule& rule)
-      : halo{(rule.steepest_slope_bins + 7) / 8 * 4}, spectra{rule.spectra} {}
-
-  [[nodiscard]] MULTIBEAM_SHARED int own_bins() const { return width - 2 * halo; }
-  // A track is its slope, its number of steps, the place of its end, a gap, and its steps' places.
-  [[nodiscard]] MULTIBEAM_SHARED int ints_per_track() const { return 4 + 2 * halo; }
-  // Two rows for each warp to talk to the others follow the spectra.
-  [[nodiscard]] std::size_t bytes() const { return sizeof(float) * width * (spectra + 2 * warps); }
-};
-
-std::vector<int> tile_steps(const CarrierRule& rule) {
-  const Tile tile{rule};
-  std::vector<int> tracks;
-  for (int index = 0; index <= 2 * rule.steepest_slope_bins; ++index) {
-    const int slope = nth_slope(index);
-    const auto column = [&](int spectrum) {
-      return tile.halo + track_shift(slope, spectrum, rule.spectra);
-    };
-    const int last = rule.spectra - 1;
-    tracks.insert(tracks.end(), {slope, std::abs(column(last) - column(0)),
-                                 last * Tile::width + column(last), 0});
-    for (int spectrum = 0; spectrum < last; ++spectrum) {
-      const int from = column(spectrum);
-      const int to = column(spectrum + 1);
-      for (int lower = std::min(from, to); lower < std::max(from, to); ++lower) {
-        tracks.push_back(spectrum * Tile::width + lower);
-      }
-    }
-    tracks.resize(static_cast<std::size_t>(index + 1) * tile.ints_per_track());
-  }
-  return tracks;
-}
-
-__device__ float4 operator+(float4 a, float4 b) {
-  return {a.x + b.x, a.y + b.y, a.z + b.z, a.w + b.w};
+template <class T>
+__device__ T load_whole(const T* value) {
+  const int4 bits = __ldg(reinterpret_cast<const int4*>(value));
+  return reinterpret_cast<const T&>(bits);
 }
 
 // Four bins from `position` on. In a split spectrum they lie in four rows.
 template <bool split>
 __device__ float4 load_bins(const float* position, int row_length) {
-  if constexpr (!split) return __ldg(reinterpret_cast<const float4*>(position));
+  if constexpr (!split) return __ldcg(reinterpret_cast<const float4*>(position));
   return {__ldg(position), __ldg(position + row_length), __ldg(position + 2 * row_length),
           __ldg(position + 3 * row_length)};
 }
 
-// A warp owns 16 spectra at a time, all in flight at once, and a lane four neighbouring bins.
+// Starts a tile on its way to the cache. Eight threads share a row, each with 128 bytes of it.
+__device__ void prefetch_tile(const Batch& batch, const Tables& tables, const Source& source,
+                              int tile) {
+  const int bin = threadIdx.x % 8 * 32;
+  for (int spectrum = tile + threadIdx.x / 8 * tables.tiles; spectrum < batch.spectra;
+       spectrum += blockDim.x / 8 * tables.tiles) {
+    const CarrierRow row = load_whole(source.rows + spectrum);
+    if (bin >= row.bins) continue;
+    const float* values = source.values + spectrum * batch.fft_length +
+                          ((source.first_bin + row.first_bin + bin) & (batch.fft_length - 1));
+    for (int polarization = 0; polarization < batch.polarizations; ++polarization) {
+      asm volatile("prefetch.global.L2 [%0];" ::"l"(values + polarization * batch.samples()));
+    }
+  }
+}
+
+// Stores a tile's power, summed over the polarisations and times sign_of(). A warp has two rows in
+// flight, and a lane four bins of each half of them. Then it adds its rows to `first_track`.
 template <bool split>
-__device__ void fill_tile(const Batch& batch, const PowerArray& power, int first_bin,
-                          float4* rows) {
-  constexpr int held = 16;
-  const int lane = threadIdx.x % warp_lanes;
-  const int warp = threadIdx.x / warp_lanes;
-  const float* values = power.values + blockIdx.y * batch.polarizations * batch.samples() +
-                        power.position_of((first_bin + 4 * lane) & (batch.fft_length - 1));
-  float4* warp_sums = rows + batch.spectra * warp_lanes + lane;
-  float4 so_far{};
-  for (int start = 0; start < batch.spectra; start += held * Tile::warps) {
-    const int first = start + warp * held;
-    // A warp that runs past the end reads the last spectrum again, and stores nothing of that.
-    const auto load = [&](int polarization, int i) {
-      const int spectrum = polarization * batch.spectra + min(first + i, batch.spectra - 1);
-      return load_bins<split>(values + spectrum * batch.fft_length, power.row_length);
+__device__ __forceinline__ void fill_tile(const Batch& batch, const PowerArray& power,
+                                          const Tables& tables, const Source& source, int tile,
+                                          float (&first_track)[held_bins]) {
+  const int lane = lane_of_thread();
+  for (int first = warp_of_thread(); tile + first * tables.tiles < batch.spectra;
+       first += 2 * tables.warps) {
+    int spectra[2];
+    CarrierRow own[2];
+#pragma unroll
+    for (int row = 0; row < 2; ++row) {
+      spectra[row] = tile + (first + row * tables.warps) * tables.tiles;
+      own[row] =
+          spectra[row] < batch.spectra ? load_whole(source.rows + spectra[row]) : CarrierRow{};
+    }
+    // A lane past a row's end reads its start, which spares a branch around each load.
+    int places[4];
+#pragma unroll
+    for (int part = 0; part < 4; ++part) {
+      const int row = part / 2, bin = part % 2 * width + 4 * lane;
+      const int in_band =
+          (source.first_bin + own[row].first_bin + (bin < own[row].bins ? bin : 0)) &
+          (batch.fft_length - 1);
+      places[part] = min(spectra[row], batch.spectra - 1) * batch.fft_length +
+                     (split ? power.position_of(in_band) : in_band);
+    }
+    float4 sums[4];
+    const auto load = [&](int polarization, float4(&parts)[4]) {
+#pragma unroll
+      for (int part = 0; part < 4; ++part) {
+        parts[part] = load_bins<split>(
+            source.values + polarization * batch.samples() + places[part], power.row_length);
+      }
     };
-    float4 sums[held];
+    const auto add = [&](int polarization) {
+      float4 more[4];
+      load(polarization, more);
 #pragma unroll
-    for (int i = 0; i < held; ++i) sums[i] = load(0, i);
-    for (int polarization = 1; polarization < batch.polarizations; ++polarization) {
-#pragma unroll
-      for (int i = 0; i < held; ++i) sums[i] = sums[i] + load(polarization, i);
-    }
-#pragma unroll
-    for (int i = 1; i < held; ++i) sums[i] = sums[i] + sums[i - 1];
-    warp_sums[warp * warp_lanes] = sums[held - 1];
-    __syncthreads();
-    float4 before = so_far;
-#pragma unroll
-    for (int other = 0; other < Tile::warps; ++other) {
-      if (other == warp) before = so_far;
-      so_far = so_far + warp_sums[other * warp_lanes];
-    }
-#pragma unroll
-    for (int i = 0; i < held; ++i) {
-      float4 row = sums[i] + before;
-      const float next = __shfl_down_sync(all_lanes, row.x, 1);
-      if (first + i < batch.spectra - 1) {
-        row = {row.x - row.y, row.y - row.z, row.z - row.w, row.w - next};
+      for (int part = 0; part < 4; ++part) {
+        const float4 a = sums[part], b = more[part];
+        sums[part] = {a.x + b.x, a.y + b.y, a.z + b.z, a.w + b.w};
       }
-      if (first + i < batch.spectra) rows[(first + i) * warp_lanes + lane] = row;
+    };
+    load(0, sums);
+    if (batch.polarizations > 1) add(1);
+#pragma unroll 1
+    for (int polarization = 2; polarization < batch.polarizations; ++polarization)
+      add(polarization);
+#pragma unroll
+    for (int row = 0; row < 2; ++row) {
+      if (own[row].bins == 0) break;
+      float* stored = dynamic_shared<float>() + width + (first + row * tables.warps) * tables.pitch;
+      const float sign = sign_of(spectra[row], batch.spectra);
+#pragma unroll
+      for (int half = 0; half < 2; ++half) {
+        const float4 sum = sums[2 * row + half];
+        const int bin = half * width + 4 * lane;
+        if (bin >= own[row].bins) continue;
+        *reinterpret_cast<float4*>(stored + bin) = {sign * sum.x, sign * sum.y, sign * sum.z,
+                                                    sign * sum.w};
+      }
+      __syncwarp();
+#pragma unroll
+      for (int i = 0; i < held_bins; ++i) {
+        first_track[i] += sign * stored[own[row].first_track_bin + i * warp_lanes + lane];
+      }
     }
-    __syncthreads();
   }
 }
 
-// A block owns one tile of one pass, a warp every fourth slope, and a lane every 32nd bin. Lanes
-// past the tile's own bins sum what they find, and are not asked.
-template <bool split>
-__global__ void __launch_bounds__(threads, 5)
-    tile_kernel(Batch batch, PowerArray power, CarrierRule rule, const int* __restrict__ tracks,
-                HitSink sink) {
-  const Tile tile{rule};
-  const int first_bin = blockIdx.x * tile.own_bins();
-  fill_tile<split>(batch, power, first_bin - tile.halo, dynamic_shared<float4>());
-
-  const int lane = threadIdx.x % warp_lanes;
-  const int warp = threadIdx.x / warp_lanes;
-  const float* own = dynamic_shared<float>() + lane;
-  TrackSum best[bins_per_thread];
-  for (int index = warp; index <= 2 * rule.steepest_slope_bins; index += Tile::warps) {
-    const auto* track = reinterpret_cast<const int4*>(tracks + index * tile.ints_per_track());
-    const auto [slope, steps, end, gap] = __ldg(track);
-    float sums[bins_per_thread] = {};
-    for (int step = 0; step < steps; step += 4) {
-      const int4 four = __ldg(++track);
-      const int places[] = {four.x, four.y, four.z, four.w};
+// Adds up the lower of each two bins between which a track steps. The difference with the higher
+// one is taken once, at the end.
+template <int slopes>
+__device__ __forceinline__ void add_steps(const CarrierSteps* steps, int own_slopes,
+                                          float (&sums)[slopes][held_bins]) {
+  const auto* tile = reinterpret_cast<const char*>(dynamic_shared<float>() + lane_of_thread());
+  CarrierSteps next = load_whole(steps);
 #pragma unroll
-      for (int next = 0; next < 4; ++next) {
-        if (step + next >= steps) break;
+  for (int slope = 0; slope < slopes; ++slope) {
+    if (slope == own_slopes) break;
+#pragma unroll 1
+    for (bool more = true; more;) {
+      CarrierSteps now = next;
+      next = load_whole(++steps);
+      more = (now.places[0] & CarrierSteps::more) != 0;
+      now.places[0] &= ~CarrierSteps::more;
 #pragma unroll
-        for (int i = 0; i < bins_per_thread; ++i) sums[i] += own[places[next] + i * warp_lanes];
+      for (const int place : now.places) {
+#pragma unroll
+        for (int i = 0; i < held_bins; ++i) {
+          sums[slope][i] += reinterpret_cast<const float*>(tile + place)[i * warp_lanes];
+        }
       }
     }
-#pragma unroll
-    for (int i = 0; i < bins_per_thread; ++i) {
-      const float sum = fmaf(slope < 0 ? -1.0F : 1.0F, sums[i], own[end + i * warp_lanes]);
-      if (sum > best[i].sum) best[i] = {sum, slope};
-    }
   }
-
-  __syncthreads();
-  TrackSum* by_warp = dynamic_shared<TrackSum>();
-#pragma unroll
-  for (int i = 0; i < bins_per_thread; ++i) {
-    by_warp[warp * Tile::width + i * warp_lanes + lane] = best[i];
-  }
-  __syncthreads();
-  const int bin = first_bin + threadIdx.x;
-  if (threadIdx.x >= tile.own_bins() || bin >= batch.fft_length) return;
-  TrackSum highest;
-#pragma unroll
-  for (int other = 0; other < Tile::warps; ++other) {
-    highest.consider(by_warp[other * Tile::width + threadIdx.x]);
-  }
-  report(highest, bin, batch, rule, sink);
 }
 
-// One slope has nothing to share.
-bool fits_tile(const CarrierRule& rule, const DeviceLimits& limits) {
-  const Tile tile{rule};
-  return tile.halo > 0 && tile.halo <= Tile::widest_halo && tile.bytes() <= limits.shared_bytes;
+// From add_steps() to each track's sum over that of the track before this warp's first.
+template <int slopes>
+__device__ __forceinline__ void to_rises(float (&sums)[slopes][held_bins]) {
+  const int lane = lane_of_thread();
+#pragma unroll
+  for (int slope = 0; slope < slopes; ++slope) {
+#pragma unroll
+    for (int i = 0; i < held_bins; ++i) {
+      const float lent = lane == 0 ? sums[slope][(i + 1) % held_bins] : sums[slope][i];
+      const float step = __shfl_sync(all_lanes, lent, lane + 1) - sums[slope][i];
+      sums[slope][i] = slope == 0 ? step : sums[max(slope - 1, 0)][i] + step;
+    }
+  }
+}
+
+// A block owns some bins of one pass and one group of slopes, and a warp some neighbouring slopes.
+// Blocks that read the same power run together, so that it comes from the cache.
+template <int slopes, bool split>
+__global__ void __launch_bounds__(CarrierTiling::most_warps* warp_lanes,
+                                  slopes == few_slopes ? 3 : 2)
+    tracks_kernel(Batch batch, PowerArray power, CarrierRule rule, Tables tables, HitSink sink) {
+  const int lane = lane_of_thread(), warp = warp_of_thread();
+  const int group = blockIdx.x % tables.groups;
+  const Source source{power.values + blockIdx.y * batch.polarizations * batch.samples(),
+                      tables.rows + group * batch.spectra,
+                      static_cast<int>(blockIdx.x / tables.groups) * CarrierTiling::own_bins};
+  if (!split) prefetch_tile(batch, tables, source, 0);
+  for (int bin = threadIdx.x; bin < width; bin += blockDim.x) dynamic_shared<float>()[bin] = 0;
+  float first_track[held_bins] = {}, sums[slopes][held_bins] = {};
+  for (int tile = 0; tile < tables.tiles; ++tile) {
+    const int first_step =
+        __ldg(tables.first_steps + (group * tables.tiles + tile) * tables.warps + warp);
+    fill_tile<split>(batch, power, tables, source, tile, first_track);
+    if (!split && tile + 1 < tables.tiles) prefetch_tile(batch, tables, source, tile + 1);
+    __syncthreads();
+    add_steps(tables.steps + first_step, tables.slopes_per_warp, sums);
+    __syncthreads();
+  }
+  to_rises(sums);
+
+  // Each warp tells its part of the first track, its last rise, and its highest with that slope.
+  float4* told = dynamic_shared<float4>();
+  const int* own_slopes = tables.slopes + (group * tables.warps + warp) * tables.slopes_per_warp;
+#pragma unroll
+  for (int i = 0; i < held_bins; ++i) {
+    // Slopes past the warp's own have no steps, and a copy never beats its original.
+    int highest = 0;
+    float rise = sums[0][i];
+#pragma unroll
+    for (int slope = 1; slope < slopes; ++slope) {
+      if (sums[slope][i] > rise) highest = slope;
+      rise = fmaxf(rise, sums[slope][i]);
+    }
+    told[warp * width + i * warp_lanes + lane] = {first_track[i], sums[slopes - 1][i], rise,
+                                                  __int_as_float(__ldg(own_slopes + highest))};
+  }
+  __syncthreads();
+  for (int own = threadIdx.x; own < CarrierTiling::own_bins; own += blockDim.x) {
+    const int bin = source.first_bin + own;
+    if (bin >= batch.fft_length) return;
+    float first_sum = 0, before = 0;
+    TrackSum best{-INFINITY};
+    for (int other = 0; other < tables.warps; ++other) {
+      const auto [part, last_rise, highest_rise, slope] = told[other * width + own];
+      first_sum += part;
+      best.consider({before + highest_rise, __float_as_int(slope)});
+      before += last_rise;
+    }
+    best.sum += first_sum;
+    if (tables.groups == 1) {
+      report(best, bin, batch, rule, sink);
+    } else {
+      atomicMax(tables.highest + blockIdx.y * batch.fft_length + bin, best.key());
+    }
+  }
+}
+
+// A thread owns one bin of one pass, for which all groups have given their highest track.
+__global__ void report_kernel(Batch batch, CarrierRule rule, const TrackKey* highest,
+                              HitSink sink) {
+  const int bin = static_cast<int>(thread_in_grid());
+  if (bin >= batch.fft_length) return;
+  report(TrackSum::of(highest[blockIdx.y * batch.fft_length + bin]), bin, batch, rule, sink);
+}
+
+template <int slopes>
+auto kernel_for(const PowerArray& power) {
+  return power.row_bits > 0 ? tracks_kernel<slopes, true> : tracks_kernel<slopes, false>;
 }
 
 }  // namespace
 
-CarrierFinder::CarrierFinder(const CarrierRule& rule, const DeviceLimits& limits)
-    : rule_{rule}, tiled_{fits_tile(rule, limits)} {
-  if (rule.steepest_slope_bins == 0) return;
-  const std::vector<int> tracks = tiled_ ? tile_steps(rule) : sweep_shifts(rule);
-  tracks_ = DeviceBuffer<int>{std::span{tracks}};
-}
+CarrierFinder::CarrierFinder(const CarrierRule& rule, const CarrierTables& tables)
+    : rule_{rule},
+      tiling_{tables.tiling},
+      shared_bytes_{tables.shared_bytes},
+      slopes_{std::span{tables.slopes}},
+      first_steps_{std::span{tables.first_steps}},
+      rows_{std::span{tables.rows}},
+      steps_{std::span{tables.steps}} {}
 
-void CarrierFinder::run(const Batch& batch, const PowerArray& power, const HitSink& sink,
-                        cudaStream_t stream) const {
-  if (tiled_) {
-    const Tile tile{rule_};
-    const dim3 blocks(blocks_for(batch.fft_length, tile.own_bins()), batch.pass_count);
-    launch(power.row_bits > 0 ? tile_kernel<true> : tile_kernel<false>,
-           {blocks, threads, tile.bytes()}, stream, batch, power, rule_, tracks_.data(), sink);
-    return;
-  }
-  const dim3 blocks(blocks_for(batch.fft_length / bins_per_thread, threads), batch.pass_count);
-  launch(rule_.steepest_slope_bins > 0 ? sweep_kernel<slopes_per_sweep> : sweep_kernel<1>,
-         {blocks, threads}, stream, batch, power, rule_, tracks_.data(), sink);
+void CarrierFinder::run(const Batch& batch, const PowerArray& power, TrackKey* keys,
+                        const HitSink& sink, cudaStream_t stream) const {
+  constexpr int report_threads = 256;
+  if (tiling_.groups > 1) clear(keys, key_count(batch.pass_count, batch.fft_length), stream);
+  const dim3 blocks(blocks_for(batch.fft_length, CarrierTiling::own_bins) * tiling_.groups,
+                    batch.pass_count);
+  launch(tiling_.slopes_per_warp <= few_slopes
+             ? kernel_for<few_slopes>(power)
+             : kernel_for<CarrierTiling::most_slopes_per_warp>(power),
+         {blocks, tiling_.warps * warp_lanes, shared_bytes_}, stream, batch, power, rule_,
+         Tables{tiling_, slopes_.data(), rows_.data(), first_steps_.data(), steps_.data(), keys},
+         sink);
+  if (tiling_.groups == 1) return;
+  launch(report_kernel,
+         {dim3(blocks_for(batch.fft_length, report_threads), batch.pass_count), report_threads},
+         stream, batch, rule_, keys, sink);
 }
 
 }  // namespace multibeam::kernels::gpu

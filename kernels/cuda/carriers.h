@@ -1,24 +1,35 @@
 #pragma once
 
 #include "kernels/cuda/batch.h"
-#include "kernels/cuda/runtime.h"
-#include "kernels/detector_rules.h"
+#include "kernels/cuda/carrier_tables.h"
 
 namespace multibeam::kernels::gpu {
 
-// Finds each bin's highest track. Where a tile of all the spectra fits shared memory, tracks share
-// the running sums of the bins. Otherwise each is added up from the cache.
+// A higher track is a higher word.
+using TrackKey = unsigned long long;
+
+// Finds each bin's highest track.
 class CarrierFinder {
  public:
-  CarrierFinder(const CarrierRule& rule, const DeviceLimits& limits);
+  CarrierFinder(const CarrierRule& rule, const DeviceLimits& limits)
+      : CarrierFinder{rule, CarrierTables{rule, limits}} {}
 
-  void run(const Batch& batch, const PowerArray& power, const HitSink& sink,
+  // The room that run() needs.
+  [[nodiscard]] std::size_t key_count(int passes, int fft_length) const {
+    return tiling_.groups > 1 ? static_cast<std::size_t>(passes) * fft_length : 0;
+  }
+  void run(const Batch& batch, const PowerArray& power, TrackKey* keys, const HitSink& sink,
            cudaStream_t stream) const;
 
  private:
+  CarrierFinder(const CarrierRule& rule, const CarrierTables& tables);
+
   CarrierRule rule_;
-  bool tiled_;
-  DeviceBuffer<int> tracks_;  // as the kernel reads them
+  CarrierTiling tiling_;
+  std::size_t shared_bytes_;
+  DeviceBuffer<int> slopes_, first_steps_;
+  DeviceBuffer<CarrierRow> rows_;
+  DeviceBuffer<CarrierSteps> steps_;
 };
 
 }  // namespace multibeam::kernels::gpu

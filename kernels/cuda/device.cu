@@ -45,6 +45,17 @@ struct Unpack {
   }
 };
 
+// A column of blocks owns one part.
+template <int Bits>
+__global__ void unpack_kernel(const Unpacking* parts) {
+  const Unpacking part = parts[blockIdx.x];
+  for (std::size_t at = blockIdx.y * blockDim.x + threadIdx.x; at < part.count;
+       at += gridDim.y * blockDim.x) {
+    reinterpret_cast<float2*>(part.out)[at] =
+        sample_at<float2, Bits>(part.packing, part.stored, at);
+  }
+}
+
 struct Bend {
   const float2* samples;
   double middle, turns;
@@ -131,19 +142,35 @@ struct Sums {
   double energy, real, imag, magnitude;
 };
 
-// A block owns every sum_blocks-th row of samples. A second launch adds up the blocks' sums, so
+__device__ Sums sums_of_block(const Sums& own) {
+  return {sum_of_block(own.energy), sum_of_block(own.real), sum_of_block(own.imag),
+          sum_of_block(own.magnitude)};
+}
+
+// A block owns every sum_blocks-th row of samples. The last to finish adds up the blocks' sums, so
 // the order of the additions is fixed.
-__global__ void sums_kernel(const float2* samples, std::size_t count, const Sums* parts,
-                            Sums* out) {
-  Sums sums = parts != nullptr ? parts[threadIdx.x] : Sums{};
+__global__ void sums_kernel(const float2* samples, std::size_t count, Sums* parts,
+                            unsigned* finished, Sums* out) {
+  static_assert(sum_blocks == threads);
+  Sums sums{};
   for (std::size_t at = thread_in_grid(); at < count; at += gridDim.x * blockDim.x) {
     const float2 sample = samples[at];
     sums = {sums.energy + wide_power_of(sample), sums.real + sample.x, sums.imag + sample.y,
             sums.magnitude + sqrtf(power_of(sample))};
   }
-  sums = {sum_of_block(sums.energy), sum_of_block(sums.real), sum_of_block(sums.imag),
-          sum_of_block(sums.magnitude)};
-  if (threadIdx.x == 0) out[blockIdx.x] = sums;
+  sums = sums_of_block(sums);
+  bool is_last = false;
+  if (threadIdx.x == 0) {
+    parts[blockIdx.x] = sums;
+    __threadfence();
+    is_last = atomicInc(finished, sum_blocks - 1) == sum_blocks - 1;
+    __threadfence();
+  }
+  if (__syncthreads_or(is_last) == 0) return;
+  const Sums& part = parts[threadIdx.x];
+  sums = sums_of_block(
+      {__ldcg(&part.energy), __ldcg(&part.real), __ldcg(&part.imag), __ldcg(&part.magnitude)});
+  if (threadIdx.x == 0) *out = sums;
 }
 
 struct Move {
@@ -200,7 +227,10 @@ __global__ void track_kernel(const float2* samples, unsigned length, const Phase
 
 class GpuDevice final : public Device {
  public:
-  explicit GpuDevice(int index) : queue_{index} { clear(counts_.data(), 1, queue_); }
+  explicit GpuDevice(int index) : queue_{index} {
+    clear(counts_.data(), 1, queue_);
+    clear(summed_blocks_.data(), 1, queue_);
+  }
 
   bool is_cpu() const override { return false; }
 
@@ -229,6 +259,16 @@ class GpuDevice final : public Device {
   void unpack(const Packing& packing, const std::byte* stored, std::span<Complex> out) override {
     with_component_bits(packing, [&]<class Bits>(Bits) {
       change(out, Unpack<Bits::value>{packing, stored});
+    });
+  }
+
+  void unpack_all(std::span<const Unpacking> parts) override {
+    if (parts.size() < 3) return Device::unpack_all(parts);  // the table would cost a call more
+    const std::size_t longest = std::ranges::max(parts, {}, &Unpacking::count).count;
+    with_component_bits(parts[0].packing, [&]<class Bits>(Bits) {
+      launch(unpack_kernel<Bits::value>,
+             {dim3(parts.size(), std::clamp(blocks_for(longest, 4 * threads), 1U, 1024U)), threads},
+             queue_, queue_.send(parts, unpackings_));
     });
   }
 
@@ -355,8 +395,8 @@ class GpuDevice final : public Device {
     }
     launch(track_kernel, {static_cast<unsigned>(tracks.size()), track_threads}, queue_,
            pairs(samples), static_cast<unsigned>(length), queue_.send<Phases>(tracks, tracks_),
-           queue_.room(powers_, tracks.size()));
-    return queue_.receive<double>(powers_.data(), tracks.size());
+           queue_.landing<double>(tracks.size()));
+    return queue_.landed<double>(tracks.size());
   }
 
   std::int64_t uploaded_bytes() const override { return queue_.uploaded_bytes; }
@@ -371,11 +411,9 @@ class GpuDevice final : public Device {
   }
 
   Sums sums_of(std::span<const Complex> samples) {
-    Sums* all = sums_.data() + sum_blocks;
     launch(sums_kernel, {sum_blocks, threads}, queue_, pairs(samples.data()), samples.size(),
-           nullptr, sums_.data());
-    launch(sums_kernel, {1, sum_blocks}, queue_, nullptr, 0, sums_.data(), all);
-    return queue_.receive<Sums>(all, 1).front();
+           sums_.data(), summed_blocks_.data(), queue_.landing<Sums>(1));
+    return queue_.landed<Sums>(1).front();
   }
 
   void move(const float2* from, const std::vector<Move>& moves, float2* to) {
@@ -390,12 +428,13 @@ class GpuDevice final : public Device {
   DeviceBuffer<ScreenCounts> counts_{1};  // `runs` and `any_wild` are zero between calls
   DeviceBuffer<Interval> runs_;
   DeviceBuffer<std::uint32_t> mask_;
-  DeviceBuffer<Sums> sums_{sum_blocks + 1};
+  DeviceBuffer<Sums> sums_{sum_blocks};
+  DeviceBuffer<unsigned> summed_blocks_{1};  // wraps to zero
   DeviceBuffer<Move> moves_;
   DeviceBuffer<MixedMove> mixed_moves_;
   DeviceBuffer<float2> values_;
   DeviceBuffer<Phases> tracks_;
-  DeviceBuffer<double> powers_;
+  DeviceBuffer<Unpacking> unpackings_;
 };
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "kernels/cuda/fft_plan.h"
+#include "kernels/cuda/offset_search.h"
 #include "kernels/cuda/runtime.h"
 #include "kernels/follow_up.h"
 
@@ -29,7 +30,7 @@ class Follower {
 
  private:
   struct Stage {
-    DeviceBuffer<float> templates;
+    OffsetSearch search;
     DeviceBuffer<PhaseModel> offsets;
   };
 

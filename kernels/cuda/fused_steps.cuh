@@ -91,11 +91,14 @@ __device__ __forceinline__ void store_results(const float (&power)[BlockFft<leng
   const unsigned transforms = batch.spectra * rows;
   const bool exists = transform < transforms;
   const std::size_t in_batch = std::size_t{blockIdx.x} * transforms + transform;
-  if (exists && out.power.values != nullptr) {
+  const auto store_power = [&] {
+    if (!exists || out.power.values == nullptr) return;
     float* own = out.power.values + in_batch * length + Fft::member();
 #pragma unroll
     for (int i = 0; i < Fft::held; ++i) own[i * Fft::team] = power[i];
-  }
+  };
+  constexpr bool warp_has_spectrum = rows == 1 && Fft::team <= warp_lanes;
+  if (!warp_has_spectrum) store_power();
 
   const int lowest_bin = Fft::member() * rows + transform % rows;
   const float lowest_power = lowest_bin < batch.first_bin ? -1 : power[0];
@@ -108,6 +111,7 @@ __device__ __forceinline__ void store_results(const float (&power)[BlockFft<leng
   }
   own.bin = lowest_bin + own.bin * (Fft::team * rows);
   own = merge_lanes(own, lanes);
+  if (warp_has_spectrum && !(own.peak * length < out.least_peak * own.sum)) store_power();
   if (exists && threadIdx.x % lanes == 0) {
     out.sum_max.values[(in_batch * Fft::team + Fft::member()) / lanes] = own;
   }

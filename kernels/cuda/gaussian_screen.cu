@@ -7,6 +7,7 @@
 #include "kernels/cuda/gaussian_curve.cuh"
 #include "kernels/cuda/hit_sink.cuh"
 #include "kernels/cuda/suspects.cuh"
+#include "kernels/cuda/tensor.cuh"
 
 namespace multibeam::kernels::gpu {
 namespace {
@@ -34,25 +35,6 @@ __global__ void filters_kernel(GaussianRule rule, float ratio, __half* filters) 
   if (distance <= rule.half_width) weight = gaussian_weight(distance, rule.sigma) / core_weight;
   if (distance > 2 * rule.half_width) weight = -(1 + ratio) / baseline_points;
   filters[blockIdx.x * points + threadIdx.x] = __float2half(weight);
-}
-
-// Adds 16 points of eight bins times eight filters. Each group of four lanes gives one bin and one
-// filter, and gets that bin's sums: x and y at the first pass, z and w at the second.
-__device__ __forceinline__ void multiply_add(float4& sums, const HalfPair* values, uint2 filter) {
-#if __CUDA_ARCH__ >= 800
-  asm("mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, "
-      "{%0,%1,%2,%3};"
-      : "+f"(sums.x), "+f"(sums.y), "+f"(sums.z), "+f"(sums.w)
-      : "r"(values[0]), "r"(values[1]), "r"(values[2]), "r"(values[3]), "r"(filter.x),
-        "r"(filter.y));
-#else
-  for (int half = 0; half < 2; ++half) {
-    asm("mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%0,%1,%2,%3}, {%4,%5}, {%6}, "
-        "{%0,%1,%2,%3};"
-        : "+f"(sums.x), "+f"(sums.y), "+f"(sums.z), "+f"(sums.w)
-        : "r"(values[2 * half]), "r"(values[2 * half + 1]), "r"(half == 0 ? filter.x : filter.y));
-  }
-#endif
 }
 
 constexpr int held_bins = 4;

@@ -41,17 +41,26 @@ class Queue {
     return buffer.data();
   }
 
-  // Waits for all that is queued.
+  // Host memory for a kernel to write its results to, which saves a copy. Other steps reuse it.
+  template <class T>
+  T* landing(std::size_t count) {
+    return reinterpret_cast<T*>(room(landed_, count * sizeof(T)));
+  }
+
+  // What was written there. Waits for all that is queued.
+  template <class T>
+  std::vector<T> landed(std::size_t count) {
+    wait();
+    downloaded_bytes += count * sizeof(T);
+    const T* values = landing<T>(count);
+    return {values, values + count};
+  }
+
   template <class T, class Stored = T>
   std::vector<T> receive(const Stored* values, std::size_t count) {
-    static_assert(sizeof(T) == sizeof(Stored));
     if (count == 0) return {};
-    const std::size_t bytes = count * sizeof(T);
-    copy(reinterpret_cast<const std::byte*>(values), bytes, room(landed_, bytes), *this);
-    wait();
-    downloaded_bytes += bytes;
-    const auto* landed = reinterpret_cast<const T*>(landed_.data());
-    return {landed, landed + count};
+    copy(values, count, landing<T>(count), *this);
+    return landed<T>(count);
   }
 
   std::size_t uploaded_bytes = 0;

@@ -47,6 +47,23 @@ Event::Event(unsigned flags) {
   handle_.reset(event);
 }
 
+Graph::Graph(cudaStream_t stream, const std::function<void()>& queue_work) {
+  check(cudaStreamBeginCapture(stream, cudaStreamCaptureModeRelaxed), "recording its work");
+  cudaGraph_t graph = nullptr;
+  try {
+    queue_work();
+  } catch (...) {
+    if (cudaStreamEndCapture(stream, &graph) == cudaSuccess) cudaGraphDestroy(graph);
+    throw;
+  }
+  check(cudaStreamEndCapture(stream, &graph), "recording its work");
+  cudaGraphExec_t ready = nullptr;
+  const cudaError_t status = cudaGraphInstantiate(&ready, graph, 0);
+  cudaGraphDestroy(graph);
+  check(status, "recording its work");
+  handle_.reset(ready);
+}
+
 void Event::record(cudaStream_t stream) const {
   check(cudaEventRecord(handle_.get(), stream), "recording an event");
 }

@@ -5,6 +5,7 @@
 #include <cuda_runtime_api.h>
 
 #include <cstddef>
+#include <functional>
 #include <memory>
 #include <span>
 #include <stdexcept>
@@ -63,6 +64,20 @@ class Event {
 
  private:
   std::unique_ptr<CUevent_st, decltype(&cudaEventDestroy)> handle_{nullptr, cudaEventDestroy};
+};
+
+// Work that is recorded once, and then queued by one call.
+class Graph {
+ public:
+  // `queue_work` may use other streams too, if they wait for this one and it then waits for them.
+  Graph(cudaStream_t stream, const std::function<void()>& queue_work);
+  void launch(cudaStream_t stream) const {
+    check(cudaGraphLaunch(handle_.get(), stream), "starting");
+  }
+
+ private:
+  std::unique_ptr<CUgraphExec_st, decltype(&cudaGraphExecDestroy)> handle_{nullptr,
+                                                                           cudaGraphExecDestroy};
 };
 
 enum class Place { device, pinned_host };

@@ -11,6 +11,7 @@ namespace multibeam::kernels::gpu {
 struct SpectraOut {
   PowerArray power;
   SumMaxParts sum_max;
+  float least_peak = 0;  // a spectrum whose peak over its mean is lower may go without its power
 };
 
 // Whole: one kernel keeps a spectrum on chip from the chirp to its sum and maximum.

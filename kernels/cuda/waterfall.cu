@@ -41,21 +41,21 @@ class GpuWaterfall final : public Waterfall {
     if (cells.empty()) return {};
     launch(probe_kernel, grid_of(cells.size(), threads), queue_, shape_,
            reinterpret_cast<const float2*>(samples), window_.data(), queue_.send(cells, listed_),
-           queue_.room(results_, cells.size()));
+           queue_.landing<float>(cells.size()));
     return results(cells.size());
   }
 
   std::vector<float> band_medians(int band_bins, int cells) override {
     const int bands = shape_.length / band_bins;
     launch(band_median_kernel, grid_of(bands, cells, sizeof(float)), queue_, view(), band_bins,
-           queue_.room(results_, bands));
+           queue_.landing<float>(bands));
     return results(bands);
   }
 
   std::vector<float> frame_medians(int first_frame, std::span<const float> noise) override {
     const int frames = (shape_.frames + 1 - first_frame) / 2;
     launch(frame_median_kernel, grid_of(frames, noise.size(), sizeof(float)), queue_, view(),
-           first_frame, queue_.send(noise, noise_), queue_.room(results_, frames));
+           first_frame, queue_.send(noise, noise_), queue_.landing<float>(frames));
     return results(frames);
   }
 
@@ -80,7 +80,7 @@ class GpuWaterfall final : public Waterfall {
   std::vector<float> sums_along(const Fan& fan) override {
     const int paths = 2 * fan.each_way + 1;
     launch(fan_kernel, grid_of(blocks_for(paths, warp_lanes), warp_lanes), queue_, view(), fan,
-           queue_.room(results_, paths));
+           queue_.landing<float>(paths));
     return results(paths);
   }
 
@@ -89,7 +89,7 @@ class GpuWaterfall final : public Waterfall {
     launch(noise_kernel, grid_of(shape_.length / warp_lanes, threads, sizeof(float2)), queue_,
            view(), spectra_.data());
     launch(mean_kernel, {1, wide_threads}, queue_, shape_.length, spectra_.data(),
-           queue_.room(results_, means));
+           queue_.landing<float>(means));
     return results(means);
   }
 
@@ -150,7 +150,7 @@ class GpuWaterfall final : public Waterfall {
     if (wanted_.empty()) return;
     const std::size_t count = wanted_.size() * tile_bins;
     launch(tile_kernel, grid_for(count), queue_, view().cells,
-           queue_.send<unsigned>(wanted_, tiles_), count, queue_.room(results_, count));
+           queue_.send<unsigned>(wanted_, tiles_), count, queue_.landing<float>(count));
     const std::vector<float> tiles = results(count);
     for (std::size_t index = 0; index < wanted_.size(); ++index) {
       std::copy_n(&tiles[index * tile_bins], tile_bins,
@@ -170,9 +170,7 @@ class GpuWaterfall final : public Waterfall {
     return cells;
   }
 
-  std::vector<float> results(std::size_t count) {
-    return queue_.receive<float>(results_.data(), count);
-  }
+  std::vector<float> results(std::size_t count) { return queue_.landed<float>(count); }
 
   // Short frames are mostly only probed, so nothing large is made until it is needed.
   void allocate() {
@@ -201,7 +199,7 @@ class GpuWaterfall final : public Waterfall {
     const float2* spectra = transform(samples, first_frame);
     const int frames = (shape_.frames + 1 - first_frame) / 2;
     launch(power_kernel, grid_of(frames, std::min(shape_.length, wide_threads)), queue_, view(),
-           spectra, first_frame, queue_.room(results_, frames));
+           spectra, first_frame, queue_.landing<float>(frames));
     frame_step_ = 2 - first_frame;
     if (std::exchange(holds_tiles_, false)) std::ranges::fill(is_here_, 0);
     misses_ = 0;
@@ -212,7 +210,7 @@ class GpuWaterfall final : public Waterfall {
   std::size_t half_values_;
   int frame_step_ = 2;
   std::unique_ptr<FftPlan> fft_;
-  DeviceBuffer<float> window_, powers_, levels_, noise_, levelling_, results_;
+  DeviceBuffer<float> window_, powers_, levels_, noise_, levelling_;
   DeviceBuffer<float2> spectra_;  // the even frames, then the odd
   DeviceBuffer<std::byte> fft_work_;
   DeviceBuffer<Cell> listed_;

@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -106,7 +106,7 @@ def search(
     channels_per_coarse: int | None = None,
     preset: str | None = None,
     settings_file: PathLike | None = None,
-    budget_s: float | None = None,
+    budget_s: float | Literal["realtime"] | None = None,
     frequency_hz: tuple[float, float] | None = None,
     time_s: tuple[float, float] | None = None,
     beams: Iterable[int | str] | None = None,
@@ -143,7 +143,8 @@ def search(
         channels_per_coarse: Of power: if given, each coarse channel's DC spike is left out.
         preset: "quick", "full" or "deep". The default is "quick", or a work unit's own header.
         settings_file: A TOML file that changes the preset.
-        budget_s: The most sensitive search that takes no longer is chosen.
+        budget_s: The most sensitive search that takes no longer is chosen. "realtime" is as long
+            as the recording lasts.
         frequency_hz: With `time_s` and `beams`, the part to search.
         device: "auto", "cpu", "gpu", "gpu:0,1" or "gpu:all".
         memory: The limit on host memory, in bytes or as "8GiB". The default is half of what the

@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <atomic>
 #include <cmath>
+#include <deque>
 
 #include "io/error.h"
 #include "io/settings/presets.h"
 #include "kernels/noise.h"
 #include "src/bench/benchmarks.h"
-#include "src/device/survey.h"
 
 namespace multibeam::bench {
 namespace {
@@ -34,10 +34,7 @@ engine::BlockOutcome search_block(engine::Engine& searcher, Samples samples) {
 }
 
 Timing compute_alone(engine::Engine& searcher, Samples samples, int runs) {
-  return measure(runs, [&] {
-    const engine::TimeSpan span = search_block(searcher, samples).compute;
-    return std::chrono::duration<double>(span.end - span.begin).count();
-  });
+  return time_work(runs, [&] { search_block(searcher, samples); });
 }
 
 // Overlap shows best when neither side is much the longer.
@@ -56,6 +53,38 @@ std::shared_ptr<const engine::Plan> balanced_plan(engine::Engine& searcher, Samp
     if (miss > 0) break;
   }
   return closest;
+}
+
+// As in a search, a queue of the front end uploads from pinned memory, and then an engine
+// takes the block from the card.
+struct Stream {
+  explicit Stream(Probe& probe) : queue{probe.make_device()}, searcher{probe.make_engine()} {
+    kernels::fill_noise(1, 0, 1, stored.hold(*queue, block_shape.samples));
+    samples.hold(*queue, block_shape.samples);
+    upload();
+  }
+
+  void upload() const {
+    queue->copy(stored.values().data(), stored.values().size_bytes(), samples.values().data());
+    queue->wait();
+  }
+
+  std::unique_ptr<kernels::Device> queue;
+  std::unique_ptr<engine::Engine> searcher;
+  kernels::Array<kernels::Complex> stored{kernels::Device::Place::host}, samples;
+};
+
+Timing time_streams(int runs, const std::deque<Stream>& streams) {
+  const Timing all = time_work(runs, [&] {
+    std::atomic<int> taken = 0;
+    side_by_side(streams.size(), [&](std::size_t at) {
+      while (taken++ < blocks_per_run) {
+        streams[at].upload();
+        search_block(*streams[at].searcher, streams[at].samples.values());
+      }
+    });
+  });
+  return all.times(1.0 / blocks_per_run);
 }
 
 }  // namespace
@@ -82,17 +111,16 @@ double expected_block_s(double copy_s, double compute_s, int streams, int blocks
 }
 
 Report streams(Probe& probe, int runs, int most_streams) {
-  std::vector<engine::Complex> samples(block_shape.samples);
-  const std::optional<Timing> copy = probe.upload(std::span{samples}.size_bytes(), runs);
+  const std::optional<Timing> copy =
+      probe.upload(block_shape.samples * sizeof(engine::Complex), runs);
   if (!copy) throw io::InputError{"bench streams times uploads, so it needs a GPU"};
-  kernels::fill_noise(1, 0, 1, samples);
-  const std::shared_ptr<void> pinned = device::pin_for_gpu(samples);
-  std::vector<std::unique_ptr<engine::Engine>> engines;
-  engines.push_back(probe.make_engine());
-  const auto plan = balanced_plan(*engines.front(), samples, copy->median_s, runs);
-  engines.front()->prepare(plan);
+  std::deque<Stream> streams;
+  engine::Engine& first = *streams.emplace_back(probe).searcher;
+  const Samples samples = streams.front().samples.values();
+  const auto plan = balanced_plan(first, samples, copy->median_s, runs);
+  first.prepare(plan);
   const double copy_s = copy->median_s;
-  const double compute_s = compute_alone(*engines.front(), samples, runs).median_s;
+  const double compute_s = compute_alone(first, samples, runs).median_s;
 
   Report report = start_report(
       "streams", fmt::format("Uploading and searching blocks of {} samples", samples.size()), probe,
@@ -107,8 +135,8 @@ Report streams(Probe& probe, int runs, int most_streams) {
                     {"expected_overlap_percent", "expected\noverlap, %"},
                     {"over_larger", "over the\nlarger", 2}};
   for (int count = 1; count <= most_streams; count += count < 4 ? 1 : count) {
-    while (std::ssize(engines) < count) engines.emplace_back(probe.make_engine())->prepare(plan);
-    const Timing both = time_blocks(runs, engines, samples, blocks_per_run);
+    while (std::ssize(streams) < count) streams.emplace_back(probe).searcher->prepare(plan);
+    const Timing both = time_streams(runs, streams);
     const double expected_s = expected_block_s(copy_s, compute_s, count, blocks_per_run);
     report.rows.push_back({1.0 * count, copy_s * 1e6, compute_s * 1e6, both.median_s * 1e6,
                            both.spread * 100, expected_s * 1e6,

@@ -11,7 +11,7 @@ namespace multibeam::bench {
 namespace {
 
 // On noise that lies on the device already. A GPU needs several streams to be kept busy.
-Timing engine_alone(Probe& probe, int runs, const io::Workload& work, std::int64_t blocks) {
+Timing engine_alone(Probe& probe, int runs, const io::Workload& work, double blocks) {
   const auto plan = std::make_shared<const engine::Plan>(engine::plan_of(work));
   const std::unique_ptr<kernels::Device> device = probe.make_device();
   kernels::Array<kernels::Complex> samples;
@@ -19,8 +19,18 @@ Timing engine_alone(Probe& probe, int runs, const io::Workload& work, std::int64
   device->wait();
   std::vector<std::unique_ptr<engine::Engine>> engines(device->is_cpu() ? 1 : 4);
   for (auto& engine : engines) (engine = probe.make_engine())->prepare(plan);
-  return time_blocks(runs, engines, samples.values(), device->is_cpu() ? 2 : 128)
-      .times(static_cast<double>(blocks));
+  return time_blocks(runs, engines, samples.values(), device->is_cpu() ? 2 : 128).times(blocks);
+}
+
+// In blocks of the first plan, since a recording's last ones may be short. Subbands overlap.
+double whole_blocks(std::span<const io::Workload> workloads, const io::RecordingInfo& info) {
+  double samples = 0;
+  for (const io::Workload& work : workloads)
+    samples += work.blocks * static_cast<double>(work.block_samples);
+  const io::Workload& first = workloads.front();
+  const double owned_share =
+      first.sample_rate_hz < info.sample_rate_hz ? 2 * kernels::FilterBank::owned_share : 1;
+  return samples / owned_share / static_cast<double>(first.block_samples);
 }
 
 }  // namespace
@@ -50,10 +60,15 @@ Report wideband(Probe& probe, int runs, const search::Request& request) {
   const double stored_bytes = outcome.samples * recording.frame_layout().encoding.sample_bits() / 8;
   std::vector<TimedWork> works{{"whole search", whole}};
   if (const auto& workloads = outcome.record.inputs.front().workloads; !workloads.empty()) {
-    works.push_back({"engine alone", engine_alone(probe, runs, workloads.front(), outcome.blocks)});
+    works.push_back({"engine alone", engine_alone(probe, runs, workloads.front(),
+                                                  whole_blocks(workloads, recording.info()))});
   }
   if (const std::optional<Timing> upload = probe.upload(piece_bytes, runs)) {
     works.push_back({"upload alone", upload->times(stored_bytes / piece_bytes)});
+    search::Request small = request;
+    small.resources.shared_memory_bytes = 64 << 10;
+    works.push_back({"whole search, as with 64 KiB",
+                     measure(runs, [&] { return search::run(small).search_s; })});
   }
 
   Report report = start_report("wideband", "A wide band, from stored bytes to rows", probe, runs);

@@ -68,10 +68,13 @@ void add_settings_options(Command& command, search::Request& request) {
   command.option(
       "--budget", "TIME",
       [&](const std::string& text) {
+        request.budget_s = run::Request::real_time;
+        if (io::lower_case(io::trim(text)) == "realtime") return;
         request.budget_s = io::parse_duration_s(text);
-        if (!(request.budget_s > 0)) throw io::InputError{"give a time above 0, such as 10min"};
+        if (!(request.budget_s > 0))
+          throw io::InputError{"give a time above 0, such as 10min, or realtime"};
       },
-      "Choose the most sensitive search that takes no longer, such as 10min");
+      "Choose the most sensitive search that takes no longer, such as 10min or realtime");
 }
 
 void add_part_options(Command& command, search::Selection& selection) {

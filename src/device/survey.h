@@ -3,7 +3,6 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
-#include <span>
 #include <string>
 #include <vector>
 
@@ -36,9 +35,5 @@ std::unique_ptr<kernels::Device> open(std::optional<int> gpu);
 
 // "13.0", or empty in a build without CUDA.
 std::string cuda_version();
-
-// Page-locks host memory while the result lives, so that copies to a GPU run beside its kernels.
-// Best effort: memory that cannot be locked is only slower to copy.
-[[nodiscard]] std::shared_ptr<void> pin_for_gpu(std::span<kernels::Complex> memory);
 
 }  // namespace multibeam::device

@@ -33,12 +33,11 @@ struct SearchCallbacks {
 struct BlockOutcome {
   io::BestSignals best;
   bool overflowed = false;  // stopped at max_signals; `best` is then empty
-  // When a GPU copied and computed; the overlap between engines is the transfer that was hidden.
-  TimeSpan upload, compute;
+  TimeSpan compute;         // on a GPU; uploads in this time were hidden
 };
 
 // Searches one block at a time. Engines run side by side on their own threads: on a GPU each has
-// its own stream, so one uploads while another computes.
+// its own streams, so one fills the card while another waits for the host.
 class Engine {
  public:
   virtual ~Engine() = default;

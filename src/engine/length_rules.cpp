@@ -26,7 +26,20 @@ double fold_threshold(int adds, int bins, double pulse_thresh) {
   return statistics::noise_sum_limit(adds, -pulse_thresh - std::log(std::max(bins, 1)));
 }
 
+bool covers(const io::DriftRange& range, std::int64_t fft_length) {
+  return range.fft_lengths.empty() || std::ranges::count(range.fft_lengths, fft_length) > 0;
+}
+
 }  // namespace
+
+// Ranges that share a length share their rates too, so only the widest matters.
+double drift_limit_hz_s(const io::Settings& settings, std::int64_t fft_length) {
+  double limit_hz_s = -1;
+  for (const io::DriftRange& range : settings.drift_ranges) {
+    if (covers(range, fft_length)) limit_hz_s = std::max(limit_hz_s, range.limit_hz_s);
+  }
+  return limit_hz_s;
+}
 
 LengthRules::LengthRules(const io::Settings& settings, const BlockShape& shape)
     : settings_{settings},
@@ -172,13 +185,17 @@ double LengthRules::drift_step_hz_s(const LengthPlan& length) const {
   } else if (windowed) {
     watched_s = std::min(in_beam_s, slowest_crossing_s);
   }
-  if (shape_.rules.steps_by_detectors) {
-    const bool over_time = length.gaussians || length.triplets || length.pulses;
-    watched_s = over_time
-                    ? std::max(std::min({watched_s, settings_.coherence_s, block_s_}), spectrum_s)
-                    : spectrum_s;
+  const auto step_hz_s = [&](double seconds) {
+    return settings_.chirp_resolution / (seconds * length.fft_length / shape_.sample_rate_hz);
+  };
+  if (!shape_.rules.steps_by_detectors) return step_hz_s(watched_s);
+  if (length.gaussians || length.triplets || length.pulses) {
+    return step_hz_s(std::max(std::min({watched_s, settings_.coherence_s, block_s_}), spectrum_s));
   }
-  return settings_.chirp_resolution / (watched_s * length.fft_length / shape_.sample_rate_hz);
+  // Carriers are sought half a step past the last rate, so a narrow range keeps narrow steps.
+  const double limit_hz_s = drift_limit_hz_s(settings_, length.fft_length);
+  const double widest_hz_s = settings_.step_widening * step_hz_s(spectrum_s);
+  return std::max(step_hz_s(spectrum_s), std::min(limit_hz_s, widest_hz_s));
 }
 
 void LengthRules::add_pulses(LengthPlan& length) const {

@@ -6,6 +6,9 @@
 
 namespace multibeam::engine {
 
+// Negative if no range covers the length.
+double drift_limit_hz_s(const io::Settings& settings, std::int64_t fft_length);
+
 // Decides, from the beam's motion and the settings, which detectors run at an FFT length, with what
 // shapes and thresholds, and how finely that length steps through drift rates.
 class LengthRules {

@@ -65,19 +65,6 @@ void check_fit(const io::Settings& settings, const BlockShape& shape) {
           "pot_overlap_factor must be from 0 to 1, and pot_t_offset not negative");
 }
 
-bool covers(const io::DriftRange& range, std::int64_t fft_length) {
-  return range.fft_lengths.empty() || std::ranges::count(range.fft_lengths, fft_length) > 0;
-}
-
-// Ranges that share a length share their rates too, so only the widest matters.
-double drift_limit_hz_s(const io::Settings& settings, std::int64_t fft_length) {
-  double limit_hz_s = -1;
-  for (const io::DriftRange& range : settings.drift_ranges) {
-    if (covers(range, fft_length)) limit_hz_s = std::max(limit_hz_s, range.limit_hz_s);
-  }
-  return limit_hz_s;
-}
-
 // Adds the passes of one length, snapped to the grid that all lengths share.
 void add_passes(Plan& plan, const LengthRules& rules, std::uint16_t length_index, double limit_hz_s,
                 double grid_hz_s) {

@@ -83,11 +83,8 @@ void FrontEnd::upload() {
   if (timed_) uploads_.push_back({start, device::Clock::now()});
 }
 
-void FrontEnd::unpack_piece(const Piece& piece, io::StreamIndex stream, std::span<Complex> out) {
+void FrontEnd::mend_piece(const Piece& piece, std::span<Complex> out) {
   const source::Source& source = *chunk_.source;
-  device_->unpack(source.storage.frames.locate(stream, *piece.group, piece.run.samples),
-                  (device_->is_cpu() ? stored_ : uploaded_).values().data() + piece.offset_bytes,
-                  out);
   for (const io::MissingFrames& run : piece.missing) {
     device_->fill(out.subspan(run.first, run.frames), io::missing_sample);
   }
@@ -102,21 +99,44 @@ void FrontEnd::unpack_piece(const Piece& piece, io::StreamIndex stream, std::spa
 }
 
 void FrontEnd::unpack(io::StreamIndex stream, std::span<Complex> out) {
+  unpack_rows(stream, 1, out);
+}
+
+// The rows are the beams from the stream's on, end to end in `out`. One call unpacks them all.
+void FrontEnd::unpack_rows(io::StreamIndex stream, int rows, std::span<Complex> out) {
   const source::Storage& storage = chunk_.source->storage;
-  const io::StreamGroup group = storage.frames.group_of(stream, storage.streams);
-  std::int64_t done = chunk_.positions.begin;
-  const auto next = [&](std::int64_t end) {
-    const std::int64_t begin = std::exchange(done, end);
-    return out.subspan(begin - chunk_.positions.begin, end - begin);
+  const std::byte* stored = (device_->is_cpu() ? stored_ : uploaded_).values().data();
+  const std::size_t stride = out.size() / rows;
+  std::vector<kernels::Unpacking> parts;
+  std::vector<const Piece*> pieces;
+  // A GPU is quicker to clear all rows than to be told of each one's ends.
+  const bool clears_all = rows > 1 && !device_->is_cpu();
+  if (clears_all) device_->fill(out, 0);
+  const auto clear = [&](std::span<Complex> part) {
+    if (!clears_all) device_->fill(part, 0);
   };
-  device_->fill(next(recorded_.begin), 0);
-  for (const Piece& piece : pieces_) {
-    if (*piece.group != group) continue;
-    device_->fill(next(piece.run.position), io::missing_sample);
-    unpack_piece(piece, stream, next(piece.run.position + piece.run.samples));
+  for (int row = 0; row < rows; ++row, ++stream.beam) {
+    const io::StreamGroup group = storage.frames.group_of(stream, storage.streams);
+    std::int64_t done = chunk_.positions.begin;
+    const auto next = [&](std::int64_t end) {
+      const std::int64_t begin = std::exchange(done, end);
+      return out.subspan(row * stride + (begin - chunk_.positions.begin), end - begin);
+    };
+    clear(next(recorded_.begin));
+    for (const Piece& piece : pieces_) {
+      if (*piece.group != group) continue;
+      device_->fill(next(piece.run.position), io::missing_sample);
+      const std::span<Complex> part = next(piece.run.position + piece.run.samples);
+      parts.push_back({storage.frames.locate(stream, *piece.group, piece.run.samples),
+                       stored + piece.offset_bytes, part.data(), part.size()});
+      pieces.push_back(&piece);
+    }
+    device_->fill(next(recorded_.end), io::missing_sample);
+    clear(next(chunk_.positions.begin + static_cast<std::int64_t>(stride)));
   }
-  device_->fill(next(recorded_.end), io::missing_sample);
-  device_->fill(next(chunk_.positions.begin + std::ssize(out)), 0);
+  device_->unpack_all(parts);
+  for (std::size_t index = 0; index < parts.size(); ++index)
+    mend_piece(*pieces[index], {parts[index].out, parts[index].count});
 }
 
 void FrontEnd::channelise(const std::shared_ptr<const kernels::FilterBank>& bank,
@@ -201,11 +221,9 @@ std::vector<Hole> FrontEnd::cut_subbands(std::span<const Band> bands,
   const std::span unpacked = unpacked_.hold(*device_, rows * stride);
   std::vector<Hole> holes;
   stage("unpack", rows * recorded_.size(), [&] {
-    for (int row = 0; row < rows; ++row) {
-      io::StreamIndex stream = band.stream;
-      if (storage.is_array) stream.beam = row;
-      unpack(stream, unpacked.subspan(row * stride, stride));
-    }
+    io::StreamIndex first = band.stream;
+    if (storage.is_array) first.beam = 0;
+    unpack_rows(first, rows, unpacked);
     const std::span recorded = unpacked.subspan(recorded_.begin - chunk_.positions.begin,
                                                 (rows - 1) * stride + recorded_.size());
     holes = find_holes(*device_, recorded, recorded_.begin, band.stream.polarization,

@@ -69,7 +69,8 @@ class FrontEnd {
 
   void read_run(const io::StreamGroup& group, const source::Stretch::Run& run,
                 std::vector<Damage>& damage);
-  void unpack_piece(const Piece& piece, io::StreamIndex stream, std::span<kernels::Complex> out);
+  void unpack_rows(io::StreamIndex stream, int rows, std::span<kernels::Complex> out);
+  void mend_piece(const Piece& piece, std::span<kernels::Complex> out);
   void channelise(const std::shared_ptr<const kernels::FilterBank>& bank, std::int64_t samples,
                   std::span<const int> subbands, std::span<kernels::Complex* const> outputs);
   void form_beams(std::span<const Band> bands,

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <map>
 
 #include "io/error.h"
@@ -50,6 +51,19 @@ bool has_finished(const OpenSearch& open, const Request& request, const Observer
   return false;
 }
 
+// Of each input, the stretch of time that is searched.
+double recorded_s(const Search& search) {
+  std::map<int, Range> spans;
+  for (std::int64_t id = 0; id < search.tasks(); ++id) {
+    const Task task = search.task(id);
+    Range& span = spans.try_emplace(task.input, Range{HUGE_VAL, -HUGE_VAL}).first->second;
+    span = {std::min(span.low, task.region.start_s), std::max(span.high, task.region.end_s)};
+  }
+  double seconds = 0;
+  for (const auto& [input, span] : spans) seconds += span.high - span.low;
+  return seconds;
+}
+
 std::string choose(const OpenSearch& open, const Request& request, const Observer& quiet) {
   const std::map<Depth, Request> options = options_of(request);
   if (request.resume && exists(request.output) && !exists(journal_path(request))) {
@@ -57,22 +71,28 @@ std::string choose(const OpenSearch& open, const Request& request, const Observe
       if (has_finished(open, option, quiet)) return option.choice;
     }
   }
-  const auto seconds_of = [&](const Request& option) {
-    const std::unique_ptr<Search> search = open(option, quiet);
-    return search->forecast([](std::int64_t) { return true; }).seconds /
-           search->plan().limits.processes;
+  const auto all = [](std::int64_t /*id*/) { return true; };
+  const auto fits = [&](const Search& search) {
+    // Far from the budget, a rough time decides.
+    constexpr double rough_factor = 5, longest_start_s = 2;
+    const double budget_s = search.plan().limits.processes *
+                            (request.budget_s > 0 ? request.budget_s : recorded_s(search));
+    const double rough_s = search.forecast(all).seconds;
+    return rough_factor * rough_s + longest_start_s < budget_s ||
+           (rough_s < rough_factor * budget_s && search.timed_seconds(all) <= budget_s);
   };
   const auto too_deep = std::ranges::partition_point(options, [&](const auto& option) {
     try {
-      return seconds_of(option.second) <= request.budget_s;
+      return fits(*open(option.second, quiet));
     } catch (const io::InputError&) {
       return false;  // past a limit; any other fault comes up again below
     }
   });
   if (too_deep != options.begin()) return std::prev(too_deep)->second.choice;
+  const std::unique_ptr<Search> quickest = open(options.begin()->second, quiet);
   throw io::InputError{fmt::format(
       "even the quickest search would take {}; raise `budget_s`, or lower `max_drift_hz_s`",
-      io::duration_text(seconds_of(options.begin()->second)))};
+      io::duration_text(quickest->timed_seconds(all) / quickest->plan().limits.processes))};
 }
 
 }  // namespace
@@ -84,7 +104,8 @@ Request settled(const OpenSearch& open, Request request, const Observer& observe
     observer.note("an earlier release began this run, so it is finished without the follow-up");
     request.settings.add_text(io::no_follow_up, "version 2");
   }
-  if (request.budget_s <= 0) return request;
+  request.begun_with_narrow_steps = earlier.is_earlier_release;
+  if (!request.has_budget()) return request;
   if (request.ranks && request.ranks->rank() > 0) {
     request.choice = await_rank_0(*request.ranks);
     return request;

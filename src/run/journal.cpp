@@ -107,7 +107,8 @@ Journal::Origin Journal::origin_of(const std::filesystem::path& path) {
   if (!file) return {};
   const std::string first = record_at(::fileno(file.get()), signature.size()).value_or("");
   const std::size_t zero = first.find('\0');
-  return {signature_in(::fileno(file.get())) == signature2,
+  const std::string start = signature_in(::fileno(file.get()));
+  return {start == signature2, start == signature2 || start == signature3,
           zero == std::string::npos ? "" : first.substr(zero + 1)};
 }
 

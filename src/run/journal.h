@@ -34,6 +34,7 @@ class Journal {
   // What must be known of an earlier run before the search that resumes it is planned.
   struct Origin {
     bool is_version2 = false;
+    bool is_earlier_release = false;
     std::string choice;
   };
 

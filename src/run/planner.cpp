@@ -58,12 +58,14 @@ void fit_host(ResourcePlan& plan, const Needs& needs) {
   }
 }
 
-// Engines get up to a third of the card. If blocks wait, all threads get up to a half.
+// Engines get up to a third of the card, and twice what they usually need. If blocks wait, all
+// threads get up to a half.
 void fit_gpu(ResourcePlan& plan, const Needs& needs) {
   const std::int64_t limit = plan.limits.gpu_memory_bytes;
   const auto taken = [&] { return gpu_bytes(plan, needs, plan.engine_gpu_bytes); };
   do {
-    const std::int64_t for_engines = std::min(limit / 3, limit - gpu_bytes(plan, needs, 0));
+    const std::int64_t for_engines = std::min({limit / 3, limit - gpu_bytes(plan, needs, 0),
+                                               2 * plan.engines * needs.usual_engine_gpu_bytes});
     plan.engine_gpu_bytes = std::max(for_engines / std::max(plan.engines, 1), needs.engine.gpu);
   } while (taken() > (plan.slot_bytes > 0 ? limit / 2 : limit) && shrink(plan));
   if (taken() > limit) {

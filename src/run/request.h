@@ -68,7 +68,8 @@ struct Resources {
   // Where samples wait when memory is short. Empty: beside the output, or the temporary folder.
   std::filesystem::path scratch;
   bool profile = false;
-  bool fused = true;  // false: the plain chain of stages, for benchmarks
+  bool fused = true;                    // false: the plain chain of stages, for benchmarks
+  std::size_t shared_memory_bytes = 0;  // less than a GPU has makes it take a smaller card's paths
 };
 
 class Ranks;
@@ -80,7 +81,9 @@ struct Request {
   std::optional<std::string> preset;
   io::GivenSettings settings;  // on top of either, and of the choice
   double budget_s = 0;         // if not 0, the most sensitive search that takes no longer is chosen
-  std::string choice;          // those settings, as TOML; see choice.h
+  static constexpr double real_time = -1;  // as a budget: as long as the recordings last
+  std::string choice;                      // those settings, as TOML; see choice.h
+  bool begun_with_narrow_steps = false;    // so all its blocks keep to one plan
   Selection selection;
   io::Shard shard;
   Resources resources;
@@ -94,6 +97,7 @@ struct Request {
   std::filesystem::path keep;  // a folder for a cut-out of each significant detection
   std::string command;         // for the record
 
+  [[nodiscard]] bool has_budget() const { return budget_s > 0 || budget_s == real_time; }
   [[nodiscard]] std::string preset_name() const;
   // What is sought: the preset or an input's `own` settings, the choice, and then those given.
   [[nodiscard]] io::Settings settled_settings(const std::optional<io::Settings>& own = {}) const;

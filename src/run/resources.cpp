@@ -158,6 +158,15 @@ std::int64_t machine_memory_bytes(const fs::path& root) {
   return bytes;
 }
 
+double Limits::peak_flop_s() const {
+  double flop_s = 0;
+  for (const device::Gpu& gpu : gpus) {
+    flop_s += gpu.peak_flop_s /
+              static_cast<double>(std::ranges::count(gpus, gpu.index, &device::Gpu::index));
+  }
+  return flop_s;
+}
+
 std::int64_t Limits::most_uses_of_a_gpu() const {
   std::int64_t most = 0;
   for (const device::Gpu& gpu : gpus) {

@@ -237,7 +237,10 @@ Forecast forecast_for(const Request& request, const Search& search, const Observ
 Forecast forecast_search(const OpenSearch& open, const Request& request, const Observer& observer) {
   const std::unique_ptr<Search> search = open(settled(open, request, observer), observer);
   const ShardTasks shard{*search, request.shard};
-  return forecast_for(request, *search, observer, [&](std::int64_t id) { return shard.needs(id); });
+  const auto to_do = [&](std::int64_t id) { return shard.needs(id); };
+  Forecast ahead = forecast_for(request, *search, observer, to_do);
+  ahead.seconds = search->timed_seconds(to_do) / ranks_of(request);
+  return ahead;
 }
 
 Outcome run_search(const OpenSearch& open, const Request& asked, const Observer& observer,
@@ -247,7 +250,7 @@ Outcome run_search(const OpenSearch& open, const Request& asked, const Observer&
     follow(open, request, observer);
     return {};
   }
-  if (request.ranks && request.budget_s > 0) tell_other_ranks(*request.ranks, request.choice);
+  if (request.ranks && request.has_budget()) tell_other_ranks(*request.ranks, request.choice);
   return lead(*open(request, observer), request, observer, finish);
 }
 

@@ -83,6 +83,10 @@ class Search {
   [[nodiscard]] virtual const ResourcePlan& plan() const = 0;
   // What one process would do for the tasks that `to_do` picks. The runner adds what the plan says.
   [[nodiscard]] virtual Forecast forecast(const std::function<bool(std::int64_t)>& to_do) const = 0;
+  // Better seconds for that, from running a little of the work. It may take a second or two.
+  [[nodiscard]] virtual double timed_seconds(const std::function<bool(std::int64_t)>& to_do) const {
+    return forecast(to_do).seconds;
+  }
   // For that GPU, or the CPU.
   [[nodiscard]] virtual std::unique_ptr<Workers> make_workers(std::optional<int> gpu) const = 0;
 

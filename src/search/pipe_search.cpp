@@ -7,6 +7,7 @@
 #include "io/error.h"
 #include "io/recordings/pipe.h"
 #include "io/text.h"
+#include "src/run/choice.h"
 #include "src/run/coverage.h"
 #include "src/run/run.h"
 #include "src/search/stamp_writer.h"
@@ -25,7 +26,7 @@ run::Request request_for_pipe(run::Request request) {
       request.budget_s > 0) {
     throw io::InputError{
         "a pipe is read once, alone and by one process; leave out other inputs, `resume`, `shard`, "
-        "`time_s`, `budget_s` and `beam_recipe`"};
+        "`time_s`, `beam_recipe`, and any `budget_s` but realtime"};
   }
   // Its length is not known, and its rows should not wait for its end.
   request.settings.add("whole_scan_s=0");
@@ -72,6 +73,22 @@ class BlockSchedule {
   voltage::Layout layout_;
 };
 
+// Real time is judged by the first block.
+run::Request with_choice(run::Request request, io::Pipe& pipe, const run::Observer& observer) {
+  if (!request.has_budget()) return request;
+  // To fall behind a radio loses samples, so some time is left for interference.
+  constexpr double live_share = 0.8;
+  request.budget_s = live_share * BlockSchedule{pipe, request.settled_settings()}.step_s();
+  const auto open = [&](run::Request option, const run::Observer& quiet) {
+    const BlockSchedule blocks{pipe, option.settled_settings()};
+    const std::shared_ptr<io::Recording> recording = pipe.first_samples(blocks.settled_at(0));
+    option.inputs = {{recording->info().path, recording}};
+    option.selection.time_s = {0, blocks.step_s()};
+    return voltage::open_search(option, quiet, work_unit::lay_out);
+  };
+  return run::settled(open, std::move(request), observer);
+}
+
 class PipeSearch {
  public:
   PipeSearch(const run::Request& request, const run::Observer& observer)
@@ -83,11 +100,14 @@ class PipeSearch {
     observer_.progress = [tell = observer.progress](const run::Progress& /*now*/) { tell({}); };
   }
 
-  run::Forecast forecast() {
+  run::Forecast forecast(bool timed) {
+    request_ = with_choice(request_, pipe_, observer_);
+    blocks_ = {pipe_, request_.settled_settings()};
     search_ = open(blocks_.settled_at(0));
     const std::int64_t end = tasks_in_first_window(*search_);
-    run::Forecast ahead =
-        run::forecast_for(request_, *search_, {}, [end](std::int64_t id) { return id < end; });
+    const auto in_first_window = [end](std::int64_t id) { return id < end; };
+    run::Forecast ahead = run::forecast_for(request_, *search_, {}, in_first_window);
+    if (timed) ahead.seconds = search_->timed_seconds(in_first_window);
     ahead.layout.push_back("a pipe is searched every " + io::duration_text(blocks_.step_s()));
     return ahead;
   }
@@ -151,7 +171,7 @@ class PipeSearch {
     const std::filesystem::path scratch = run::limits_of(request_).scratch;
     pipe_.hold(0, blocks_.settled_at(1));
     const std::int64_t ahead_bytes = pipe_.read_ahead(scratch);
-    const run::Forecast ahead = forecast();
+    const run::Forecast ahead = forecast(false);
     const run::Destination writable{request_, *search_, {0, 0}, opening_record(request_, *search_)};
     for (const std::string& line : ahead.layout) observer_.note(line);
     if (ahead_bytes == 0) return;
@@ -236,7 +256,7 @@ bool reads_a_pipe(const run::Request& request) {
 }
 
 run::Forecast forecast_pipe(const run::Request& request, const run::Observer& observer) {
-  return PipeSearch{request, observer}.forecast();
+  return PipeSearch{request, observer}.forecast(true);
 }
 
 run::Outcome search_pipe(const run::Request& request, const run::Observer& observer,

@@ -24,7 +24,7 @@ void refuse_voltage_settings(const run::Request& request) {
   if (request.overrides.beam_recipe || !request.keep.empty()) {
     throw io::InputError{"`beam_recipe` and `keep` need voltages; leave them out for a filterbank"};
   }
-  if (request.budget_s > 0) {
+  if (request.has_budget()) {
     throw io::InputError{
         "a filterbank has only one search, so it takes no `budget_s`; leave it out"};
   }

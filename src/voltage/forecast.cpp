@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <map>
 
 #include "io/text.h"
 #include "kernels/cpu/fft.h"
@@ -95,10 +94,7 @@ double gpu_seconds(const Work& work, const run::ResourcePlan& plan) {
   constexpr double pass_s = 3.2e-12;  // per sample
   constexpr double block_s = 5e-4;
   constexpr double read_bytes_s = 3e9;  // by one thread, from the page cache
-  std::map<int, double> cards;          // one may be listed twice
-  for (const device::Gpu& gpu : plan.limits.gpus) cards[gpu.index] = gpu.peak_flop_s;
-  double flop_s = 0;
-  for (const auto& [index, peak_flop_s] : cards) flop_s += peak_flop_s;
+  const double flop_s = plan.limits.peak_flop_s();
   return std::max(work.bytes_of_a_reader / read_bytes_s,
                   work.cost.weight * pass_s * (flop_s > 0 ? reference_flop_s / flop_s : 1)) +
          static_cast<double>(work.blocks) * block_s;

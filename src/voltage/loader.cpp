@@ -95,20 +95,20 @@ std::vector<Hole> Loader::deliver(Reader& reader, const Block& block, kernels::I
   return holes;
 }
 
-// `block` is any one of the window.
-void Loader::read_all(const Block& block, const std::vector<Reading>& readings,
-                      const std::stop_token& stop) {
+// Past the last of the batch's jobs, they start again.
+void Loader::read(const Batch& batch, kernels::Interval jobs, const std::stop_token& stop) {
+  const Block& block = batch.blocks.front().block;
   const Layout& layout = *block.layout;
   const std::int64_t samples = block.plan_inputs().shape.samples;
   const std::int64_t step = layout.chunk_samples(block.plan_inputs());
-  const std::size_t chunks = (samples + step - 1) / step;
   std::mutex flaws_mutex;
   const auto read_chunk = [&](int thread, std::size_t index,
                               const std::function<void()>& has_read) {
     if (stop.stop_requested()) throw run::Stopped{};
     Reader& reader = readers_[thread];
-    const Reading& reading = readings[index / chunks];
-    const std::int64_t first = static_cast<std::int64_t>(index % chunks) * step;
+    const std::int64_t job = (jobs.begin + static_cast<std::int64_t>(index)) % batch.jobs();
+    const Reading& reading = batch.readings[job / batch.chunks];
+    const std::int64_t first = job % batch.chunks * step;
     const kernels::Interval part{first, std::min(first + step, samples)};
     const std::vector<frontend::Damage> damage = reader.front_end.read(
         {source_.get(), &layout.stretches[block.window().stretch], reading.groups,
@@ -124,13 +124,13 @@ void Loader::read_all(const Block& block, const std::vector<Reading>& readings,
       }
     }
   };
-  frontend::share_reading(*source_, static_cast<int>(readers_.size()), readings.size() * chunks,
-                          read_chunk);
+  frontend::share_reading(*source_, static_cast<int>(readers_.size()), jobs.size(), read_chunk);
   for (const Reader& reader : readers_) reader.front_end.device().wait();
 }
 
-std::vector<LoadedBlock> Loader::load(std::span<const std::int64_t> ids,
-                                      const std::stop_token& stop) {
+Loader::Batch Loader::batch_of(
+    std::span<const std::int64_t> ids,
+    const std::function<std::shared_ptr<const BlockStore::Slot>()>& take_slot) {
   const Block first = schedule_.at(ids.front());
   const Layout& layout = *first.layout;
   open(first);
@@ -146,7 +146,7 @@ std::vector<LoadedBlock> Loader::load(std::span<const std::int64_t> ids,
         streams.push_back({{block.beam, polarization, block.channel}, {}, {}, flaws.back().get()});
       }
     }
-    loaded.push_back({block, store_.take(stop), flaws.back()});
+    loaded.push_back({block, take_slot(), flaws.back()});
     for (Stream& stream : std::span{streams}.last(layout.info.polarizations)) {
       stream.subbands.push_back(layout.subbands.bank_index(block.subband));
       stream.slots.push_back(loaded.back().slot.get());
@@ -164,9 +164,33 @@ std::vector<LoadedBlock> Loader::load(std::span<const std::int64_t> ids,
     if (delivery == deliveries.size()) deliveries.emplace_back();
     deliveries[delivery].push_back(std::move(stream));
   }
-  read_all(first, readings, stop);
-  for (const std::shared_ptr<Flaws>& band : flaws) band->join();
-  return loaded;
+  const std::int64_t step = layout.chunk_samples(first.plan_inputs());
+  return {std::move(loaded), std::move(readings), std::move(flaws),
+          (first.plan_inputs().shape.samples + step - 1) / step};
+}
+
+std::vector<LoadedBlock> Loader::load(std::span<const std::int64_t> ids,
+                                      const std::stop_token& stop) {
+  Batch batch = batch_of(ids, [&] { return store_.take(stop); });
+  read(batch, {0, batch.jobs()}, stop);
+  for (const std::shared_ptr<Flaws>& band : batch.flaws) band->join();
+  return std::move(batch.blocks);
+}
+
+Pace Loader::time_loading(std::span<const std::int64_t> ids,
+                          const std::shared_ptr<const BlockStore::Slot>& slot) {
+  const Batch batch = batch_of(ids, [&] { return slot; });
+  const std::int64_t first = std::min(2 * std::ssize(readers_), batch.jobs());
+  const std::int64_t then = std::min(12 * std::ssize(readers_), batch.jobs());
+  const auto seconds_of = [&](kernels::Interval jobs) {
+    const device::Clock::time_point start = device::Clock::now();
+    read(batch, jobs, {});
+    return device::seconds_since(start);
+  };
+  const double first_s = seconds_of({0, first});
+  const double job_s = seconds_of({first, first + then}) / static_cast<double>(then);
+  return {std::max(first_s - job_s * static_cast<double>(first), 0.0),
+          job_s * static_cast<double>(batch.jobs())};
 }
 
 device::Profile Loader::profile() const {

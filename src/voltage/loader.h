@@ -14,6 +14,11 @@ struct LoadedBlock {
   std::shared_ptr<Flaws> flaws;  // its band's; a band that is left whole has no holes listed yet
 };
 
+struct Pace {
+  double start_s = 0;  // once, for what is allocated and planned on first use
+  double each_s = 0;
+};
+
 // The corner turn: it takes the samples of a batch through the front end once, in the order of
 // time, and leaves them in the block store in the order of frequency.
 class Loader {
@@ -24,6 +29,10 @@ class Loader {
 
   // `ids` are ascending, and of one window. Throws run::Stopped.
   std::vector<LoadedBlock> load(std::span<const std::int64_t> ids, const std::stop_token& stop);
+
+  // What load() would take, by timing a few of its chunks. They all land in `slot`.
+  Pace time_loading(std::span<const std::int64_t> ids,
+                    const std::shared_ptr<const BlockStore::Slot>& slot);
 
   [[nodiscard]] device::Profile profile() const;
   [[nodiscard]] std::vector<device::TimeSpan> uploads() const;
@@ -42,6 +51,14 @@ class Loader {
     // Each has one stream, or an array's beams in one polarisation.
     std::vector<std::vector<Stream>> deliveries;
   };
+  struct Batch {
+    std::vector<LoadedBlock> blocks;
+    std::vector<Reading> readings;
+    std::vector<std::shared_ptr<Flaws>> flaws;  // by band
+    std::int64_t chunks = 0;                    // of each reading
+
+    [[nodiscard]] std::int64_t jobs() const { return chunks * std::ssize(readings); }
+  };
   struct Reader {
     Reader(std::optional<int> gpu, bool timed) : front_end{gpu, timed} {}
 
@@ -51,8 +68,9 @@ class Loader {
   };
 
   void open(const Block& block);
-  void read_all(const Block& block, const std::vector<Reading>& readings,
-                const std::stop_token& stop);
+  Batch batch_of(std::span<const std::int64_t> ids,
+                 const std::function<std::shared_ptr<const BlockStore::Slot>()>& take_slot);
+  void read(const Batch& batch, kernels::Interval jobs, const std::stop_token& stop);
   std::vector<Hole> deliver(Reader& reader, const Block& block, kernels::Interval samples,
                             std::span<const Stream> streams);
 

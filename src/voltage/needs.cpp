@@ -11,6 +11,7 @@ namespace {
 constexpr std::int64_t mebibyte = 1 << 20;
 constexpr std::int64_t sample_bytes = sizeof(kernels::Complex);
 constexpr int most_readers = 8;
+constexpr int most_array_readers = 16;  // its antennas are read again for each group of beams
 constexpr int most_gpu_workers = 16;
 
 // The largest of each thing that the run will hold.
@@ -24,6 +25,7 @@ struct Sizes {
   std::int64_t unpacked_bytes = 0;  // of one of its streams, with the filter bank's own needs
   std::int64_t library_bytes = 0;   // to read a file
   std::int64_t passes = 0;
+  bool has_array = false;
   std::int64_t band = 1;   // blocks that are cut from one stream
   std::int64_t batch = 1;  // blocks that are cut from one reading
   // Those that may wait in slower memory. An array's antennas are smaller than its beams, so they
@@ -59,6 +61,7 @@ Sizes sizes_of(const Schedule& schedule) {
                                         (layout.storage.is_array ? 2 * layout.info.antennas : 1));
       }
     }
+    sizes.has_array |= layout.storage.is_array;
     raise(sizes.library_bytes, layout.storage.frames.reader_bytes);
   }
   for (std::int64_t id = 0; id < schedule.size(); id = schedule.band_end(id)) {
@@ -79,13 +82,14 @@ std::int64_t cpu_workers(int threads, std::int64_t blocks, std::int64_t passes) 
   return passes >= 100 * std::int64_t{threads} ? 1 : std::min<std::int64_t>(threads, blocks);
 }
 
-run::ThreadCounts threads_for(const run::Limits& limits, std::int64_t tasks, std::int64_t passes) {
+run::ThreadCounts threads_for(const run::Limits& limits, std::int64_t tasks, const Sizes& sizes) {
   const int threads = limits.threads_of_a_device();
   const std::int64_t blocks =
       std::max<std::int64_t>(tasks / limits.processes / limits.devices(), 1);
-  const int readers = std::min(threads, most_readers);
+  const int readers =
+      std::min(threads, sizes.has_array && limits.on_gpu() ? most_array_readers : most_readers);
   if (!limits.on_gpu()) {
-    const auto workers = static_cast<int>(cpu_workers(threads, blocks, passes));
+    const auto workers = static_cast<int>(cpu_workers(threads, blocks, sizes.passes));
     return {workers, readers, workers, threads / workers};
   }
   const int wanted = std::max(std::min(threads, most_gpu_workers), limits.streams);
@@ -98,7 +102,7 @@ run::ThreadCounts threads_for(const run::Limits& limits, std::int64_t tasks, std
 // The factors are measured ones, rounded up.
 run::Needs needs_of(const Schedule& schedule, const run::Limits& limits) {
   const Sizes sizes = sizes_of(schedule);
-  const run::ThreadCounts threads = threads_for(limits, schedule.size(), sizes.passes);
+  const run::ThreadCounts threads = threads_for(limits, schedule.size(), sizes);
   const std::int64_t waterfalls = 7 * sizes.block_bytes / sizes.largest->shape.polarizations;
   // A GPU is fast enough that the next batch should be read while this one is searched.
   const auto ahead = limits.on_gpu() ? std::max<std::int64_t>(sizes.batch, threads.workers) : 1;

@@ -6,6 +6,7 @@
 #include "src/voltage/block/seams.h"
 #include "src/voltage/forecast.h"
 #include "src/voltage/needs.h"
+#include "src/voltage/trial.h"
 #include "src/voltage/workers.h"
 
 namespace multibeam::voltage {
@@ -109,6 +110,12 @@ class VoltageSearch final : public run::Search {
   [[nodiscard]] run::Forecast forecast(
       const std::function<bool(std::int64_t)>& to_do) const override {
     return forecast_of(schedule_, plan_, to_do);
+  }
+
+  [[nodiscard]] double timed_seconds(
+      const std::function<bool(std::int64_t)>& to_do) const override {
+    const double rough_s = forecast(to_do).seconds;
+    return time_trial(asked_, schedule_, plan_, to_do, rough_s).value_or(rough_s);
   }
 
   [[nodiscard]] std::unique_ptr<run::Workers> make_workers(std::optional<int> gpu) const override {

@@ -8,7 +8,7 @@
 namespace multibeam::voltage {
 namespace {
 
-class VoltageWorkers final : public run::Workers {
+class VoltageWorkers final : public Workers {
  public:
   VoltageWorkers(const run::Resources& asked, const Schedule& schedule,
                  const run::ResourcePlan& resources, std::optional<int> gpu)
@@ -43,6 +43,24 @@ class VoltageWorkers final : public run::Workers {
     return jobs;
   }
 
+  Pace time_loading(std::span<const std::int64_t> tasks) override {
+    return loader_.value().time_loading(tasks, store_.value().take({}));
+  }
+
+  run::Job job_on_noise(std::int64_t task) override {
+    const LoadedBlock loaded{schedule_.at(task), store_.value().take({}),
+                             std::make_shared<Flaws>()};
+    const engine::BlockShape& shape = loaded.block.plan_inputs().shape;
+    const auto device = device::open(gpu_);
+    device->fill_noise(std::span(loaded.slot->samples, shape.samples * shape.polarizations), 1);
+    device->wait();
+    return [this, loaded, plan = plan_for(loaded.block.plan_inputs())](int worker,
+                                                                       run::Reporter& reporter) {
+      chains_[worker].prepare(loaded.block.plan_inputs(), plan);
+      return chains_[worker].search(loaded, reporter);
+    };
+  }
+
   // Stages are listed in the order in which samples meet them.
   [[nodiscard]] device::Profile profile() const override {
     device::Profile profile;
@@ -63,6 +81,7 @@ class VoltageWorkers final : public run::Workers {
          .profile = asked_.profile,
          .fused = asked_.fused,
          .engines_on_card = resources_.engines,
+         .shared_memory_bytes = asked_.shared_memory_bytes,
          .memory_bytes = static_cast<std::size_t>(resources_.engine_gpu_bytes)});
   }
 
@@ -90,9 +109,8 @@ class VoltageWorkers final : public run::Workers {
 
 }  // namespace
 
-std::unique_ptr<run::Workers> make_workers(const run::Resources& asked, const Schedule& schedule,
-                                           const run::ResourcePlan& resources,
-                                           std::optional<int> gpu) {
+std::unique_ptr<Workers> make_workers(const run::Resources& asked, const Schedule& schedule,
+                                      const run::ResourcePlan& resources, std::optional<int> gpu) {
   return std::make_unique<VoltageWorkers>(asked, schedule, resources, gpu);
 }
 

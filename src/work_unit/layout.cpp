@@ -41,14 +41,19 @@ voltage::Layout lay_out_by_header(run::Source& source, const io::RecordingInfo& 
 
 voltage::Layout lay_out(run::Source& source, const io::RecordingInfo& info,
                         const run::Request& request) {
+  const auto as_voltages = [&] {
+    io::Settings settings = source.settings;
+    if (request.begun_with_narrow_steps) settings.step_widening = 1;
+    return voltage::lay_out(info, settings);
+  };
   if (!info.work_unit) {
-    if (!run::names_folder(request.output)) return voltage::lay_out(info, source.settings);
+    if (!run::names_folder(request.output)) return as_voltages();
     throw io::InputError{
         "only work units can be searched into a folder; give `output` a .h5 or .csv"};
   }
   const io::WorkUnitHeader& header = *info.work_unit;
-  voltage::Layout layout = request.preset ? voltage::lay_out(info, source.settings)
-                                          : lay_out_by_header(source, info, header, request);
+  voltage::Layout layout =
+      request.preset ? as_voltages() : lay_out_by_header(source, info, header, request);
   if (!header.pointings.empty() && !request.overrides.ra_deg && !request.overrides.dec_deg) {
     layout.moving_beam = std::bind_front(io::beam_at, header);
   }

@@ -41,6 +41,24 @@ def test_a_pipe_gives_the_rows_of_a_file(program, run, tmp_path, rate_hz, second
     assert rows.count("\n") > 1 and (tmp_path / "pipe.csv").read_text() == rows
 
 
+def test_a_real_time_budget_chooses_for_a_pipe_as_for_a_file(program, run, tmp_path):
+    data = capture(3 * BLOCK)
+    (tmp_path / "capture.bin").write_bytes(data)
+    light = ["--set", "follow_ups=100", "--max-drift", "0.01", "--budget", "realtime"]
+    said = run(*search("capture.bin", "file.csv"), *light, cwd=tmp_path).stderr
+    command = [program, *search("-", "pipe.csv"), *light]
+    piped = subprocess.run(command, input=data, cwd=tmp_path, check=True, capture_output=True)
+    assert "extra_doublings=2" in said and b"extra_doublings=2" in piped.stderr
+    assert (tmp_path / "pipe.csv").read_text() == (tmp_path / "file.csv").read_text()
+
+
+def test_real_time_is_refused_if_no_search_keeps_up(run, tmp_path):
+    (tmp_path / "capture.bin").write_bytes(capture(1 << 22))
+    command = [*search("capture.bin", "fast.csv", 10**9), "--set", "subband_hz=1e9"]
+    refused = run(*command, "--budget", "realtime", cwd=tmp_path, status=2)
+    assert "even the quickest search" in refused.stderr
+
+
 def test_rows_appear_while_the_radio_runs_and_ctrl_c_leaves_them_whole(program, run, tmp_path):
     command = [program, *search("-", "live.h5")]
     pipes = dict(stdin=subprocess.PIPE, stderr=subprocess.PIPE)

@@ -24,8 +24,6 @@ std::unique_ptr<kernels::Device> open(std::optional<int> gpu) {
 
 std::string cuda_version() { return {}; }
 
-std::shared_ptr<void> pin_for_gpu(std::span<kernels::Complex> /*memory*/) { return nullptr; }
-
 TraceRange::TraceRange(const char* /*name*/) {}
 TraceRange::~TraceRange() = default;
 

@@ -88,15 +88,6 @@ std::string cuda_version() {
   return fmt::format("{}.{}", CUDART_VERSION / 1000, CUDART_VERSION % 1000 / 10);
 }
 
-std::shared_ptr<void> pin_for_gpu(std::span<kernels::Complex> memory) {
-  if (cudaHostRegister(memory.data(), memory.size_bytes(), cudaHostRegisterPortable) !=
-      cudaSuccess) {
-    cudaGetLastError();
-    return nullptr;
-  }
-  return {memory.data(), cudaHostUnregister};
-}
-
 TraceRange::TraceRange(const char* name) { nvtxRangePushA(name); }
 TraceRange::~TraceRange() { nvtxRangePop(); }
 

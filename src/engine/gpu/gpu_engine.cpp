@@ -131,16 +131,20 @@ class GpuEngine final : public Engine {
     }
     gpu::check(cudaSetDevice(options_.device), "starting");
     const Clock::time_point begin = Clock::now();
-    upload_and_flatten(samples);
+    fetch(samples);
     Collector collector{*plan_, callbacks};
-    search_in_rounds(collector, callbacks);
-    if (const auto& follower = stages_->follower) collector.add_followed(follow(*follower));
+    // One block does not repay the recording.
+    const bool replays =
+        !callbacks.carriers_only && is_one_round() && std::exchange(has_searched_, true);
+    if (!replays) flatten();
+    if (!replays || !search_by_graph(collector, callbacks)) {
+      search_in_rounds(collector, callbacks);
+      queue_follow_up();
+    }
+    if (const auto& follower = stages_->follower) collector.add_followed(followed(*follower));
 
-    const std::chrono::duration<double> upload{uploaded_.seconds_since(started_)};
-    const auto upload_end = begin + std::chrono::duration_cast<Clock::duration>(upload);
     BlockOutcome outcome = collector.outcome();
-    outcome.upload = {begin, upload_end};
-    outcome.compute = {upload_end, Clock::now()};
+    outcome.compute = {begin, Clock::now()};
     return outcome;
   }
 
@@ -155,6 +159,8 @@ class GpuEngine final : public Engine {
   // False if the card has no room, or the lanes would take over `most_bytes` together.
   bool allocate(const Plan& plan, std::size_t lanes, std::size_t room_bytes,
                 std::size_t most_bytes) {
+    graph_.reset();
+    has_searched_ = false;
     stages_.reset();
     lanes_.free_memory();
     samples_ = {};
@@ -173,33 +179,41 @@ class GpuEngine final : public Engine {
     }
   }
 
-  void upload_and_flatten(std::span<const Complex> samples) {
+  void fetch(std::span<const Complex> samples) {
     const Lanes::Lane& lane = lanes_.first();
     timer_.begin_batch(upload_sort, static_cast<double>(samples.size()), lane.stream);
-    started_.record(lane.stream);
     timer_.stage("upload",
                  [&] { gpu::copy(samples.data(), samples.size(), samples_.data(), lane.stream); });
-    uploaded_.record(lane.stream);
     if (!gpu::is_on_device(samples.data())) {
       traffic_.uploaded_bytes += static_cast<std::int64_t>(samples.size_bytes());
     }
+  }
+
+  void flatten() {
+    const Lanes::Lane& lane = lanes_.first();
     timer_.stage("flatten",
                  [&] { stages_->flattener.run(samples_.data(), lane.memory.data(), lane.stream); });
     hits_.start_block(lane.stream);
     if (const auto& follower = stages_->follower) follower->clear_seeds(lane.stream);
     if (rough_samples_.size() == 0) return;
-    gpu::round_samples(samples_.data(), samples.size(), flat_sample_power(*plan_),
+    gpu::round_samples(samples_.data(), block_values(*plan_), flat_sample_power(*plan_),
                        rough_samples_.data(), lane.stream);
     for (LengthSearch& length : stages_->lengths) {
       if (LengthScreen* screen = length.screen()) screen->start_block(samples_.data(), lane.stream);
     }
   }
 
-  std::vector<kernels::Followed> follow(const gpu::Follower& follower) {
+  void queue_follow_up() {
+    const auto& follower = stages_->follower;
+    if (!follower) return;
     const Lanes::Lane& lane = lanes_.first();
     timer_.begin_batch(follow_up_sort, static_cast<double>(block_values(*plan_)), lane.stream);
     timer_.stage("follow-up",
-                 [&] { follower.run(samples_.data(), lane.memory.data(), lane.stream); });
+                 [&] { follower->run(samples_.data(), lane.memory.data(), lane.stream); });
+  }
+
+  std::vector<kernels::Followed> followed(const gpu::Follower& follower) {
+    const Lanes::Lane& lane = lanes_.first();
     std::vector<kernels::Followed> found = follower.fetch(lane.memory.data(), lane.stream);
     timer_.settle();
     traffic_.downloaded_bytes +=
@@ -207,23 +221,53 @@ class GpuEngine final : public Engine {
     return found;
   }
 
+  [[nodiscard]] bool fits_gaussians() const {
+    return std::ranges::any_of(
+        plan_->lengths, [](const LengthPlan& length) { return length.gaussians.has_value(); });
+  }
+
+  // Then the host decides nothing between a block's first kernel and its last.
+  [[nodiscard]] bool is_one_round() const {
+    return !options_.profile && plan_->passes.size() <= first_round_passes &&
+           rough_samples_.size() == 0 && !fits_gaussians();
+  }
+
+  // False if the hits found no room. The samples are flat by then.
+  bool search_by_graph(Collector& collector, const SearchCallbacks& callbacks) {
+    cudaStream_t stream = lanes_.first().stream;
+    if (!graph_) {
+      graph_.emplace(stream, [&] {
+        flatten();
+        queue_round(0, plan_->passes.size(), collector, false);
+        queue_follow_up();
+      });
+    }
+    graph_->launch(stream);
+    if (hits_.finish_round(stream) > 1) return false;
+    hits_.fetch(batch_, stream);
+    collector.add_sorted(batch_);
+    if (callbacks.progress) callbacks.progress(1);
+    return true;
+  }
+
   void search_in_rounds(Collector& collector, const SearchCallbacks& callbacks) {
     const std::size_t passes = plan_->passes.size();
-    const bool fits_gaussians = std::ranges::any_of(
-        plan_->lengths, [](const LengthPlan& length) { return length.gaussians.has_value(); });
-    std::size_t round_passes = fits_gaussians ? first_gaussian_round_passes : first_round_passes;
+    std::size_t round_passes = fits_gaussians() ? first_gaussian_round_passes : first_round_passes;
     for (std::size_t done = 0; done < passes && !collector.overflowed();) {
       const Clock::time_point begin = Clock::now();
       const std::size_t count = std::min(round_passes, passes - done);
       for (LengthSearch& length : stages_->lengths) {
         length.set_gaussian_score_to_beat(collector.score_to_beat(kernels::Detector::gaussian));
       }
-      const double filled = run_round(done, done + count, collector, callbacks.carriers_only);
+      queue_round(done, done + count, collector, callbacks.carriers_only);
+      const double filled = hits_.finish_round(lanes_.first().stream);
+      timer_.settle();
       if (filled <= 1) {
         hits_.fetch(batch_, lanes_.first().stream);
         collector.add_sorted(batch_);
         done += count;
       } else if (count == 1) {
+        graph_.reset();
         hits_.grow();
       }
       if (callbacks.progress) {
@@ -237,9 +281,9 @@ class GpuEngine final : public Engine {
     }
   }
 
-  // Returns the share of the hit buffers that it needed. The screens go first, so that the other
-  // lengths keep the card busy while the host waits for their counts.
-  double run_round(std::size_t begin, std::size_t end, const Collector& collector,
+  // The screens go first, so that the other lengths keep the card busy while the host waits for
+  // their counts.
+  void queue_round(std::size_t begin, std::size_t end, const Collector& collector,
                    bool carriers_only) {
     const Lanes::Lane& first = lanes_.first();
     target_ = {.samples = samples_.data(),
@@ -275,9 +319,6 @@ class GpuEngine final : public Engine {
       traffic_.downloaded_bytes += sizeof(std::uint32_t);
     }
     lanes_.gather_on(first);
-    const double filled = hits_.finish_round(first.stream);
-    timer_.settle();
-    return filled;
   }
 
   void queue_screen(LengthSearch& length, Passes passes) {
@@ -328,8 +369,8 @@ class GpuEngine final : public Engine {
   kernels::HitBatch batch_;
   StageTimer timer_;
   Profile traffic_;
-  gpu::Event started_;
-  gpu::Event uploaded_;
+  std::optional<gpu::Graph> graph_;  // of a whole block
+  bool has_searched_ = false;
 };
 
 }  // namespace

@@ -15,9 +15,17 @@ namespace gpu = kernels::gpu;
 
 constexpr std::size_t most_batch_passes = 4096;
 
-bool reads_power(const LengthPlan& length) {
-  return length.gaussians || length.triplets || length.pulses || length.carriers ||
-         (length.spikes && length.spikes->every_peak);
+Transform::Config transform_for(const LengthPlan& length, bool fused) {
+  const bool over_time = length.gaussians || length.triplets || length.pulses || length.carriers;
+  const bool every_spike = length.spikes && length.spikes->every_peak;
+  const bool lags = length.autocorrelations.has_value();
+  constexpr float past_rounding = 0.999F;
+  return {length.fft_length,
+          length.spectra,
+          fused,
+          over_time || every_spike,
+          lags,
+          every_spike && !over_time && !lags ? past_rounding * length.spikes->threshold : 0};
 }
 
 template <class T>
@@ -31,9 +39,7 @@ LengthSearch::LengthSearch(const Plan& plan, const LengthPlan& length, const Con
     : plan_{plan},
       length_{length},
       limits_{config.limits},
-      transform_{{length.fft_length, length.spectra, config.fused, reads_power(length),
-                  length.autocorrelations.has_value()},
-                 config.limits},
+      transform_{transform_for(length, config.fused), config.limits},
       fold_limits_{upload(length.fold_limits)} {
   if (length.carriers) carriers_.emplace(*length.carriers, limits_);
   if (config.fused && LengthScreen::suits(length))
@@ -94,6 +100,9 @@ LengthSearch::Buffers LengthSearch::lay_out(device::Arena& arena, int passes) co
     buffers.fold_shares = arena.take<std::uint32_t>(windows * gpu::fold_shares(width));
     buffers.window_copies = arena.take<float>(gpu::window_copy_count(width, limits_));
   }
+  if (carriers_)
+    buffers.track_keys =
+        arena.take<gpu::TrackKey>(carriers_->key_count(passes, length_.fft_length));
   return buffers;
 }
 
@@ -145,7 +154,9 @@ void LengthSearch::run(std::span<const gpu::BatchPass> passes, bool pulses, cons
   }
   if (length_.triplets || pulses) search_windows(batch, pulses, buffers, target, timer);
   if (const auto& finder = carriers_) {
-    timer.stage("carrier", [&] { finder->run(batch, spectra.power, target.sink, target.stream); });
+    timer.stage("carrier", [&] {
+      finder->run(batch, spectra.power, buffers.track_keys, target.sink, target.stream);
+    });
   }
 }
 

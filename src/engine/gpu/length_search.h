@@ -73,6 +73,7 @@ class LengthSearch {
     int* hot_points;
     std::uint32_t* fold_shares;
     float* window_copies;
+    kernels::gpu::TrackKey* track_keys = nullptr;
   };
 
   void add_group(bool pulses);

@@ -48,7 +48,8 @@ Transform::Buffers Transform::lay_out(device::Arena& arena, int most_series) con
 
 void Transform::run(const gpu::Batch& batch, const float2* samples, const Buffers& buffers,
                     StageTimer& timer, cudaStream_t stream) const {
-  const gpu::SpectraOut out{buffers.power, {parts_ > 1 ? buffers.parts : buffers.sum_max, parts_}};
+  const gpu::SpectraOut out{
+      buffers.power, {parts_ > 1 ? buffers.parts : buffers.sum_max, parts_}, config_.least_peak};
   const auto last_stage = [&](const char* name, auto kernel, auto* input) {
     timer.stage(name, [&] {
       kernel(batch, input, out, stream);

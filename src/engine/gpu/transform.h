@@ -16,8 +16,9 @@ class Transform {
     int fft_length;
     int spectra;
     bool fused = true;
-    bool power = false;  // keep the power array
-    bool lags = false;   // also make the autocorrelation's sum/max
+    bool power = false;    // keep the power array
+    bool lags = false;     // also make the autocorrelation's sum/max
+    float least_peak = 0;  // see SpectraOut
   };
 
   struct Buffers {

@@ -13,7 +13,7 @@ double pass_cost(const engine::LengthPlan& length) {
   if (length.autocorrelations) cost += 1.3;
   if (length.gaussians) cost += 0.65;
   if (length.triplets) cost += 0.85;
-  if (length.carriers) cost += 0.4 + 0.04 * (2 * length.carriers->steepest_slope_bins + 1);
+  if (length.carriers) cost += 0.4 + 0.02 * (2 * length.carriers->steepest_slope_bins + 1);
   return cost;
 }
 

@@ -169,9 +169,10 @@ Layout lay_out(const io::RecordingInfo& info, const io::Settings& asked) {
   Layout layout{.info = info, .stretches = source::stretches_of(info, longest_bridged_gap_s)};
   const auto longest = std::ranges::max_element(layout.stretches, {}, &Stretch::samples);
   const std::int64_t samples = layout.stretches.empty() ? 0 : longest->samples;
-  const io::Settings settings =
+  io::Settings settings =
       with_room_for_drift(asked, info.sample_rate_hz,
                           static_cast<double>(samples) / info.sample_rate_hz, is_scanning(info));
+  if (asked.step_widening == 0) settings.step_widening = usual_step_widening(asked);
   const std::int64_t least = fewest_searchable_samples(settings);
   require_length(info, samples, least);
   layout.subbands = Subbands{info, settings.subband_hz, samples};

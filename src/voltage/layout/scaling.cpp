@@ -102,6 +102,18 @@ std::int64_t fewest_searchable_samples(const io::Settings& settings) {
   return std::max(fewest_block_samples, std::ranges::min(settings.fft_lengths));
 }
 
+double usual_step_widening(const io::Settings& settings) {
+  // A tone is then smeared by up to 3/4 of a bin, which costs it 1% on average.
+  constexpr double widest_step_bins = 1.5, most_widening = 3;
+  static const io::Settings quick = io::preset("quick");
+  const auto is_added = [&](io::Kind kind) {
+    return settings.kinds.contains(kind) && !quick.kinds.contains(kind);
+  };
+  if (std::ranges::any_of(io::all_kinds, is_added) || settings.fft_lengths != quick.fft_lengths)
+    return 1;
+  return std::clamp(widest_step_bins / settings.chirp_resolution, 1.0, most_widening);
+}
+
 io::Settings with_room_for_drift(io::Settings settings, double sample_rate_hz, double duration_s,
                                  bool scanning) {
   using kernels::FilterBank;

@@ -19,6 +19,9 @@ struct Scaled {
 
 std::int64_t fewest_searchable_samples(const io::Settings& settings);
 
+// What `step_widening` = 0 stands for.
+double usual_step_widening(const io::Settings& settings);
+
 // A carrier that drifts far in one block needs wider subbands, with longer FFTs to match. Settings
 // that name their own lengths are left alone.
 io::Settings with_room_for_drift(io::Settings settings, double sample_rate_hz, double duration_s,

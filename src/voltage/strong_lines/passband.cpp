@@ -1,7 +1,6 @@
 #include "src/voltage/strong_lines/passband.h"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <numeric>
 
@@ -12,7 +11,6 @@ namespace multibeam::voltage::strong_lines {
 
 std::vector<float> passband_of(std::span<const float> all_means) {
   constexpr int group_bins = kernels::Waterfall::mean_bins;
-  constexpr int reach_groups = 4;
   std::vector<double> middles;
   std::vector<float> means;
   for (int group = 0; group < std::ssize(all_means); ++group) {
@@ -23,12 +21,9 @@ std::vector<float> passband_of(std::span<const float> all_means) {
   if (means.empty()) return {};
 
   const int groups = static_cast<int>(means.size());
-  std::vector<float> medians(groups);
-  for (int group = 0; group < groups; ++group) {
-    std::array<float, 2 * reach_groups + 1> near{};
-    const int size = std::min<int>(near.size(), groups);
-    std::copy_n(&means[std::clamp(group - reach_groups, 0, groups - size)], size, near.begin());
-    medians[group] = kernels::median_of(std::span{near}.first(size));
+  std::vector<float> medians(groups, groups < 9 ? kernels::median_of(std::vector{means}) : 0);
+  for (int group = 0; groups >= 9 && group < groups; ++group) {
+    medians[group] = kernels::median_of_nine(&means[std::clamp(group - 4, 0, groups - 9)]);
   }
 
   std::vector<float> levels(all_means.size() * group_bins);

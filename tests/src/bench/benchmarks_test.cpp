@@ -171,7 +171,7 @@ TEST_P(Benchmarks, WidebandCountsTheStoredBytesAndWhatCrossesTheBus) {
   const search::Request request{.inputs = {{.recording = green_bank_noise(1, 0.25)}},
                                 .resources = {.device = GetParam()}};
   const Report report = wideband(*probe_, 1, request);
-  EXPECT_EQ(report.rows.size(), on_gpu() ? 3 : 2);
+  EXPECT_EQ(report.rows.size(), on_gpu() ? 4 : 2);
   EXPECT_NEAR(std::get<double>(report.facts.at(1).value), 0.25 * 2929687.5 * 4, 3e4);
   EXPECT_EQ(std::get<double>(report.facts.at(2).value) >= 1, on_gpu());
 }

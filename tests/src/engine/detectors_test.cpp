@@ -112,7 +112,8 @@ TEST_P(Detectors, LengthsAbove131072) {
 }
 
 TEST_P(Detectors, CarriersOnSlopesAndAcrossTheBandsEnds) {
-  for (const auto& [spectra, polarizations] : {std::pair{37, 2}, {64, 1}, {150, 1}, {300, 1}}) {
+  for (const auto& [spectra, polarizations, widening] :
+       {std::tuple{37, 2, 1}, {64, 1, 3}, {150, 1, 1}, {179, 3, 3}, {300, 1, 1}}) {
     SCOPED_TRACE(spectra);
     Case test;
     test.shape = {.samples = spectra * 256, .sample_rate_hz = 256, .polarizations = polarizations};
@@ -121,7 +122,8 @@ TEST_P(Detectors, CarriersOnSlopesAndAcrossTheBandsEnds) {
     test.settings.bsmooth_chunk_size = 256;
     test.settings.bsmooth_boxcar_length = 256;
     test.settings.chirp_resolution = 0.5;
-    test.settings.drift_ranges = {{.limit_hz_s = 0.7}};
+    test.settings.step_widening = widening;
+    test.settings.drift_ranges = {{.limit_hz_s = 0.7 * widening}};
     test.settings.carrier_thresh = 9;
     TestBlock block{test.shape, 3};
     const std::array<std::pair<double, double>, 3> tones{{{60, 0}, {-3, 0.17}, {-70, -0.62}}};

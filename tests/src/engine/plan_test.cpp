@@ -20,7 +20,10 @@ using testing::ThrowsMessage;
 const BlockShape tracking{.samples = 1 << 20, .sample_rate_hz = 9765.625};
 
 TEST(Plan, PresetsHaveAboutTheirStatedPasses) {
-  EXPECT_NEAR(make_plan(io::preset("quick"), tracking).passes.size(), 160, 5);
+  io::Settings quick = io::preset("quick");
+  EXPECT_NEAR(make_plan(quick, tracking).passes.size(), 160, 5);
+  quick.step_widening = 3;
+  EXPECT_NEAR(make_plan(quick, tracking).passes.size(), 60, 5);
   EXPECT_NEAR(make_plan(io::preset("full"), tracking).passes.size(), 34'000, 1000);
   EXPECT_NEAR(make_plan(io::preset("deep"), tracking).passes.size(), 146'000, 2000);
 }
