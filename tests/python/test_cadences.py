@@ -133,6 +133,12 @@ def test_a_tone_that_runs_straight_through_three_scans_has_not_turned_after_them
     assert near(table, 1420e6)[["flags", "on_scans"]].values.tolist() == [["", 3]]
 
 
+def test_a_line_that_turns_between_two_scans_is_one_signal(write_tables, sift):
+    later = line(1420e6 + 0.05 * SCAN_S - 0.45 * SCAN_S, 0.45, range(1, 6))
+    table, _ = sift(write_tables([line(1420e6, 0.05, (0,)), later]))
+    assert near(table, 1420e6)["flags"].tolist() == ["off_source"]
+
+
 def test_a_comb_is_one_candidate(write_tables, sift):
     teeth = [line(1381e6 + 1000 * tooth, -0.4, (0, 2)) for tooth in range(60)]
     table, _ = sift(write_tables(teeth))

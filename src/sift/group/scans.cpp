@@ -47,12 +47,25 @@ double drift_change_errors(const Trace& line, const Trace& other) {
          std::hypot(line.sighting().drift_error_hz_s, other.sighting().drift_error_hz_s);
 }
 
+double drifted_hz(const Trace& line, const Trace& other) {
+  return (line.drift_hz_s + other.drift_hz_s) / 2 * (other.time_s - line.time_s);
+}
+
+// One begins where the other ended a moment before, as a line does whose drift wanders.
+bool ends_meet(const Trace& line, const Trace& other) {
+  const double apart_s = std::abs(other.time_s - line.time_s);
+  const double turn_hz = std::abs(other.drift_hz_s - line.drift_hz_s) * apart_s / 4;
+  return apart_s < line.duration_s + other.duration_s &&
+         std::abs(other.frequency_hz - line.frequency_hz - drifted_hz(line, other)) <=
+             turn_hz + line.bin_hz + other.bin_hz;
+}
+
 // Two lines that are straight cannot have turned far between their scans.
 bool could_turn_to(const Trace& line, const Trace& other) {
   const double turn_hz_s = std::max(unnoticed_curvature_hz_s2(line.bin_hz, line.duration_s),
                                     unnoticed_curvature_hz_s2(other.bin_hz, other.duration_s)) *
                            std::abs(other.time_s - line.time_s);
-  return !line.is_steady() || !other.is_steady() ||
+  return !line.is_steady() || !other.is_steady() || ends_meet(line, other) ||
          drift_change_errors(line, other) <= tracks::gate_errors ||
          std::abs(other.drift_hz_s - line.drift_hz_s) <= tracks::gate_errors * turn_hz_s;
 }
@@ -69,8 +82,7 @@ bool could_hop_to(const Trace& line, const Trace& other, const Pointings& pointi
 // Its oscillator may have gone on drifting, or have been set back.
 double hop_hz(const Trace& line, const Trace& other) {
   const double step_hz = other.frequency_hz - line.frequency_hz;
-  const double drifted_hz = (line.drift_hz_s + other.drift_hz_s) / 2 * (other.time_s - line.time_s);
-  return std::min(std::abs(step_hz), std::abs(step_hz - drifted_hz));
+  return std::min(std::abs(step_hz), std::abs(step_hz - drifted_hz(line, other)));
 }
 
 class LinkFinder {
@@ -225,7 +237,8 @@ bool share_a_path(const Signals& signals, const Link& link) {
 }
 
 // A line that hops this far would seldom have lined up so well in its other scans. One that runs
-// straight through the other's time, or through several scans, has not turned.
+// straight through the other's time, or through several scans, has not turned, unless
+// the other goes on from its end.
 bool may_have_hopped(const Signals& signals, const Link& link) {
   const bool turns =
       drift_change_errors(signals[link.from], signals[link.to]) > tracks::gate_errors;
@@ -238,7 +251,9 @@ bool may_have_hopped(const Signals& signals, const Link& link) {
     if (turns && signals.moves_on(end) && std::ranges::any_of(course.on_path, is_earlier) &&
         !std::ranges::all_of(course.on_path, is_earlier))
       return false;
-    if (course.line_ups_hz.size() + 1 < fewest_scans_of_a_straight_line) continue;
+    if (course.line_ups_hz.size() + 1 < fewest_scans_of_a_straight_line ||
+        ends_meet(signals[link.from], signals[link.to]))
+      continue;
     if (turns && signals.moves_on(end)) return false;
     tightest_hz = std::min(tightest_hz, std::ranges::min(course.line_ups_hz));
   }
