@@ -51,8 +51,10 @@ double drifted_hz(const Trace& line, const Trace& other) {
   return (line.drift_hz_s + other.drift_hz_s) / 2 * (other.time_s - line.time_s);
 }
 
-// One begins where the other ended a moment before, as a line does whose drift wanders.
+// One begins where the other ended a moment before, as a line does whose drift wanders. Such
+// a line seldom comes to rest, while lines that never move are common.
 bool ends_meet(const Trace& line, const Trace& other) {
+  if (line.sweep_hz() < line.bin_hz || other.sweep_hz() < other.bin_hz) return false;
   const double apart_s = std::abs(other.time_s - line.time_s);
   const double turn_hz = std::abs(other.drift_hz_s - line.drift_hz_s) * apart_s / 4;
   return apart_s < line.duration_s + other.duration_s &&
