@@ -74,30 +74,24 @@ struct Stream {
   kernels::Array<kernels::Complex> stored{kernels::Device::Place::host}, samples;
 };
 
-Timing time_streams(int runs, const std::deque<Stream>& streams) {
+// For each block, as the threads take them in turn.
+Timing time_shared(int runs, std::size_t threads, int blocks,
+                   const std::function<void(std::size_t thread)>& do_block) {
   const Timing all = time_work(runs, [&] {
     std::atomic<int> taken = 0;
-    side_by_side(streams.size(), [&](std::size_t at) {
-      while (taken++ < blocks_per_run) {
-        streams[at].upload();
-        search_block(*streams[at].searcher, streams[at].samples.values());
-      }
+    side_by_side(threads, [&](std::size_t thread) {
+      while (taken++ < blocks) do_block(thread);
     });
   });
-  return all.times(1.0 / blocks_per_run);
+  return all.times(1.0 / blocks);
 }
 
 }  // namespace
 
 Timing time_blocks(int runs, std::span<const std::unique_ptr<engine::Engine>> engines,
                    Samples samples, int blocks) {
-  const Timing all = time_work(runs, [&] {
-    std::atomic<int> taken = 0;
-    side_by_side(engines.size(), [&](std::size_t at) {
-      while (taken++ < blocks) search_block(*engines[at], samples);
-    });
-  });
-  return all.times(1.0 / blocks);
+  return time_shared(runs, engines.size(), blocks,
+                     [&](std::size_t at) { search_block(*engines[at], samples); });
 }
 
 double overlap_share(double copy_s, double compute_s, double both_s) {
@@ -136,7 +130,10 @@ Report streams(Probe& probe, int runs, int most_streams) {
                     {"over_larger", "over the\nlarger", 2}};
   for (int count = 1; count <= most_streams; count += count < 4 ? 1 : count) {
     while (std::ssize(streams) < count) streams.emplace_back(probe).searcher->prepare(plan);
-    const Timing both = time_streams(runs, streams);
+    const Timing both = time_shared(runs, streams.size(), blocks_per_run, [&](std::size_t at) {
+      streams[at].upload();
+      search_block(*streams[at].searcher, streams[at].samples.values());
+    });
     const double expected_s = expected_block_s(copy_s, compute_s, count, blocks_per_run);
     report.rows.push_back({1.0 * count, copy_s * 1e6, compute_s * 1e6, both.median_s * 1e6,
                            both.spread * 100, expected_s * 1e6,

@@ -217,6 +217,9 @@ std::vector<io::Limit> limits_of(const io::RunRecord& record, const Calibrations
   std::map<std::string, io::Limit> by_target;
   for (const io::InputRecord& input : record.inputs) {
     if (input.off_source || !scans::was_opened(input)) continue;
+    const std::optional<double> still_hz = limit_in(input, record.settings, 0);
+    const std::optional<double> fast_hz =
+        limit_in(input, record.settings, fastest_drift_hz_s(record));
     for (const int beam : searched_beams(input)) {
       const std::string target = io::target_of(input, beam);
       const Calibration calibration = calibrations.of(target, input.info.source_name);
@@ -226,9 +229,8 @@ std::vector<io::Limit> limits_of(const io::RunRecord& record, const Calibrations
                                                             known(calibration.sefd_jy),
                                                             known(calibration.distance_pc)})
                              .first->second;
-      limit.cn0_hz = std::max(limit.cn0_hz, limit_in(input, record.settings, 0));
-      limit.fast_cn0_hz =
-          std::max(limit.fast_cn0_hz, limit_in(input, record.settings, fastest_drift_hz_s(record)));
+      limit.cn0_hz = std::max(limit.cn0_hz, still_hz);
+      limit.fast_cn0_hz = std::max(limit.fast_cn0_hz, fast_hz);
       limit.flux_w_m2 = known(calibration.flux_w_m2(limit.cn0_hz.value_or(NAN)));
       limit.eirp_w = known(calibration.eirp_w(limit.cn0_hz.value_or(NAN)));
     }

@@ -94,8 +94,9 @@ json card_of(const Store& store, const json& listed) {
     }
   }
   shown["candidate"].update(listed);
+  const std::string wanted = start_of_line(id);
   for_each_line(store, key, [&](const std::string& start, const std::string& line) {
-    if (start != start_of_line(listed.at("id"))) return;
+    if (start != wanted) return;
     const json stored = json::parse(line, nullptr, false);
     if (stored.is_discarded()) io::refuse_file(store.path_of(Part::pictures, key), "is damaged");
     shown.update(stored.at(1));
