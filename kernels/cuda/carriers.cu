@@ -284,6 +284,22 @@ __global__ void report_kernel(Batch batch, CarrierRule rule, const TrackKey* hig
   report(TrackSum::of(highest[blockIdx.y * batch.fft_length + bin]), bin, batch, rule, sink);
 }
 
+// With one slope there is nothing to share. A thread owns four positions of one pass.
+__global__ void level_tracks_kernel(Batch batch, PowerArray power, CarrierRule rule, HitSink sink) {
+  const int position = 4 * static_cast<int>(thread_in_grid());
+  if (position >= batch.fft_length) return;
+  const float* values =
+      power.values + blockIdx.y * batch.polarizations * batch.samples() + position;
+  float sums[4] = {};
+#pragma unroll 4
+  for (int spectrum = 0; spectrum < batch.polarizations * batch.spectra; ++spectrum) {
+    const float4 four = load_bins<false>(values + spectrum * batch.fft_length, 0);
+    sums[0] += four.x, sums[1] += four.y, sums[2] += four.z, sums[3] += four.w;
+  }
+#pragma unroll
+  for (int i = 0; i < 4; ++i) report({sums[i], 0}, power.bin_at(position + i), batch, rule, sink);
+}
+
 template <int slopes>
 auto kernel_for(const PowerArray& power) {
   return power.row_bits > 0 ? tracks_kernel<slopes, true> : tracks_kernel<slopes, false>;
@@ -303,6 +319,10 @@ CarrierFinder::CarrierFinder(const CarrierRule& rule, const CarrierTables& table
 void CarrierFinder::run(const Batch& batch, const PowerArray& power, TrackKey* keys,
                         const HitSink& sink, cudaStream_t stream) const {
   constexpr int report_threads = 256;
+  if (rule_.steepest_slope_bins == 0) {
+    const dim3 blocks(blocks_for(batch.fft_length / 4, report_threads), batch.pass_count);
+    return launch(level_tracks_kernel, {blocks, report_threads}, stream, batch, power, rule_, sink);
+  }
   if (tiling_.groups > 1) clear(keys, key_count(batch.pass_count, batch.fft_length), stream);
   const dim3 blocks(blocks_for(batch.fft_length, CarrierTiling::own_bins) * tiling_.groups,
                     batch.pass_count);

@@ -10,9 +10,9 @@ constexpr int column_threads = 128;
 
 // A thread owns one column of a spectrum's 32 rows. It needs no shared memory, and a warp reads
 // and writes runs of 256 bytes.
-template <class Value, class Sample>
+template <class Value, class Samples>
 __global__ void __launch_bounds__(column_threads, resident_threads / column_threads)
-    columns_kernel(Batch batch, const Sample* __restrict__ samples, Value* __restrict__ rows) {
+    columns_kernel(Batch batch, Samples samples, Value* __restrict__ rows) {
   const unsigned row_length = batch.fft_length / split_rows;
   const unsigned in_series = blockIdx.y * column_threads + threadIdx.x;
   const unsigned column = in_series & (row_length - 1);
@@ -43,18 +43,33 @@ __device__ inline float shift_of_row(unsigned row) {
 __device__ inline unsigned block_from_end() { return gridDim.y - 1 - blockIdx.y; }
 
 // A team of threads owns one row.
-template <int length, class Value, class Out>
+template <int length>
 __global__ void __launch_bounds__(BlockFft<length>::threads,
                                   resident_threads / BlockFft<length>::threads)
-    rows_kernel(Batch batch, const Value* rows, Out out) {
+    rows_kernel(Batch batch, const float2* rows, SpectraOut out) {
   using Fft = BlockFft<length>;
   const unsigned row = block_from_end() * Fft::transforms + threadIdx.x / Fft::team;
-  Value values[Fft::held];
+  float2 values[Fft::held];
   load_row<length>(values, rows + blockIdx.x * batch.samples() + row * length);
-  Fft::template run<true>(values, dynamic_shared<Value>(), shift_of_row(row));
-  PartOf<Value> power[Fft::held];
+  Fft::template run<true>(values, dynamic_shared<float2>(), shift_of_row(row));
+  float power[Fft::held];
   to_power(values, power);
   store_results<length, split_rows>(power, batch, row, out);
+}
+
+// The same, but the bins take the row's place.
+template <int length>
+__global__ void __launch_bounds__(BlockFft<length>::threads,
+                                  resident_threads / BlockFft<length>::threads)
+    base_rows_kernel(Batch batch, Twin* rows) {
+  using Fft = BlockFft<length>;
+  const unsigned row = block_from_end() * Fft::transforms + threadIdx.x / Fft::team;
+  rows += blockIdx.x * batch.samples() + row * length;
+  Twin values[Fft::held];
+  load_row<length>(values, rows);
+  Fft::template run<true>(values, dynamic_shared<Twin>(), shift_of_row(row));
+#pragma unroll
+  for (int i = 0; i < Fft::held; ++i) rows[Fft::member() + i * Fft::team] = values[i];
 }
 
 // The DCT is a transform of the power followed by its mirror image. Row r of that sequence is the
@@ -118,22 +133,17 @@ __global__ void __launch_bounds__(LagFft::threads, resident_threads / LagFft::th
   for (int i = 0; i < LagFft::held; ++i) own[i * LagFft::team] = values[i];
 }
 
-template <class Value, class Sample>
-void launch_columns(const Batch& batch, int series, const Sample* samples, Value* rows,
+template <class Value, class Samples>
+void launch_columns(const Batch& batch, int series, Samples samples, Value* rows,
                     cudaStream_t stream) {
   const dim3 blocks(series, batch.samples() / split_rows / column_threads);
-  launch(columns_kernel<Value, Sample>, {blocks, column_threads}, stream, batch, samples, rows);
+  launch(columns_kernel<Value, Samples>, {blocks, column_threads}, stream, batch, samples, rows);
 }
 
-template <class Value, class Out>
-void launch_rows(const Batch& batch, int series, const Value* rows, const Out& out,
-                 cudaStream_t stream) {
-  with_length<shortest_row, longest_row>(batch.fft_length / split_rows, [&](auto fft) {
-    using Fft = decltype(fft);
-    const dim3 blocks(series, batch.spectra * split_rows / Fft::transforms);
-    launch(rows_kernel<Fft::team * Fft::held, Value, Out>,
-           {blocks, Fft::threads, Fft::shared_bytes}, stream, batch, rows, out);
-  });
+template <class Fft>
+Grid grid_of_rows(const Batch& batch, int series) {
+  return {dim3(series, batch.spectra * split_rows / Fft::transforms), Fft::threads,
+          Fft::shared_bytes};
 }
 
 template <class Value, class Out>
@@ -158,7 +168,11 @@ void transform_columns(const Batch& batch, const float2* samples, float2* rows,
 
 void transform_rows(const Batch& batch, const float2* rows, const SpectraOut& out,
                     cudaStream_t stream) {
-  launch_rows(batch, batch.series(), rows, out, stream);
+  with_length<shortest_row, longest_row>(batch.fft_length / split_rows, [&](auto fft) {
+    using Fft = decltype(fft);
+    launch(rows_kernel<Fft::team * Fft::held>, grid_of_rows<Fft>(batch, batch.series()), stream,
+           batch, rows, out);
+  });
 }
 
 void transform_rows_for_lags(const Batch& batch, float2* rows, const SpectraOut& out,
@@ -166,12 +180,23 @@ void transform_rows_for_lags(const Batch& batch, float2* rows, const SpectraOut&
   launch_rows_for_lags(batch, batch.series(), rows, out, stream);
 }
 
-void screen_split(const Batch& batch, const HalfPair* samples, float2* rows, bool for_lags,
-                  const RoughOut& out, cudaStream_t stream) {
+void transform_bases(const Batch& batch, const HalfPair* samples, int passes_per_base, float2* rows,
+                     cudaStream_t stream) {
   auto* twins = reinterpret_cast<Twin*>(rows);
-  launch_columns(batch, twin_series(batch), samples, twins, stream);
-  if (for_lags) return launch_rows_for_lags(batch, twin_series(batch), twins, out, stream);
-  launch_rows(batch, twin_series(batch), twins, out, stream);
+  const int series = blocks_for(batch.pass_count, passes_per_base) * batch.polarizations;
+  launch_columns(batch, series, Bases{samples, passes_per_base}, twins, stream);
+  with_length<shortest_row, longest_row>(batch.fft_length / split_rows, [&](auto fft) {
+    using Fft = decltype(fft);
+    launch(base_rows_kernel<Fft::team * Fft::held>, grid_of_rows<Fft>(batch, series), stream, batch,
+           twins);
+  });
+}
+
+void screen_spikes_for_lags(const Batch& batch, const HalfPair* samples, float2* rows,
+                            const RoughOut& out, cudaStream_t stream) {
+  auto* twins = reinterpret_cast<Twin*>(rows);
+  launch_columns(batch, twin_series(batch), TwoPasses{samples}, twins, stream);
+  launch_rows_for_lags(batch, twin_series(batch), twins, out, stream);
 }
 
 }  // namespace multibeam::kernels::gpu

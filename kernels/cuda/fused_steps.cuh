@@ -43,26 +43,50 @@ __device__ __forceinline__ void load_chirped(float2 (&values)[count], const Batc
                                              unsigned stride) {
   samples = samples_of_series(batch, samples) + first;
 #pragma unroll
-  for (int i = 0; i < count; ++i) values[i] = samples[i * stride];
+  for (int i = 0; i < count; ++i) values[i] = __ldg(samples + i * stride);
   chirp_values(values, batch, first, stride);
 }
 
+// Sample n of a twin is turned by factor · n² + tuning · n.
+struct TwinChirp {
+  Turns factor, tuning;
+};
+
+struct TwoPasses {
+  const HalfPair* samples;
+
+  __device__ TwinChirp chirp(const Batch& batch, int twin) const {
+    return {batch.passes[pass_of(batch, blockIdx.x, twin)].chirp_factor, 0};
+  }
+};
+
+struct Bases {
+  const HalfPair* samples;
+  int passes_per_base;
+
+  __device__ TwinChirp chirp(const Batch& batch, int twin) const {
+    const Turns half_bin = Turns{1} << (64 - __ffs(batch.fft_length));
+    return {base_factor(batch, passes_per_base, blockIdx.x / batch.polarizations),
+            -twin * half_bin};
+  }
+};
+
 // The phase is a parabola in float32 about the middle sample, and strays by under 2^-12 radians.
-template <int count>
+template <int count, class Twins>
 __device__ __forceinline__ void load_chirped(Twin (&values)[count], const Batch& batch,
-                                             const HalfPair* samples, unsigned first,
-                                             unsigned stride) {
-  samples = samples_of_series(batch, samples) + first;
+                                             const Twins& twins, unsigned first, unsigned stride) {
+  const HalfPair* samples = samples_of_series(batch, twins.samples) + first;
   HalfPair loaded[count];
 #pragma unroll
-  for (int i = 0; i < count; ++i) loaded[i] = samples[i * stride];
+  for (int i = 0; i < count; ++i) loaded[i] = __ldg(samples + i * stride);
   const unsigned middle = first + count / 2 * stride;
   float phases[2], steps[2], bends[2];
 #pragma unroll
   for (int twin = 0; twin < 2; ++twin) {
-    const Turns factor = batch.passes[pass_of(batch, blockIdx.x, twin)].chirp_factor;
-    phases[twin] = radians(chirp_phase(factor, middle));
-    steps[twin] = radians(2 * factor * stride * middle);
+    const auto [factor, tuning] = twins.chirp(batch, twin);
+    phases[twin] =
+        radians(chirp_phase(factor, middle) + tuning * (middle & (batch.fft_length - 1)));
+    steps[twin] = radians((2 * factor * middle + tuning) * stride);
     bends[twin] = radians(chirp_phase(factor, stride));
   }
 #pragma unroll
@@ -128,12 +152,6 @@ __device__ __forceinline__ void store_results(const __half2 (&power)[BlockFft<le
                                               const RoughOut& out) {
   using Fft = BlockFft<length>;
   const float bar = lenient * out.spike_bar * level_of(batch, transform / rows, out);
-  if (out.power != nullptr) {
-    auto* own = reinterpret_cast<__half2*>(out.power + blockIdx.x * batch.samples()) +
-                transform * length + Fft::member();
-#pragma unroll
-    for (int i = 0; i < Fft::held; ++i) own[i * Fft::team] = power[i];
-  }
   __half2 peak = power[0];
 #pragma unroll
   for (int i = 1; i < Fft::held; ++i) peak = __hmax2(peak, power[i]);

@@ -33,16 +33,16 @@ __device__ __forceinline__ void load_by_warp(float2 (&values)[BlockFft<length>::
 
 // A team of threads owns one spectrum of one series. Teams past the last spectrum work on a copy
 // of it and store nothing, so that every thread reaches the barriers.
-template <int length, class Value, class Sample, class Out>
+template <int length>
 __global__ void __launch_bounds__(BlockFft<length>::threads,
                                   resident_threads / BlockFft<length>::threads)
-    whole_kernel(Batch batch, const Sample* __restrict__ samples, Out out) {
+    whole_kernel(Batch batch, const float2* __restrict__ samples, SpectraOut out) {
   using Fft = BlockFft<length>;
-  Value* exchange = dynamic_shared<Value>();
+  float2* exchange = dynamic_shared<float2>();
   const unsigned spectrum = blockIdx.y * Fft::transforms + threadIdx.x / Fft::team;
   const unsigned first = min(spectrum, batch.spectra - 1U) * length + Fft::member();
 
-  Value values[Fft::held];
+  float2 values[Fft::held];
   if constexpr (Fft::team < 8) {
     load_by_warp<length>(values, samples_of_series(batch, samples), batch.spectra * length,
                          exchange);
@@ -51,7 +51,7 @@ __global__ void __launch_bounds__(BlockFft<length>::threads,
     load_chirped(values, batch, samples, first, Fft::team);
   }
   Fft::template run<false>(values, exchange, 0);
-  PartOf<Value> power[Fft::held];
+  float power[Fft::held];
   to_power(values, power);
   store_results<length, 1>(power, batch, spectrum, out);
 }
@@ -75,17 +75,7 @@ void transform_whole(const Batch& batch, const float2* samples, const SpectraOut
   with_length<shortest_whole, longest_whole>(batch.fft_length, [&](auto fft) {
     using Fft = decltype(fft);
     const dim3 blocks(batch.series(), blocks_for(batch.spectra, Fft::transforms));
-    launch(whole_kernel<Fft::team * Fft::held, float2, float2, SpectraOut>,
-           {blocks, Fft::threads, Fft::shared_bytes}, stream, batch, samples, out);
-  });
-}
-
-void screen_whole(const Batch& batch, const HalfPair* samples, const RoughOut& out,
-                  cudaStream_t stream) {
-  with_length<shortest_screened, longest_whole>(batch.fft_length, [&](auto fft) {
-    using Fft = decltype(fft);
-    launch(whole_kernel<Fft::team * Fft::held, Twin, HalfPair, RoughOut>,
-           {dim3(twin_series(batch), batch.spectra), Fft::threads, Fft::shared_bytes}, stream,
+    launch(whole_kernel<Fft::team * Fft::held>, {blocks, Fft::threads, Fft::shared_bytes}, stream,
            batch, samples, out);
   });
 }

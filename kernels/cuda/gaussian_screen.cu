@@ -40,15 +40,15 @@ __global__ void filters_kernel(GaussianRule rule, float ratio, __half* filters) 
 constexpr int held_bins = 4;
 constexpr int held_points = points / 4;
 
-// Leaves two neighbouring points of one pass in each word, the passes taking turns.
+// Takes words of two positions. Leaves two neighbouring points in each, the positions taking turns.
 __device__ __forceinline__ void load_points(HalfPair (&values)[held_bins][held_points],
-                                            const HalfPair* power, int fft_length, int rows) {
+                                            const HalfPair* power, int row_words, int rows) {
   __half2 sums[held_points][held_bins];
   const auto add_row = [&](int row, auto add) {
 #pragma unroll
     for (int point = 0; point < held_points; ++point) {
       const uint4 loaded =
-          __ldg(reinterpret_cast<const uint4*>(power + (point * rows + row) * fft_length));
+          __ldg(reinterpret_cast<const uint4*>(power + (point * rows + row) * row_words));
 #pragma unroll
       for (int bin = 0; bin < held_bins; ++bin) {
         add(sums[point][bin], reinterpret_cast<const __half2*>(&loaded)[bin]);
@@ -71,18 +71,18 @@ __device__ __forceinline__ void load_points(HalfPair (&values)[held_bins][held_p
   }
 }
 
-// Four lanes own four positions of a twin series, and each of them a quarter of the points. An item
-// of work is (twin series · fft_length + position) · 2 + twin.
+// Four lanes own eight positions of a series, and each of them a quarter of the points. An item of
+// work is series · fft_length + position.
 __global__ void __launch_bounds__(threads, 4)
-    filter_kernel(Batch batch, RoughOut spectra, GaussianRule rule,
+    filter_kernel(Batch batch, const HalfPair* power, GaussianRule rule,
                   const uint2* __restrict__ filters, WorkList work) {
   constexpr int steps = held_points / 4;
   constexpr HalfPair ones = 0x3C003C00;
   const int quarter = threadIdx.x % 4;
-  const unsigned position = blockIdx.x * threads + threadIdx.x - quarter;
+  const unsigned word = blockIdx.x * threads + threadIdx.x - quarter;
   HalfPair values[held_bins][held_points];
-  load_points(values, spectra.power + (4 * blockIdx.y + quarter) * batch.samples() / 4 + position,
-              batch.fft_length, rule.spectra_per_point);
+  load_points(values, power + (4 * blockIdx.y + quarter) * batch.samples() / 8 + word,
+              batch.fft_length / 2, rule.spectra_per_point);
 
   float2 highest[held_bins] = {};
   filters += threadIdx.x % warp_lanes * steps;
@@ -119,25 +119,24 @@ __global__ void __launch_bounds__(threads, 4)
   }
   listed = reduce_lanes(listed, 4, [](unsigned a, unsigned b) { return a | b; });
   for (; quarter == 0 && listed != 0; listed &= listed - 1) {
-    append(work, 2 * (blockIdx.y * batch.fft_length + position) + __ffs(listed) - 1);
+    append(work, blockIdx.y * batch.fft_length + 2 * word + __ffs(listed) - 1);
   }
 }
 
 // A warp owns one listed bin at a time. Gates that only leave bins out are not applied.
 __global__ void __launch_bounds__(threads)
-    fit_kernel(Batch batch, RoughOut spectra, GaussianRule rule, GaussianBar bar, WorkList work) {
+    fit_kernel(Batch batch, const __half* power, GaussianRule rule, GaussianBar bar, WorkList work,
+               Suspects suspects) {
   const Curve curve = Curve::in_shared_memory(rule);
   for (unsigned item = thread_in_grid() / warp_lanes; item < *work.count;
        item += gridDim.x * threads / warp_lanes) {
     const unsigned place = work.items[item];
-    const unsigned series = place / (2 * batch.fft_length);
-    const __half* first =
-        reinterpret_cast<const __half*>(spectra.power + series * batch.samples()) +
-        place % (2 * batch.fft_length);
+    const unsigned series = place / batch.fft_length;
+    const __half* first = power + series * batch.samples() + place % batch.fft_length;
     const Curve::Scale scale = curve.load([&](int point) {
       float sum = 0;
       for (int row = 0; row < rule.spectra_per_point; ++row) {
-        sum += __half2float(first[(point * rule.spectra_per_point + row) * 2 * batch.fft_length]);
+        sum += __half2float(first[(point * rule.spectra_per_point + row) * batch.fft_length]);
       }
       return sum;
     });
@@ -152,25 +151,25 @@ __global__ void __launch_bounds__(threads)
            null_chisqr >= rule.null_chisqr_threshold) ||
           gaussian_evidence(points, chisqr, null_chisqr) - rule.score_at_thresholds > bar.score;
     });
-    if (matters) suspect(spectra.suspects, batch, series, place % 2);
+    if (matters) suspect(suspects, batch, series / batch.polarizations);
   }
 }
 
 }  // namespace
 
-void screen_gaussians(const Batch& batch, const RoughOut& spectra, const GaussianRule& rule,
+void screen_gaussians(const Batch& batch, const HalfPair* power, const GaussianRule& rule,
                       const GaussianBar& bar, HalfPair* filters, const WorkList& work,
-                      const DeviceLimits& limits, cudaStream_t stream) {
+                      const Suspects& suspects, const DeviceLimits& limits, cudaStream_t stream) {
   GaussianBar lowered = bar;
   lowered.peak_ratio = lenient * (1 + std::max(bar.peak_ratio, rule.peak_threshold / 3)) - 1;
   launch(filters_kernel, {points, points}, stream, rule, lowered.peak_ratio,
          reinterpret_cast<__half*>(filters));
-  launch(filter_kernel, {dim3(batch.fft_length / threads, twin_series(batch)), threads}, stream,
-         batch, spectra, rule, reinterpret_cast<const uint2*>(filters), work);
+  launch(filter_kernel, {dim3(batch.fft_length / 2 / threads, batch.series()), threads}, stream,
+         batch, power, rule, reinterpret_cast<const uint2*>(filters), work);
   launch(fit_kernel,
          {8 * static_cast<unsigned>(limits.multiprocessors), threads,
           Curve::shared_bytes(rule, threads)},
-         stream, batch, spectra, rule, lowered, work);
+         stream, batch, reinterpret_cast<const __half*>(power), rule, lowered, work, suspects);
 }
 
 }  // namespace multibeam::kernels::gpu

@@ -1,8 +1,9 @@
 #pragma once
 
-// The screen takes passes two at a time, in half precision, and lists the *suspects*: those in
-// which something may be reported, or be the best of its kind. Only they are searched in float32.
-// A *twin series* is one polarisation at two passes; an odd batch's last pass is its own twin.
+// The screen takes passes in half precision, and lists the *suspects*: those in which something may
+// be reported, or be the best of its kind. Only they are searched in float32. Its FFTs run two at a
+// time: a *twin series* is one polarisation at two passes, or at a base (interpolation.h) on its
+// bins and between them. An odd batch's last pass is its own twin.
 
 #include "kernels/cuda/batch.h"
 #include "kernels/cuda/gaussians.h"
@@ -32,7 +33,6 @@ struct Suspects {
 };
 
 struct RoughOut {
-  HalfPair* power;      // [twin series][spectrum][position]; null if no detector reads it
   const float* levels;  // from measure_levels()
   float spike_bar;      // over the level
   Suspects suspects;
@@ -48,11 +48,11 @@ void measure_levels(const float2* samples, int spectra, int fft_length, float sa
                     float* levels, cudaStream_t stream);
 
 // As in spectra.h. `rows` has the size of one series' samples for each twin series.
-void screen_whole(const Batch& batch, const HalfPair* samples, const RoughOut& out,
-                  cudaStream_t stream);
-void screen_split(const Batch& batch, const HalfPair* samples, float2* rows, bool for_lags,
-                  const RoughOut& out, cudaStream_t stream);
-// From what screen_split() left in `rows`.
+void transform_bases(const Batch& batch, const HalfPair* samples, int passes_per_base, float2* rows,
+                     cudaStream_t stream);
+void screen_spikes_for_lags(const Batch& batch, const HalfPair* samples, float2* rows,
+                            const RoughOut& out, cudaStream_t stream);
+// From what that left in `rows`.
 void screen_lags(const Batch& batch, const float2* rows, float bar, const Suspects& suspects,
                  cudaStream_t stream);
 
@@ -60,9 +60,9 @@ inline constexpr int screened_gaussian_points = 64;
 inline constexpr int most_screened_spectra_per_point = 4;
 inline constexpr int gaussian_filter_pairs =
     screened_gaussian_points * screened_gaussian_points / 2;
-// `work` has room for two entries for each bin of each twin series.
-void screen_gaussians(const Batch& batch, const RoughOut& spectra, const GaussianRule& rule,
+// `power` is from screen_spikes(), and `work` has room for each bin of each series.
+void screen_gaussians(const Batch& batch, const HalfPair* power, const GaussianRule& rule,
                       const GaussianBar& bar, HalfPair* filters, const WorkList& work,
-                      const DeviceLimits& limits, cudaStream_t stream);
+                      const Suspects& suspects, const DeviceLimits& limits, cudaStream_t stream);
 
 }  // namespace multibeam::kernels::gpu

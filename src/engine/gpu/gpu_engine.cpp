@@ -63,7 +63,10 @@ std::size_t usual_lane_bytes(const GpuOptions& options) {
 }
 
 std::size_t rough_values(const Plan& plan) {
-  return std::ranges::any_of(plan.lengths, LengthScreen::suits) ? block_values(plan) : 0;
+  const auto is_screened = [&](const LengthPlan& length) {
+    return LengthScreen::suits(plan, length);
+  };
+  return std::ranges::any_of(plan.lengths, is_screened) ? block_values(plan) : 0;
 }
 
 // All that an engine holds beside its lanes.
@@ -73,7 +76,7 @@ std::size_t fixed_bytes(const Plan& plan) {
                       plan.passes.size() * sizeof(gpu::BatchPass) +
                       list_count * sizeof(std::uint32_t) + HitStore::usual_bytes();
   for (const LengthPlan& length : plan.lengths) {
-    if (LengthScreen::suits(length)) bytes += LengthScreen::own_bytes(plan, length);
+    if (LengthScreen::suits(plan, length)) bytes += LengthScreen::own_bytes(plan, length);
   }
   if (plan.follow_up) bytes += gpu::Follower::own_bytes(plan.follow_up->rule);
   return bytes;
@@ -294,27 +297,32 @@ class GpuEngine final : public Engine {
       target_.sink.seeding = plan_->follow_up.value().rule.seeds;
     }
     gpu::clear(list_counts_.data(), (end - begin) * lists_per_pass, first.stream);
-    std::vector<LengthSearch*> screened;
+    std::vector<std::pair<LengthSearch*, std::vector<Passes>>> screened;
     std::vector<LengthSearch*> unscreened;
     for (LengthSearch& length : stages_->lengths) {
       if (carriers_only && !length.finds_carriers()) continue;
       LengthScreen* screen = length.screen();
-      const bool screens =
-          screen != nullptr && screen->start_round(length.groups()[0].between(begin, end),
-                                                   collector, length.gaussian_bar(), first.stream);
-      (screens ? screened : unscreened).push_back(&length);
+      std::vector<Passes> runs;
+      if (screen != nullptr)
+        runs = screen->start_round(begin, end, collector, length.gaussian_bar(), first.stream);
+      if (runs.empty()) {
+        unscreened.push_back(&length);
+      } else {
+        screened.emplace_back(&length, std::move(runs));
+      }
     }
     lanes_.spread_from(first);
-    for (LengthSearch* length : screened)
-      queue_screen(*length, length->groups()[0].between(begin, end));
+    for (const auto& [length, runs] : screened) {
+      for (const Passes run : runs) queue_screen(*length, run);
+    }
     if (!screened.empty()) lanes_.gather_on(first);
-    for (LengthSearch* length : screened) length->screen()->send_count(first.stream);
+    for (const auto& [length, runs] : screened) length->screen()->send_count(first.stream);
     for (const LengthSearch* length : unscreened) {
       for (const LengthSearch::Group& group : length->groups()) {
         queue_search(*length, group.between(begin, end), group.pulses);
       }
     }
-    for (LengthSearch* length : screened) {
+    for (const auto& [length, runs] : screened) {
       queue_search(*length, length->screen()->finish_round(), false);
       traffic_.downloaded_bytes += sizeof(std::uint32_t);
     }

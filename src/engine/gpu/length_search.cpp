@@ -42,7 +42,7 @@ LengthSearch::LengthSearch(const Plan& plan, const LengthPlan& length, const Con
       transform_{transform_for(length, config.fused), config.limits},
       fold_limits_{upload(length.fold_limits)} {
   if (length.carriers) carriers_.emplace(*length.carriers, limits_);
-  if (config.fused && LengthScreen::suits(length))
+  if (config.fused && LengthScreen::suits(plan, length))
     screen_.emplace(plan, length, config.lane_bytes, limits_);
   add_group(true);
   add_group(false);
@@ -66,15 +66,10 @@ std::span<const gpu::BatchPass> LengthSearch::Group::between(std::size_t begin,
 
 void LengthSearch::add_group(bool pulses) {
   Group group{.pulses = pulses};
-  std::vector<gpu::BatchPass> passes;
-  for (std::uint32_t place = 0; place < length_.passes.size(); ++place) {
-    const std::uint32_t position = length_.passes[place];
-    const Pass& pass = plan_.passes[position];
-    if (pass.pulses != pulses) continue;
-    group.passes.push_back(position);
-    passes.push_back(
-        {kernels::chirp_factor(pass.drift_hz_s, plan_.shape.sample_rate_hz), position, place});
-  }
+  std::vector<gpu::BatchPass> passes = batch_passes_of(plan_, length_);
+  std::erase_if(
+      passes, [&](const gpu::BatchPass& each) { return plan_.passes[each.pass].pulses != pulses; });
+  for (const gpu::BatchPass& each : passes) group.passes.push_back(each.pass);
   group.on_device = upload(passes);
   if (!passes.empty()) groups_.push_back(std::move(group));
 }

@@ -1,11 +1,10 @@
 // The half-precision screen: its errors lie well inside its margin, and it changes no row.
 
-#include "kernels/cuda/screen.h"
-
 #include <gtest/gtest.h>
 
 #include <algorithm>
 
+#include "kernels/cuda/interpolation.h"
 #include "kernels/cuda/spectra.h"
 #include "kernels/noise.h"
 #include "src/device/survey.h"
@@ -64,8 +63,12 @@ double from_half(std::uint32_t bits) {
   return std::ldexp(1024 + (bits & 1023), static_cast<int>(bits >> 10 & 31) - 25);
 }
 
+// Two bases, of which the first has passes at the very ends of its reach. At the two shortest
+// lengths, it is the shift in frequency that sets that reach.
 TEST_F(GpuScreen, RoughPowerIsWithinAQuarterOfTheMarginWhereItCouldPassABar) {
-  constexpr std::size_t count = 1 << 20;
+  constexpr int passes_per_base = 6, pass_count = 9;
+  constexpr double rate_hz = 9765.625;
+  constexpr std::size_t count = 1 << 21;
   std::vector<kernels::Complex> noise(count);
   kernels::fill_noise(5, 0, 1, noise);
   const gpu::Stream stream;
@@ -73,51 +76,60 @@ TEST_F(GpuScreen, RoughPowerIsWithinAQuarterOfTheMarginWhereItCouldPassABar) {
   gpu::copy(noise.data(), count, samples.data(), stream);
   const gpu::DeviceBuffer<gpu::HalfPair> rough_samples{count};
   gpu::round_samples(samples.data(), count, 1, rough_samples.data(), stream);
-  const std::vector<gpu::BatchPass> two{{kernels::chirp_factor(-99.7, 9765.625), 0},
-                                        {kernels::chirp_factor(0.013, 9765.625), 1}};
-  const gpu::DeviceBuffer<gpu::BatchPass> passes{std::span{two}};
-  const gpu::DeviceBuffer<gpu::BatchPass> suspects{2};
-  const gpu::DeviceBuffer<std::uint32_t> count_and_marks{3};
-  const gpu::DeviceBuffer<float2> rows{2 * count};
+  const gpu::TapFit fit;
+  const gpu::DeviceBuffer<gpu::TapFit> fit_on_card{std::span{&fit, 1}};
+  const gpu::DeviceBuffer<gpu::Taps> taps{pass_count * count / gpu::shortest_screened};
+  const gpu::DeviceBuffer<gpu::BatchPass> suspects{pass_count};
+  const gpu::DeviceBuffer<std::uint32_t> count_and_marks{1 + pass_count};
+  const gpu::DeviceBuffer<float2> rows{pass_count * count};
   const gpu::DeviceBuffer<gpu::SumMax> parts{count};
   const gpu::DeviceBuffer<float> levels{count};
-  const gpu::DeviceBuffer<float> exact{2 * count};
-  const gpu::DeviceBuffer<gpu::HalfPair> rough{count};
+  const gpu::DeviceBuffer<float> exact{pass_count * count};
+  const gpu::DeviceBuffer<gpu::HalfPair> rough{pass_count * count / 2};
 
   for (int length = gpu::shortest_screened; gpu::fits_split(length); length *= 2) {
-    const gpu::Batch batch{passes.data(), 2, 1, length, static_cast<int>(count) / length, 0};
-    const gpu::SpectraOut exact_out{{exact.data()}, {parts.data()}};
-    const gpu::RoughOut rough_out{
-        rough.data(),
-        levels.data(),
-        gpu::highest_screened_peak,
-        {count_and_marks.data() + 1, suspects.data(), count_and_marks.data()}};
-    gpu::clear(count_and_marks.data(), 3, stream);
-    gpu::measure_levels(samples.data(), batch.spectra, length, 1, levels.data(), stream);
-    if (gpu::fits_whole(length, gpu::DeviceLimits::query())) {
-      gpu::transform_whole(batch, samples.data(), exact_out, stream);
-      gpu::screen_whole(batch, rough_samples.data(), rough_out, stream);
-    } else {
-      gpu::transform_columns(batch, samples.data(), rows.data(), stream);
-      gpu::transform_rows(batch, rows.data(), exact_out, stream);
-      gpu::screen_split(batch, rough_samples.data(), rows.data(), false, rough_out, stream);
-    }
+    const int spectra = static_cast<int>(count) / length;
+    const double step_hz_s = 4 * gpu::widest_bend_turns(spectra, true) *
+                             std::pow(rate_hz / length, 2) / (passes_per_base - 1);
+    std::vector<gpu::BatchPass> on_host;
+    on_host.reserve(pass_count);
+    for (std::uint32_t pass = 0; pass < pass_count; ++pass)
+      on_host.push_back({kernels::chirp_factor(-99.7 + pass * step_hz_s, rate_hz), pass});
+    const gpu::DeviceBuffer<gpu::BatchPass> passes{std::span{std::as_const(on_host)}};
+    const gpu::Batch batch{passes.data(), pass_count, 1, length, spectra, 0};
+    const gpu::PowerArray power{exact.data(), gpu::split_row_bits, length / gpu::split_rows};
+    gpu::transform_columns(batch, samples.data(), rows.data(), stream);
+    gpu::transform_rows(batch, rows.data(), {power, {parts.data()}}, stream);
+    gpu::clear(count_and_marks.data(), count_and_marks.size(), stream);
+    gpu::measure_levels(samples.data(), spectra, length, 1, levels.data(), stream);
+    gpu::screen_spikes(
+        batch, rough_samples.data(),
+        {passes_per_base, fit_on_card.data(), rows.data(), taps.data(), rough.data()},
+        {levels.data(),
+         gpu::highest_screened_peak,
+         {count_and_marks.data() + 1, suspects.data(), count_and_marks.data()}},
+        stream);
     const std::vector<float> wanted = download(exact, stream);
     const std::vector<gpu::HalfPair> found = download(rough, stream);
     double worst = 0;
     double squares = 0;
     int high_bins = 0;
     for (std::size_t index = 0; index < wanted.size(); ++index) {
-      if (wanted[index] < 8.0F * static_cast<float>(length)) continue;
-      const double power = from_half(found[index % count] >> (index / count * 16));
-      const double error = power / gpu::rough_sample_power / wanted[index] - 1;
+      const auto position = static_cast<int>(index % length);
+      const float right = wanted[index - position + power.position_of(gpu::rough_bin_at(position))];
+      if (right < 8.0F * static_cast<float>(length)) continue;
+      const double error =
+          from_half(found[index / 2] >> (index % 2 * 16)) / gpu::rough_sample_power / right - 1;
       worst = std::max(worst, std::abs(error));
       squares += error * error;
       ++high_bins;
     }
+    const double rms = std::sqrt(squares / high_bins);
+    RecordProperty("worst_" + std::to_string(length), std::to_string(worst));
+    RecordProperty("rms_" + std::to_string(length), std::to_string(rms));
     EXPECT_GT(high_bins, 500) << length;
     EXPECT_LT(worst, gpu::screen_margin / 4) << length;
-    EXPECT_LT(std::sqrt(squares / high_bins), gpu::screen_margin / 16) << length;
+    EXPECT_LT(rms, gpu::screen_margin / 16) << length;
     EXPECT_EQ(download(count_and_marks, stream)[0], 0) << length;
   }
 }
