@@ -17,9 +17,12 @@ double evidence_of(const Trace& later, const Trace& first, double band_hz) {
 
 }  // namespace
 
+double finest_bin_hz(const io::InputRecord& input, double bandwidth_hz) {
+  return input.filterbank ? std::abs(input.filterbank->channel_step_hz) : bandwidth_hz;
+}
+
 double finest_bin_hz(const Trace& row, const Pointings& pointings) {
-  const auto& filterbank = pointings.input(row.pointing).filterbank;
-  return filterbank ? std::abs(filterbank->channel_step_hz) : row.bin_hz;
+  return finest_bin_hz(pointings.input(row.pointing), row.bin_hz);
 }
 
 double unnoticed_curvature_hz_s2(double bin_hz, double duration_s) {

@@ -8,6 +8,7 @@
 namespace multibeam::sift {
 
 // A filterbank's row is as wide as its drift smears it, but is placed to about a channel.
+double finest_bin_hz(const io::InputRecord& input, double bandwidth_hz);
 double finest_bin_hz(const Trace& row, const Pointings& pointings);
 
 double unnoticed_curvature_hz_s2(double bin_hz, double duration_s);

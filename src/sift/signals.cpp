@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <tuple>
 
+#include "src/sift/course.h"
 #include "src/tracks/sameness.h"
 
 namespace multibeam::sift {
@@ -116,8 +117,10 @@ void Signals::join(std::uint32_t a, std::uint32_t b) {
 void Signals::join_on_track(std::uint32_t a, std::uint32_t b) {
   join(a, b);
   const std::uint32_t first = head(a);
-  if (tracks::has_moved_on(rows_[first], rows_[a]) || tracks::has_moved_on(rows_[first], rows_[b]))
-    moves_on_[first] = true;
+  const double bin_hz = finest_bin_hz(rows_[first], pointings_);
+  for (const std::uint32_t end : {a, b}) {
+    if (tracks::has_moved_on(rows_[first], rows_[end], bin_hz)) moves_on_[first] = true;
+  }
 }
 
 void Signals::absorb(std::uint32_t stronger, std::uint32_t weaker) {

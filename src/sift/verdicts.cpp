@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <set>
 
 #include "src/sift/course.h"
 
@@ -39,43 +38,6 @@ std::string listed(std::string_view noun, Rows numbers, std::uint32_t first_numb
 }
 
 }  // namespace
-
-LocalLines::LocalLines(const Signals& signals) {
-  const Pointings& pointings = signals.pointings();
-  std::set<std::pair<std::uint32_t, double>> times;
-  for (std::uint32_t root = 0; root < signals.size(); ++root) {
-    const Trace& row = signals[root];
-    const bool is_local = pointings.has_off_scans() ? pointings.is_off(row.pointing)
-                                                    : signals.flags(root).contains(Flag::multibeam);
-    if (!is_local || !row.is_line() || !row.is_significant() || !signals.speaks(root)) continue;
-    add(row.frequency_hz, signals.findings(root));
-    times.emplace(signals.scan(root),
-                  std::floor((row.time_s - pointings.start_s(row.pointing)) / row.duration_s));
-  }
-  for (double sum = 0; auto& [frequency_hz, lines] : lines_up_to_)
-    lines = sum += lines / static_cast<double>(times.size());
-}
-
-// A comb's teeth lie to both sides of its strongest one.
-void LocalLines::add(double frequency_hz, const Findings& found) {
-  constexpr int parts = 16;
-  if (found.own_lines == 0) {
-    ++lines_up_to_[frequency_hz];
-    return;
-  }
-  const double lines = static_cast<double>(found.own_lines) / parts;
-  for (int part = 0; part < parts; ++part)
-    lines_up_to_[frequency_hz + (part - (parts - 1) / 2.0) * lines * found.spacing_hz] += lines;
-}
-
-double LocalLines::near(double frequency_hz) const {
-  const auto below = [&](double edge_hz) {
-    const auto next = lines_up_to_.lower_bound(edge_hz);
-    return next == lines_up_to_.begin() ? 0 : std::prev(next)->second;
-  };
-  return below(frequency_hz + tracks::surroundings_hz) -
-         below(frequency_hz - tracks::surroundings_hz);
-}
 
 Verdicts::Verdicts(const Signals& signals, const Coverage& coverage)
     : signals_{signals},
@@ -130,7 +92,10 @@ std::optional<Event> Verdicts::event_of(std::uint32_t head) const {
               .scans = scans_on_track(signals_, roots, shown.size()),
               .kind = row.kind,
               .is_among_lines = local_lines_.near(row.frequency_hz) >= tracks::fewest_in_a_crowd};
-  if (event.is_among_lines) event.presumed_near = tracks::crowd_events;
+  if (event.is_among_lines) {
+    const double share = local_lines_.near_and_as_fast(row) / tracks::fewest_in_a_crowd;
+    event.presumed_near = static_cast<float>(tracks::crowd_events * std::min(share, 1.0));
+  }
   if (labellings.resolution > 0) return event;
   const int beams = coverage_.beams_covering(row);
   if (beams < 2) return std::nullopt;

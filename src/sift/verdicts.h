@@ -1,11 +1,11 @@
 #pragma once
 
-#include <map>
 #include <string>
 #include <vector>
 
 #include "src/sift/coverage.h"
 #include "src/sift/false_events.h"
+#include "src/sift/local_lines.h"
 #include "src/sift/signals.h"
 
 // What the signals mean, given which scans are ON.
@@ -19,19 +19,6 @@ struct Verdict {
   int on_scans = 0;
   io::Flags flags;
   double significance = 0;
-};
-
-// How busy the band is where the sky cannot be the cause.
-class LocalLines {
- public:
-  explicit LocalLines(const Signals& signals);
-  // In the surroundings of a frequency at one time: in an OFF scan, or else in several beams.
-  [[nodiscard]] double near(double frequency_hz) const;
-
- private:
-  void add(double frequency_hz, const Findings& found);
-
-  std::map<double, double> lines_up_to_;
 };
 
 class Verdicts {

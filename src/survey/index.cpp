@@ -9,6 +9,7 @@
 #include "io/results/candidates.h"
 #include "io/text.h"
 #include "src/run/request.h"
+#include "src/sift/course.h"
 #include "src/sift/limits.h"
 #include "src/survey/memory.h"
 #include "src/tracks/constants.h"
@@ -77,6 +78,7 @@ Values values_of(const io::Candidate& row, const io::InputRecord& input, run::Ra
   const auto frequency_at = [&](double time_s) {
     return row.frequency_hz + row.drift_hz_s * (time_s - row.time_s);
   };
+  const double bin_hz = sift::finest_bin_hz(input, row.bandwidth_hz);
   return {null,
           observation,
           row.id,
@@ -108,7 +110,8 @@ Values values_of(const io::Candidate& row, const io::InputRecord& input, run::Ra
           frequency_at(span_s.low),
           frequency_at(span_s.high),
           row.bandwidth_hz / io::strongest_duration_s(row, input),
-          row.bandwidth_hz / row.duration_s / 2,
+          bin_hz / 2,
+          bin_hz / row.duration_s,
           std::int64_t{row.kind == io::Kind::carrier},
           std::int64_t{row.on_scans > 0 && is_shortlisted(row)},
           std::int64_t{0},

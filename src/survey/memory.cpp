@@ -37,7 +37,7 @@ std::string rules_out_sql() {
       "         AND other.on_scans + coalesce(other.off_scans, 0) > 1,"
       "  abs(other.drift_hz_s - c.drift_hz_s) <= other.drift_error_hz_s + c.drift_error_hz_s"
       "  AND min(abs(other.frequency_hz - c.frequency_hz), abs(other.first_hz - c.first_hz))"
-      "      <= c.bandwidth_hz / 2,"
+      "      <= other.frequency_error_hz + c.frequency_error_hz,"
       "  min(other.first_hz, other.last_hz) <= max(c.first_hz, c.last_hz) + {3}"
       "  AND max(other.first_hz, other.last_hz) >= min(c.first_hz, c.last_hz) - {3})"
       " AND coalesce(separation_deg(c.ra_deg, c.dec_deg, other.ra_deg, other.dec_deg) > {4},"

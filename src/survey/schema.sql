@@ -17,7 +17,8 @@ CREATE TABLE signals (
   barycentric_frequency_hz REAL, barycentric_drift_hz_s REAL, flux_w_m2 REAL, eirp_w REAL,
   on_scans INTEGER, off_scans INTEGER, false_alarms REAL, significance REAL, false_events REAL,
   flags TEXT NOT NULL, reason TEXT,
-  first_hz REAL, last_hz REAL, drift_step_hz_s REAL, drift_error_hz_s REAL,
+  first_hz REAL, last_hz REAL, drift_step_hz_s REAL,
+  frequency_error_hz REAL, drift_error_hz_s REAL,
   is_line INTEGER NOT NULL, stands_out INTEGER NOT NULL,
   seen_elsewhere INTEGER NOT NULL DEFAULT 0, same_as INTEGER);
 

@@ -98,7 +98,7 @@ inline constexpr double surroundings_hz = 1e6;
 // They would give it anyway, if a wrong choice of ON scans finds so many as good there.
 inline constexpr double crowd_events = 1.5;
 // Among many lines, those that run through several scans are kept until so many may be false.
-inline constexpr double most_false_events = 3;
+inline constexpr double most_false_events = 4;
 // Where a file gives no width. Most telescopes' beams are narrower.
 inline constexpr double usual_beam_width_deg = 1;
 

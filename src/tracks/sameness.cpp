@@ -151,9 +151,10 @@ Corridor corridor_of_bends(const Trace& row) {
   return corridor;
 }
 
-bool has_moved_on(const Trace& row, const Trace& other) {
+bool has_moved_on(const Trace& row, const Trace& other, double finest_bin_hz) {
   return row.is_lasting() && other.is_lasting() &&
-         std::abs(other.frequency_hz - row.frequency_hz) > swing_hz(row);
+         std::abs(other.frequency_hz - row.frequency_hz) >
+             std::max(swing_bins * finest_bin_hz + 2 * row.stray_hz, gate_errors * row.bin_hz);
 }
 
 }  // namespace multibeam::tracks

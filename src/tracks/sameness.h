@@ -32,7 +32,8 @@ Corridor corridor_in_place(const Trace& row, double beyond_s);
 bool bends_into(const Trace& row, const Trace& other);
 Corridor corridor_of_bends(const Trace& row);
 
-// Whether two sightings of one signal are further apart than a stationary line can swing.
-bool has_moved_on(const Trace& row, const Trace& other);
+// Whether two sightings of one signal are further apart than a stationary line can swing. A wide
+// line swings no farther than one in the finest bin would.
+bool has_moved_on(const Trace& row, const Trace& other, double finest_bin_hz);
 
 }  // namespace multibeam::tracks

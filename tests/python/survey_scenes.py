@@ -59,7 +59,9 @@ def write_scan(path, start_s, name, place, tones, first_hz=1420e6, rows=ROWS, se
     return path
 
 
-def cadence(folder, start_s, name, hour, tone_hz=TONE_HZ, scans=range(6), local=False):
+def cadence(
+    folder, start_s, name, hour, tone_hz=TONE_HZ, scans=range(6), local=False, drift_hz_s=0.2
+):
     folder.mkdir(exist_ok=True)
     return [
         write_scan(
@@ -67,7 +69,9 @@ def cadence(folder, start_s, name, hour, tone_hz=TONE_HZ, scans=range(6), local=
             start_s + SCAN_S * scan,
             f"beside {name}" if scan % 2 else name,
             (hour, 20 + 2 * (scan % 2)),
-            [(tone_hz + 0.2 * SCAN_S * scan, 0.2)] * (local or scan % 2 == 0) * (scan // 2 + 1),
+            [(tone_hz + drift_hz_s * SCAN_S * scan, drift_hz_s)]
+            * (local or scan % 2 == 0)
+            * (scan // 2 + 1),
         )
         for scan in scans
     ]
@@ -78,6 +82,8 @@ class Cadence:
     target: str
     fault: str | None
     first_hz: float
+    start_s: float
+    tone_hz: float  # at that time
     drift_hz_s: float
     files: list[Path]  # without its repeats
 
@@ -97,9 +103,9 @@ def write_survey(folder, cadences, seed):
         hour, degree = visit % 23 + 1, 7 * (visit % 11) + 1
         tone_hz = first_hz + random.uniform(2500, 9000)
         drift_hz_s = random.uniform(0.1, 0.7) * random.choice([-1, 1])
-        cadence = Cadence(
-            f"star {visit}", FAULTS[random.integers(len(FAULTS))], first_hz, drift_hz_s, []
-        )
+        fault = FAULTS[random.integers(len(FAULTS))]
+        start_s = SCAN_S * 6 * visit
+        cadence = Cadence(f"star {visit}", fault, first_hz, start_s, tone_hz, drift_hz_s, [])
         spoiled = random.integers(6)
         for scan, step in enumerate([0, 1, 0, 2, 0, 3] if visit % 3 else [0, 1] * 3):
             fault = cadence.fault if scan == spoiled else None
@@ -109,7 +115,7 @@ def write_survey(folder, cadences, seed):
             tones += [(tone_hz + drift_hz_s * SCAN_S * scan, drift_hz_s)] * (step == 0)
             path = write_scan(
                 new_path(),
-                SCAN_S * (6 * visit + scan),
+                start_s + SCAN_S * scan,
                 f"near {visit} {step}" if step else cadence.target,
                 (hour, degree + step),
                 tones,
@@ -131,8 +137,11 @@ def score(cadences, observations, shortlist):
             (observations.target == cadence.target)
             & ((observations.low_hz - cadence.first_hz).abs() < 10)
         ]
+        time_s = (shortlist.mjd - MJD) * DAY_S - cadence.start_s
+        miss_hz = shortlist.frequency_hz - cadence.tone_hz - cadence.drift_hz_s * time_s
         tones = shortlist[
             shortlist.observation.isin(own.observation)
+            & (miss_hz.abs() < 100)
             & ((shortlist.drift_hz_s - cadence.drift_hz_s).abs() < 0.03)
         ]
         counts["grouped rightly"] += (own.on_scans + own.off_scans).tolist() == [len(cadence.files)]

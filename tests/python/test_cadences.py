@@ -12,6 +12,7 @@ import pytest
 import survey_scenes
 
 SCAN_S, ROW_S, CHANNEL_HZ, MJD = 318, 18.253611, 2.793968, 60100.25
+COARSE_CHANNELS = 4096
 DEGREES = {"A": 20, "B": 22, "C": 24, "D": 26}
 
 
@@ -146,29 +147,67 @@ def test_a_comb_is_one_candidate(write_tables, sift):
     assert comb.lines == 60 and comb.spacing_hz == pytest.approx(1000, abs=1)
 
 
-def test_a_comb_takes_its_far_teeth_and_crowds_all_of_its_band(run, sift, tmp_path):
+@pytest.fixture
+def sift_rows(run, sift, tmp_path):
+    """Sifts rows of a node's cadence, each a scan, Hz from 1.4 GHz, Hz/s, and other columns."""
     paths = survey_scenes.cadence(tmp_path, 0, "A", 5)
     run("search", *paths, "--max-drift", "1", "-o", tmp_path / "found.csv")
     tone = pd.read_csv(tmp_path / "found.csv").iloc[0].to_dict()
     record = json.loads((tmp_path / "found.csv.json").read_text())
     for scan, path in zip(record["inputs"], paths, strict=True):
-        scan["searched"][0] |= {"low_hz": 1.3e9, "high_hz": 1.5e9}  # as if a node had been searched
+        scan["searched"][0] |= {"low_hz": 1.3e9, "high_hz": 1.5e9}
+        scan["filterbank"]["channels_per_coarse"] = COARSE_CHANNELS
         path.unlink()
     (tmp_path / "found.csv.json").write_text(json.dumps(record))
 
-    def row(scan, offset_hz, drift_hz_s=-0.5, **changes):
-        frequency_hz = 1.4e9 + offset_hz + drift_hz_s * SCAN_S * scan
-        return (
-            tone | {"input": scan, "frequency_hz": frequency_hz, "drift_hz_s": drift_hz_s} | changes
-        )
+    def sift_rows(rows):
+        pd.DataFrame([tone | each for each in rows]).to_csv(tmp_path / "found.csv", index=False)
+        return sift([tmp_path / "found.csv"])[0]
 
+    sift_rows.tone = tone
+    return sift_rows
+
+
+def row(scan, offset_hz, drift_hz_s=-0.5, **changes):
+    frequency_hz = 1.4e9 + offset_hz + drift_hz_s * SCAN_S * scan
+    return {"input": scan, "frequency_hz": frequency_hz, "drift_hz_s": drift_hz_s} | changes
+
+
+def test_a_wide_line_that_runs_straight_has_left_its_place(sift_rows):
+    rows = [row(scan, 0, -1.7, bandwidth_hz=150, score=500 + (scan == 2)) for scan in (0, 2, 4)]
+    table = sift_rows([*rows, row(3, -630, 0, bandwidth_hz=30, steadiness=0.4)])
+    assert table[["flags", "on_scans"]].values.tolist() == [["", 3]]
+
+
+@pytest.mark.parametrize("bandwidth_hz, flags", [(10, "alias"), (3000, "")])
+def test_an_alias_is_as_wide_as_its_line(sift_rows, bandwidth_hz, flags):
+    coarse_hz = COARSE_CHANNELS * survey_scenes.CHANNEL_HZ
+    bright = row(0, coarse_hz, bandwidth_hz=bandwidth_hz, power=50, score=1e6)
+    table = sift_rows([row(0, 0, bandwidth_hz=10), bright])
+    assert near(table, 1.4e9)["flags"].tolist() == [flags]
+
+
+def test_among_slow_lines_a_fast_one_is_the_rarer(write_tables, sift):
+    random = np.random.default_rng(4)
+    places_hz = 1420e6 + 2e4 * np.arange(60) + random.uniform(0, 1e4, 60)
+    signals = [line(hz, random.uniform(0.05, 0.2)) for hz in places_hz]
+    signals += [line(1420.315e6, 0.1, (0, 2)), line(1420.715e6, 1.5, (0, 2))]
+    signals += [line(1.3e9, 0.3, (1, 3), snr=30), line(1.3005e9, 0.7, (1, 3), snr=25)]
+    table, _ = sift(write_tables(signals))
+    slow, fast = (near(table, hz).false_events.item() for hz in (1420.315e6, 1420.715e6))
+    assert fast < slow
+
+
+def test_a_comb_takes_its_far_teeth_and_crowds_all_of_its_band(sift_rows):
     comb = {"lines": 1400, "spacing_hz": 1000, "bandwidth_hz": 48, "power": 50, "score": 1e6}
     rows = [row(scan, 0, **comb) for scan in range(6)]
     rows += [row(0, 1.5e6, bandwidth_hz=40), row(2, 0.2e6 + 40, bandwidth_hz=35)]
     rows += [row(0, -1.4e6, 0.3)]
-    rows += [row(1, offset_hz, 0.7, score=2 * tone["score"]) for offset_hz in (2e7, 3.3e7, 4.1e7)]
-    pd.DataFrame(rows).to_csv(tmp_path / "found.csv", index=False)
-    table, _ = sift([tmp_path / "found.csv"])
+    rows += [
+        row(1, offset_hz, 0.7, score=2 * sift_rows.tone["score"])
+        for offset_hz in (2e7, 3.3e7, 4.1e7)
+    ]
+    table = sift_rows(rows)
     assert table[["flags", "detections"]].values.tolist() == [["off_source", 5], ["crowded", 1]]
     assert table.reason[1].startswith("an OFF scan has")
 

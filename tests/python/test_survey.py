@@ -137,12 +137,16 @@ def test_a_line_counts_in_whichever_scans_of_the_other_target(
     assert "another target" in listed(tmp_path / "s", "--all", "--target", "A").reason[0]
 
 
-@pytest.mark.parametrize("apart_hz, left", [(0, 0), (30, 2)])
+@pytest.mark.parametrize("drift_hz_s", [0.2, -0.65])
+@pytest.mark.parametrize(
+    "apart_hz, faster_hz_s, left", [(0, 0, 0), (1, 0, 0), (5.5, 0, 2), (0, 0.007, 2)]
+)
 def test_tones_of_two_targets_rule_each_other_out_only_if_they_are_one(
-    run, listed, tmp_path, apart_hz, left
+    run, listed, tmp_path, drift_hz_s, apart_hz, faster_hz_s, left
 ):
-    cadence(tmp_path / "data", 0, "A", 5)
-    cadence(tmp_path / "data", DAY_S, "B", 9, TONE_HZ + apart_hz)
+    data = tmp_path / "data"
+    cadence(data, 0, "A", 5, drift_hz_s=drift_hz_s)
+    cadence(data, DAY_S, "B", 9, TONE_HZ + apart_hz, drift_hz_s=drift_hz_s + faster_hz_s)
     run("survey", tmp_path / "data", *SEARCH, "-o", tmp_path / "s")
     assert len(listed(tmp_path / "s")) == left
 

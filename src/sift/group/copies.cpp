@@ -45,6 +45,7 @@ void flag_alias(Signals& signals, std::uint32_t head) {
     moved.frequency_hz += shift_hz;
     const std::uint32_t original = original_of(signals, head, moved, [&](std::uint32_t other) {
       return signals[other].rank < moved.rank && signals[other].overlaps(moved) &&
+             tracks::are_alike_in_width(moved, signals[other]) &&
              tracks::follows(moved, signals[other]);
     });
     if (original == none) continue;
