@@ -20,9 +20,9 @@ static_assert(interpolated_tile + 2 * ((farthest_shift_bins + 2 * step_bins + pi
                                        piece_bins * piece_bins) <=
               most_held_bins);
 
-// A thread owns one spectrum of one pass.
+// A thread owns one bin's two taps, for one spectrum of one pass.
 __global__ void __launch_bounds__(tap_threads) taps_kernel(Batch batch, Interpolation job) {
-  const int item = static_cast<int>(thread_in_grid());
+  const int item = static_cast<int>(thread_in_grid() / tap_bins), bin = threadIdx.x % tap_bins;
   if (item >= batch.pass_count * batch.spectra) return;
   const int pass = item / batch.spectra, spectrum = item % batch.spectra;
   const auto apart = static_cast<std::int64_t>(
@@ -37,25 +37,21 @@ __global__ void __launch_bounds__(tap_threads) taps_kernel(Batch batch, Interpol
   const float rest_bins = static_cast<float>(shift - (whole_bins << 32)) * unit;
   const float bend_turns = static_cast<float>(bend) * unit;
 
-  float2 sums[tap_count] = {};
-#pragma unroll 2
+  float2 sums[2] = {};
+#pragma unroll 8
   for (int moment = 0; moment < fitted_moments; ++moment) {
-    const float time = job.fit->moments[moment];
+    const float time = __ldg(job.fit->moments + moment);
     const float2 chirp = phasor(two_pi * time * fmaf(bend_turns, time, rest_bins));
 #pragma unroll
-    for (int tap = 0; tap < tap_count; ++tap) {
-      const float2 term = times(__ldg(&job.fit->weights[moment][tap]), chirp);
+    for (int tap = 0; tap < 2; ++tap) {
+      const float2 term = times(__ldg(&job.fit->weights[moment][2 * bin + tap]), chirp);
       sums[tap] = {sums[tap].x + term.x, sums[tap].y + term.y};
     }
   }
   Taps& taps = job.taps[item];
-#pragma unroll
-  for (int bin = 0; bin < tap_bins; ++bin) {
-    const float2 on = sums[2 * bin], between = sums[2 * bin + 1];
-    reinterpret_cast<Twin&>(taps.of_bins[bin]) = {__floats2half2_rn(on.x, between.x),
-                                                  __floats2half2_rn(on.y, between.y)};
-  }
-  taps.shift_bins = static_cast<int>(whole_bins);
+  reinterpret_cast<Twin&>(taps.of_bins[bin]) = {__floats2half2_rn(sums[0].x, sums[1].x),
+                                                __floats2half2_rn(sums[0].y, sums[1].y)};
+  if (bin == 0) taps.shift_bins = static_cast<int>(whole_bins);
 }
 
 // Neighbouring runs are read at once, so they swap their banks.
@@ -147,7 +143,8 @@ __global__ void __launch_bounds__(threads, 4)
 void screen_spikes(const Batch& batch, const HalfPair* samples, const Interpolation& interpolation,
                    const RoughOut& out, cudaStream_t stream) {
   const int bases = blocks_for(batch.pass_count, interpolation.passes_per_base);
-  launch(taps_kernel, {blocks_for(batch.pass_count * batch.spectra, tap_threads), tap_threads},
+  launch(taps_kernel,
+         {blocks_for(batch.pass_count * batch.spectra * tap_bins, tap_threads), tap_threads},
          stream, batch, interpolation);
   transform_bases(batch, samples, interpolation.passes_per_base, interpolation.bases, stream);
   launch(interpolation.power != nullptr ? interpolate_kernel<true> : interpolate_kernel<false>,

@@ -67,6 +67,20 @@ class Index {
     return true;
   }
 
+  // Of a trace that is shown. A quick test that spares most the exact one.
+  [[nodiscard]] bool may_touch(std::uint32_t position, const Corridor& path) const {
+    const Trace& trace = traces_[position];
+    const double half_s = trace.duration_s / 2;
+    const double later_s = trace.time_s - path.time_s;
+    const double apart_hz =
+        std::abs(trace.frequency_hz - path.frequency_hz - path.drift_hz_s * later_s);
+    const double reach_hz = path.half_width_hz + reaches_hz_[position] +
+                            std::abs(trace.drift_hz_s - path.drift_hz_s) * half_s +
+                            path.widening_hz_s * (std::abs(later_s) + half_s);
+    return (int{apart_hz <= reach_hz} & int{trace.end_s() >= path.start_s} &
+            int{trace.start_s() <= path.end_s}) != 0;
+  }
+
  private:
   struct Box {
     double start_s = HUGE_VAL, end_s = -HUGE_VAL, low_hz = HUGE_VAL, high_hz = -HUGE_VAL;
@@ -83,20 +97,6 @@ class Index {
       return middle_hz + reach_hz >= low_hz && middle_hz - reach_hz <= high_hz;
     }
   };
-
-  // A quick test that spares most traces the exact one.
-  [[nodiscard]] bool may_touch(std::uint32_t position, const Corridor& path) const {
-    const Trace& trace = traces_[position];
-    const double half_s = trace.duration_s / 2;
-    const double later_s = trace.time_s - path.time_s;
-    const double apart_hz =
-        std::abs(trace.frequency_hz - path.frequency_hz - path.drift_hz_s * later_s);
-    const double reach_hz = path.half_width_hz + reaches_hz_[position] +
-                            std::abs(trace.drift_hz_s - path.drift_hz_s) * half_s +
-                            path.widening_hz_s * (std::abs(later_s) + half_s);
-    return (int{apart_hz <= reach_hz} & int{trace.end_s() >= path.start_s} &
-            int{trace.start_s() <= path.end_s}) != 0;
-  }
 
   [[nodiscard]] std::uint32_t leaf_start(std::size_t leaf) const {
     return static_cast<std::uint32_t>((leaf * traces_.size() + leaves_ - 1) / leaves_);

@@ -15,7 +15,7 @@ void for_each(std::size_t count, std::size_t at_a_time, const Poll& poll,
     if (poll && std::this_thread::get_id() == caller) poll();
   };
   const Range all{0, count, at_a_time};
-  // A search's own threads come here with short loops, and must not start more.
+  // A short loop must not start threads.
   all.is_divisible() ? tbb::parallel_for(all, run, tbb::simple_partitioner{}) : run(all);
 }
 

@@ -57,8 +57,10 @@ run::Report Chain::search(LoadedBlock loaded, run::Reporter& reporter) {
   if (report.head.empty) return report;
   std::vector<Detection> removed;
   if (remover_) {
-    time_stage(before_engine_, "strong lines", samples.size(),
-               [&] { removed = in_own_time(remover_->remove(samples, seed_of(block_, 0))); });
+    time_stage(before_engine_, "strong lines", samples.size(), [&] {
+      threads_.execute(
+          [&] { removed = in_own_time(remover_->remove(samples, seed_of(block_, 0))); });
+    });
   }
   device_->wait();
   detect(std::move(removed), reporter, report);
@@ -138,7 +140,7 @@ void Chain::detect(std::vector<Detection> removed_lines, run::Reporter& reporter
   if (!merger_) return hand_on(removed_lines);
   std::deque<Detection> rows;
   time_stage(after_engine_, "merge", samples_.values().size(),
-             [&] { rows = merger_->finish(std::move(removed_lines)); });
+             [&] { threads_.execute([&] { rows = merger_->finish(std::move(removed_lines)); }); });
   hand_on(rows, least_power_to_measure(rows));
 }
 

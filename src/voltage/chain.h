@@ -1,5 +1,7 @@
 #pragma once
 
+#include <tbb/task_arena.h>
+
 #include <optional>
 
 #include "src/run/search.h"
@@ -10,7 +12,8 @@
 
 namespace multibeam::voltage {
 
-// Takes blocks from the block store to rows, on one thread. Their samples stay on the device:
+// Takes blocks from the block store to rows, on one thread with any that are spare. Their samples
+// stay on the device:
 //
 //   condition ─ excise strong lines ─ engine ─ merge ─ measure ─▶ rows
 //
@@ -18,8 +21,9 @@ namespace multibeam::voltage {
 // them at a time, beside the merger's rows.
 class Chain {
  public:
-  Chain(std::unique_ptr<kernels::Device> device, const BlockStore& store, EnginePool& engines)
-      : device_{std::move(device)}, store_{store}, engines_{engines} {}
+  Chain(std::unique_ptr<kernels::Device> device, const BlockStore& store, EnginePool& engines,
+        int threads)
+      : device_{std::move(device)}, store_{store}, engines_{engines}, threads_{threads} {}
 
   // A stage that has nothing to do is left out here.
   void prepare(const PlanInputs& inputs, const PlanPointer& plan);
@@ -40,6 +44,7 @@ class Chain {
   std::unique_ptr<kernels::Device> device_;
   const BlockStore& store_;
   EnginePool& engines_;
+  tbb::task_arena threads_;  // for the work that interference makes
   device::Profile before_engine_, after_engine_;
 
   PlanPointer plan_;

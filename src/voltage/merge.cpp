@@ -1,5 +1,7 @@
 #include "src/voltage/merge.h"
 
+#include <tbb/parallel_sort.h>
+
 #include <algorithm>
 #include <array>
 #include <bit>
@@ -15,6 +17,7 @@
 #include "kernels/noise.h"
 #include "src/tracks/clean.h"
 #include "src/tracks/leakage.h"
+#include "src/tracks/parallel.h"
 #include "src/tracks/sameness.h"
 
 // Detections first fall into the cells of a fixed grid, each of which keeps its strongest and a
@@ -114,13 +117,17 @@ Rows without_copies(const Rows& rows, double slot_s) {
   for (Detection* row : rows) {
     groups[{row->polarization, std::floor(row->time_s / slot_s)}].push_back(row);
   }
-  Rows survivors;
-  for (const auto& [key, group] : groups) {
+  std::vector<Rows> each_group;
+  for (auto& [key, group] : groups) each_group.push_back(std::move(group));
+  tracks::for_each(each_group.size(), 1, {}, [&](std::size_t index) {
+    Rows& group = each_group[index];
     std::vector<std::uint32_t> signals;
     for (const tracks::Cause& each : tracks::clean(traces_of(group)))
       signals.push_back(each.signal);
-    std::ranges::copy(one_for_each(group, signals), std::back_inserter(survivors));
-  }
+    group = one_for_each(group, signals);
+  });
+  Rows survivors;
+  for (const Rows& group : each_group) std::ranges::copy(group, std::back_inserter(survivors));
   return survivors;
 }
 
@@ -197,7 +204,7 @@ class Merger::Grid {
     Rows rows;
     rows.reserve(cells_.size());
     for (auto& [cell, kept] : cells_) rows.push_back(&kept);
-    std::ranges::sort(rows, outranks);
+    tbb::parallel_sort(rows, outranks);
     return rows;
   }
 
@@ -239,12 +246,12 @@ void Merger::add(std::vector<Detection>&& detections) {
 
 std::deque<Detection> Merger::finish(std::vector<Detection> removed_lines) {
   std::array<Rows, io::all_kinds.size()> kept;
-  for (const Kind kind : io::all_kinds) {
+  tracks::for_each(kept.size(), 1, {}, [&](std::size_t index) {
     // Spectra nest, so a spike's copies lie within one spectrum of the longest length. A lasting
     // tone thus keeps a spike in each of those, which traces its path for the sifting.
-    kept[io::index_of(kind)] = without_copies(grids_[io::index_of(kind)].strongest_first(),
-                                              kind == Kind::spike ? longest_spectrum_s_ : HUGE_VAL);
-  }
+    const double slot_s = index == io::index_of(Kind::spike) ? longest_spectrum_s_ : HUGE_VAL;
+    kept[index] = without_copies(grids_[index].strongest_first(), slot_s);
+  });
   Rows& spikes = kept[io::index_of(Kind::spike)];
   Rows& carriers = kept[io::index_of(Kind::carrier)];
   std::ranges::sort(spikes, outranks);
@@ -265,7 +272,7 @@ std::deque<Detection> Merger::finish(std::vector<Detection> removed_lines) {
     survivors.push_back(std::move(*row));
     grids_[io::index_of(survivors.back().kind)].erase(row, survivors.back());
   }
-  for (Grid& grid : grids_) grid.clear();
+  tracks::for_each(grids_.size(), 1, {}, [&](std::size_t index) { grids_[index].clear(); });
   followed_ = std::vector<Detection>{};
   return survivors;
 }

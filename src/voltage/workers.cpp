@@ -24,8 +24,10 @@ class VoltageWorkers final : public Workers {
     store_.emplace(*device::open(gpu_), resources_);
     loader_.emplace(schedule_, *store_, resources_.readers, gpu_, timed);
     engines.get();
+    const int threads = std::max(resources_.limits.threads_of_a_device() / resources_.workers, 1);
     while (std::ssize(chains_) < resources_.workers) {
-      chains_.emplace_back(device::open(gpu_), *store_, engines_.value()).prepare(inputs, plan);
+      chains_.emplace_back(device::open(gpu_), *store_, engines_.value(), threads)
+          .prepare(inputs, plan);
     }
   }
 

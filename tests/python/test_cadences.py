@@ -192,7 +192,7 @@ def test_among_slow_lines_a_fast_one_is_the_rarer(write_tables, sift):
     places_hz = 1420e6 + 2e4 * np.arange(60) + random.uniform(0, 1e4, 60)
     signals = [line(hz, random.uniform(0.05, 0.2)) for hz in places_hz]
     signals += [line(1420.315e6, 0.1, (0, 2)), line(1420.715e6, 1.5, (0, 2))]
-    signals += [line(1.3e9, 0.3, (1, 3), snr=30), line(1.3005e9, 0.7, (1, 3), snr=25)]
+    signals += [line(1.3e9 + 3e5 * k, 0.1 * k, (1, 3), snr=10 + k) for k in (1, 2, 3)]
     table, _ = sift(write_tables(signals))
     slow, fast = (near(table, hz).false_events.item() for hz in (1420.315e6, 1420.715e6))
     assert fast < slow

@@ -33,6 +33,8 @@ constexpr std::size_t first_round_passes = 512;
 constexpr std::size_t first_gaussian_round_passes = 32;
 constexpr std::size_t most_round_passes = 32768;
 constexpr double longest_round_s = 0.2;
+// So many are collected while the card does the next round, though its bars are then a round old.
+constexpr std::size_t fewest_deferred_hits = 4096;
 
 // The timer's sorts of batch. An FFT length is a multiple of eight.
 constexpr int upload_sort = -1;
@@ -255,6 +257,7 @@ class GpuEngine final : public Engine {
 
   void search_in_rounds(Collector& collector, const SearchCallbacks& callbacks) {
     const std::size_t passes = plan_->passes.size();
+    batch_.hits.clear();  // of a search that was stopped
     std::size_t round_passes = fits_gaussians() ? first_gaussian_round_passes : first_round_passes;
     for (std::size_t done = 0; done < passes && !collector.overflowed();) {
       const Clock::time_point begin = Clock::now();
@@ -263,12 +266,14 @@ class GpuEngine final : public Engine {
         length.set_gaussian_score_to_beat(collector.score_to_beat(kernels::Detector::gaussian));
       }
       queue_round(done, done + count, collector, callbacks.carriers_only);
+      collector.add_sorted(batch_);
       const double filled = hits_.finish_round(lanes_.first().stream);
       timer_.settle();
       if (filled <= 1) {
         hits_.fetch(batch_, lanes_.first().stream);
-        collector.add_sorted(batch_);
         done += count;
+        if (batch_.hits.size() < fewest_deferred_hits || done == passes)
+          collector.add_sorted(batch_);
       } else if (count == 1) {
         graph_.reset();
         hits_.grow();

@@ -1,5 +1,7 @@
 #include "src/voltage/strong_lines/pulse_fit.h"
 
+#include <tbb/task_arena.h>
+
 #include <algorithm>
 #include <cmath>
 #include <complex>
@@ -8,6 +10,7 @@
 #include <vector>
 
 #include "kernels/chirp_mixer.h"
+#include "src/tracks/parallel.h"
 
 namespace multibeam::voltage::strong_lines {
 namespace {
@@ -32,8 +35,8 @@ struct Piece {
 };
 
 // The runs of cells, each of one amplitude, that hold most energy for the fewest runs.
-void add_pieces(std::span<const kernels::Complex> samples, Interval part, const PulseTrain& train,
-                std::vector<Piece>& pieces) {
+std::vector<Piece> pieces_of(std::span<const kernels::Complex> samples, Interval part,
+                             const PulseTrain& train) {
   const double least_energy = least_piece_energy * train.noise_power;
   const std::int64_t cells = part.size() / cell_samples;
   const auto start_of = [&](std::int64_t cell) { return part.begin + cell * cell_samples; };
@@ -55,10 +58,12 @@ void add_pieces(std::span<const kernels::Complex> samples, Interval part, const 
       last[end] = {run, energy, &train};
     }
   }
+  std::vector<Piece> pieces;
   for (std::int64_t end = cells; end > 0;) {
     if (last[end].energy > 0) pieces.push_back(last[end]);
     end -= std::max<std::int64_t>(last[end].samples.size() / cell_samples, 1);
   }
+  return pieces;
 }
 
 // Moves each edge by up to a cell, to the sample where the piece holds most energy.
@@ -143,7 +148,15 @@ bool subtract_pulses(std::span<kernels::Complex> samples, std::span<const PulseT
     std::vector<Piece> pieces;
     std::size_t done = 0;
     while (done < trains.size() && pieces.size() <= most_pieces) {
-      add_pieces(samples, part, trains[done++], pieces);
+      std::vector<std::vector<Piece>> found(
+          std::min<std::size_t>(tbb::this_task_arena::max_concurrency(), trains.size() - done));
+      tracks::for_each(found.size(), 1, {}, [&](std::size_t index) {
+        found[index] = pieces_of(samples, part, trains[done + index]);
+      });
+      for (auto own = found.begin(); own != found.end() && pieces.size() <= most_pieces;
+           ++own, ++done) {
+        pieces.insert(pieces.end(), own->begin(), own->end());
+      }
     }
     if (done < trains.size()) {
       part_cells = part_cells * static_cast<std::int64_t>(done) / (2 * std::ssize(trains)) + 1;
