@@ -134,6 +134,7 @@ void Collector::add_sorted(kernels::HitBatch& batch) {
     }
     if (!hit.reported) continue;
     gaussian_reported_ |= hit.detector == Detector::gaussian;
+    if (found.empty()) found.reserve(std::min(batch.hits.size(), most_at_a_time));
     found.push_back(describe(plan_, hit, batch));
     outcome_.overflowed = ++reported_ == plan_.max_signals;
     if (found.size() == most_at_a_time) callbacks_.found(std::exchange(found, {}));

@@ -119,7 +119,8 @@ void Chain::detect(std::vector<Detection> removed_lines, run::Reporter& reporter
   const auto search = [&](std::size_t index) {
     const auto take = [&](std::vector<Detection>&& rows) {
       if (index > 0) add_curvature(rows, curvatures_hz_s2[index]);
-      merger_ ? merger_->add(in_own_time(std::move(rows))) : hand_on(in_own_time(std::move(rows)));
+      rows = in_own_time(std::move(rows));
+      merger_ ? threads_.execute([&] { merger_->add(std::move(rows)); }) : hand_on(rows);
     };
     const auto progress = [&](double share) {
       reporter.progress((static_cast<double>(index) + share) /
@@ -159,8 +160,11 @@ std::span<const kernels::Complex> Chain::bent_by(double curvature_hz_s2) {
 }
 
 std::vector<Detection> Chain::in_own_time(std::vector<Detection> rows) const {
-  std::erase_if(rows, [this](const Detection& row) {
-    const Detection moved{.time_s = row.time_s + block_.start_s(), .duration_s = row.duration_s};
+  const double start_s = block_.start_s();
+  Detection moved;
+  std::erase_if(rows, [&](const Detection& row) {
+    moved.time_s = row.time_s + start_s;
+    moved.duration_s = row.duration_s;
     return !keeps_time(block_, moved) || rests_on_holes(block_, holes_, row);
   });
   return rows;

@@ -200,6 +200,12 @@ class Merger::Grid {
     }
   }
 
+  // The row's cell, if that holds a stronger one.
+  [[nodiscard]] Detection* keeper_of(const Detection& row) {
+    const auto place = cells_.find(cell_of(row, band_hz_, coarseness_));
+    return place != cells_.end() && !outranks(&row, &place->second) ? &place->second : nullptr;
+  }
+
   Rows strongest_first() {
     Rows rows;
     rows.reserve(cells_.size());
@@ -234,9 +240,22 @@ Merger::Merger(const engine::Plan& plan)
 
 Merger::~Merger() = default;
 
+// In a flood nearly every row only adds to a count, and the cores share the search for that.
 void Merger::add(std::vector<Detection>&& detections) {
-  for (Detection& row : detections) {
-    if (std::isfinite(row.coherent_power)) {
+  constexpr std::size_t rows_at_a_time = 256;
+  const auto is_followed = [](const Detection& row) { return std::isfinite(row.coherent_power); };
+  std::vector<std::pair<Detection*, std::int64_t>> counts(detections.size());
+  tracks::for_each(detections.size(), rows_at_a_time, {}, [&](std::size_t index) {
+    const Detection& row = detections[index];
+    if (!is_followed(row)) counts[index] = {grids_[io::index_of(row.kind)].keeper_of(row), row.merged};
+  });
+  for (const auto& [keeper, merged] : counts) {
+    if (keeper != nullptr) keeper->merged += merged;
+  }
+  for (std::size_t index = 0; index < detections.size(); ++index) {
+    if (counts[index].first != nullptr) continue;
+    Detection& row = detections[index];
+    if (is_followed(row)) {
       followed_.push_back(std::move(row));
     } else {
       grids_[io::index_of(row.kind)].add(std::move(row));
@@ -272,7 +291,7 @@ std::deque<Detection> Merger::finish(std::vector<Detection> removed_lines) {
     survivors.push_back(std::move(*row));
     grids_[io::index_of(survivors.back().kind)].erase(row, survivors.back());
   }
-  tracks::for_each(grids_.size(), 1, {}, [&](std::size_t index) { grids_[index].clear(); });
+  for (Grid& grid : grids_) grid.clear();
   followed_ = std::vector<Detection>{};
   return survivors;
 }
