@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <limits>
 
+#include "kernels/hit_order.h"
+
 namespace multibeam::engine {
 namespace {
 
@@ -36,8 +38,9 @@ gpu::HitSink HitStore::sink() const {
 
 double HitStore::finish_round(cudaStream_t stream) {
   gpu::copy(counts_.data(), 1, last_counts_.data(), stream);
+  gpu::copy(hits_.data(), first_hits_.size(), first_hits_.data(), stream);
   gpu::check(cudaStreamSynchronize(stream), "searching");
-  downloaded_bytes_ += sizeof(gpu::HitCounts);
+  downloaded_bytes_ += static_cast<std::int64_t>(sizeof(gpu::HitCounts) + first_hits_.size() * sizeof(kernels::Hit));
   const gpu::HitCounts& counts = *last_counts_.data();
   return std::max(
       static_cast<double>(counts.hits) / static_cast<double>(hits_.size()),
@@ -57,9 +60,12 @@ void HitStore::grow() {
 
 void HitStore::fetch(kernels::HitBatch& batch, cudaStream_t stream) {
   const gpu::HitCounts& counts = *last_counts_.data();
-  batch.hits.clear();
   batch.profiles.resize(counts.profile_bytes);
-  if (counts.hits == 0) return;
+  if (counts.hits <= first_hits_.size() && counts.profile_bytes == 0) {
+    batch.hits.assign(first_hits_.data(), first_hits_.data() + counts.hits);
+    std::ranges::sort(batch.hits, kernels::comes_before);
+    return;
+  }
   sorter_.run(sink(), static_cast<int>(counts.hits), kept_count_.data(), stream);
   gpu::check(cudaStreamSynchronize(stream), "sorting its results");
   batch.hits.resize(*kept_count_.data());

@@ -23,7 +23,7 @@ class HitStore {
   double finish_round(cudaStream_t stream);
   // Makes room for that round.
   void grow();
-  // The hits that matter, in search order.
+  // The hits in search order. Of many, only those that matter.
   void fetch(kernels::HitBatch& batch, cudaStream_t stream);
 
  private:
@@ -34,6 +34,8 @@ class HitStore {
   kernels::gpu::DeviceBuffer<kernels::gpu::HitCounts> counts_{1};
   kernels::gpu::DeviceBuffer<float> best_scores_{kernels::detector_count};
   kernels::gpu::PinnedBuffer<kernels::gpu::HitCounts> last_counts_{1};
+  // A clean block has no more, and is spared the sort on the card and the wait for it.
+  kernels::gpu::PinnedBuffer<kernels::Hit> first_hits_{256};
   kernels::gpu::HitSorter sorter_;
   kernels::gpu::PinnedBuffer<int> kept_count_{1};  // the card writes it
   std::int64_t downloaded_bytes_ = 0;
