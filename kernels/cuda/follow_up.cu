@@ -26,7 +26,7 @@ struct Work {
 __global__ void taper_kernel(Framing shape, const float2* __restrict__ samples, float2* frames) {
   const std::size_t index = thread_in_grid();
   const int place = index & (shape.channels() - 1);
-  const int frame = index / shape.channels();
+  const int frame = index >> (__ffs(shape.channels()) - 1);
   if (frame >= shape.frames * shape.polarizations) return;
   const int count = shape.frames * shape.hop;
   const int sample = shape.first_sample(frame % shape.frames) + place;

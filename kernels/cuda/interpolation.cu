@@ -48,7 +48,7 @@ __global__ void __launch_bounds__(tap_threads) taps_kernel(Batch batch, Interpol
       sums[tap] = {sums[tap].x + term.x, sums[tap].y + term.y};
     }
   }
-  Taps& taps = job.taps[item];
+  SpectrumTaps& taps = job.taps[item];
   reinterpret_cast<Twin&>(taps.of_bins[bin]) = {__floats2half2_rn(sums[0].x, sums[1].x),
                                                 __floats2half2_rn(sums[0].y, sums[1].y)};
   if (bin == 0) taps.shift_bins = static_cast<int>(whole_bins);
@@ -59,7 +59,8 @@ __device__ unsigned swizzled(unsigned bin) { return bin ^ (bin / (run_bins / 8) 
 
 // The taps as a band matrix, with the real parts of eight bins over their imaginary parts. The
 // window starts at an even bin, so the band may lie one further on.
-__device__ __forceinline__ void load_band(std::uint32_t (&band)[4][4], const Taps& taps, int odd) {
+__device__ __forceinline__ void load_band(std::uint32_t (&band)[4][4], const SpectrumTaps& taps,
+                                          int odd) {
   constexpr std::uint32_t signs = 0x80008000;
   const int lane = threadIdx.x % warp_lanes;
 #pragma unroll

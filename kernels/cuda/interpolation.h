@@ -24,7 +24,7 @@ struct TapFit {
 };
 
 // Of one pass in one spectrum.
-struct Taps {
+struct SpectrumTaps {
   uint2 of_bins[tap_bins];  // in halves: both real parts, then both imaginary ones
   int shift_bins;           // whole bins, by which the chirp moves the spectrum up
 };
@@ -43,8 +43,8 @@ inline constexpr int farthest_shift_bins = 440;
 struct Interpolation {
   int passes_per_base;
   const TapFit* fit;
-  float2* bases;  // as large as the samples of one pass, for each base
-  Taps* taps;     // [pass][spectrum]
+  float2* bases;       // as large as the samples of one pass, for each base
+  SpectrumTaps* taps;  // [pass][spectrum]
   // [series][spectrum][position], in halves. Null if no detector reads it.
   HalfPair* power;
 };

@@ -75,7 +75,8 @@ def plot_cadence(table: Table, row: int = 0, *, recording_folders: Iterable[Path
     scans = scans or {int(table["input"][row]): own}
     inputs = table.run["inputs"]
     has_roles = any(each["off_source"] for each in inputs)
-    highest = max(float(np.nanquantile(each.power, 0.999)) for each in scans.values())
+    lit = [each.power for each in (own, *scans.values()) if np.isfinite(each.power).any()]
+    highest = max((float(np.nanquantile(power, 0.999)) for power in lit), default=None)
     figure, grid = import_module("matplotlib.pyplot").subplots(
         len(scans), sharex=True, squeeze=False, figsize=(7, 1 + len(scans)), layout="constrained"
     )

@@ -35,7 +35,7 @@ class HitStore {
   kernels::gpu::DeviceBuffer<float> best_scores_{kernels::detector_count};
   kernels::gpu::PinnedBuffer<kernels::gpu::HitCounts> last_counts_{1};
   // A clean block has no more, and is spared the sort on the card and the wait for it.
-  kernels::gpu::PinnedBuffer<kernels::Hit> first_hits_{256};
+  kernels::gpu::PinnedBuffer<kernels::Hit> first_hits_{128};
   kernels::gpu::HitSorter sorter_;
   kernels::gpu::PinnedBuffer<int> kept_count_{1};  // the card writes it
   std::int64_t downloaded_bytes_ = 0;

@@ -105,7 +105,7 @@ LengthScreen::Buffers LengthScreen::lay_out(device::Arena& arena, int passes) co
       .interpolation = {passes_per_base_, tap_fit_.data(),
                         arena.take<float2>((made + passes_per_base_ - 1) / passes_per_base_ *
                                            values),
-                        arena.take<gpu::Taps>(made * length_.spectra),
+                        arena.take<gpu::SpectrumTaps>(made * length_.spectra),
                         arena.take<gpu::HalfPair>(fitted * values / 2)},
       .gaussian_filters = arena.take<gpu::HalfPair>(fitted > 0 ? gpu::gaussian_filter_pairs : 0),
       .gaussian_bins = arena.take<std::uint32_t>(fitted * polarizations * length_.fft_length)};

@@ -78,7 +78,7 @@ TEST_F(GpuScreen, RoughPowerIsWithinAQuarterOfTheMarginWhereItCouldPassABar) {
   gpu::round_samples(samples.data(), count, 1, rough_samples.data(), stream);
   const gpu::TapFit fit;
   const gpu::DeviceBuffer<gpu::TapFit> fit_on_card{std::span{&fit, 1}};
-  const gpu::DeviceBuffer<gpu::Taps> taps{pass_count * count / gpu::shortest_screened};
+  const gpu::DeviceBuffer<gpu::SpectrumTaps> taps{pass_count * count / gpu::shortest_screened};
   const gpu::DeviceBuffer<gpu::BatchPass> suspects{pass_count};
   const gpu::DeviceBuffer<std::uint32_t> count_and_marks{1 + pass_count};
   const gpu::DeviceBuffer<float2> rows{pass_count * count};
