@@ -181,7 +181,9 @@ Pace Loader::time_loading(std::span<const std::int64_t> ids,
                           const std::shared_ptr<const BlockStore::Slot>& slot) {
   const Batch batch = batch_of(ids, [&] { return slot; });
   const std::int64_t first = std::min(2 * std::ssize(readers_), batch.jobs());
-  const std::int64_t then = std::min(12 * std::ssize(readers_), batch.jobs());
+  const bool is_cut = batch.blocks.front().block.layout->subbands.cut();
+  const std::int64_t then =
+      std::max(std::min(12 * std::ssize(readers_), batch.jobs()), is_cut ? 0 : batch.chunks);
   const auto seconds_of = [&](kernels::Interval jobs) {
     const device::Clock::time_point start = device::Clock::now();
     read(batch, jobs, {});

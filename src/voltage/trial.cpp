@@ -120,8 +120,11 @@ std::optional<double> time_trial(const run::Resources& asked, const Schedule& sc
   double start_s = load.start_s + load.each_s, searches_s = 0;
   for (const Alike& alike : work.plans) {
     const int blocks = blocks_to_try(alike);
-    const Pace search =
-        time_searching(workers->job_on_noise(alike.first), std::min(small.workers, blocks), blocks);
+    // A block that holds the whole band has the interference of all the others.
+    const bool is_typical =
+        is_file && &alike == &first && !schedule.at(first.first).layout->subbands.cut();
+    const Pace search = time_searching(workers->trial_job(alike.first, !is_typical),
+                                       std::min(small.workers, blocks), blocks);
     start_s += search.start_s;
     searches_s += share * search.each_s * alike.blocks;
   }

@@ -49,13 +49,15 @@ class VoltageWorkers final : public Workers {
     return loader_.value().time_loading(tasks, store_.value().take({}));
   }
 
-  run::Job job_on_noise(std::int64_t task) override {
+  run::Job trial_job(std::int64_t task, bool on_noise) override {
     const LoadedBlock loaded{schedule_.at(task), store_.value().take({}),
                              std::make_shared<Flaws>()};
     const engine::BlockShape& shape = loaded.block.plan_inputs().shape;
-    const auto device = device::open(gpu_);
-    device->fill_noise(std::span(loaded.slot->samples, shape.samples * shape.polarizations), 1);
-    device->wait();
+    if (on_noise) {
+      const auto device = device::open(gpu_);
+      device->fill_noise(std::span(loaded.slot->samples, shape.samples * shape.polarizations), 1);
+      device->wait();
+    }
     return [this, loaded, plan = plan_for(loaded.block.plan_inputs())](int worker,
                                                                        run::Reporter& reporter) {
       chains_[worker].prepare(loaded.block.plan_inputs(), plan);

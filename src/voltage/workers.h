@@ -12,8 +12,9 @@ namespace multibeam::voltage {
 class Workers : public run::Workers {
  public:
   virtual Pace time_loading(std::span<const std::int64_t> tasks) = 0;
-  // Searches noise in place of the task's block, as often as it is called.
-  virtual run::Job job_on_noise(std::int64_t task) = 0;
+  // Searches a stand-in for the task's block, as often as it is called: noise, or else what
+  // time_loading() has read.
+  virtual run::Job trial_job(std::int64_t task, bool on_noise) = 0;
 };
 
 // A loader, a block store, engines and chains on one GPU, or on the CPU. The schedule may be

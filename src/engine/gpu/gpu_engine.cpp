@@ -198,7 +198,7 @@ class GpuEngine final : public Engine {
     const Lanes::Lane& lane = lanes_.first();
     timer_.stage("flatten",
                  [&] { stages_->flattener.run(samples_.data(), lane.memory.data(), lane.stream); });
-    hits_.start_block(lane.stream);
+    hits_.start_block(block_values(*plan_), lane.stream);
     if (const auto& follower = stages_->follower) follower->clear_seeds(lane.stream);
     if (rough_samples_.size() == 0) return;
     gpu::round_samples(samples_.data(), block_values(*plan_), flat_sample_power(*plan_),

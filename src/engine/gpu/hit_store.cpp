@@ -22,7 +22,9 @@ std::size_t HitStore::usual_bytes() {
          gpu::HitSorter::memory_bytes(usual_hits);
 }
 
-void HitStore::start_block(cudaStream_t stream) {
+void HitStore::start_block(std::size_t samples, cudaStream_t stream) {
+  constexpr std::size_t samples_per_hit = 2048;  // so that the bus carries next to nothing back
+  first_hit_count_ = std::min(samples / samples_per_hit + 1, first_hits_.size());
   gpu::clear(best_scores_.data(), best_scores_.size(), stream);
 }
 
@@ -38,9 +40,10 @@ gpu::HitSink HitStore::sink() const {
 
 double HitStore::finish_round(cudaStream_t stream) {
   gpu::copy(counts_.data(), 1, last_counts_.data(), stream);
-  gpu::copy(hits_.data(), first_hits_.size(), first_hits_.data(), stream);
+  gpu::copy(hits_.data(), first_hit_count_, first_hits_.data(), stream);
   gpu::check(cudaStreamSynchronize(stream), "searching");
-  downloaded_bytes_ += static_cast<std::int64_t>(sizeof(gpu::HitCounts) + first_hits_.size() * sizeof(kernels::Hit));
+  downloaded_bytes_ +=
+      static_cast<std::int64_t>(sizeof(gpu::HitCounts) + first_hit_count_ * sizeof(kernels::Hit));
   const gpu::HitCounts& counts = *last_counts_.data();
   return std::max(
       static_cast<double>(counts.hits) / static_cast<double>(hits_.size()),
@@ -61,7 +64,7 @@ void HitStore::grow() {
 void HitStore::fetch(kernels::HitBatch& batch, cudaStream_t stream) {
   const gpu::HitCounts& counts = *last_counts_.data();
   batch.profiles.resize(counts.profile_bytes);
-  if (counts.hits <= first_hits_.size() && counts.profile_bytes == 0) {
+  if (counts.hits <= first_hit_count_ && counts.profile_bytes == 0) {
     batch.hits.assign(first_hits_.data(), first_hits_.data() + counts.hits);
     std::ranges::sort(batch.hits, kernels::comes_before);
     return;

@@ -15,7 +15,7 @@ class HitStore {
   [[nodiscard]] static std::size_t usual_bytes();
   [[nodiscard]] std::int64_t downloaded_bytes() const { return downloaded_bytes_; }
 
-  void start_block(cudaStream_t stream);
+  void start_block(std::size_t samples, cudaStream_t stream);
   [[nodiscard]] kernels::gpu::HitSink start_round(cudaStream_t stream);
 
   // Waits for the round. Returns the share of the buffers that it needed; above 1, hits were lost
@@ -34,8 +34,9 @@ class HitStore {
   kernels::gpu::DeviceBuffer<kernels::gpu::HitCounts> counts_{1};
   kernels::gpu::DeviceBuffer<float> best_scores_{kernels::detector_count};
   kernels::gpu::PinnedBuffer<kernels::gpu::HitCounts> last_counts_{1};
-  // A clean block has no more, and is spared the sort on the card and the wait for it.
+  // These come with the counts, which spares a clean block the sort on the card and its waits.
   kernels::gpu::PinnedBuffer<kernels::Hit> first_hits_{128};
+  std::size_t first_hit_count_ = 0;
   kernels::gpu::HitSorter sorter_;
   kernels::gpu::PinnedBuffer<int> kept_count_{1};  // the card writes it
   std::int64_t downloaded_bytes_ = 0;
