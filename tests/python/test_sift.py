@@ -43,6 +43,10 @@ def test_sky_tones_lead_among_interferers_in_every_beam(shop):
     assert result["interferers flagged"] == 12
 
 
+def test_a_line_that_is_traced_in_one_beam_alone_is_known_by_its_tangents_in_the_others(shop):
+    assert scenes.measure_beams(shop, seed=1213)["sky tones in the top 5"] == 5
+
+
 def test_sky_tones_lead_among_interferers_in_every_scan(shop):
     shop.search_options = ["--max-drift", "2"]
     result = scenes.measure_scans(shop, seed=32, scans=3, interferers=12)

@@ -23,8 +23,8 @@ std::size_t HitStore::usual_bytes() {
 }
 
 void HitStore::start_block(std::size_t samples, cudaStream_t stream) {
-  constexpr std::size_t samples_per_hit = 2048;  // so that the bus carries next to nothing back
-  first_hit_count_ = std::min(samples / samples_per_hit + 1, first_hits_.size());
+  constexpr std::size_t fewest_samples = 1 << 16;  // or they would be much of the bus's load
+  first_hit_count_ = samples >= fewest_samples ? first_hits_.size() : 0;
   gpu::clear(best_scores_.data(), best_scores_.size(), stream);
 }
 
@@ -40,7 +40,7 @@ gpu::HitSink HitStore::sink() const {
 
 double HitStore::finish_round(cudaStream_t stream) {
   gpu::copy(counts_.data(), 1, last_counts_.data(), stream);
-  gpu::copy(hits_.data(), first_hit_count_, first_hits_.data(), stream);
+  if (first_hit_count_ > 0) gpu::copy(hits_.data(), first_hit_count_, first_hits_.data(), stream);
   gpu::check(cudaStreamSynchronize(stream), "searching");
   downloaded_bytes_ +=
       static_cast<std::int64_t>(sizeof(gpu::HitCounts) + first_hit_count_ * sizeof(kernels::Hit));

@@ -13,6 +13,14 @@ double time_window_s(const Trace& a, const Trace& b) {
   return a.extent() == io::Extent::crossing ? apart_s : apart_s + (a.duration_s + b.duration_s) / 2;
 }
 
+// A line that wanders is traced in a beam where it is strong. Where it is a little weaker, it
+// leaves straight tracks that lie within its band.
+bool is_tangent_of(const Trace& line, const Trace& other) {
+  return line.is_lasting() && other.is_lasting() && !other.removed && line.overlaps(other) &&
+         other.excess > tracks::strongest_sidelobe * line.excess &&
+         std::abs(other.frequency_hz - line.frequency_at(other.time_s)) < line.stray_hz;
+}
+
 // Returns the head of the strongest signal that shows it.
 std::uint32_t compare_beams(Signals& signals, std::uint32_t root) {
   const Pointings& pointings = signals.pointings();
@@ -24,7 +32,7 @@ std::uint32_t compare_beams(Signals& signals, std::uint32_t root) {
     const Trace& other = signals[position];
     if (other.pointing == row.pointing ||
         pointings.is_off(other.pointing) != pointings.is_off(row.pointing) ||
-        !tracks::coincides(row, other)) {
+        !(tracks::coincides(row, other) || is_tangent_of(row, other))) {
       return;
     }
     if (std::ranges::count(lit, other.pointing) == 0) lit.push_back(other.pointing);
