@@ -82,7 +82,7 @@ def plot(points: dict[str, list[float]], path: Path) -> None:
     axes.set(xlabel="time for one subband (ms)", ylabel="C/N0 at which half are found (Hz)")
     axes.set_yticks([0.05, 0.1, 0.2, 0.4, 0.8])
     axes.minorticks_off()
-    axes.set_xticks([20, 50, 100, 200, 300])
+    axes.set_xticks([20, 30, 50, 70, 100])
     for axis in axes.xaxis, axes.yaxis:
         axis.set_major_formatter("{x:g}")
     figure.savefig(path, metadata={"Date": None, "Creator": None})

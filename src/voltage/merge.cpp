@@ -118,6 +118,7 @@ Rows without_copies(const Rows& rows, double slot_s) {
     groups[{row->polarization, std::floor(row->time_s / slot_s)}].push_back(row);
   }
   std::vector<Rows> each_group;
+  each_group.reserve(groups.size());
   for (auto& [key, group] : groups) each_group.push_back(std::move(group));
   tracks::for_each(each_group.size(), 1, {}, [&](std::size_t index) {
     Rows& group = each_group[index];
