@@ -2,7 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 project(multibeam VERSION 0.1.0 LANGUAGES C CXX
         DESCRIPTION "Searches radio recordings for narrow, drifting and pulsed signals")
 
-set(MULTIBEAM_CUDA AUTO CACHE STRING "Build the GPU engine: AUTO, ON or OFF")
+set(MULTIBEAM_CUDA AUTO CACHE STRING "Build the GPU engine: AUTO, NATIVE, ON or OFF")
 set(MULTIBEAM_SANITIZE "" CACHE STRING "Sanitizers, as -fsanitize takes them")
 option(MULTIBEAM_TESTS "Build the tests" ON)
 option(MULTIBEAM_PYTHON "Build the Python module, which needs nanobind" OFF)

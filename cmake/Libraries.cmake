@@ -1,4 +1,7 @@
 # The libraries that the product links. scripts/setup installs them.
+if(IS_DIRECTORY "$ENV{CONDA_PREFIX}/include/hwy")  # the environment of environment.yml
+  list(PREPEND CMAKE_PREFIX_PATH $ENV{CONDA_PREFIX})
+endif()
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 find_package(HDF5 REQUIRED COMPONENTS C)
@@ -14,8 +17,7 @@ find_package(cereal REQUIRED)
 find_package(CapnProto REQUIRED)
 find_package(date REQUIRED)
 find_package(ICU REQUIRED COMPONENTS uc)
-find_library(LIBCSV csv REQUIRED)
-pkg_check_modules(Erfa REQUIRED IMPORTED_TARGET erfa)
+include(cmake/Erfa.cmake)
 pkg_check_modules(Highway REQUIRED IMPORTED_TARGET libhwy)
 pkg_check_modules(LibArchive REQUIRED IMPORTED_TARGET libarchive)
 pkg_check_modules(Lz4 REQUIRED IMPORTED_TARGET liblz4)

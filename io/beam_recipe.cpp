@@ -7,10 +7,12 @@
 #include <cmath>
 #include <numbers>
 
+#include "io/error.h"
 #include "io/hdf5/file.h"
 #include "io/hdf5/values.h"
 #include "io/input_file.h"
 #include "io/recordings/format.h"
+#include "io/text.h"
 
 namespace multibeam::io {
 namespace {
@@ -24,26 +26,27 @@ class RecipeReader {
       : path_{path}, file_{hdf5::File::open(path, allow_outside_links)} {}
 
   BeamRecipe read() {
-    const std::vector<std::int64_t> of_delays = shape_of("delayinfo/delays");
     const std::vector<std::int64_t> of_calibration = shape_of("calinfo/cal_all");
-    if (of_delays[2] != of_calibration[2]) {
-      refuse_file(path_, fmt::format("has delays for {} antennas, but a calibration for {}",
-                                     of_delays[2], of_calibration[2]));
-    }
-    require_dimensions(path_, std::max(of_delays[1], of_delays[2]), of_calibration[1],
+    require_dimensions(path_, of_calibration[2], of_calibration[1],
                        std::min<std::int64_t>(of_calibration[0], 1));
     BeamRecipe recipe{
-        .antennas = static_cast<int>(of_delays[2]),
+        .antennas = static_cast<int>(of_calibration[2]),
         .polarizations = static_cast<int>(of_calibration[1]),
         .channels = static_cast<int>(of_calibration[0]),
-        .beams = read_beams(of_delays[1]),
-        .unix_times_s = finite_numbers("delayinfo/time_array", of_delays[0]),
-        .delays_ns = required("delayinfo/delays").numbers(),
         .antenna_names = texts("telinfo/antenna_names"),
+        .positions_m = read_positions(of_calibration[2]),
+        .ut1_less_utc_s = number("delayinfo/dut1").value_or(0),
         .instrument = fmt::format("{}", fmt::join(texts("obsinfo/instrument_name"), " ")),
         .telescope = fmt::format("{}", fmt::join(texts("telinfo/telescope_name"), " "))};
-    if (!std::ranges::is_sorted(recipe.unix_times_s)) {
-      refuse_file(path_, "the times in /delayinfo/time_array do not rise");
+    const std::optional<double> ra_rad = number("obsinfo/phase_center_ra");
+    if (const std::optional<double> dec_rad = number("obsinfo/phase_center_dec"); ra_rad && dec_rad)
+      recipe.phase_center = {"", *ra_rad * degrees_per_radian, *dec_rad * degrees_per_radian};
+    try {
+      read_delays(recipe);
+    } catch (const InputError&) {
+      if (recipe.positions_m.empty()) throw;
+      recipe.unix_times_s.clear();
+      recipe.beams = read_beams(std::ssize(required("beaminfo/ras").numbers()));
     }
     const hdf5::Dataset calibration = required("calinfo/cal_all");
     // The library would leave the values alone if their parts had other names.
@@ -59,6 +62,57 @@ class RecipeReader {
   }
 
  private:
+  void read_delays(BeamRecipe& recipe) const {
+    const std::vector<std::int64_t> shape = shape_of("delayinfo/delays");
+    if (shape[2] != recipe.antennas) {
+      refuse_file(path_, fmt::format("has delays for {} antennas, but a calibration for {}",
+                                     shape[2], recipe.antennas));
+    }
+    recipe.beams = read_beams(shape[1]);
+    recipe.unix_times_s = finite_numbers("delayinfo/time_array", shape[0]);
+    if (!std::ranges::is_sorted(recipe.unix_times_s)) {
+      refuse_file(path_, "the times in /delayinfo/time_array do not rise");
+    }
+    recipe.delays_ns = required("delayinfo/delays").numbers();
+  }
+
+  // Empty unless it is sure which way their axes point.
+  [[nodiscard]] std::vector<std::array<double, 3>> read_positions(std::int64_t antennas) const {
+    const auto dataset = file_.find_dataset("telinfo/antenna_positions");
+    const std::vector<std::string> frames = texts("telinfo/antenna_position_frame");
+    if (!dataset || dataset->shape() != std::vector<std::int64_t>{antennas, 3} || frames.empty())
+      return {};
+    const std::string frame = lower_case(trim(frames.front()));
+    const std::optional<double> latitude_deg = number("telinfo/latitude");
+    const std::optional<double> longitude_deg = number("telinfo/longitude");
+    const bool is_local = frame == "enu" && latitude_deg && longitude_deg;
+    if (!is_local && frame != "xyz" && frame != "ecef") return {};
+    const std::vector<double> values = dataset->numbers();
+    if (std::ssize(values) != 3 * antennas) return {};
+    std::vector<std::array<double, 3>> positions_m(antennas);
+    for (auto value = values.begin(); auto& [x, y, z] : positions_m) {
+      x = *value++, y = *value++, z = *value++;
+      if (!is_local) continue;
+      const std::complex<double> in_meridian =
+          std::complex{z, y} * std::polar(1.0, *latitude_deg / degrees_per_radian);
+      const std::complex<double> in_equator = std::complex{in_meridian.real(), x} *
+                                              std::polar(1.0, *longitude_deg / degrees_per_radian);
+      x = in_equator.real(), y = in_equator.imag(), z = in_meridian.imag();
+    }
+    // Writers that have no positions leave zeros.
+    if (std::ranges::count(positions_m, positions_m.front()) == antennas) positions_m.clear();
+    return positions_m;
+  }
+
+  [[nodiscard]] std::optional<double> number(const std::string& name) const try {
+    const auto dataset = file_.find_dataset(name);
+    const std::vector<double> values = dataset ? dataset->numbers() : std::vector<double>{};
+    return !values.empty() && std::isfinite(values.front()) ? std::optional{values.front()}
+                                                            : std::nullopt;
+  } catch (const InputError&) {
+    return {};  // a recipe with delays of its own does without it
+  }
+
   [[nodiscard]] hdf5::Dataset required(const std::string& name) const {
     std::optional<hdf5::Dataset> dataset = file_.find_dataset(name);
     if (!dataset) refuse_file(path_, "has no /" + name + ", which a beam recipe needs");
@@ -92,6 +146,7 @@ class RecipeReader {
   }
 
   [[nodiscard]] std::vector<Beam> read_beams(std::int64_t count) const {
+    require_dimensions(path_, count, 1, 1);
     const std::vector<double> ra_rad = finite_numbers("beaminfo/ras", count);
     const std::vector<double> dec_rad = finite_numbers("beaminfo/decs", count);
     std::vector<std::string> names = texts("beaminfo/src_names");

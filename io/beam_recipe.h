@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <complex>
 #include <filesystem>
 #include <string>
@@ -16,11 +17,15 @@ struct BeamRecipe {
   int channels = 0;
   std::vector<Beam> beams;
   std::vector<std::complex<float>> calibration;  // [channel][polarization][antenna]
-  std::vector<double> unix_times_s;              // rising
-  std::vector<double> delays_ns;  // [time][beam][antenna]; positive if the wave arrives early
+  // These two are empty if the file's are absent or unreadable, and it has the antennas' positions.
+  std::vector<double> unix_times_s;  // rising
+  std::vector<double> delays_ns;     // [time][beam][antenna]; positive if the wave arrives early
   // These may be empty.
   std::vector<double> channels_ghz;
   std::vector<std::string> antenna_names;
+  std::vector<std::array<double, 3>> positions_m;  // along the Earth's own axes, from any origin
+  std::optional<Beam> phase_center;
+  double ut1_less_utc_s = 0;
   std::string instrument;
   std::string telescope;
   std::string observation_id;  // it is only written

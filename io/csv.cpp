@@ -1,6 +1,5 @@
 #include "io/csv.h"
 
-#include <csv.h>
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -64,8 +63,7 @@ std::optional<std::string> word_among(std::string_view heading, Words wanted) {
 
 // A comma may be a decimal point, so it is the last choice.
 CsvReader::CsvReader(std::filesystem::path path, const IsTableRow& is_table_row)
-    : path_{std::move(path)}, bytes_{text_of(path_)}, parser_{std::make_unique<csv_parser>()} {
-  csv_init(parser_.get(), 0);  // not strict, so that a quotation mark within a cell is text
+    : path_{std::move(path)}, bytes_{text_of(path_)} {
   constexpr std::int64_t lines_tried = 1000;
   for (const char separator : {'\t', ';'}) {
     restart(separator);
@@ -80,8 +78,6 @@ CsvReader::CsvReader(std::filesystem::path path, const IsTableRow& is_table_row)
   }
   restart(',');
 }
-
-CsvReader::~CsvReader() { csv_free(parser_.get()); }
 
 bool CsvReader::next(std::vector<std::string>& cells) {
   while (read_line()) {
@@ -118,7 +114,7 @@ std::string CsvReader::message(std::string_view problem) const {
 }
 
 void CsvReader::restart(char separator) {
-  csv_fini(parser_.get(), nullptr, nullptr, nullptr);
+  open_cell_.reset();
   bytes_->pubseekpos(0, std::ios::in);
   comment_.clear();
   line_ = 0;
@@ -143,22 +139,37 @@ bool CsvReader::read_line() {
   return true;
 }
 
-// Adds the cells that end on this line, and says whether the row ends there.
+// Adds the cells that end on this line, and says whether the row ends there. A quotation mark is
+// text, unless it opens a cell, closes one or is doubled.
 bool CsvReader::parse_line(std::vector<std::string>& cells) {
-  struct Row {
-    std::vector<std::string>* cells;
-    bool ended = false;
-  } row{&cells};
-  const auto add_cell = [](void* cell, std::size_t size, void* to) {
-    static_cast<Row*>(to)->cells->emplace_back(trim({static_cast<const char*>(cell), size}));
-  };
-  const auto end_row = [](int /*mark*/, void* to) { static_cast<Row*>(to)->ended = true; };
-  csv_set_delim(parser_.get(), separator_);
-  if (csv_parse(parser_.get(), text_.data(), text_.size(), add_cell, end_row, &row) <
-      text_.size()) {
-    throw std::bad_alloc{};
+  const std::array ends{separator_, '\n'};
+  const std::string_view blanks = separator_ == '\t' ? " " : " \t";
+  for (std::size_t at = 0; at < text_.size();) {
+    if (!open_cell_) {
+      at = text_.find_first_not_of(blanks, at);
+      if (text_[at] != '"') {
+        const std::size_t end = text_.find_first_of(ends.data(), at, ends.size());
+        cells.emplace_back(trim(std::string_view{text_}.substr(at, end - at)));
+        at = end + 1;
+        continue;
+      }
+      open_cell_.emplace();
+      ++at;
+    }
+    const std::size_t mark = text_.find('"', at);
+    open_cell_->append(text_, at, mark - at);
+    if (mark == std::string::npos) return false;
+    if (const std::size_t next = text_.find_first_not_of(blanks, mark + 1);
+        std::ranges::count(ends, text_[next]) > 0) {
+      cells.emplace_back(trim(*open_cell_));
+      open_cell_.reset();
+      at = next + 1;
+    } else {
+      open_cell_->push_back('"');
+      at = mark + (text_[mark + 1] == '"' ? 2 : 1);
+    }
   }
-  return row.ended;
+  return true;
 }
 
 }  // namespace multibeam::io

@@ -10,8 +10,6 @@
 #include <string_view>
 #include <vector>
 
-struct csv_parser;
-
 namespace multibeam::io {
 
 inline constexpr std::size_t longest_typed_table_bytes = 16 << 20;
@@ -30,9 +28,6 @@ class CsvReader {
 
   // The separator is the one that gives such a row. A title may hold any of them.
   CsvReader(std::filesystem::path path, const IsTableRow& is_table_row);
-  CsvReader(const CsvReader&) = delete;
-  CsvReader& operator=(const CsvReader&) = delete;
-  ~CsvReader();
 
   // The next row's cells, trimmed. False at the end.
   bool next(std::vector<std::string>& cells);
@@ -58,8 +53,8 @@ class CsvReader {
 
   std::filesystem::path path_;
   std::unique_ptr<std::streambuf> bytes_;
-  std::unique_ptr<csv_parser> parser_;
   std::string text_;
+  std::optional<std::string> open_cell_;  // a quoted one, which goes on in the next line
   std::string comment_;
   std::int64_t first_line_ = 0;  // of the last row
   std::int64_t line_ = 0;

@@ -26,6 +26,14 @@ struct Packing {
   float offset = 0;       // added to each integer of 8 bits
 };
 
+MULTIBEAM_SHARED float from_half(std::uint32_t bits) {
+  const std::uint32_t size = bits & 0x7FFF;
+  const std::uint32_t exponent_gain = size >= 0x7C00 ? 224 : 112;  // infinity and NaN stay so
+  const float magnitude = size < 0x400 ? static_cast<float>(size) * 0x1p-24F
+                                       : std::bit_cast<float>((size << 13) + (exponent_gain << 23));
+  return bits == size ? magnitude : -magnitude;
+}
+
 template <int Bits>
 MULTIBEAM_SHARED float component_at(const Packing& packing, const std::byte* stored,
                                     std::int64_t bit) {
@@ -46,6 +54,7 @@ MULTIBEAM_SHARED float component_at(const Packing& packing, const std::byte* sto
     if (spare_bits == 0 && packing.floating) {
       return static_cast<float>(std::bit_cast<std::conditional_t<Bits == 64, double, float>>(word));
     }
+    if (Bits == 16 && packing.floating) return from_half(static_cast<std::uint32_t>(word));
     if (packing.is_unsigned) word ^= Word{1} << (Bits - 1);
     const auto value =
         static_cast<float>(static_cast<std::make_signed_t<Word>>(word << spare_bits) >> spare_bits);

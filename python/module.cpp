@@ -12,6 +12,7 @@
 #include "python/requests.h"
 #include "python/survey.h"
 #include "python/tables.h"
+#include "src/cutout/tables.h"
 #include "src/search/search.h"
 #include "src/sift/sift.h"
 #include "src/survey/report.h"
@@ -105,9 +106,8 @@ void write_table(const nb::list& tables, const fs::path& path, bool overwrite,
   io::ProtectedFiles read{sources};
   read.add(rows.record(), folders);
   without_gil([&] {
-    const auto writer = io::create_table(path, rows.layout(), rows.record(), overwrite);
-    for (io::Candidate row; rows.read(row); row = {}) writer->add(row);
-    writer->finish(rows.record(), rows.best());
+    io::copy_table(rows,
+                   *cutout::create_table(path, rows.layout(), rows.record(), overwrite, {folders}));
   });
 }
 

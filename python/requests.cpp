@@ -61,6 +61,7 @@ run::Request request_in(const nb::dict& options) {
   take(options, "scratch", request.resources.scratch);
   take(options, "keep", request.keep);
   take(options, "output", request.output);
+  take(options, "format", request.format);
   take(options, "overwrite", request.overwrite);
   take(options, "resume", request.resume);
   return request;

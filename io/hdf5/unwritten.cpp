@@ -7,6 +7,8 @@
 
 #include "io/hdf5/values.h"
 
+#include "io/hdf5/stored_chunk.h"
+
 namespace multibeam::io::hdf5 {
 namespace {
 
@@ -20,8 +22,7 @@ bool is_written(const Dataset& dataset, const std::vector<hsize_t>& corner) {
   std::uint32_t skipped_filters = 0;
   if (bytes <= most_fetched_bytes) {
     std::vector<std::byte> stored(bytes);
-    return H5Dread_chunk(handle.id(), H5P_DEFAULT, corner.data(), &skipped_filters,
-                         stored.data()) >= 0;
+    return read_stored_chunk(handle, corner, skipped_filters, stored) >= 0;
   }
   haddr_t address = HADDR_UNDEF;
   handle.check(

@@ -19,7 +19,7 @@ class GuppiRecording : public Recording {
       : scan_{scan_guppi(path)} {
     using Number = SampleType::Number;
     const GuppiLayout& layout = scan_.layout;
-    type_ = {layout.bits == 32 ? Number::floating : Number::signed_integer,
+    type_ = {layout.floating ? Number::floating : Number::signed_integer,
              static_cast<int>(layout.bits / 8)};
     if (layout.bits < 8 || scan_.blocks.empty()) return;
     type_ = retyped(type_, overrides, path);

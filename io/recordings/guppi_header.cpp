@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "io/recordings/format.h"
 #include "io/recordings/limits.h"
@@ -125,18 +126,28 @@ GuppiLayout GuppiHeader::layout() const {
                      .bits = integer("NBITS", 8),
                      .overlap = integer("OVERLAP", 0),
                      .block_bytes = integer("BLOCSIZE"),
+                     .floating = text("DATATYPE") == "FLOAT",
                      .time_major = text("PKTFMT") == "SIMPLE" || integer("CHANMAJ", 0) != 0,
                      .sample_s = number("TBIN").value_or(0),
                      .bandwidth_hz = required_number("OBSBW") * 1e6};
+  if (text("SMPLTYPE").starts_with('F')) refuse_power(path_, "a beamformer's detected output");
+  // A beamformer keeps its input's NANTS, and counts all its beams even if each has its own file.
+  if (const std::int64_t beams = integer("NBEAMS", integer("NBEAM", 0));
+      beams > 0 && layout.floating) {
+    const double channels = std::abs(layout.bandwidth_hz) * layout.sample_s;
+    layout.antennas =
+        std::abs(channels / static_cast<double>(integer("OBSNCHAN")) - 1) < 0.25 ? 1 : beams;
+  }
   if (integer("OBSNCHAN") % layout.antennas != 0)
     refuse("has an OBSNCHAN that NANTS does not divide");
   layout.channels = integer("OBSNCHAN") / layout.antennas;
   require_dimensions(path_, layout.antennas, layout.polarizations, layout.channels);
-  const bool floating = text("DATATYPE") == "FLOAT";
-  if (floating ? layout.bits != 32
-               : layout.bits != 2 && layout.bits != 4 && layout.bits != 8 && layout.bits != 16) {
-    refuse(fmt::format("has {}-bit {}, where integers of 2 to 16 bits or floats of 32 are read",
-                       layout.bits, floating ? "floats" : "integers"));
+  if (layout.floating
+          ? layout.bits != 16 && layout.bits != 32
+          : layout.bits != 2 && layout.bits != 4 && layout.bits != 8 && layout.bits != 16) {
+    refuse(
+        fmt::format("has {}-bit {}, where integers of 2 to 16 bits or floats of 16 or 32 are read",
+                    layout.bits, layout.floating ? "floats" : "integers"));
   }
   if (layout.block_bytes > limits::guppi_block_bytes ||
       layout.block_bytes * 8 % layout.frame_bits() != 0) {

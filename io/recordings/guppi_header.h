@@ -14,13 +14,14 @@ inline constexpr std::int64_t direct_io_bytes = 512;
 
 // How a block's samples are laid out. It must stay the same through a recording.
 struct GuppiLayout {
-  std::int64_t antennas = 1;
+  std::int64_t antennas = 1;  // or formed beams
   std::int64_t channels = 1;  // of one antenna
   std::int64_t polarizations = 1;
   std::int64_t bits = 8;     // of one component
   std::int64_t samples = 0;  // of one stream in one block
   std::int64_t overlap = 0;  // how many of those recur in the next block
   std::int64_t block_bytes = 0;
+  bool floating = false;
   bool time_major = false;
   double sample_s = 0;
   double bandwidth_hz = 0;  // negative if the band is reversed

@@ -11,7 +11,8 @@ namespace multibeam::io {
 
 // Each is defined in the file named after it.
 extern const Format bare_iq_format, dada_format, digital_rf_format, filterbank_format, guppi_format,
-    hdf5_format, sdriq_format, sigmf_format, vdif_format, wav_format, work_unit_format;
+    hdf5_format, sdriq_format, sigmf_format, stamps_format, vdif_format, wav_format,
+    work_unit_format;
 
 namespace {
 
@@ -20,8 +21,8 @@ namespace fs = std::filesystem;
 // The first that recognises a recording reads it.
 constexpr std::array formats{
     &digital_rf_format,  // before HDF5, which its files are
-    &sigmf_format,      &hdf5_format, &wav_format,   &guppi_format, &work_unit_format,
-    &filterbank_format, &dada_format, &sdriq_format, &vdif_format,
+    &stamps_format,     &sigmf_format,      &hdf5_format, &wav_format,   &guppi_format,
+    &work_unit_format,  &filterbank_format, &dada_format, &sdriq_format, &vdif_format,
     &bare_iq_format,  // last, since with a datatype it takes anything
 };
 

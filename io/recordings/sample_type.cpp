@@ -38,7 +38,7 @@ SampleType parse_sample_type(std::string_view name, const std::filesystem::path&
     if (text[1] != 'f')
       type.number = text[1] == 'u' ? Number::unsigned_integer : Number::signed_integer;
     type.component_bytes = bits % 8 == 0 && bits > 0 && bits <= 64 ? static_cast<int>(bits / 8) : 0;
-    if (type.is_supported()) return type;
+    if (type.is_supported() || type.component_bytes == 2) return type;
   }
   refuse_file(path, fmt::format("{} is not a sample type; give a `datatype` such as cu8, ci8, "
                                 "ci16_le, cf32_le or ri16_be",

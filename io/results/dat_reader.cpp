@@ -8,6 +8,7 @@
 #include "io/error.h"
 #include "io/input_file.h"
 #include "io/results/dat_text.h"
+#include "io/results/foreign_hits.h"
 #include "io/results/formats.h"
 #include "io/text.h"
 
@@ -61,28 +62,14 @@ void read_pointing(const DatScan& scan, FilterbankInfo& info) {
                parse_angle_deg(scan.text("DEC")));
 }
 
-// The table does not say where its band ends, so the hits stand in for that.
 FilterbankInfo described_by(const DatScan& scan, const fs::path& path) {
   FilterbankInfo info{.path = path,
-                      .format = std::string{hit_table_format},
                       .channel_step_hz = std::abs(scan.number("DELTAF(Hz)")),
                       .row_s = scan.number("DELTAT"),
                       .source_name = scan.text("Source")};
-  double low_hz = scan.hits.empty() ? 0 : HUGE_VAL;
-  double high_hz = scan.hits.empty() ? 0 : -HUGE_VAL;
-  for (const DatHit& hit : scan.hits) {
-    low_hz = std::min(low_hz, hit.frequency_hz);
-    high_hz = std::max(high_hz, hit.frequency_hz);
-  }
-  const double rows = rows_of(scan, info);
-  const double channels = std::max((high_hz - low_hz) / info.channel_step_hz + 1, 0x1p20);
-  if (!(info.row_s > 0 && info.channel_step_hz > 0 && rows >= 0.5 &&
-        channels * rows * info.row_s * info.channel_step_hz < 0x1p60 && channels * rows < 0x1p60)) {
-    throw InputError{"its DELTAT, DELTAF and obs_length describe no filterbank"};
-  }
-  info.rows = std::llround(rows);
-  info.channels = std::llround(channels);
-  info.first_channel_hz = (low_hz + high_hz - (channels - 1) * info.channel_step_hz) / 2;
+  std::vector<double> frequencies_hz(scan.hits.size());
+  std::ranges::transform(scan.hits, frequencies_hz.begin(), &DatHit::frequency_hz);
+  lay_band_around(frequencies_hz, rows_of(scan, info), info);
   if (scan.number("MJD") > 0) info.start_time = time_from_mjd(scan.number("MJD"));
   read_pointing(scan, info);
   return info;
@@ -94,24 +81,6 @@ fs::path filterbank_name(const DatScan& scan, const fs::path& table) {
   fs::path name = id.empty() || id == "n/a" ? table.filename() : fs::path{id}.filename();
   if (name == table.filename() || name.extension() == ".dat") name.replace_extension(".h5");
   return name;
-}
-
-// turboSETI converts a .fil to .h5 first, and either may have been kept.
-std::unique_ptr<Filterbank> find_filterbank(const FilterbankInfo& said, const Folders& folders) {
-  Folders places{said.path.parent_path()};
-  places.insert(places.end(), folders.begin(), folders.end());
-  for (const fs::path& folder : places) {
-    for (const fs::path& ending : {said.path.extension(), fs::path{".h5"}, fs::path{".fil"}}) {
-      const fs::path path = folder / said.path.filename().replace_extension(ending);
-      if (!is_filterbank(path)) continue;
-      try {
-        std::unique_ptr<Filterbank> filterbank = open_filterbank(path);
-        if (is_same_scan(said, filterbank->info())) return filterbank;
-      } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): whoever draws from it says why
-      }
-    }
-  }
-  return nullptr;
 }
 
 // BLISS gives a track's middle as its frequency, and its ends as freq_start and freq_end. For the
@@ -172,27 +141,6 @@ std::optional<bool> reversed_in_power(std::vector<DatHit> hits, const Filterbank
   return votes == 0 ? std::nullopt : std::optional{votes > 0};
 }
 
-Detection carrier_of(const DatHit& hit, double start_hz, const FilterbankInfo& info) {
-  Detection row;
-  row.kind = Kind::carrier;
-  row.polarization = summed_polarizations;
-  row.duration_s = info.duration_s();
-  row.time_s = row.duration_s / 2;
-  if (info.start_time) row.mjd = to_mjd(*info.start_time, row.time_s);
-  row.drift_hz_s = hit.drift_hz_s;
-  row.start_frequency_hz = start_hz;
-  row.frequency_hz = start_hz + hit.drift_hz_s * row.time_s;
-  row.fft_length = info.channels_per_coarse > 0 ? info.channels_per_coarse : info.channels;
-  row.bandwidth_hz =
-      std::max(std::abs(info.channel_step_hz), std::abs(hit.drift_hz_s) * info.row_s);
-  // As if the SNR were in deviations of the noise, in two polarisations.
-  row.power = 1 + std::max(hit.snr, 0.0) / std::sqrt(2 * row.duration_s * row.bandwidth_hz);
-  row.snr = hit.snr;
-  row.ra_deg = info.ra_deg.value_or(not_applicable);
-  row.dec_deg = info.dec_deg.value_or(not_applicable);
-  return row;
-}
-
 class DatReader final : public TableReader {
  public:
   DatReader(const fs::path& path, const Folders& folders) {
@@ -217,7 +165,7 @@ class DatReader final : public TableReader {
       const double start_hz = scan.has_track_ends
                                   ? hit.freq_start_hz
                                   : hit.frequency_hz - hit.drift_hz_s * scan.info.row_s / 2;
-      row = carrier_of(hit, start_hz, scan.info);
+      row = carrier_of(start_hz, hit.drift_hz_s, hit.snr, scan.info);
       row.input = static_cast<std::int32_t>(input_);
       return true;
     }

@@ -23,11 +23,9 @@ void write_result(const std::filesystem::path& path, const Result& result, bool 
   writer->finish(result.record, result.best);
 }
 
-void copy_table(TableReader& reader, const std::filesystem::path& output, bool overwrite) {
-  const auto writer =
-      create_table(output, layout_named(reader.facts().name), reader.record(), overwrite);
-  for (Candidate row; reader.read(row); row = {}) writer->add(row);  // it serves either layout
-  writer->finish(reader.record(), reader.best());
+void copy_table(TableReader& reader, TableWriter& writer) {
+  for (Candidate row; reader.read(row); row = {}) writer.add(row);  // it serves either layout
+  writer.finish(reader.record(), reader.best());
 }
 
 }  // namespace multibeam::io

@@ -39,7 +39,7 @@ std::unique_ptr<TableReader> open_results(const std::vector<std::filesystem::pat
                                           std::vector<std::string>& warnings,
                                           const Folders& recording_folders = {});
 
-// Writes the reader's rows in the format of `output`.
-void copy_table(TableReader& reader, const std::filesystem::path& output, bool overwrite);
+// Writes all the reader's rows, and finishes.
+void copy_table(TableReader& reader, TableWriter& writer);
 
 }  // namespace multibeam::io

@@ -24,11 +24,11 @@ struct Format {
 };
 
 constexpr std::array formats{
+    Format{".hits", nullptr, is_hits_table, open_hits_table},  // its writer needs the recordings
     Format{".h5", create_hdf5_table, is_hdf5_table, open_hdf5_table},
     Format{".hdf5", create_hdf5_table},
     Format{".sah", create_sah_table, is_sah_table, open_sah_table},
     Format{".dat", create_dat_table, is_dat_table, open_dat_table},
-    Format{".hits", create_hits_table},
     Format{".csv", create_csv_table, is_csv_table, open_csv_table},
 };
 
@@ -94,7 +94,7 @@ std::unique_ptr<TableWriter> create_table(const std::filesystem::path& path,
                                           bool overwrite) {
   const auto* const format =
       std::ranges::find(formats, lower_case(path.extension().string()), &Format::extension);
-  if (format == formats.end()) {
+  if (format == formats.end() || format->create == nullptr) {
     throw InputError{fmt::format("{}: the extension names no format; end it in {}", path.string(),
                                  &layout == &detection_layout()
                                      ? ".h5, .csv, .dat, .hits or, for a work unit, .sah"
@@ -113,8 +113,9 @@ std::unique_ptr<TableReader> open_table(const std::filesystem::path& path,
     return std::make_unique<CheckedReader>(path, format->open(path, layout, recording_folders));
   }
   const char* cause = start.empty() ? "is empty" : "holds no detections";
-  throw InputError{fmt::format("{}: {}; name a .h5, .csv, .sah or .dat file that a search wrote",
-                               path.string(), cause)};
+  throw InputError{
+      fmt::format("{}: {}; name a .h5, .csv, .sah, .dat or .hits file that a search wrote",
+                  path.string(), cause)};
 }
 
 bool is_result(const std::filesystem::path& path) {

@@ -1,5 +1,7 @@
 #include "io/spectra/hdf5_chunks.h"
 
+#include "io/hdf5/stored_chunk.h"
+
 #include <fmt/core.h>
 #include <hdf5.h>
 
@@ -225,8 +227,7 @@ void Hdf5Chunks::read_through_library(const Index& corner, const Runs& runs) con
     if (std::cmp_greater(bytes, 2 * chunk_bytes_ + 1024)) throw DamagedChunk{"it is too long"};
     stored.resize(bytes);
     if (bytes > 0) {
-      handle.check_read(H5Dread_chunk(handle.id(), H5P_DEFAULT, as_sizes(corner).data(),
-                                      &skipped_filters, stored.data()),
+      handle.check_read(hdf5::read_stored_chunk(handle, as_sizes(corner), skipped_filters, stored),
                         dataset_.name());
     }
   }

@@ -1,7 +1,9 @@
 #include "kernels/cuda/fft_plan.h"
 
 #include <dlfcn.h>
+#include <link.h>
 
+#include <filesystem>
 #include <mutex>
 
 #include "kernels/cuda/runtime.h"
@@ -9,14 +11,33 @@
 namespace multibeam::kernels::gpu {
 namespace {
 
+// Of the program or the shared library that holds this code.
+std::filesystem::path own_folder() {
+  Dl_info symbol{};
+  link_map* object = nullptr;
+  dladdr1(reinterpret_cast<void*>(&own_folder), &symbol, reinterpret_cast<void**>(&object),
+          RTLD_DL_LINKMAP);
+  const bool is_library = object != nullptr && object->l_name[0] != '\0';
+  std::error_code ignored;
+  return std::filesystem::canonical(is_library ? object->l_name : "/proc/self/exe", ignored)
+      .parent_path();
+}
+
 struct Cufft {
   Cufft() {
     const std::string name = "libcufft.so." + std::to_string(CUFFT_VER_MAJOR);
-    for (const std::string& path : {name, MULTIBEAM_CUDA_LIBRARY_DIR "/" + name}) {
-      if (library == nullptr) library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
+    // NVIDIA's wheels lie beside ours. Those before CUDA 13 have a folder for each library.
+    const std::filesystem::path wheels = own_folder().parent_path() / "nvidia";
+    for (const std::filesystem::path& folder :
+         {wheels / ("cu" + std::to_string(CUDART_VERSION / 1000)) / "lib", wheels / "cufft/lib",
+          std::filesystem::path{}, std::filesystem::path{MULTIBEAM_CUDA_LIBRARY_DIR}}) {
+      if (library == nullptr) library = dlopen((folder / name).c_str(), RTLD_NOW | RTLD_LOCAL);
     }
-    if (library == nullptr)
-      throw GpuError{name + " of the CUDA Toolkit is not on the library path"};
+    if (library == nullptr) {
+      throw GpuError{name +
+                     " was not found; install the CUDA Toolkit, or the wheel's extra, as in "
+                     "pip install 'multibeam[gpu]'"};
+    }
     find(create, "cufftCreate");
     find(destroy, "cufftDestroy");
     find(set_auto_allocation, "cufftSetAutoAllocation");

@@ -100,7 +100,10 @@ def stamps(
     recording_folders: Iterable[PathLike] = (),
     overwrite: bool = False,
 ) -> None:
-    """Save a small recording around each of the `top` candidates, to search again later."""
+    """Save a small recording around each of the `top` candidates, to search again later.
+
+    A `folder` whose name ends in .stamps is one file in seticore's layout instead.
+    """
     folders = [existing(each) for each in recording_folders]
     with python_errors(), as_file(candidates) as source:
         _core.stamps(source, expanded(folder), overwrite, top, folders, arrays_of(candidates), warn)

@@ -48,7 +48,8 @@ _CONVERSIONS: dict[str, Callable[[Any], object]] = {
     "scratch": expanded,
     "keep": expanded,
 }
-_AS_GIVEN = "preset budget_s frequency_hz time_s device threads streams output overwrite resume"
+_AS_GIVEN = "preset budget_s frequency_hz time_s device threads streams output format overwrite"
+_AS_GIVEN += " resume"
 
 
 def library_options(keywords: Mapping[str, Any]) -> dict[str, object]:
@@ -118,6 +119,7 @@ def search(
     scratch: PathLike | None = None,
     keep: PathLike | None = None,
     output: PathLike | None = None,
+    format: str | None = None,
     overwrite: bool = False,
     resume: bool = False,
     progress: bool | Callable[[Progress], object] | None = None,
@@ -153,6 +155,8 @@ def search(
         scratch: A folder where samples wait if memory is short.
         keep: A folder for a cut-out of each significant detection.
         output: A file to write as well. With it, `resume=True` carries on a search of files.
+            Or a folder, for one result of each recording.
+        format: Of a folder's results: "h5", "csv", "dat", "hits" or "sah".
         progress: True or False for a line on standard error, or a function that is given each
             `Progress`. By default the line shows in a terminal or a notebook.
         **settings: Any setting, such as `max_drift_hz_s=4`, `kinds=["spike", "pulse"]` or, for a

@@ -128,7 +128,7 @@ def survey(
     The keywords are those of `sift` and `search`. The survey keeps them, so a later call needs
     none. Each file that cannot be read gives a warning.
     """
-    if refused := {"keep", "overwrite", "resume"} & search_options.keys():
+    if refused := {"format", "keep", "overwrite", "resume"} & search_options.keys():
         raise TypeError(f"a survey takes no {min(refused)}")
     paths = [recordings] if isinstance(recordings, str | os.PathLike) else recordings
     options = library_options(search_options) | calibration_options(sefd_jy, distance_pc)

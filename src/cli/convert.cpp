@@ -5,6 +5,7 @@
 #include "io/error.h"
 #include "io/input_file.h"
 #include "io/protected_files.h"
+#include "io/results/candidates.h"
 #include "io/results/results.h"
 #include "io/spectra/writer.h"
 #include "io/text.h"
@@ -13,6 +14,7 @@
 #include "src/cli/recording_options.h"
 #include "src/cli/search_options.h"
 #include "src/cutout/part.h"
+#include "src/cutout/tables.h"
 #include "src/cutout/voltage_power.h"
 #include "src/run/sources.h"
 #include "src/upgrade/results.h"
@@ -123,7 +125,11 @@ ExitStatus convert(const ConvertOptions& options) {
       io::refuse_file(inputs.front(), "is a result, and only a recording can be cut");
     }
     std::vector<std::string> warnings;
-    io::copy_table(*upgrade::open_results(inputs, warnings), output, options.force);
+    const auto reader = upgrade::open_results(inputs, warnings);
+    io::copy_table(*reader, *cutout::create_table(
+                                output, io::layout_named(reader->facts().name), reader->record(),
+                                options.force,
+                                {.folders = {inputs.front().parent_path()}, .warn = log::warning}));
     for (const std::string& warning : warnings) log::warning(warning);
     fmt::print("Wrote {}\n", io::printable(output.string()));
     return ExitStatus::done;

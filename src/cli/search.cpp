@@ -146,7 +146,10 @@ void add_search(Command& program) {
       "Files, or folders of them; or - or a named pipe, for bare samples as they arrive");
   command.option(
       "-o,--output", "OUT", [&](const std::string& path) { request.output = path; },
-      "A .h5, .csv, .dat or .hits file; for work units also a .sah file, or a folder for one each");
+      "A .h5, .csv, .dat, .hits or .sah file, or a folder for one result of each recording");
+  command.option(
+      "--format", "NAME", [&](const std::string& name) { request.format = name; },
+      "Of a folder's results: h5, csv, dat, hits or sah (h5, or sah for work units)");
   add_settings_options(command, request);
   add_cadence_option(command, request);
   add_selection_options(command, request);

@@ -21,7 +21,8 @@ void add_sift(Command& program) {
       "sift", "Join detections into ranked candidates, and flag interference",
       "multibeam sift found/*.h5 --cadence --mask known.csv --sefd 10 -o candidates.h5");
   command.required("detections", "FILE", arguments->detections,
-                   "Results of `search`: runs, scans or the shards of a run. Or turboSETI's .dat");
+                   "Results of `search`: runs, scans or the shards of a run. Or another program's "
+                   ".dat or .hits");
   command.required("-o,--output", "FILE", arguments->output,
                    "Candidates, as .h5, .csv, .dat or .hits");
   command.list("--off", "FILE", arguments->off,

@@ -11,7 +11,7 @@ namespace multibeam::cli {
 
 void add_stamps(Command& program) {
   struct Arguments {
-    std::string candidates, folder;
+    std::string candidates, output;
     cutout::StampsRequest request;
   };
   const auto arguments = std::make_shared<Arguments>();
@@ -20,7 +20,8 @@ void add_stamps(Command& program) {
                                        "multibeam stamps candidates.h5 -o stamps");
   command.required("candidates", "FILE", arguments->candidates,
                    "What `sift` wrote, as .h5 or .csv");
-  command.required("-o,--output", "FOLDER", arguments->folder, "Where the stamps go");
+  command.required("-o,--output", "OUT", arguments->output,
+                   "A folder for the stamps, or a .stamps file for seticore's tools");
   command.option(
       "--top", "N", [&](const std::string& text) { request.top = parse_count(text); },
       "How many candidates get one (20)");
@@ -31,10 +32,10 @@ void add_stamps(Command& program) {
   command.flag("--force", request.overwrite, "Overwrite stamps that are there");
   command.action([arguments] {
     arguments->request.candidates = arguments->candidates;
-    arguments->request.folder = arguments->folder;
+    arguments->request.output = arguments->output;
     const cutout::StampsOutcome outcome = cutout::write_stamps(arguments->request);
     for (const std::string& warning : outcome.warnings) log::warning(warning);
-    fmt::print("Stamps written to {}: {}\n", io::printable(arguments->folder), outcome.written);
+    fmt::print("Stamps written to {}: {}\n", io::printable(arguments->output), outcome.written);
     return outcome.warnings.empty() ? ExitStatus::done : ExitStatus::partly_searched;
   });
 }

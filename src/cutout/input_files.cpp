@@ -3,6 +3,8 @@
 #include <utility>
 
 #include "io/error.h"
+#include "io/seticore/hits_reader.h"
+#include "io/seticore/messages.h"
 
 namespace multibeam::cutout {
 namespace {
@@ -59,7 +61,9 @@ const InputFiles::Opened& InputFiles::open(int input) {
     std::error_code ignored;
     if (path.empty() || !std::filesystem::exists(place, ignored)) continue;
     try {
-      if (searched.filterbank) {
+      if (io::seticore::is_hits_file(place)) {
+        opened_.filterbank = io::seticore::open_hit_pixels(place, searched);
+      } else if (searched.filterbank) {
         opened_.filterbank = io::open_filterbank(place, searched.overrides);
       } else {
         opened_.source = source::open_source(place, overrides);

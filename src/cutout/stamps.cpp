@@ -14,8 +14,10 @@
 #include "io/recordings/native_writer.h"
 #include "io/recordings/stamp_origin.h"
 #include "io/results/candidates.h"
+#include "io/seticore/messages.h"
 #include "io/spectra/writer.h"
 #include "src/cutout/input_files.h"
+#include "src/cutout/seticore_stamps.h"
 
 namespace multibeam::cutout {
 
@@ -68,6 +70,49 @@ std::set<std::string> write_stamps(const source::SourcePointer& source,
   return damage;
 }
 
+namespace {
+
+StampsOutcome write_as_seticore(std::span<const io::Candidate> top, const StampsRequest& request,
+                                InputFiles& files) {
+  io::OutputFile output{request.output, request.overwrite};
+  std::set<std::string> damage;
+  const std::size_t written = write_seticore_stamps(top, files, output, damage);
+  output.commit();
+  return {written, {damage.begin(), damage.end()}};
+}
+
+StampsOutcome write_as_folder(std::span<const io::Candidate> top, const StampsRequest& request,
+                              InputFiles& files) {
+  if (std::error_code error; !fs::create_directories(request.output, error) && error) {
+    io::refuse_file(request.output, "cannot be made as a folder: " + error.message());
+  }
+  std::map<int, std::vector<Stamp>> by_input;
+  for (const io::Candidate& candidate : top) {
+    const fs::path path = request.output / fmt::format("candidate_{:04}.h5", candidate.rank);
+    const io::OutputFile writable{path, request.overwrite};
+    by_input[candidate.input].push_back({candidate, path});
+  }
+
+  StampsOutcome outcome;
+  const auto warnings = std::back_inserter(outcome.warnings);
+  for (const auto& [index, stamps] : by_input) {
+    const auto& [source, filterbank] = files.open(index);
+    const io::InputRecord& input = files.record().inputs[index];
+    if (source)
+      std::ranges::copy(write_stamps(source, input, stamps, request.overwrite, files.slicer()),
+                        warnings);
+    for (const auto& [row, path] : filterbank ? std::span{stamps} : std::span<const Stamp>{}) {
+      std::ranges::move(io::write_filterbank(*cut(*filterbank, surroundings(row, input)), path,
+                                             request.overwrite),
+                        warnings);
+    }
+    if (source || filterbank) outcome.written += stamps.size();
+  }
+  return outcome;
+}
+
+}  // namespace
+
 StampsOutcome write_stamps(const StampsRequest& request) {
   const std::unique_ptr<io::TableReader> reader = io::open_candidates(request.candidates);
   const io::RunRecord& record = reader->facts().record;
@@ -85,33 +130,11 @@ StampsOutcome write_stamps(const StampsRequest& request) {
   folders.push_back(request.candidates.parent_path());
   io::ProtectedFiles read{{request.candidates}};
   read.add(record, folders);
-  if (std::error_code error; !fs::create_directories(request.folder, error) && error) {
-    io::refuse_file(request.folder, "cannot be made as a folder: " + error.message());
-  }
-  std::map<int, std::vector<Stamp>> by_input;
-  for (const io::Candidate& candidate : top) {
-    const fs::path path = request.folder / fmt::format("candidate_{:04}.h5", candidate.rank);
-    const io::OutputFile writable{path, request.overwrite};
-    by_input[candidate.input].push_back({candidate, path});
-  }
-
   InputFiles files{record, folders, "stamps", request.arrays};
-  StampsOutcome outcome;
-  const auto warnings = std::back_inserter(outcome.warnings);
-  for (const auto& [index, stamps] : by_input) {
-    const auto& [source, filterbank] = files.open(index);
-    const io::InputRecord& input = record.inputs[index];
-    if (source)
-      std::ranges::copy(write_stamps(source, input, stamps, request.overwrite, files.slicer()),
-                        warnings);
-    for (const auto& [row, path] : filterbank ? std::span{stamps} : std::span<const Stamp>{}) {
-      std::ranges::move(io::write_filterbank(*cut(*filterbank, surroundings(row, input)), path,
-                                             request.overwrite),
-                        warnings);
-    }
-    if (source || filterbank) outcome.written += stamps.size();
-  }
-  std::ranges::move(files.warnings(), warnings);
+  StampsOutcome outcome = io::seticore::is_stamps_file(request.output)
+                              ? write_as_seticore(top, request, files)
+                              : write_as_folder(top, request, files);
+  std::ranges::move(files.warnings(), std::back_inserter(outcome.warnings));
   return outcome;
 }
 

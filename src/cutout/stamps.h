@@ -30,7 +30,7 @@ std::set<std::string> write_stamps(const source::SourcePointer& source,
 
 struct StampsRequest {
   std::filesystem::path candidates;
-  std::filesystem::path folder;  // made if it is not there
+  std::filesystem::path output;  // a folder, which is made if need be, or seticore's .stamps
   bool overwrite = false;
   std::size_t top = 20;
   // Where to seek recordings that have moved, besides the folder of `candidates`.

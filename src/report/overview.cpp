@@ -139,6 +139,7 @@ std::vector<Band> survey_bands(const Contents& contents, cutout::InputFiles& fil
   for (const BandPlan& plan : plans) {
     bands.push_back(plan.band);
     const auto& [source, filterbank] = files.open(plan.band.input);
+    if (filterbank && filterbank->info().format == io::hit_table_format) continue;  // nearly blank
     if (filterbank) {
       bands.back().waterfall = cutout::overview(*filterbank, columns, overview_rows, poll);
     } else if (source && source->info.samples >= 16) {

@@ -44,7 +44,7 @@ std::map<Depth, Request> options_of(Request request) {
 // A finished run has no journal left, but its output shows which search it was.
 bool has_finished(const OpenSearch& open, const Request& request, const Observer& quiet) try {
   const std::unique_ptr<Search> search = open(request, quiet);
-  return finished_outcome(request, *search, {*search, request.shard},
+  return finished_outcome(request, *search, {*search, request.shard, names_folder(request.output)},
                           opening_record(request, *search))
       .has_value();
 } catch (const io::InputError&) {

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <set>
 #include <utility>
 
@@ -10,7 +11,9 @@
 #include "io/input_file.h"
 #include "io/recordings/limits.h"
 #include "io/results/fingerprint.h"
+#include "io/seticore/messages.h"
 #include "io/text.h"
+#include "src/cutout/tables.h"
 #include "src/run/coverage.h"
 #include "src/upgrade/journal2_texts.h"
 
@@ -24,16 +27,36 @@ bool is_there(const fs::path& path) {
   return fs::exists(path, ignored);
 }
 
+std::string format_asked(const Request& request) {
+  std::string format = io::lower_case(io::trim(request.format));
+  if (format.starts_with('.')) format.erase(0, 1);
+  constexpr std::array<std::string_view, 6> known{"", "h5", "csv", "dat", "hits", "sah"};
+  if (std::ranges::count(known, format) == 0)
+    throw io::InputError{"`format` is h5, csv, dat, hits or sah, not " + io::in_quotes(format)};
+  return format;
+}
+
+// GUPPI's first file stands for all that follow it, and each stamp of a file is an input.
+std::string result_name(const Source& source, const std::string& format) {
+  const io::RecordingInfo& info = source.record.info;
+  fs::path name = info.path.has_filename() ? info.path.stem() : info.path.parent_path().filename();
+  if (io::lower_case(info.path.extension().string()) == ".raw" && name.extension() == ".0000")
+    name = name.stem();
+  if (io::seticore::is_stamps_file(info.path)) name += "." + source.overrides.dataset.value_or("0");
+  const char* usual = info.work_unit ? "sah" : "h5";
+  return name.string() + "." + (format.empty() ? usual : format);
+}
+
 // By input; empty for one that this run does not write.
-std::vector<fs::path> own_paths(const fs::path& folder, const Search& search,
+std::vector<fs::path> own_paths(const Request& request, const Search& search,
                                 const ShardTasks& shard) {
+  const std::string format = format_asked(request);
   std::vector<fs::path> paths(search.sources().size());
   std::set<fs::path> taken;
   for (std::int64_t id = 0; id < search.tasks(); id = search.batch_end(id)) {
     const int input = search.task(id).input;
     if (id > 0 && search.task(id - 1).input == input) continue;
-    const fs::path path =
-        folder / search.sources()[input].record.info.path.filename().replace_extension(".sah");
+    const fs::path path = request.output / result_name(search.sources()[input], format);
     if (!taken.insert(path).second) {
       io::refuse_file(path, "two inputs have this name; search them into different folders");
     }
@@ -44,12 +67,14 @@ std::vector<fs::path> own_paths(const fs::path& folder, const Search& search,
 
 io::RunRecord record_of_input(const io::RunRecord& record, int input) {
   const io::InputRecord& one = record.inputs[input];
+  const bool has_own_settings = one.info.work_unit && !one.workloads.empty();
   return {.program_version = record.program_version,
           .command = record.command,
           .device = record.device,
           .preset = record.preset,
-          .settings = one.workloads.empty() ? record.settings : one.workloads.front().settings,
-          .inputs = {one}};
+          .settings = has_own_settings ? one.workloads.front().settings : record.settings,
+          .inputs = {one},
+          .notes = record.notes};
 }
 
 // A result from before fingerprints is known by its record.
@@ -108,26 +133,42 @@ Destination::Destination(const Request& request, const Search& search, const Sha
   // The run that is resumed either had leave to overwrite, or wrote the file itself.
   const bool overwrite = request.overwrite || (request.resume && is_there(journal_path(request)));
   if (!names_folder(request.output)) {
-    writer_ = io::create_result(request.output, record, overwrite);
+    if (const std::string format = format_asked(request);
+        !format.empty() && io::lower_case(request.output.extension().string()) != "." + format) {
+      io::refuse_file(request.output,
+                      "its ending is not the `format`; name a folder, or leave that out");
+    }
+    writer_ = create(request.output, record, overwrite);
     return;
   }
-  own_paths_ = own_paths(request.output, search, shard);
+  if (record.settings.cadence)
+    io::refuse_file(request.output, "a cadence's search gives one result; name a file for it");
+  own_paths_ = own_paths(request, search, shard);
   std::error_code error;
-  fs::create_directory(request.output, error);
+  fs::create_directories(request.output, error);
   if (error) io::refuse_file(request.output, "the folder cannot be made (" + error.message() + ")");
   for (int input = 0; input < std::ssize(own_paths_); ++input) {
     if (own_paths_[input].empty()) continue;
-    io::create_result(own_paths_[input], record_of_input(record, input), overwrite).reset();
+    create(own_paths_[input], record_of_input(record, input), overwrite).reset();
   }
 }
 
 void Destination::begin_input(const io::RunRecord& record, int input) {
   if (own_paths_.empty()) return;
-  if (own_paths_[input].empty()) {
-    throw io::InputError{
-        "an input's .sah cannot be split among shards; give `output` a .h5 or .csv file"};
-  }
-  writer_ = io::create_result(own_paths_[input], record_of_input(record, input), true);
+  writer_ = create(own_paths_[input], record_of_input(record, input), true);
+}
+
+// A caller may delete a recording once its search has succeeded, so its hits must have their
+// pixels.
+std::unique_ptr<io::TableWriter> Destination::create(const fs::path& path,
+                                                     const io::RunRecord& record, bool overwrite) {
+  const auto is_file = [](const io::InputRecord& input) {
+    return input.info.format != "array" && input.info.format != "pipe";
+  };
+  cutout::PixelSources sources;
+  if (std::ranges::all_of(record.inputs, is_file))
+    sources.warn = [](const std::string& warning) { throw io::MachineError{warning}; };
+  return cutout::create_table(path, io::detection_layout(), record, overwrite, std::move(sources));
 }
 
 void Destination::add(std::vector<io::Detection> rows) {
@@ -157,7 +198,7 @@ std::optional<Outcome> finished_outcome(const Request& request, const Search& se
   if (!request.resume || request.overwrite || is_there(journal_path(request))) return std::nullopt;
   std::vector<fs::path> outputs{request.output};
   const bool by_input = names_folder(request.output);
-  if (by_input) outputs = own_paths(request.output, search, shard);
+  if (by_input) outputs = own_paths(request, search, shard);
   const auto is_done = [](const fs::path& path) { return path.empty() || is_there(path); };
   if (std::ranges::all_of(outputs, &fs::path::empty) || !std::ranges::all_of(outputs, is_done)) {
     return std::nullopt;
@@ -169,8 +210,10 @@ std::optional<Outcome> finished_outcome(const Request& request, const Search& se
     if (output.empty()) continue;
     std::string change;
     if (holds_whole_rows(output)) {
-      outcome.record = io::open_table(output)->record();
-      change = change_between(outcome.record, record);
+      const io::RunRecord earlier = io::open_table(output)->record();
+      change = change_between(earlier, by_input ? record_of_input(record, input) : record);
+      if (!by_input) outcome.record = earlier;
+      outcome.damaged |= has_damage(earlier);
     } else if (io::lower_case(output.extension().string()) == ".hits") {
       change = "a .hits file cannot show that nothing changed";
     } else {
@@ -180,7 +223,7 @@ std::optional<Outcome> finished_outcome(const Request& request, const Search& se
     io::refuse_file(output,
                     "is finished, but " + change + " since; add `overwrite=true` to search again");
   }
-  outcome.damaged = has_damage(outcome.record);
+  outcome.damaged |= has_damage(outcome.record);
   return outcome;
 }
 

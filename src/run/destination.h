@@ -10,7 +10,7 @@
 
 namespace multibeam::run {
 
-// Whether an output is a folder for one .sah per input, and not a file.
+// Whether an output is a folder for one result per input, and not a file.
 bool names_folder(const std::filesystem::path& output);
 
 // Whether an output's format has room for every column, and for the run's record.
@@ -33,6 +33,9 @@ class Destination {
   void finish(const io::RunRecord& record, const io::BestSignals& best);
 
  private:
+  static std::unique_ptr<io::TableWriter> create(const std::filesystem::path& path,
+                                                 const io::RunRecord& record, bool overwrite);
+
   std::vector<std::filesystem::path> own_paths_;  // by input, if the output is a folder
   std::unique_ptr<io::TableWriter> writer_;
 };

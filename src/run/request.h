@@ -89,9 +89,10 @@ struct Request {
   Resources resources;
   Ranks* ranks = nullptr;  // the processes that share the work, if there are several
 
-  // A file whose extension picks the format, or a folder for one .sah per input. If empty,
+  // A file whose extension picks the format, or a folder for one result per input. If empty,
   // detections only go to Observer::found.
   std::filesystem::path output;
+  std::string format;  // of a folder's results, such as "hits". Empty: h5, or sah for a work unit
   bool overwrite = false;
   bool resume = false;
   std::filesystem::path keep;  // a folder for a cut-out of each significant detection

@@ -53,7 +53,7 @@ Outcome lead(const Search& search, Request request, const Observer& observer,
   for (const Source& source : search.sources()) {
     if (!source.input.is_open()) read.add(source.input.path, source.overrides);
   }
-  const ShardTasks shard{search, request.shard};
+  const ShardTasks shard{search, request.shard, names_folder(request.output)};
   io::RunRecord record = opening_record(request, search);
   if (std::optional<Outcome> finished = finished_outcome(request, search, shard, record)) {
     if (!finish || holds_whole_rows(request.output)) {
@@ -236,7 +236,7 @@ Forecast forecast_for(const Request& request, const Search& search, const Observ
 
 Forecast forecast_search(const OpenSearch& open, const Request& request, const Observer& observer) {
   const std::unique_ptr<Search> search = open(settled(open, request, observer), observer);
-  const ShardTasks shard{*search, request.shard};
+  const ShardTasks shard{*search, request.shard, names_folder(request.output)};
   const auto to_do = [&](std::int64_t id) { return shard.needs(id); };
   Forecast ahead = forecast_for(request, *search, observer, to_do);
   ahead.seconds = search->timed_seconds(to_do) / ranks_of(request);

@@ -10,8 +10,9 @@ namespace multibeam::run {
 // The tasks of one shard. Shards get equal shares of the weight, which a count would not give.
 class ShardTasks {
  public:
-  // Throws io::InputError for a shard that does not exist.
-  ShardTasks(const Search& search, io::Shard shard);
+  // An input that gets a result of its own is not split. Throws io::InputError for a shard that
+  // does not exist.
+  ShardTasks(const Search& search, io::Shard shard, bool whole_inputs);
   ShardTasks(std::int64_t begin, std::int64_t end) : begin_{begin}, end_{end} {}
 
   // The tasks whose rows it writes.

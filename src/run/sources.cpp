@@ -11,6 +11,7 @@
 #include "io/recordings/parts.h"
 #include "io/recordings/stamp_origin.h"
 #include "io/results/results.h"
+#include "io/seticore/messages.h"
 
 namespace multibeam::run {
 namespace {
@@ -22,7 +23,13 @@ std::optional<int> whole_number(std::string_view text) {
   return number;
 }
 
-// Files that a recorder rolled over make one source.
+std::size_t stamps_in(const std::filesystem::path& path) try {
+  return io::seticore::is_stamps_file(path) ? io::seticore::MessageFile{path}.size() : 0;
+} catch (const io::InputError&) {
+  return 0;  // opening it says why
+}
+
+// Files that a recorder rolled over make one source, and each stamp of a file makes its own.
 std::vector<Source> joined_sources(const std::vector<Input>& inputs,
                                    const io::RecordingOverrides& overrides) {
   std::vector<Source> sources;
@@ -35,8 +42,12 @@ std::vector<Source> joined_sources(const std::vector<Input>& inputs,
     }
   }
   for (io::RecordingParts& parts : io::group_parts(files, overrides)) {
-    sources.push_back({.input = {parts.first}, .overrides = overrides});
-    sources.back().overrides.later_parts = std::move(parts.later);
+    const std::size_t stamps = overrides.dataset ? 0 : stamps_in(parts.first);
+    for (std::size_t stamp = 0; stamp < std::max<std::size_t>(stamps, 1); ++stamp) {
+      sources.push_back({.input = {parts.first}, .overrides = overrides});
+      sources.back().overrides.later_parts = parts.later;
+      if (stamps > 1) sources.back().overrides.dataset = std::to_string(stamp);
+    }
   }
   return sources;
 }

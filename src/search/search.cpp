@@ -35,12 +35,16 @@ Outcome run(const Request& request, const Observer& observer, const HearSignals&
     strongest.add(rows);
     observer.found(rows);
   };
-  return run::run_search(open_search, request, keeping, [&](const Outcome& outcome) {
+  bool lacks_stamps = false;
+  Outcome done = run::run_search(open_search, request, keeping, [&](const Outcome& outcome) {
     cutout::InputFiles files{outcome.record, {}, "cut-outs"};
     stamps.save(strongest.significant(outcome.record), outcome.record,
                 [&](int input) { return files.open(input).source; });
     for (const std::string& warning : files.warnings()) observer.warning(warning);
+    lacks_stamps = !files.warnings().empty();
   });
+  done.damaged |= lacks_stamps;
+  return done;
 } catch (const std::exception& error) {
   if (device::is_gpu_fault(error)) throw io::MachineError{error.what()};
   throw;

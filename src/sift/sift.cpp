@@ -11,6 +11,7 @@
 #include "io/protected_files.h"
 #include "io/results/table.h"
 #include "io/text.h"
+#include "src/cutout/tables.h"
 #include "src/scans/cadence.h"
 #include "src/upgrade/results.h"
 #include "src/upgrade/trials.h"
@@ -185,8 +186,10 @@ Outcome sift_files(const Request& request) {
   for (const fs::path& path : request.off) read.add(path);
   for (const fs::path& path : request.masks) read.add(path);
   read.add(record, options.recording_folders);
-  const auto writer =
-      io::create_table(request.output, io::candidate_layout(), record, request.overwrite);
+  const auto writer = cutout::create_table(
+      request.output, io::candidate_layout(), record, request.overwrite,
+      {options.recording_folders, options.arrays,
+       [&](const std::string& warning) { outcome.warnings.push_back(warning); }});
 
   std::unique_ptr<io::TableWriter> off_writer;
   if (!request.off_lines.empty()) {

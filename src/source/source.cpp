@@ -79,6 +79,7 @@ void steer(Source& source, std::filesystem::path recipe, io::RecordingOverrides 
   info.beams = source.steering->beams();
   info.antennas = source.steering->antennas();
   info.work_unit.reset();
+  std::ranges::copy(source.steering->warnings(), std::back_inserter(info.warnings));
   if (!overrides.beam_width_deg) {
     info.beam_width_deg = source.steering->beam_width_deg(info.center_frequency_hz.front());
   }

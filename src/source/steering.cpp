@@ -12,6 +12,7 @@
 #include "io/input_file.h"
 #include "io/text.h"
 #include "kernels/median.h"
+#include "src/source/geometric_delays.h"
 
 namespace multibeam::source {
 namespace {
@@ -29,6 +30,14 @@ std::optional<bool> conjugates_at(std::string_view name) {
   return std::nullopt;
 }
 
+double separation_deg(const io::Beam& one, const io::Beam& other) {
+  const auto radians = [](std::optional<double> degrees) {
+    return degrees.value_or(0) * ERFA_DD2R;
+  };
+  return ERFA_DR2D * eraSeps(radians(one.ra_deg), radians(one.dec_deg), radians(other.ra_deg),
+                             radians(other.dec_deg));
+}
+
 }  // namespace
 
 Steering::Steering(io::BeamRecipe recipe, const io::RecordingInfo& antennas,
@@ -44,7 +53,7 @@ Steering::Steering(io::BeamRecipe recipe, const io::RecordingInfo& antennas,
   require_same(recipe_.antennas, std::ssize(antennas.beams), "antenna");
   require_same(recipe_.polarizations, antennas.polarizations, "polarisation");
   choose_channels(antennas);
-  place_times(antennas);
+  settle_delays(antennas);
   choose_gains(antennas, overrides.beam_convention);
   const std::vector<double>& delays_ns = recipe_.delays_ns;
   const std::size_t each = beams().size() * recipe_.antennas;
@@ -93,40 +102,75 @@ void Steering::choose_channels(const io::RecordingInfo& info) {
   recipe_.calibration = std::vector(kept, kept + count * each);
 }
 
-void Steering::place_times(const io::RecordingInfo& info) {
+void Steering::settle_delays(const io::RecordingInfo& info) {
+  const io::Beam center = recipe_.phase_center.value_or(info.beams.front());
+  const bool can_work_out = !recipe_.positions_m.empty() && center.ra_deg && info.start_time;
+  const auto is_off_center = [&](const io::Beam& beam) {
+    constexpr double rounding_deg = 1e-5;
+    return separation_deg(beam, center) > rounding_deg;
+  };
+  std::string fault =
+      recipe_.delays_ns.empty() ? "it has no delays that can be read" : place_times(info);
+  if (fault.empty()) fault = clear_dead_delays();
+  if (fault.empty() && can_work_out && std::ranges::any_of(beams(), is_off_center) &&
+      std::ranges::count(recipe_.delays_ns, 0.0) == std::ssize(recipe_.delays_ns)) {
+    fault = "its delays are all zero";
+  }
+  if (fault.empty()) return;
+  if (recipe_.positions_m.empty()) refuse(info, fault);
+  if (!can_work_out) {
+    refuse(info, fault + ", and to work them out takes the `start_time` and the pointing");
+  }
+  work_out_delays(recipe_, center, info.start_time.value(), io::time_span_s(info));
+  if (!place_times(info).empty() || !clear_dead_delays().empty())
+    refuse(info, fault + ", and a working antenna has no position");
+  warnings_.push_back(fmt::format("the delays come from the antennas' positions in {}, since {}",
+                                  path_.filename().string(), fault.substr(0, fault.find(';'))));
+}
+
+std::string Steering::clear_dead_delays() {
+  const std::vector<Complex>& gains = recipe_.calibration;
+  for (std::size_t index = 0; index < recipe_.delays_ns.size(); ++index) {
+    if (std::abs(recipe_.delays_ns[index]) < 1e9) continue;
+    recipe_.delays_ns[index] = 0;
+    for (std::size_t at = index % antennas(); at < gains.size(); at += antennas()) {
+      if (std::abs(gains[at]) > 0) return "a working antenna's delay is not a number";
+    }
+  }
+  return {};
+}
+
+std::string Steering::place_times(const io::RecordingInfo& info) {
   const std::vector<double>& unix_s = recipe_.unix_times_s;
   times_s_ = {0};
-  if (unix_s.size() == 1) return;
-  if (std::ranges::adjacent_find(unix_s) != unix_s.end()) return require_still_delays(info);
+  if (unix_s.size() == 1) return {};
+  if (std::ranges::adjacent_find(unix_s) != unix_s.end()) return keep_still_delays(info);
   if (!info.start_time) refuse(info, "its delays move, so the recording needs a `start_time`");
   const double start_s = io::seconds_between(io::UtcTime{}, *info.start_time);
   times_s_.clear();
   for (const double time_s : unix_s) times_s_.push_back(time_s - start_s);
   // Delays change so evenly that they can be carried on for a moment.
   const double slack_s = 2 * std::max(times_s_[1] - times_s_[0], 1.0);
-  if (times_s_.front() > slack_s || times_s_.back() + slack_s < io::time_span_s(info)) {
-    refuse(info,
-           fmt::format("its delays run from {:.6g} s to {:.6g} s after the recording's start, "
-                       "and the recording lasts {:.6g} s",
-                       times_s_.front(), times_s_.back(), io::time_span_s(info)));
-  }
+  const double span_s = io::time_span_s(info);
+  if (times_s_.front() <= slack_s && times_s_.back() + slack_s >= span_s) return {};
+  const std::string fault = fmt::format(
+      "its delays run from {:.6g} s to {:.6g} s after the recording's start, and the recording "
+      "lasts {:.6g} s",
+      times_s_.front(), times_s_.back(), span_s);
+  // Another observation's calibration would be no better than its delays.
+  if (times_s_.front() > span_s + slack_s || times_s_.back() < -slack_s) refuse(info, fault);
+  return fault;
 }
 
 // Unix times in 32-bit floats are 128 s apart, so they cannot date the delays. The middle ones
 // serve if no others differ from them by enough to matter.
-void Steering::require_still_delays(const io::RecordingInfo& info) {
+std::string Steering::keep_still_delays(const io::RecordingInfo& info) {
   constexpr double most_turns = 0.02;  // which costs under 2% of a beam's power
   const double sky_hz = std::ranges::max(info.center_frequency_hz) + info.sample_rate_hz / 2;
   std::vector<double>& delays_ns = recipe_.delays_ns;
   const std::vector<double>& unix_s = recipe_.unix_times_s;
   const std::size_t each = beams().size() * antennas();
   const auto middle = std::span{delays_ns}.subspan(unix_s.size() / 2 * each, each);
-  for (std::size_t index = 0; index < delays_ns.size(); ++index) {
-    if (!(std::abs(delays_ns[index] - middle[index % each]) * 1e-9 * sky_hz > most_turns)) continue;
-    refuse(info,
-           "its delays move, but the times in /delayinfo/time_array repeat; store those as "
-           "64-bit floats");
-  }
   constexpr double float_step_s = 128;
   if (info.start_time) {
     const double start_s = io::seconds_between(io::UtcTime{}, *info.start_time);
@@ -135,7 +179,14 @@ void Steering::require_still_delays(const io::RecordingInfo& info) {
       refuse(info, "its delays are for another time than the recording's");
     }
   }
+  for (std::size_t index = 0; index < delays_ns.size(); ++index) {
+    if (std::abs(delays_ns[index] - middle[index % each]) * 1e-9 * sky_hz > most_turns) {
+      return "its delays move, but the times in /delayinfo/time_array repeat; store those as "
+             "64-bit floats";
+    }
+  }
   delays_ns = std::vector(middle.begin(), middle.end());
+  return {};
 }
 
 void Steering::choose_gains(const io::RecordingInfo& info,
@@ -151,13 +202,6 @@ void Steering::choose_gains(const io::RecordingInfo& info,
   }
   for (const std::string& name : {recipe_.instrument, recipe_.telescope, info.site}) {
     if (!conjugate) conjugate = conjugates_at(name);
-  }
-  for (std::size_t index = 0; index < recipe_.delays_ns.size(); ++index) {
-    if (std::abs(recipe_.delays_ns[index]) < 1e9) continue;
-    recipe_.delays_ns[index] = 0;
-    for (std::size_t at = index % antennas(); at < gains.size(); at += antennas()) {
-      if (std::abs(gains[at]) > 0) refuse(info, "a working antenna's delay is not a number");
-    }
   }
   for (Complex& gain : gains) {
     if (!std::isfinite(std::norm(gain))) gain = 0;
@@ -215,13 +259,7 @@ std::optional<double> Steering::beam_width_deg(double sky_hz) const {
       mean_s += apart_s / antennas();
       square_s2 += apart_s * apart_s / antennas();
     }
-    const auto radians = [](std::optional<double> degrees) {
-      return degrees.value_or(0) * ERFA_DD2R;
-    };
-    const io::Beam& one = beams()[beam - 1];
-    const io::Beam& other = beams()[beam];
-    const double apart_deg = ERFA_DR2D * eraSeps(radians(one.ra_deg), radians(one.dec_deg),
-                                                 radians(other.ra_deg), radians(other.dec_deg));
+    const double apart_deg = separation_deg(beams()[beam - 1], beams()[beam]);
     const double scatter = 2 * std::numbers::pi * sky_hz * std::sqrt(square_s2 - mean_s * mean_s);
     const double width_deg = 2 * apart_deg * std::sqrt(std::numbers::ln2) / scatter;
     if (width_deg > 0 && width_deg < 360) widths_deg.push_back(width_deg);

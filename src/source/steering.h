@@ -24,6 +24,8 @@ class Steering {
     return recipe_.antenna_names;
   }
 
+  [[nodiscard]] const std::vector<std::string>& warnings() const { return warnings_; }
+
   // By antenna; 0 for a dead one.
   [[nodiscard]] std::span<const kernels::Complex> gains(int channel, int polarization) const;
 
@@ -52,14 +54,18 @@ class Steering {
                    moment.share * (moment.after_ns[index] - moment.before_ns[index]));
   }
   void choose_channels(const io::RecordingInfo& info);
-  void place_times(const io::RecordingInfo& info);
-  void require_still_delays(const io::RecordingInfo& info);
+  void settle_delays(const io::RecordingInfo& info);
+  // These give what makes the recipe's delays unusable, or nothing.
+  [[nodiscard]] std::string place_times(const io::RecordingInfo& info);
+  [[nodiscard]] std::string keep_still_delays(const io::RecordingInfo& info);
+  [[nodiscard]] std::string clear_dead_delays();
   void choose_gains(const io::RecordingInfo& info, const std::optional<std::string>& convention);
   [[noreturn]] void refuse(const io::RecordingInfo& info, const std::string& difference) const;
 
   io::BeamRecipe recipe_;
   std::filesystem::path path_;
   std::vector<double> times_s_;
+  std::vector<std::string> warnings_;
   double fastest_delay_rate_ = 0;
 };
 

@@ -77,7 +77,8 @@ void Searches::run(const run::Observer& observer, const fs::path& next) const {
     return search_filterbanks(scans, reading_ahead(observer, next));
   for (auto scan = scans.begin(); scan != scans.end(); ++scan) {
     if (scan->is_table()) {  // its hits are kept, so that it may be deleted
-      io::copy_table(*io::open_table(scan->path), path_of(*scan), true);
+      const auto hits = io::open_table(scan->path);
+      io::copy_table(*hits, *io::create_result(path_of(*scan), hits->record(), true));
       continue;
     }
     run::Request request = request_for({scan, 1});

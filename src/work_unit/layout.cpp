@@ -4,7 +4,6 @@
 
 #include "io/error.h"
 #include "io/recordings/work_unit.h"
-#include "src/run/destination.h"
 
 namespace multibeam::work_unit {
 namespace {
@@ -46,11 +45,7 @@ voltage::Layout lay_out(run::Source& source, const io::RecordingInfo& info,
     if (request.begun_with_narrow_steps) settings.step_widening = 1;
     return voltage::lay_out(info, settings);
   };
-  if (!info.work_unit) {
-    if (!run::names_folder(request.output)) return as_voltages();
-    throw io::InputError{
-        "only work units can be searched into a folder; give `output` a .h5 or .csv"};
-  }
+  if (!info.work_unit) return as_voltages();
   const io::WorkUnitHeader& header = *info.work_unit;
   voltage::Layout layout =
       request.preset ? as_voltages() : lay_out_by_header(source, info, header, request);

@@ -21,6 +21,7 @@
 #include "io/recordings/stamp_origin.h"
 #include "io/results/results.h"
 #include "io/results/summary.h"
+#include "io/seticore/hits_reader.h"
 #include "io/settings/presets.h"
 #include "io/settings/settings_text.h"
 #include "io/spectra/bitshuffle.h"
@@ -104,8 +105,7 @@ void fuzz_parts(Input input) {
 }
 
 // Reads the corners.
-void read_filterbank(const fs::path& path) {
-  const auto filterbank = io::open_filterbank(path);
+void read_filterbank(const std::unique_ptr<io::Filterbank>& filterbank) {
   const io::FilterbankInfo& info = filterbank->info();
   const std::int64_t channels = std::min<std::int64_t>(info.channels, 77);
   const std::int64_t rows = std::min<std::int64_t>(info.rows, 3);
@@ -226,6 +226,26 @@ void fuzz_result_with(const std::string& name, const std::string& companion, Inp
   fuzz_result(name, input.substr(0, zero));
 }
 
+// The table, and then the pixels around each hit.
+void fuzz_hits(Input input) {
+  fuzz_result("a.hits", input);
+  const fs::path path = scratch() / "a.hits";
+  const auto table = io::open_table(path);
+  for (io::Detection row; table->read(row);) {
+    const auto pixels = io::seticore::open_hit_pixels(path, table->record().inputs.at(row.input));
+    const io::FilterbankInfo& info = pixels->info();
+    const double first = std::clamp(info.channel_at(row.frequency_hz) - 50, 0.0,
+                                    static_cast<double>(info.channels - 100));
+    std::ignore = pixels->read({std::llround(first), 100, info.rows - 1, 1});
+    read_filterbank(pixels);
+  }
+}
+
+void fuzz_stamps(Input input) {
+  read_recording(saved("a.stamps", input));
+  read_recording(scratch() / "a.stamps", {.dataset = "1"});
+}
+
 // A record that its checksum did not catch. Only the machine can have damaged it.
 void fuzz_journal_record(Input input) {
   try {
@@ -247,6 +267,8 @@ const std::map<std::string, void (*)(Input)>& targets() {
       {"sdriq", fuzz_sdriq},
       {"beam_recipe", fuzz_beam_recipe},
       {"result_dat", [](Input input) { fuzz_result_with("a.dat", "a.fil", input); }},
+      {"hits", fuzz_hits},
+      {"stamps", fuzz_stamps},
       {"sigmf", fuzz_sigmf},
       {"sigmf_archive", [](Input input) { read_recording(saved("a.sigmf", input)); }},
       {"hdf5",
@@ -261,11 +283,11 @@ const std::map<std::string, void (*)(Input)>& targets() {
          write_digital_rf_channel(input.substr(0, input.rfind("\n\n")), scratch() / "top/b");
          read_recording(scratch() / "top");
        }},
-      {"sigproc", [](Input input) { read_filterbank(saved("a.fil", input)); }},
+      {"sigproc", [](Input input) { read_filterbank(io::open_filterbank(saved("a.fil", input))); }},
       {"hdf5_filterbank",
        [](Input input) {
          write_hdf5_filterbank(input, scratch() / "a.h5");
-         read_filterbank(scratch() / "a.h5");
+         read_filterbank(io::open_filterbank(scratch() / "a.h5"));
        }},
       {"bitshuffle", fuzz_bitshuffle},
       {"settings", fuzz_settings},

@@ -139,11 +139,18 @@ void write_beam_recipe(std::string_view input, const fs::path& path) {
   write_file(path, [&](hdf5::Group& root) {
     hdf5::Group group = root.create_group("delayinfo");
     script.add_array("delays", group, H5T_NATIVE_FLOAT, 1);
-    script.add_numbers("recipe", "time_array", group);
+    for (const std::string_view key : {"time_array", "dut1"})
+      script.add_numbers("recipe", key, group);
     group = root.create_group("calinfo");
     script.add_array("cal_all", group, hdf5::complex_type(root.handle()).id(), 2);
     group = root.create_group("obsinfo");
-    script.add_numbers("recipe", "freq_array", group);
+    for (const std::string_view key : {"freq_array", "phase_center_ra", "phase_center_dec"})
+      script.add_numbers("recipe", key, group);
+    group = root.create_group("telinfo");
+    script.add_array("antenna_positions", group, H5T_NATIVE_FLOAT, 1);
+    group.write_text("antenna_position_frame", input.size() % 2 == 0 ? "enu" : "xyz");
+    for (const std::string_view key : {"latitude", "longitude"})
+      script.add_numbers("recipe", key, group);
     group = root.create_group("beaminfo");
     for (const std::string_view key : {"ras", "decs", "src_names"})
       script.add_numbers("recipe", key, group);

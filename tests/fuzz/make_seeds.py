@@ -10,6 +10,7 @@ import sys
 import tarfile
 import tempfile
 from pathlib import Path
+from typing import Any
 
 DATA = Path(__file__).resolve().parents[2] / "data"
 
@@ -81,6 +82,13 @@ recipe time_array=0,1
 recipe freq_array=0.999,1,1.001
 recipe ras=1,1.001
 recipe decs=0,0
+recipe phase_center_ra=1
+recipe phase_center_dec=0
+recipe latitude=-30
+recipe longitude=21
+recipe dut1=0.1
+antenna_positions shape=2,3
+antenna_positions values=0,10,20,30
 """
 
 DADA = """HDR_SIZE 256\nNBIT 8\nNDIM 2\nNPOL 2\nNCHAN 2\nTSAMP 1\nBW -2\nFREQ 1400\nOBS_OFFSET 8
@@ -202,6 +210,39 @@ def parts() -> list[bytes]:
     return [bytes([kind]) + b"<next file>".join(files) for kind, files in enumerate(kinds)]
 
 
+def capnp_message(data: bytes, *pointed: Any) -> bytes:
+    """Of one struct. Bytes that it points to are a text, and a tuple is a struct in turn."""
+
+    def struct_at(data: bytes, *pointed: Any) -> tuple[int, bytes]:
+        """The upper half of its pointer, and its words with those of all that it points to."""
+        pointers, after = b"", b""
+        for index, each in enumerate(pointed):
+            offset = len(pointed) - index - 1 + len(after) // 8
+            if isinstance(each, tuple):
+                kind, (size, body) = 0, struct_at(*each)
+            elif isinstance(each, list):
+                kind, size, body = 1, len(each) << 3 | 4, struct.pack(f"<{len(each)}f", *each)
+            else:
+                kind, size, body = 1, len(each) + 1 << 3 | 2, each + b"\0"
+            pointers += struct.pack("<II", offset << 2 | kind, size)
+            after += body + bytes(-len(body) % 8)
+        return len(pointed) << 16 | len(data) // 8, data + pointers + after
+
+    size, words = struct_at(data, *pointed)
+    return struct.pack("<4I", 0, 1 + len(words) // 8, 0, size) + words
+
+
+def seticore_files() -> dict[str, list[bytes]]:
+    signal = (struct.pack("<d2idf3i2f", 1420.000002, 42, 1, 0.5, 20, 1, 0, 2, 9, 3),)
+    scan = struct.pack("<6d6i", 1420, 1e-6, 6e4, 1, 2, 3, 6, 2, 4, 1, 40, 0)
+    stamp = struct.pack("<6d10i", 2, 3, 1420, 1e-6, 1.7e9, 1, 64, 2, 4, 1, 2, 1, 1024, 40, 8, 0)
+    values = [float(index % 7) for index in range(32)]
+    return {
+        "hits": [2 * capnp_message(b"", signal, (scan, b"a", values[:8]))],
+        "stamps": [2 * capnp_message(stamp, b"a", values, b"1.0", signal, b"id")],
+    }
+
+
 def bitshuffle_chunks() -> list[bytes]:
     """Eleven elements of four bytes: one block, stored as it is, with LZ4 and with Zstandard."""
     planes = bytes(range(32))
@@ -244,13 +285,15 @@ def results(program: str, unit: bytes) -> dict[str, list[bytes]]:
 
 def main(program: str, corpus: str) -> None:
     unit = work_unit(2, "sun_binary", random.Random(1).randbytes(4096))
-    seeds = results(program, unit) | {
+    seeds = results(program, unit) | seticore_files()
+    seeds |= {
         "text": [text.encode() for text in TEXTS] + ["é\r\n".encode("utf-16")],
         "work_unit": [unit, work_unit(4, "x-setiathome", b"ABCD" * 2731)],
         "wav": wav_files(),
         "guppi": [
             guppi(2, "OVERLAP=2 PKTSIZE=62 RA_STR='1:2:3' DIRECTIO=0"),
             guppi(8, "NANTS=2 PIPERBLK=2 SYNCTIME=1700000000 PKTFMT='SIMPLE'"),
+            guppi(16, "DATATYPE='FLOAT' NANTS=20 NBEAM=2 SMPLTYPE='CF16'"),
             guppi(4, "CHANMAJ=1 PKTSTART=2 PIPERBLK=2 SCANLEN=9") + bytes(100),
         ],
         "vdif": [vdif(2, 16), vdif(8, 0), vdif(4, 16)[20:]],
@@ -259,7 +302,7 @@ def main(program: str, corpus: str) -> None:
         + [dada("UWB").replace(b"NCHAN 2", b"NCHAN 1") + bytes(8192)]
         + [(DADA + "TFP\nFILE_SIZE 64").encode().ljust(320, b"\0") * 3],
         "sdriq": [struct.pack("<IQQI8x", 48000, 7000, 10**12, n) + bytes(64) for n in (16, 24)],
-        "beam_recipe": [RECIPE.encode()],
+        "beam_recipe": [RECIPE.encode(), RECIPE.replace("delays shape", "none shape").encode()],
         "sigmf": [SIGMF.encode(), b'{"collection": {"core:streams": [["a", ""], {"name": "a"}]}}'],
         "sigmf_archive": [archive(False), archive(True)],
         "hdf5": [NATIVE.encode()],

@@ -16,6 +16,7 @@ BLOCK = re.compile(r"^(?:<!-- ([^\n]*) -->\n+)?```(\w*)\n(.*?)^```$", re.MULTILI
 PAGES = [
     "README.md",
     "docs/python.md",
+    "docs/seticore.md",
     *sorted(f"docs/{page.name}" for page in ROOT.glob("docs/tutorial*")),
 ]
 
@@ -27,6 +28,10 @@ def test_the_examples_of_a_page_run(page, program, tmp_path, monkeypatch):
     (tmp_path / "build/multibeam").symlink_to(program)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PATH", str(tmp_path / "build"), prepend=os.pathsep)
+    if page == "docs/seticore.md":  # it takes the scene of another page
+        Path("array.toml").write_text(
+            BLOCK.search((ROOT / "docs/tutorial-array.md").read_text())[3]
+        )
     names = {}
     ran = 0
     for mark, language, code in BLOCK.findall((ROOT / page).read_text()):

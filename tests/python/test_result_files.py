@@ -94,11 +94,13 @@ def test_hits_hold_each_row_where_seticore_looks_for_it(run, folder, tmp_path, c
         run(command, folder / "hits.h5", *(["-o"] if command == "sift" else []), tmp_path / name)
     words = np.fromfile(tmp_path / "a.hits", "<u8")
     for row in pd.read_csv(tmp_path / "a.csv").itertuples():
-        segments, size = words[:1].view("<u4")
-        message, words = words[1 : 1 + size], words[1 + size :]
+        segments = 1 + int(words[:1].view("<u4")[0])
+        start = segments // 2 + 1
+        size = int(words[:start].view("<u4")[1 : 1 + segments].sum())
+        message, words = words[start : start + size], words[start + size :]
         signal = message[2 + (message[1:2].view("<i4")[0] >> 2) :]
         frequency_mhz, _, drift_hz_s = signal[:3].view("<f8")
-        assert (segments, drift_hz_s) == (0, pytest.approx(row.drift_hz_s))
+        assert drift_hz_s == pytest.approx(row.drift_hz_s)
         assert frequency_mhz * 1e6 == pytest.approx(row.frequency_hz, abs=8)
         assert signal[3:4].view("<f4")[0] == pytest.approx(row.snr, rel=1e-6)
     assert words.size == 0

@@ -271,15 +271,18 @@ TEST(DatResults, GiveACandidateTheSnrOfOneBlock) {
 
 TEST(SahResults, OfficialOnesAreWrittenBackLineForLine) {
   const test::ScratchDir scratch;
+  const auto copy = [](TableReader& from, const fs::path& to) {
+    copy_table(from, *create_result(to, from.record(), true));
+  };
   int files = 0;
   for (const char* folder : {"quick", "workunits"}) {
     if (!fs::exists(test::data_dir() / folder)) GTEST_SKIP() << "no official results";
     for (const fs::path& path : fs::directory_iterator{test::data_dir() / folder}) {
       if (!path.string().ends_with(".result.sah")) continue;
       ++files;
-      copy_table(*open_table(path), scratch / "a.h5", true);
-      copy_table(*open_table(scratch / "a.h5"), scratch / "a.csv", true);
-      copy_table(*open_table(scratch / "a.csv"), scratch / "a.sah", true);
+      copy(*open_table(path), scratch / "a.h5");
+      copy(*open_table(scratch / "a.h5"), scratch / "a.csv");
+      copy(*open_table(scratch / "a.csv"), scratch / "a.sah");
       std::string official = read_text_file(path);
       // A best signal of all zeros means the same as none.
       for (std::size_t at = 0; (at = official.find(">\n  <peak_power>0<")) != std::string::npos;) {

@@ -87,6 +87,17 @@ def test_every_depth_with_antennas_and_padding(read, tmp_path, bits, polarizatio
     assert_array_equal(read(path).data, np.concatenate(samples, 2).transpose(0, 3, 1, 2))
 
 
+@pytest.mark.parametrize("beams_in_file", [1, 3])
+def test_a_beamformers_half_floats(read, tmp_path, beams_in_file):
+    """Its header keeps the antennas' NANTS, and counts the beams of all its files."""
+    parts = np.random.default_rng(16).normal(0, 100, (beams_in_file, 2, 40, 2, 2)).astype("<f2")
+    parts[0, 0, :2, 0] = [[65504, -6e-8], [6e-5, -0.0]]
+    cards = {"NBITS": 16, "DATATYPE": "'FLOAT'", "NANTS": 20, "NBEAM": 3}
+    path = tmp_path / "a.raw"
+    path.write_bytes(guppi_block(parts.tobytes(), OBSNCHAN=2 * beams_in_file, **cards))
+    assert_array_equal(read(path).data, (parts.astype("f4") @ [1, 1j]).transpose(0, 3, 1, 2))
+
+
 def test_chanmaj_has_time_slowest(read, counts, tmp_path):
     samples = counts(30, 2, 2)
     (tmp_path / "a.raw").write_bytes(guppi_block(stored(samples, "ci8"), CHANMAJ=1))

@@ -1,8 +1,8 @@
-# The messages of a .hits file. The numbers and types are those that seticore's tools read.
+# The messages of .hits and .stamps files. The numbers and types are those that seticore's tools read.
 @0xd1f3a7c25b9e4086;
 
 using Cxx = import "/capnp/c++.capnp";
-$Cxx.namespace("multibeam::io::hits");
+$Cxx.namespace("multibeam::io::seticore::schema");
 
 struct Hit {
   signal @0 :Signal;
@@ -37,4 +37,27 @@ struct Scan {
   coarseChannel @11 :Int32;
   firstFineChannel @12 :Int32;
   beam @13 :Int32;
+}
+
+struct Stamp {
+  sourceName @0 :Text;
+  raHours @1 :Float64;
+  decDeg @2 :Float64;
+  firstChannelMhz @3 :Float64;
+  channelStepMhz @4 :Float64;
+  startUnixS @5 :Float64;
+  rowS @6 :Float64;
+  telescopeId @7 :Int32;
+  rows @8 :Int32;
+  channels @9 :Int32;
+  polarizations @10 :Int32;
+  antennas @11 :Int32;
+  voltages @12 :List(Float32);
+  writer @13 :Text;
+  coarseChannel @14 :Int32;
+  fftLength @15 :Int32;
+  firstFineChannel @16 :Int32;
+  signal @17 :Signal;
+  firstCoarseChannel @18 :Int32;
+  observationId @19 :Text;
 }
