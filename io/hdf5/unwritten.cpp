@@ -5,9 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "io/hdf5/values.h"
-
 #include "io/hdf5/stored_chunk.h"
+#include "io/hdf5/values.h"
 
 namespace multibeam::io::hdf5 {
 namespace {
