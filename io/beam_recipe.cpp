@@ -1,6 +1,7 @@
 #include "io/beam_recipe.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <hdf5.h>
 
 #include <algorithm>

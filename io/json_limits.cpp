@@ -1,6 +1,6 @@
 #include "io/json_limits.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <nlohmann/json.hpp>
 

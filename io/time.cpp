@@ -1,7 +1,7 @@
 #include "io/time.h"
 
 #include <date/date.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

@@ -20,7 +20,7 @@ target_sources(multibeam_gpu PRIVATE ${gpu_sources})
 
 add_library(multibeam_core STATIC ${sources} $<TARGET_OBJECTS:multibeam_gpu>)
 target_link_libraries(multibeam_core PUBLIC multibeam_io multibeam_kernels
-                      PRIVATE Boost::boost cereal::cereal Erfa::erfa SQLite::SQLite3
+                      PRIVATE Boost::boost cereal::cereal Erfa::erfa PkgConfig::Sqlite
                               httplib::httplib ${CMAKE_DL_LIBS})
 if(MULTIBEAM_HAS_CUDA)
   target_link_libraries(multibeam_core INTERFACE $<LINK_ONLY:multibeam_cuda>)

@@ -1,7 +1,7 @@
 #include "src/version.h"
 
 #include <archive.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <hdf5.h>
 
 #include "io/hdf5/handle.h"

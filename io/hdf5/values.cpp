@@ -1,6 +1,6 @@
 #include "io/hdf5/values.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <hdf5.h>
 
 #include <algorithm>

@@ -1,5 +1,5 @@
 // Samples with no header, described by --datatype or by GQRX's file name.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "io/recordings/file_name.h"
 #include "io/recordings/foreign.h"

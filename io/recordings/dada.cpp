@@ -1,5 +1,5 @@
 // DADA: a header of text, and then samples.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,5 +1,5 @@
 // Digital RF: a channel, a folder of channels, or one file of a channel.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

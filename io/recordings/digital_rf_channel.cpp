@@ -1,6 +1,6 @@
 #include "io/recordings/digital_rf_channel.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

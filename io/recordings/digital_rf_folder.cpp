@@ -1,6 +1,6 @@
 #include "io/recordings/digital_rf_folder.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,6 @@
 #include "io/recordings/guppi_scan.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

@@ -1,6 +1,6 @@
 #include "io/recordings/guppi_writer.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <oneapi/tbb/enumerable_thread_specific.h>
 #include <oneapi/tbb/parallel_pipeline.h>
 #include <oneapi/tbb/task_arena.h>

@@ -1,5 +1,5 @@
 // Native recordings, and complex arrays as h5py, MATLAB or R write them.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <exception>

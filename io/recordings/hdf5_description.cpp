@@ -1,6 +1,6 @@
 #include "io/recordings/hdf5_description.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <functional>

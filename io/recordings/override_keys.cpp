@@ -1,6 +1,6 @@
 #include "io/recordings/override_keys.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "io/error.h"
 #include "io/settings/toml_value.h"

@@ -1,6 +1,6 @@
 #include "io/recordings/sample_type.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 

@@ -1,5 +1,5 @@
 // SigMF: finds the metadata and the data of a pair of files, a collection or an archive.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,7 @@
 #include "io/recordings/sigmf_captures.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <nettle/sha2.h>
 
 #include <algorithm>

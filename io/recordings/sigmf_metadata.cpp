@@ -1,6 +1,6 @@
 #include "io/recordings/sigmf_metadata.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <nlohmann/json.hpp>

@@ -1,6 +1,6 @@
 #include "io/recordings/stamp_origin.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

@@ -1,6 +1,6 @@
 #include "io/recordings/type_check.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <bit>

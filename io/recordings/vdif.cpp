@@ -1,5 +1,6 @@
 // VDIF: frames of several threads in any order, each with a binary header.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,5 +1,5 @@
 // IQ in RIFF or RF64 WAV files, with the extras of SDR#, SDRangel, SDR Console and KiwiSDR.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,7 +1,7 @@
 // SETI@home work units: a text header, then samples of 2 to 16 bits.
 #include "io/recordings/work_unit.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <bit>

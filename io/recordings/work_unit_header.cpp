@@ -1,6 +1,6 @@
 #include "io/recordings/work_unit_header.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,7 @@
 #include "io/results/csv_sidecar.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <nlohmann/json.hpp>
 

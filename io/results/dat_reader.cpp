@@ -1,5 +1,5 @@
 // The hit table of turboSETI, seticore or BLISS, as the carriers of its filterbanks.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

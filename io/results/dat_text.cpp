@@ -1,6 +1,6 @@
 #include "io/results/dat_text.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

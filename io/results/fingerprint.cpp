@@ -1,6 +1,7 @@
 #include "io/results/fingerprint.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <nettle/sha2.h>
 
 #include <algorithm>

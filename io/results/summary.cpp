@@ -1,6 +1,7 @@
 #include "io/results/summary.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

@@ -11,7 +11,7 @@ inline bool operator==(const char* one, const StringPtr& other) { return other =
 
 #include <capnp/message.h>
 #include <capnp/serialize.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <map>

@@ -1,6 +1,6 @@
 // One stamp of a .stamps file, as a recording of its antennas. An inverse FFT of each spectrum's
 // channels gives the samples of their narrow band.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <mutex>

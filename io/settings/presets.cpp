@@ -1,6 +1,6 @@
 #include "io/settings/presets.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "io/error.h"
 #include "io/settings/settings_text.h"

@@ -1,6 +1,6 @@
 #include "io/settings/work_unit_settings.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "io/error.h"
 #include "io/settings/keys.h"

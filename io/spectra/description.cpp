@@ -1,6 +1,7 @@
 #include "io/spectra/description.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <cmath>
 #include <nlohmann/json.hpp>

@@ -2,7 +2,7 @@
 
 #include "io/hdf5/stored_chunk.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <hdf5.h>
 
 #include <algorithm>

@@ -1,6 +1,6 @@
 // Breakthrough Listen's .h5: the dataset /data, of rows, IFs and channels, with SIGPROC's keys as
 // its attributes.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <hdf5.h>
 
 #include <algorithm>

@@ -1,5 +1,5 @@
 // SIGPROC's .fil: a header, and then rows of IFs of channels.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

@@ -106,11 +106,11 @@ double energy_of(std::span<const Complex> samples) {
 }
 
 std::complex<double> total_of(std::span<const Complex> samples) {
-  return sum_in_runs<std::complex<double>>(samples, &HWY_DYNAMIC_DISPATCH(sum_run));
+  return sum_in_runs<std::complex<double>>(samples, HWY_DYNAMIC_DISPATCH(sum_run));
 }
 
 double mean_magnitude_of(std::span<const Complex> samples) {
-  return sum_in_runs<double>(samples, &HWY_DYNAMIC_DISPATCH(sum_magnitudes)) /
+  return sum_in_runs<double>(samples, HWY_DYNAMIC_DISPATCH(sum_magnitudes)) /
          static_cast<double>(samples.size());
 }
 

@@ -1,6 +1,6 @@
 #include "src/bench/recovery_trials.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

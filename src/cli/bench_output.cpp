@@ -1,6 +1,6 @@
 #include "src/cli/bench_output.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <optional>
 

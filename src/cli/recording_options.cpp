@@ -1,6 +1,6 @@
 #include "src/cli/recording_options.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "io/recordings/override_keys.h"
 #include "io/text.h"

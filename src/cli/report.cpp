@@ -1,6 +1,6 @@
 #include "src/survey/report.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "io/error.h"
 #include "io/text.h"

@@ -1,6 +1,6 @@
 #include "src/search/search.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "io/error.h"
 #include "io/output_file.h"

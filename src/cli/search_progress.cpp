@@ -1,6 +1,6 @@
 #include "src/cli/search_progress.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>

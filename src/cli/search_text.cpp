@@ -1,6 +1,6 @@
 #include "src/cli/search_text.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <nlohmann/json.hpp>
 

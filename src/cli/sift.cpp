@@ -1,6 +1,6 @@
 #include "src/sift/sift.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "src/cli/commands.h"
 #include "src/cli/log.h"

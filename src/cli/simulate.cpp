@@ -1,6 +1,6 @@
 #include "src/simulate/simulate.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <memory>
 #include <optional>

@@ -1,6 +1,6 @@
 #include "src/cutout/stamps.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "io/text.h"
 #include "src/cli/commands.h"

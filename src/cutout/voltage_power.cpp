@@ -1,6 +1,6 @@
 #include "src/cutout/voltage_power.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,6 @@
 #include "src/engine/length_rules.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <bit>

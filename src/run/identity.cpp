@@ -1,6 +1,7 @@
 #include "src/run/identity.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

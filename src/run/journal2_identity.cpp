@@ -1,6 +1,6 @@
 // How release 6ea7dfe told one run from another. Nothing here may change.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <boost/crc.hpp>

@@ -1,6 +1,6 @@
 #include "src/run/resources.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sched.h>
 #include <unistd.h>
 

@@ -1,6 +1,7 @@
 #include "src/scans/cadence.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <map>

@@ -1,6 +1,6 @@
 #include "src/search/stamp_writer.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>

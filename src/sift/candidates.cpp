@@ -1,6 +1,6 @@
 #include "src/sift/candidates.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <tbb/parallel_sort.h>
 #include <tbb/task_group.h>
 

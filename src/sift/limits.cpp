@@ -1,6 +1,6 @@
 #include "src/sift/limits.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

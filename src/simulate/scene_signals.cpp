@@ -1,6 +1,6 @@
 #include "src/simulate/scene_signals.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

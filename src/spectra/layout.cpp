@@ -1,6 +1,6 @@
 #include "src/spectra/layout.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <bit>

@@ -1,6 +1,7 @@
 #include "src/survey/index.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,7 @@
 #include "src/survey/queries.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,6 @@
 #include "src/validate/compare.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

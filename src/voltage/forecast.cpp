@@ -1,6 +1,7 @@
 #include "src/voltage/forecast.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

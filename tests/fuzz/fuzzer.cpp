@@ -1,6 +1,6 @@
 // One libFuzzer program for all the parsers; $MULTIBEAM_FUZZ_TARGET chooses one. A parser may
 // accept its input or throw InputError. Anything else is a finding.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>

@@ -1,6 +1,6 @@
 #include "tests/fuzz/hdf5_inputs.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <hdf5.h>
 
 #include <algorithm>

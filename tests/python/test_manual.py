@@ -53,7 +53,7 @@ def test_every_help_has_an_example_of_its_own_options(run):
     for command in commands:
         usage, _, example = run(*command, "--help").stdout.partition("Example:")
         assert " ".join(["multibeam", *command]) in example, command
-        listed = re.findall(r"^  (\w+)", usage.partition("Subcommands:")[2], re.MULTILINE)
+        listed = re.findall(r"^  (\w+)", usage.lower().partition("subcommands:")[2], re.MULTILINE)
         commands += [[*command, name] for name in listed]
         if not listed:
             for option in re.findall(r" (--?[a-z][a-z0-9-]*)", example):

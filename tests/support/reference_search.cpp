@@ -1,6 +1,6 @@
 #include "tests/support/reference_search.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,6 @@
 #include "src/voltage/layout/subbands.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -19,6 +19,8 @@ RELEASE = json.loads((STORED.parent / "interfaces.json").read_text())
 
 def options_in(usage):
     """Each spelling, and whether it takes a value."""
+    # Later releases of CLI11 give the long names a column of their own.
+    usage = re.sub(r"^(  -\w,) +|^ {10}(?=--)", lambda found: found[1] or "  ", usage, flags=re.M)
     lines = re.findall(r"^  (-\S+)( \S)?", usage, re.MULTILINE)
     return {name: bool(value) for names, value in lines for name in names.split(",")}
 
