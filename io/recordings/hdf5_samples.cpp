@@ -15,7 +15,8 @@ bool is_number(hid_t type) {
   return H5Tget_class(type) == H5T_INTEGER || H5Tget_class(type) == H5T_FLOAT;
 }
 
-// Nothing for a number that only the library can convert, such as a 16-bit float.
+// Nothing for a number that only the library can convert, such as a float of 16 bits, which has
+// several layouts.
 std::optional<SampleType> plain_type(hid_t type) {
   using Number = SampleType::Number;
   SampleType plain{.component_bytes = static_cast<int>(H5Tget_size(type)),
@@ -23,6 +24,8 @@ std::optional<SampleType> plain_type(hid_t type) {
   if (H5Tget_class(type) == H5T_INTEGER) {
     plain.number =
         H5Tget_sign(type) == H5T_SGN_NONE ? Number::unsigned_integer : Number::signed_integer;
+  } else if (plain.component_bytes == 2) {
+    return std::nullopt;
   }
   if (!plain.is_supported() || H5Tget_precision(type) != 8 * H5Tget_size(type)) return std::nullopt;
   return plain;

@@ -11,8 +11,8 @@
 namespace multibeam::io {
 
 bool SampleType::is_supported() const {
-  if (component_bytes == 4 || component_bytes == 8) return true;
-  return number != Number::floating && component_bytes >= 1 && component_bytes <= 3;
+  if (component_bytes == 2 || component_bytes == 4 || component_bytes == 8) return true;
+  return number != Number::floating && (component_bytes == 1 || component_bytes == 3);
 }
 
 SampleType parse_sample_type(std::string_view name, const std::filesystem::path& path) {
@@ -38,7 +38,7 @@ SampleType parse_sample_type(std::string_view name, const std::filesystem::path&
     if (text[1] != 'f')
       type.number = text[1] == 'u' ? Number::unsigned_integer : Number::signed_integer;
     type.component_bytes = bits % 8 == 0 && bits > 0 && bits <= 64 ? static_cast<int>(bits / 8) : 0;
-    if (type.is_supported() || type.component_bytes == 2) return type;
+    if (type.is_supported()) return type;
   }
   refuse_file(path, fmt::format("{} is not a sample type; give a `datatype` such as cu8, ci8, "
                                 "ci16_le, cf32_le or ri16_be",

@@ -118,7 +118,8 @@ class WavParser {
     }
     if (overrides_.datatype) {
       type_ = parse_sample_type(*overrides_.datatype, info_.path);
-    } else if ((tag != pcm && tag != ieee_float) || !type_.is_supported()) {
+    } else if ((tag != pcm && (tag != ieee_float || type_.component_bytes < 4)) ||
+               !type_.is_supported()) {
       refuse_file(info_.path,
                   fmt::format("has WAV format {} with {} bits; save it as PCM or floating point",
                               tag, bits));

@@ -9,7 +9,11 @@ namespace multibeam::device {
 
 bool is_gpu_fault(const std::exception& /*error*/) { return false; }
 
-GpuSurvey survey_gpus() { return {.why_none = "this build has no GPU engine (it needs nvcc 12)"}; }
+GpuSurvey survey_gpus() {
+  return {.why_none =
+              "this build has no GPU engine (build it with cmake --preset release and nvcc 12 or "
+              "later)"};
+}
 
 Gpu select_gpu(int /*index*/) {
   throw io::InputError{survey_gpus().why_none + "; use `device=cpu`"};
