@@ -99,14 +99,17 @@ class StampRecording final : public ComputedRecording {
   std::optional<kernels::cpu::Fft> inverse_;
 };
 
+bool looks_like_stamps(const Probe& probe) {
+  return !probe.is_folder && seticore::is_stamps_file(probe.path);
+}
+
+std::unique_ptr<Recording> open_stamp(const std::filesystem::path& path,
+                                      const RecordingOverrides& overrides) {
+  return std::make_unique<StampRecording>(path, overrides);
+}
+
 }  // namespace
 
-extern const Format stamps_format{
-    .recognises =
-        [](const Probe& probe) { return !probe.is_folder && seticore::is_stamps_file(probe.path); },
-    .open = [](const std::filesystem::path& path,
-               const RecordingOverrides& overrides) -> std::unique_ptr<Recording> {
-      return std::make_unique<StampRecording>(path, overrides);
-    }};
+extern const Format stamps_format{.recognises = looks_like_stamps, .open = open_stamp};
 
 }  // namespace multibeam::io

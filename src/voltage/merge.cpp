@@ -248,7 +248,8 @@ void Merger::add(std::vector<Detection>&& detections) {
   std::vector<std::pair<Detection*, std::int64_t>> counts(detections.size());
   tracks::for_each(detections.size(), rows_at_a_time, {}, [&](std::size_t index) {
     const Detection& row = detections[index];
-    if (!is_followed(row)) counts[index] = {grids_[io::index_of(row.kind)].keeper_of(row), row.merged};
+    if (!is_followed(row))
+      counts[index] = {grids_[io::index_of(row.kind)].keeper_of(row), row.merged};
   });
   for (const auto& [keeper, merged] : counts) {
     if (keeper != nullptr) keeper->merged += merged;

@@ -10,9 +10,7 @@ namespace multibeam::device {
 bool is_gpu_fault(const std::exception& /*error*/) { return false; }
 
 GpuSurvey survey_gpus() {
-  return {.why_none =
-              "this build has no GPU engine (build it with cmake --preset release and nvcc 12 or "
-              "later)"};
+  return {.why_none = "this build has no GPU engine (docs/install.md says how to add it)"};
 }
 
 Gpu select_gpu(int /*index*/) {
