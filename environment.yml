@@ -7,6 +7,7 @@ channels:
 dependencies:
   - gcc=14 # which nvcc 12.8 and later accept
   - gxx=14
+  - binutils
   - cmake
   - ninja
   - pkg-config
