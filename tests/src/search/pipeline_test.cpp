@@ -1,6 +1,7 @@
 // However a search is split, stopped or resumed, it gives the same rows in the same order.
 
 #include <gmock/gmock.h>
+#include <tbb/global_control.h>
 
 #include <deque>
 #include <future>
@@ -17,6 +18,11 @@ namespace {
 
 using testing::HasSubstr;
 using testing::ThrowsMessage;
+
+#ifdef __SANITIZE_THREAD__
+// The sanitizer cannot see how the system's TBB hands work to its threads, and calls that a race.
+const tbb::global_control loops_in_place{tbb::global_control::max_allowed_parallelism, 1};
+#endif
 
 // Tones on the seams of subbands, and a last block that reaches back.
 std::shared_ptr<MemoryRecording> seamy_recording() {
