@@ -14,7 +14,8 @@ void lay_band_around(std::span<const double> frequencies_hz, double rows, Filter
       frequencies_hz.empty() ? std::ranges::minmax({0.0}) : std::ranges::minmax(frequencies_hz);
   const double step_hz = std::abs(info.channel_step_hz);
   const double channels = std::max((high_hz - low_hz) / step_hz + 1, 0x1p20);
-  if (!(info.row_s > 0 && step_hz > 0 && rows >= 0.5 &&
+  constexpr double most_channels = 0x1p48;  // so that a double can tell them apart
+  if (!(info.row_s > 0 && step_hz > 0 && rows >= 0.5 && channels < most_channels &&
         channels * rows * info.row_s * step_hz < 0x1p60 && channels * rows < 0x1p60)) {
     throw InputError{"the sizes of its rows and channels describe no filterbank"};
   }

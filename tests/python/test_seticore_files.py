@@ -104,6 +104,13 @@ def test_hits_that_are_cut_short_keep_their_whole_messages(shop, run, tmp_path):
     assert "not seticore's" in run("info", tmp_path / "text.hits", status=2).stderr
 
 
+def test_a_hit_countless_channels_from_its_pixels_is_refused(run, tmp_path):
+    scan = {"firstChannelMhz": 1e11, "channelStepMhz": 1e-6, "rowS": 1, "rows": 2}
+    hit = SCHEMA.Hit.new_message(signal={"frequencyMhz": 1420}, scan=scan)
+    (tmp_path / "a.hits").write_bytes(hit.to_bytes())
+    assert "describe no filterbank" in run("info", tmp_path / "a.hits", status=2).stderr
+
+
 def test_a_stamp_forms_a_beam_with_the_gain_of_the_array(shop, tmp_path):
     shop.run("stamps", "candidates.h5", "--top", "1", "-o", tmp_path / "a.stamps")
     (stamp,) = messages(SCHEMA.Stamp, tmp_path / "a.stamps")
