@@ -1,7 +1,5 @@
 #include "io/spectra/hdf5_chunks.h"
 
-#include "io/hdf5/stored_chunk.h"
-
 #include <fmt/format.h>
 #include <hdf5.h>
 
@@ -10,6 +8,7 @@
 #include <limits>
 #include <utility>
 
+#include "io/hdf5/stored_chunk.h"
 #include "io/spectra/stored.h"
 
 namespace multibeam::io {

@@ -48,8 +48,9 @@ _CONVERSIONS: dict[str, Callable[[Any], object]] = {
     "scratch": expanded,
     "keep": expanded,
 }
-_AS_GIVEN = "preset budget_s frequency_hz time_s device threads streams output format overwrite"
-_AS_GIVEN += " resume"
+_AS_GIVEN = (
+    "preset budget_s frequency_hz time_s device threads streams output format overwrite resume"
+)
 
 
 def library_options(keywords: Mapping[str, Any]) -> dict[str, object]:

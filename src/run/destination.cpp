@@ -116,7 +116,8 @@ bool names_folder(const fs::path& output) {
 
 bool holds_whole_rows(const fs::path& output) {
   const std::string ending = io::lower_case(output.extension().string());
-  return !names_folder(output) && ending != ".sah" && ending != ".dat" && ending != ".hits";
+  return !names_folder(output) && ending != ".sah" && ending != ".dat" &&
+         !io::seticore::is_hits_file(output);
 }
 
 fs::path journal_path(const Request& request) {
@@ -214,7 +215,7 @@ std::optional<Outcome> finished_outcome(const Request& request, const Search& se
       change = change_between(earlier, by_input ? record_of_input(record, input) : record);
       if (!by_input) outcome.record = earlier;
       outcome.damaged |= has_damage(earlier);
-    } else if (io::lower_case(output.extension().string()) == ".hits") {
+    } else if (io::seticore::is_hits_file(output)) {
       change = "a .hits file cannot show that nothing changed";
     } else {
       change = change_since_mark(output, by_input ? record_of_input(record, input) : record);

@@ -47,7 +47,7 @@ struct Limits {
   [[nodiscard]] int devices() const { return std::max(static_cast<int>(gpus.size()), 1); }
   [[nodiscard]] int threads_of_a_device() const { return std::max(threads / devices(), 1); }
   // A card may be listed more than once.
-  [[nodiscard]] double peak_flop_s() const;  // of all cards, though one may be listed twice
+  [[nodiscard]] double peak_flop_s() const;  // of all cards
   [[nodiscard]] std::int64_t most_uses_of_a_gpu() const;
 };
 
