@@ -53,6 +53,9 @@ struct Unpacking {
   std::size_t count = 0;
 };
 
+// Runs of samples that go through a step together, wherever each lies. They have one length.
+using Parts = std::span<const std::span<Complex>>;
+
 // Cuts chunks of a wide band into subbands.
 class Channeliser {
  public:
@@ -97,15 +100,15 @@ class Device {
   virtual void transform(std::span<Complex> rows, int length) = 0;  // forward FFTs, in place
   virtual void form_beams(const BeamSum& sum) = 0;
 
-  // The sum of squared magnitudes, at any scale. It is finite if all the samples are.
-  virtual double energy(std::span<const Complex> samples) = 0;
+  // Each part's sum of squared magnitudes, at any scale. It is finite if all its samples are.
+  virtual std::vector<double> energies(Parts parts) = 0;
   virtual std::complex<double> total(std::span<const Complex> samples) = 0;  // near unit scale
   virtual double mean_magnitude(std::span<const Complex> samples) = 0;       // likewise
-  virtual void scale(std::span<Complex> samples, double factor) = 0;
+  virtual void scale(Parts parts, std::span<const double> factors) = 0;
   virtual void add(std::span<Complex> samples, Complex offset) = 0;
   // Multiplies sample n by exp(-2πi·turns·(n - size / 2)³).
   virtual void bend(std::span<const Complex> samples, double turns, Complex* out) = 0;
-  virtual void mute(std::span<Complex> samples, float most_power) = 0;  // zeroes what is louder
+  virtual void mute(Parts parts, float most_power) = 0;  // zeroes what is louder
   virtual void fill_noise(std::span<Complex> samples, std::uint64_t seed) = 0;  // of unit power
   // The parts end to end, to the host and from it. With no values, the parts become zero.
   virtual std::vector<Complex> gather(const Complex* samples, std::span<const Interval> parts) = 0;

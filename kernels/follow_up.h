@@ -35,8 +35,9 @@ struct PhaseModel {
 
 struct Followed {
   PhaseModel model;
-  float first_power;  // the mean on the track that it started from
-  float sum;          // of the last stage's powers, over its segments and the polarisations
+  float first_power;   // the mean on the track that it started from
+  float sum;           // of the last stage's powers, over its segments and the polarisations
+  unsigned block = 0;  // among those that a GPU searches together
 };
 
 struct Framing {

@@ -47,6 +47,7 @@ struct FrameShape {
   [[nodiscard]] MULTIBEAM_SHARED bool is_end(int frame) const {
     return frame <= 0 || frame >= frames - 1;
   }
+  [[nodiscard]] int whole_even_frames() const { return (frames - 2) / 2; }
   // Cell `index` of `count` that are scattered through a band, in the even frames.
   [[nodiscard]] MULTIBEAM_SHARED Cell scattered(int band, int band_bins, int index,
                                                 int count) const {
@@ -55,14 +56,23 @@ struct FrameShape {
   }
 };
 
+// What the whole even frames hold, in brief.
+struct Outline {
+  std::vector<float> means;        // the mean power in each Waterfall::mean_bins bins
+  std::vector<float> highest;      // the highest in each Waterfall::scale_bins bins
+  std::vector<float> frame_means;  // the mean power in each frame
+  float mean_magnitude = 0;        // of their samples
+};
+
 // Powers of half-overlapping spectra of one block, where its samples lie. Frame f is centred on
 // sample f·hop, and 0 Hz is bin length/2. The window's square sums to 1 across frames, so what is
 // taken from the spectra can be taken from the samples exactly; its sidelobes fall 18 dB an octave.
 class Waterfall {
  public:
-  static constexpr int scale_bins = 16;       // that share a scale
-  static constexpr int mean_bins = 4;         // that share a mean
-  static constexpr int tile_bins = 8;         // that come to the host together
+  static constexpr int scale_bins = 16;  // that share a scale
+  static constexpr int mean_bins = 4;    // that share a mean
+  static constexpr int tile_bins = 8;    // that come to the host together
+  static constexpr int shortest_outlined_length = 512;
   static constexpr float loudest_noise = 10;  // noise reaches this level once in 20,000
   // Frames overlap by half, so noise made in them comes out at half its power. The fill errs low:
   // too much would itself be a line.
@@ -78,6 +88,8 @@ class Waterfall {
   virtual void take_odd(const Complex* samples) = 0;
   // The powers of some cells, with no frames taken.
   virtual std::vector<float> probe(const Complex* samples, std::span<const Cell> cells) = 0;
+  // One for each of these series, with no frames taken. None if a card has no room for a frame.
+  virtual std::vector<Outline> outlines(std::span<const Complex* const> series) = 0;
 
   // The median of `cells` scattered cells in each band.
   virtual std::vector<float> band_medians(int band_bins, int cells) = 0;

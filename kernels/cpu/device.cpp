@@ -111,7 +111,11 @@ class CpuDevice final : public Device {
 
   void form_beams(const BeamSum& sum) override { cpu::form_beams(sum); }
 
-  double energy(std::span<const Complex> samples) override { return energy_of(samples); }
+  std::vector<double> energies(Parts parts) override {
+    std::vector<double> sums(parts.size());
+    std::ranges::transform(parts, sums.begin(), energy_of);
+    return sums;
+  }
 
   std::complex<double> total(std::span<const Complex> samples) override {
     return total_of(samples);
@@ -121,8 +125,10 @@ class CpuDevice final : public Device {
     return mean_magnitude_of(samples);
   }
 
-  void scale(std::span<Complex> samples, double factor) override {
-    copy_scaled(samples, factor, samples.data());
+  void scale(Parts parts, std::span<const double> factors) override {
+    for (std::size_t at = 0; at < parts.size(); ++at) {
+      copy_scaled(parts[at], factors[at], parts[at].data());
+    }
   }
 
   void add(std::span<Complex> samples, Complex offset) override {
@@ -140,9 +146,9 @@ class CpuDevice final : public Device {
     }
   }
 
-  void mute(std::span<Complex> samples, float most_power) override {
-    std::ranges::replace_if(
-        samples, [=](Complex sample) { return std::norm(sample) > most_power; }, 0);
+  void mute(Parts parts, float most_power) override {
+    const auto is_loud = [=](Complex sample) { return std::norm(sample) > most_power; };
+    for (const std::span<Complex> part : parts) std::ranges::replace_if(part, is_loud, 0);
   }
 
   void fill_noise(std::span<Complex> samples, std::uint64_t seed) override {

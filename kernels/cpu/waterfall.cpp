@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "kernels/cpu/fft.h"
+#include "kernels/cpu/levels.h"
 #include "kernels/median.h"
 
 namespace multibeam::kernels::cpu {
@@ -54,6 +55,23 @@ void add_noise_cells(const float* __restrict power, const float* __restrict scal
   }
 }
 
+// Returns the sum of the powers.
+float add_to_outline(const Complex* __restrict spectrum, int count, float* __restrict sums,
+                     float* __restrict highest) {
+  const auto* parts = reinterpret_cast<const float*>(spectrum);
+  std::array<float, group> totals{};
+  for (int start = 0; start < count; start += group) {
+    for (int i = 0; i < group; ++i) {
+      const int bin = start + i;
+      const float value = parts[2 * bin] * parts[2 * bin] + parts[2 * bin + 1] * parts[2 * bin + 1];
+      sums[bin] += value;
+      totals[i] += value;
+      highest[bin] = value > highest[bin] ? value : highest[bin];
+    }
+  }
+  return std::reduce(totals.begin(), totals.end());
+}
+
 class CpuWaterfall final : public Waterfall {
  public:
   CpuWaterfall(int length, std::int64_t samples)
@@ -83,6 +101,12 @@ class CpuWaterfall final : public Waterfall {
       powers.push_back(std::norm(spectrum_[cell.bin]));
     }
     return powers;
+  }
+
+  std::vector<Outline> outlines(std::span<const Complex* const> series) override {
+    std::vector<Outline> all;
+    for (const Complex* samples : series) all.push_back(outline_of(samples));
+    return all;
   }
 
   std::vector<float> band_medians(int band_bins, int cells) override {
@@ -217,6 +241,26 @@ class CpuWaterfall final : public Waterfall {
       transform(samples, frame);
       highest_of_frame_[frame] = take_power(spectrum_.data(), length_, row(frame));
     }
+  }
+
+  Outline outline_of(const Complex* samples) {
+    const int frames = shape_.whole_even_frames();
+    const std::span covered{samples + shape_.hop(), static_cast<std::size_t>(frames) * length_};
+    Outline outline{.mean_magnitude = static_cast<float>(mean_magnitude_of(covered))};
+    std::vector<float> sums(length_), highest(length_);
+    for (int frame = 2; !shape_.is_end(frame); frame += 2) {
+      transform(samples, frame);
+      const float total = add_to_outline(spectrum_.data(), length_, sums.data(), highest.data());
+      outline.frame_means.push_back(total / static_cast<float>(length_));
+    }
+    for (auto first = sums.begin(); first != sums.end(); first += mean_bins) {
+      outline.means.push_back(std::reduce(first, first + mean_bins) /
+                              static_cast<float>(mean_bins * frames));
+    }
+    for (auto first = highest.begin(); first != highest.end(); first += scale_bins) {
+      outline.highest.push_back(*std::max_element(first, first + scale_bins));
+    }
+    return outline;
   }
 
   // Turns spectrum_ into what must be added to it.

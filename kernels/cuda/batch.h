@@ -4,6 +4,7 @@
 
 #include <cuda_runtime_api.h>
 
+#include <climits>
 #include <cstddef>
 #include <cstdint>
 
@@ -27,7 +28,13 @@ struct Batch {
   int fft_length;
   int spectra;
   int first_bin;  // 1 if bin 0 is not searched
+  // Small blocks are searched together. They lie end to end, and the passes repeat for each.
+  unsigned earlier_passes = 0;
+  unsigned passes_per_block = UINT_MAX;
 
+  [[nodiscard]] MULTIBEAM_SHARED unsigned block_of(unsigned series) const {
+    return (earlier_passes + series / polarizations) / passes_per_block;
+  }
   [[nodiscard]] MULTIBEAM_SHARED int series() const { return pass_count * polarizations; }
   [[nodiscard]] MULTIBEAM_SHARED std::size_t samples() const {
     return static_cast<std::size_t>(fft_length) * spectra;
@@ -83,8 +90,9 @@ struct HitSink {
   std::size_t hit_capacity;
   std::size_t profile_capacity;
   HitCounts* counts;
-  float* best_scores;     // by detector: the highest so far in this block, in any order
-  Seed* seeds = nullptr;  // [place][stripe]; null with no follow-up
+  float* best_scores;              // [block][detector]: the highest so far, in any order
+  std::uint32_t passes_per_block;  // of all lengths
+  Seed* seeds = nullptr;           // [place][stripe]; null with no follow-up
   SeedRule seeding{};
 };
 

@@ -55,10 +55,10 @@ __device__ void report(const TrackSum& track, int bin, const Batch& batch, const
     atomicMax(reinterpret_cast<unsigned long long*>(sink.seeds + stripe),
               seed_of(__float_as_uint(mean), bin & ((1 << bits) - 1), track.slope_bins));
   }
-  const bool is_best = contends(sink, Detector::carrier, mean);
+  const unsigned series = blockIdx.y * batch.polarizations;
+  const bool is_best = contends(sink, batch.block_of(series), Detector::carrier, mean);
   if (!is_best && !(mean > rule.threshold)) return;
-  Hit hit = make_hit(Detector::carrier, batch, blockIdx.y * batch.polarizations, bin, 0, mean,
-                     mean > rule.threshold);
+  Hit hit = make_hit(Detector::carrier, batch, series, bin, 0, mean, mean > rule.threshold);
   hit.mean_power = 1;
   hit.carrier = {track.slope_bins};
   emit(sink, hit);

@@ -14,7 +14,6 @@ namespace {
 
 constexpr int threads = 256;
 constexpr int probe_threads = wild_probes + 1;
-constexpr int sum_blocks = 256;
 constexpr int track_threads = 1024;
 
 float2* pairs(Complex* samples) { return reinterpret_cast<float2*>(samples); }
@@ -29,6 +28,24 @@ template <class Change>
 __global__ void change_kernel(float2* samples, std::size_t count, Change change) {
   const std::size_t at = thread_in_grid();
   if (at < count) samples[at] = change(samples + at, at);
+}
+
+// Some samples, and a number that their step needs.
+struct Part {
+  float2* samples;
+  std::size_t count;
+  float value;
+};
+
+// A column of blocks owns one part, whose value makes its `Change`.
+template <class Change>
+__global__ void change_parts_kernel(const Part* parts) {
+  const Part part = parts[blockIdx.y];
+  const Change change{part.value};
+#pragma unroll 4
+  for (std::size_t at = thread_in_grid(); at < part.count; at += gridDim.x * blockDim.x) {
+    part.samples[at] = change(part.samples + at, at);
+  }
 }
 
 struct Fill {
@@ -138,39 +155,51 @@ __global__ void wild_kernel(float2* samples, std::size_t count, ScreenCounts* co
   if (bits != 0) counts->any_wild = 1;
 }
 
-struct Sums {
-  double energy, real, imag, magnitude;
-};
-
-__device__ Sums sums_of_block(const Sums& own) {
-  return {sum_of_block(own.energy), sum_of_block(own.real), sum_of_block(own.imag),
-          sum_of_block(own.magnitude)};
+// A thread's samples of a part, with `add(sum, sample)`.
+template <class Sum, class Add>
+__device__ Sum sum_own(const Part& part, Add add) {
+  Sum sum{};
+#pragma unroll 8
+  for (std::size_t at = thread_in_grid(); at < part.count; at += gridDim.x * blockDim.x) {
+    sum = add(sum, __ldg(part.samples + at));
+  }
+  return sum;
 }
 
-// A block owns every sum_blocks-th row of samples. The last to finish adds up the blocks' sums, so
-// the order of the additions is fixed.
-__global__ void sums_kernel(const float2* samples, std::size_t count, Sums* parts,
-                            unsigned* finished, Sums* out) {
-  static_assert(sum_blocks == threads);
-  Sums sums{};
-  for (std::size_t at = thread_in_grid(); at < count; at += gridDim.x * blockDim.x) {
-    const float2 sample = samples[at];
-    sums = {sums.energy + wide_power_of(sample), sums.real + sample.x, sums.imag + sample.y,
-            sums.magnitude + sqrtf(power_of(sample))};
+// Most cards are slow at float64, so it serves only where float32 has not the range.
+struct Energy {
+  __device__ double2 operator()(const Part& part) const {
+    const auto sum =
+        sum_own<float>(part, [](float so_far, float2 z) { return so_far + power_of(z); });
+    if (sum > 1e-20F && sum <= FLT_MAX) return {sum};
+    return {
+        sum_own<double>(part, [](double so_far, float2 z) { return so_far + wide_power_of(z); })};
   }
-  sums = sums_of_block(sums);
-  bool is_last = false;
-  if (threadIdx.x == 0) {
-    parts[blockIdx.x] = sums;
-    __threadfence();
-    is_last = atomicInc(finished, sum_blocks - 1) == sum_blocks - 1;
-    __threadfence();
+};
+
+struct Total {
+  __device__ double2 operator()(const Part& part) const {
+    const auto sum = sum_own<float2>(part, [](float2 so_far, float2 z) {
+      return float2{so_far.x + z.x, so_far.y + z.y};
+    });
+    return {sum.x, sum.y};
   }
-  if (__syncthreads_or(is_last) == 0) return;
-  const Sums& part = parts[threadIdx.x];
-  sums = sums_of_block(
-      {__ldcg(&part.energy), __ldcg(&part.real), __ldcg(&part.imag), __ldcg(&part.magnitude)});
-  if (threadIdx.x == 0) *out = sums;
+};
+
+struct Magnitude {
+  __device__ double2 operator()(const Part& part) const {
+    return {
+        sum_own<float>(part, [](float so_far, float2 z) { return so_far + sqrtf(power_of(z)); })};
+  }
+};
+
+// A column of blocks owns one part. The host adds up their sums, so the order is fixed.
+template <class Term>
+__global__ void sums_kernel(const Part* parts, double2* sums) {
+  double2 sum = Term{}(parts[blockIdx.y]);
+  sum.x = sum_of_block(sum.x);
+  if (std::is_same_v<Term, Total>) sum.y = sum_of_block(sum.y);
+  if (threadIdx.x == 0) sums[blockIdx.y * gridDim.x + blockIdx.x] = sum;
 }
 
 struct Move {
@@ -218,19 +247,18 @@ __global__ void track_kernel(const float2* samples, unsigned length, const Phase
     amplitude = {amplitude.x + turned.x, amplitude.y + turned.y};
     energy += power_of(sample);
   }
-  const Sums sums{sum_of_block<double>(energy), sum_of_block<double>(amplitude.x),
-                  sum_of_block<double>(amplitude.y)};
-  if (threadIdx.x > 0) return;
-  const double power = sums.real * sums.real + sums.imag * sums.imag;
-  powers[blockIdx.x] = sums.energy > 0 ? power / sums.energy : 0;
+  const auto total = sum_of_block<double>(energy);
+  const auto real = sum_of_block<double>(amplitude.x), imag = sum_of_block<double>(amplitude.y);
+  if (threadIdx.x == 0) powers[blockIdx.x] = total > 0 ? (real * real + imag * imag) / total : 0;
+}
+
+Part part_of(std::span<const Complex> samples, float value = 0) {
+  return {pairs(const_cast<Complex*>(samples.data())), samples.size(), value};
 }
 
 class GpuDevice final : public Device {
  public:
-  explicit GpuDevice(int index) : queue_{index} {
-    clear(counts_.data(), 1, queue_);
-    clear(summed_blocks_.data(), 1, queue_);
-  }
+  explicit GpuDevice(int index) : queue_{index} { clear(counts_.data(), 1, queue_); }
 
   bool is_cpu() const override { return false; }
 
@@ -326,19 +354,25 @@ class GpuDevice final : public Device {
 
   void form_beams(const BeamSum& sum) override { beamformer_.run(sum, queue_); }
 
-  double energy(std::span<const Complex> samples) override { return sums_of(samples).energy; }
+  std::vector<double> energies(Parts parts) override {
+    std::vector<Part> table;
+    for (const std::span<Complex> part : parts) table.push_back(part_of(part));
+    std::vector<double> sums;
+    for (const std::complex<double> sum : sums_of<Energy>(table)) sums.push_back(sum.real());
+    return sums;
+  }
 
   std::complex<double> total(std::span<const Complex> samples) override {
-    const Sums sums = sums_of(samples);
-    return {sums.real, sums.imag};
+    return sums_of<Total>({part_of(samples)}).front();
   }
 
   double mean_magnitude(std::span<const Complex> samples) override {
-    return sums_of(samples).magnitude / static_cast<double>(samples.size());
+    return sums_of<Magnitude>({part_of(samples)}).front().real() /
+           static_cast<double>(samples.size());
   }
 
-  void scale(std::span<Complex> samples, double factor) override {
-    change(samples, Scale{static_cast<float>(std::sqrt(factor))});
+  void scale(Parts parts, std::span<const double> factors) override {
+    change_parts<Scale>(parts, [&](std::size_t at) { return std::sqrt(factors[at]); });
   }
 
   void add(std::span<Complex> samples, Complex offset) override {
@@ -349,8 +383,8 @@ class GpuDevice final : public Device {
     change({out, samples.size()}, Bend{pairs(samples.data()), 0.5 * samples.size(), turns});
   }
 
-  void mute(std::span<Complex> samples, float most_power) override {
-    change(samples, Mute{most_power});
+  void mute(Parts parts, float most_power) override {
+    change_parts<Mute>(parts, [&](std::size_t) { return most_power; });
   }
 
   void fill_noise(std::span<Complex> samples, std::uint64_t seed) override {
@@ -410,10 +444,28 @@ class GpuDevice final : public Device {
            pairs(samples.data()), samples.size(), how);
   }
 
-  Sums sums_of(std::span<const Complex> samples) {
-    launch(sums_kernel, {sum_blocks, threads}, queue_, pairs(samples.data()), samples.size(),
-           sums_.data(), summed_blocks_.data(), queue_.landing<Sums>(1));
-    return queue_.landed<Sums>(1).front();
+  template <class Change>
+  void change_parts(Parts parts, const auto& value_of) {
+    std::vector<Part> table;
+    for (const std::span<Complex> part : parts)
+      table.push_back(part_of(part, value_of(table.size())));
+    launch(change_parts_kernel<Change>,
+           {dim3(blocks_for(table[0].count, 8 * threads), table.size()), threads}, queue_,
+           queue_.send<Part>(table, parts_));
+  }
+
+  template <class Term>
+  std::vector<std::complex<double>> sums_of(const std::vector<Part>& table) {
+    // The parts have one length, and only that decides how their sums are rounded.
+    const unsigned sum_blocks = std::clamp(blocks_for(table[0].count, 32 * threads), 1U, 64U);
+    const std::size_t count = table.size() * sum_blocks;
+    launch(sums_kernel<Term>, {dim3(sum_blocks, table.size()), threads}, queue_,
+           queue_.send<Part>(table, parts_), queue_.landing<double2>(count));
+    std::vector<std::complex<double>> sums(table.size());
+    for (std::size_t at = 0; const double2 sum : queue_.landed<double2>(count)) {
+      sums[at++ / sum_blocks] += std::complex{sum.x, sum.y};
+    }
+    return sums;
   }
 
   void move(const float2* from, const std::vector<Move>& moves, float2* to) {
@@ -428,8 +480,7 @@ class GpuDevice final : public Device {
   DeviceBuffer<ScreenCounts> counts_{1};  // `runs` and `any_wild` are zero between calls
   DeviceBuffer<Interval> runs_;
   DeviceBuffer<std::uint32_t> mask_;
-  DeviceBuffer<Sums> sums_{sum_blocks};
-  DeviceBuffer<unsigned> summed_blocks_{1};  // wraps to zero
+  DeviceBuffer<Part> parts_;
   DeviceBuffer<Move> moves_;
   DeviceBuffer<MixedMove> mixed_moves_;
   DeviceBuffer<float2> values_;

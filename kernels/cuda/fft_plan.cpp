@@ -116,6 +116,13 @@ void FftPlan::run(float2* values, int direction, void* work, cudaStream_t stream
   check_cufft(cufft().run_complex(handle_, values, values, direction));
 }
 
+// cuFFT leaves the input of a complex transform as it is.
+void FftPlan::run_forward(const float2* values, float2* bins, void* work,
+                          cudaStream_t stream) const {
+  attach(work, stream);
+  check_cufft(cufft().run_complex(handle_, const_cast<float2*>(values), bins, CUFFT_FORWARD));
+}
+
 void FftPlan::run_real(float* values, float2* bins, void* work, cudaStream_t stream) const {
   attach(work, stream);
   check_cufft(cufft().run_real(handle_, values, bins));

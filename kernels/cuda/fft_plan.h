@@ -25,6 +25,7 @@ class FftPlan {
 
   // In place. `direction` is CUFFT_FORWARD or CUFFT_INVERSE.
   void run(float2* values, int direction, void* work, cudaStream_t stream) const;
+  void run_forward(const float2* values, float2* bins, void* work, cudaStream_t stream) const;
   // For a CUFFT_R2C plan: length / 2 + 1 bins from each transform.
   void run_real(float* values, float2* bins, void* work, cudaStream_t stream) const;
 

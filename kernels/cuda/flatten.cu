@@ -68,15 +68,14 @@ std::size_t Flattener::work_bytes() const {
   return std::max(fft_.work_bytes(), 2 * samples_ * sizeof(float));
 }
 
-void Flattener::run(float2* samples, void* work, cudaStream_t stream) const {
+void Flattener::finish(float2* flat, void* work, cudaStream_t stream) const {
   auto* sums = static_cast<float*>(work);
   const auto stretches = static_cast<unsigned>(samples_ / chunk_ * blocks_for(chunk_, boxcar_));
-  fft_.run(samples, CUFFT_FORWARD, work, stream);
-  launch(running_sums_kernel, {2 * stretches, threads}, stream, samples, chunk_, boxcar_, sums,
+  launch(running_sums_kernel, {2 * stretches, threads}, stream, flat, chunk_, boxcar_, sums,
          sums + samples_);
-  launch(divide_kernel, {blocks_for(samples_, threads), threads}, stream, samples, samples_, chunk_,
+  launch(divide_kernel, {blocks_for(samples_, threads), threads}, stream, flat, samples_, chunk_,
          boxcar_, sums, sums + samples_);
-  fft_.run(samples, CUFFT_INVERSE, work, stream);
+  fft_.run(flat, CUFFT_INVERSE, work, stream);
 }
 
 }  // namespace multibeam::kernels::gpu

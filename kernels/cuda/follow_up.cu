@@ -10,12 +10,12 @@ constexpr int threads = 256;
 
 // A lane's memory. Each list has room for every stripe.
 struct Work {
-  Work(const FollowRule& rule, const std::byte* memory)
-      : frame_values{static_cast<std::size_t>(rule.shape.polarizations) * rule.shape.frames *
-                     rule.shape.channels()},
+  Work(const FollowRule& rule, std::size_t blocks, const std::byte* memory)
+      : frame_values{blocks * rule.shape.polarizations * rule.shape.frames * rule.shape.channels()},
         frames{reinterpret_cast<float2*>(const_cast<std::byte*>(memory))},
-        lists{reinterpret_cast<Followed*>(frames + frame_values), lists[0] + rule.stripes()},
-        best{reinterpret_cast<BestOffset*>(lists[1] + rule.stripes())} {}
+        lists{reinterpret_cast<Followed*>(frames + frame_values),
+              lists[0] + blocks * rule.stripes()},
+        best{reinterpret_cast<BestOffset*>(lists[1] + blocks * rule.stripes())} {}
 
   std::size_t frame_values;
   float2* frames;
@@ -23,11 +23,12 @@ struct Work {
   BestOffset* best;
 };
 
-__global__ void taper_kernel(Framing shape, const float2* __restrict__ samples, float2* frames) {
+__global__ void taper_kernel(Framing shape, int blocks, const float2* __restrict__ samples,
+                             float2* frames) {
   const std::size_t index = thread_in_grid();
   const int place = index & (shape.channels() - 1);
   const int frame = index >> (__ffs(shape.channels()) - 1);
-  if (frame >= shape.frames * shape.polarizations) return;
+  if (frame >= shape.frames * shape.polarizations * blocks) return;
   const int count = shape.frames * shape.hop;
   const int sample = shape.first_sample(frame % shape.frames) + place;
   const float2 value =
@@ -38,18 +39,19 @@ __global__ void taper_kernel(Framing shape, const float2* __restrict__ samples, 
   frames[index] = {window * value.x, window * value.y};
 }
 
+// A row of thread blocks owns the stripes of one block.
 __global__ void gather_kernel(const Seed* seeds, std::size_t stripes, const double* pass_drifts,
                               int fft_length, int stripe_bits, Framing shape, FollowList list,
                               BestOffset* best) {
   const std::size_t stripe = thread_in_grid();
   if (stripe >= stripes) return;
-  best[stripe] = 0;
-  const Seed seed = seeds[stripe];
+  best[blockIdx.y * stripes + stripe] = 0;
+  const Seed seed = seeds[blockIdx.y * stripes + stripe];
   if (seed == 0) return;
   const std::size_t bin = stripe << stripe_bits;
   list.items[atomicAdd(list.count, 1U)] = {
       model_of(seed, bin & (fft_length - 1), pass_drifts[bin / fft_length], fft_length, shape),
-      __uint_as_float(seed >> 32)};
+      __uint_as_float(seed >> 32), 0, blockIdx.y};
 }
 
 __global__ void advance_kernel(FollowList from, BestOffset* best, const PhaseModel* offsets,
@@ -61,17 +63,19 @@ __global__ void advance_kernel(FollowList from, BestOffset* best, const PhaseMod
     if (!(sum > threshold)) continue;
     const Followed& earlier = from.items[index];
     to.items[atomicAdd(to.count, 1U)] = {earlier.model + offsets[~static_cast<unsigned>(own)],
-                                         earlier.first_power, sum};
+                                         earlier.first_power, sum, earlier.block};
   }
 }
 
 }  // namespace
 
-Follower::Follower(const FollowRule& rule, const DeviceLimits& limits)
+Follower::Follower(const FollowRule& rule, int blocks, const DeviceLimits& limits)
     : rule_{rule},
+      blocks_{blocks},
       multiprocessors_{limits.multiprocessors},
-      fft_{rule.shape.channels(), std::int64_t{rule.shape.frames} * rule.shape.polarizations},
-      seeds_{rule.stripes()},
+      fft_{rule.shape.channels(),
+           std::int64_t{rule.shape.frames} * rule.shape.polarizations * blocks},
+      seeds_{blocks * rule.stripes()},
       pass_drifts_{std::span{rule.pass_drifts}},
       counts_{rule.stages.size() + 1} {
   for (const FollowStage& stage : rule.stages) {
@@ -79,8 +83,9 @@ Follower::Follower(const FollowRule& rule, const DeviceLimits& limits)
   }
 }
 
-std::size_t Follower::own_bytes(const FollowRule& rule) {
-  std::size_t bytes = rule.stripes() * sizeof(Seed) + rule.pass_drifts.size() * sizeof(double);
+std::size_t Follower::own_bytes(const FollowRule& rule, int blocks) {
+  std::size_t bytes =
+      blocks * rule.stripes() * sizeof(Seed) + rule.pass_drifts.size() * sizeof(double);
   for (const FollowStage& stage : rule.stages) {
     bytes += OffsetSearch::own_bytes(stage) + sizeof(PhaseModel) * stage.offsets.size();
   }
@@ -88,23 +93,23 @@ std::size_t Follower::own_bytes(const FollowRule& rule) {
 }
 
 std::size_t Follower::work_bytes() const {
-  return Work{rule_, nullptr}.frame_values * sizeof(float2) +
-         std::max(fft_.work_bytes(), rule_.stripes() * (2 * sizeof(Followed) + sizeof(BestOffset)));
+  return Work(rule_, blocks_, nullptr).frame_values * sizeof(float2) +
+         std::max(fft_.work_bytes(), seeds_.size() * (2 * sizeof(Followed) + sizeof(BestOffset)));
 }
 
 void Follower::run(const float2* samples, std::byte* memory, cudaStream_t stream) const {
   const Framing& shape = rule_.shape;
-  const Work work{rule_, memory};
+  const Work work(rule_, blocks_, memory);
   const auto list = [&](std::size_t stage) {
     return FollowList{work.lists[stage % 2], counts_.data() + stage};
   };
-  launch(taper_kernel, {blocks_for(work.frame_values, threads), threads}, stream, shape, samples,
-         work.frames);
+  launch(taper_kernel, {blocks_for(work.frame_values, threads), threads}, stream, shape, blocks_,
+         samples, work.frames);
   fft_.run(work.frames, CUFFT_FORWARD, work.lists[0], stream);
   clear(counts_.data(), counts_.size(), stream);
-  launch(gather_kernel, {blocks_for(seeds_.size(), threads), threads}, stream, seeds_.data(),
-         seeds_.size(), pass_drifts_.data(), rule_.fft_length, rule_.seeds.stripe_bits, shape,
-         list(0), work.best);
+  launch(gather_kernel, {dim3(blocks_for(rule_.stripes(), threads), blocks_), threads}, stream,
+         seeds_.data(), rule_.stripes(), pass_drifts_.data(), rule_.fft_length,
+         rule_.seeds.stripe_bits, shape, list(0), work.best);
   for (std::size_t index = 0; index < stages_.size(); ++index) {
     const FollowStage& stage = rule_.stages[index];
     stages_[index].search.run(work.frames, list(index), work.best, multiprocessors_, stream);
@@ -118,7 +123,7 @@ std::vector<Followed> Follower::fetch(const std::byte* memory, cudaStream_t stre
   check(cudaStreamSynchronize(stream), "following carriers");
   std::vector<Followed> found(*found_.data());
   if (found.empty()) return found;
-  copy(Work{rule_, memory}.lists[stages_.size() % 2], found.size(), found.data(), stream);
+  copy(Work(rule_, blocks_, memory).lists[stages_.size() % 2], found.size(), found.data(), stream);
   check(cudaStreamSynchronize(stream), "returning its results");
   return found;
 }

@@ -10,17 +10,18 @@
 
 namespace multibeam::kernels::gpu {
 
-// One block's follow-up. Its lists stay on the card from the seeds to the last stage.
+// The follow-up of some blocks that lie end to end. Its lists stay on the card from the seeds to
+// the last stage.
 class Follower {
  public:
   // `rule` must outlive this.
-  Follower(const FollowRule& rule, const DeviceLimits& limits);
+  Follower(const FollowRule& rule, int blocks, const DeviceLimits& limits);
 
   // What the constructor allocates.
-  static std::size_t own_bytes(const FollowRule& rule);
+  static std::size_t own_bytes(const FollowRule& rule, int blocks);
   [[nodiscard]] std::size_t work_bytes() const;
 
-  // For the carrier search to fill, as [pass][stripe].
+  // For the carrier search to fill, as [block][pass][stripe].
   [[nodiscard]] Seed* seeds() const { return seeds_.data(); }
   void clear_seeds(cudaStream_t stream) const { clear(seeds_.data(), seeds_.size(), stream); }
 
@@ -35,6 +36,7 @@ class Follower {
   };
 
   const FollowRule& rule_;
+  int blocks_;
   int multiprocessors_;
   FftPlan fft_;
   DeviceBuffer<Seed> seeds_;

@@ -16,7 +16,8 @@ inline constexpr int resident_threads = 512;
 
 template <class Sample>
 __device__ const Sample* samples_of_series(const Batch& batch, const Sample* samples) {
-  return samples + blockIdx.x % batch.polarizations * batch.samples();
+  const unsigned first = batch.block_of(blockIdx.x) * batch.polarizations;
+  return samples + (first + blockIdx.x % batch.polarizations) * batch.samples();
 }
 
 // Chirps samples first, first + stride … The phase starts exact and goes on by differences of

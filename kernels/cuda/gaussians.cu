@@ -117,6 +117,13 @@ __device__ void emit_fit(Hit hit, const Curve& curve, const GaussianBar& bar, co
       gaussian_evidence(rule.points, hit.gaussian.chisqr, hit.gaussian.null_chisqr) -
       rule.score_at_thresholds);
   if (!hit.reported && !(hit.score > bar.score)) return;
+  // A reported fit scores at least 0. So one that is plainly lower matters only if none is
+  // reported, and then only if it is the highest.
+  constexpr float past_rounding = -0.01F;
+  if (!hit.reported && hit.score < past_rounding &&
+      !contends(sink, 0, Detector::gaussian, hit.score - gaussian_score_floor)) {
+    return;
+  }
   std::uint8_t* profile = reserve_profile(sink, hit, rule.points);
   for (int point = 0; profile != nullptr && point < rule.points; ++point) {
     profile[point] =

@@ -34,22 +34,23 @@ __device__ inline std::uint8_t* reserve_profile(const HitSink& sink, Hit& hit, i
   return start + size <= sink.profile_capacity ? sink.profiles + start : nullptr;
 }
 
-__device__ inline float best_score(const HitSink& sink, Detector detector) {
-  return __ldcg(sink.best_scores + static_cast<int>(detector));
+__device__ inline float* best_score_in(const HitSink& sink, unsigned block, Detector detector) {
+  return sink.best_scores + block * detector_count + static_cast<int>(detector);
 }
 
 // Whether a score is the highest of its kind so far. An equal one counts, as it may come earlier
 // in the search order.
-__device__ inline bool contends(const HitSink& sink, Detector detector, float score) {
-  if (!(score > 0 && score >= best_score(sink, detector))) return false;
+__device__ inline bool contends(const HitSink& sink, unsigned block, Detector detector,
+                                float score) {
+  float* best = best_score_in(sink, block, detector);
+  if (!(score > 0 && score >= __ldcg(best))) return false;
   // Positive floats sort as their bits do. At a block's start every thread gets this far, and
   // atomics on one word take turns, so only a warp's highest goes on.
   const int bits = __float_as_int(score);
   namespace groups = cooperative_groups;
-  if (bits < groups::reduce(groups::coalesced_threads(), bits, groups::greater<int>{}))
-    return false;
-  int* best = reinterpret_cast<int*>(sink.best_scores) + static_cast<int>(detector);
-  return bits >= atomicMax(best, bits);
+  const auto rivals = groups::labeled_partition(groups::coalesced_threads(), block);
+  if (bits < groups::reduce(rivals, bits, groups::greater<int>{})) return false;
+  return bits >= atomicMax(reinterpret_cast<int*>(best), bits);
 }
 
 __device__ inline void append(const WorkList& list, std::size_t item) {

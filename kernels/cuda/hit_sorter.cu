@@ -5,6 +5,7 @@
 #include <cub/device/device_merge_sort.cuh>
 #include <cub/device/device_select.cuh>
 
+#include "kernels/cuda/hit_sink.cuh"
 #include "kernels/cuda/hit_sorter.h"
 #include "kernels/hit_order.h"
 
@@ -58,11 +59,11 @@ struct HitOfRank {
 
 // Which Gaussian is best depends on their order, so the host decides that.
 struct Matters {
-  const float* best_scores;
+  HitSink sink;
 
   __device__ bool operator()(const Hit& hit) const {
     return hit.reported || hit.detector == Detector::gaussian ||
-           hit.score >= best_scores[static_cast<int>(hit.detector)];
+           hit.score >= *best_score_in(sink, hit.pass / sink.passes_per_block, hit.detector);
   }
 };
 
@@ -75,11 +76,11 @@ std::size_t sort(const Hit* hits, int count, int* order, void* work, std::size_t
   return work_bytes;
 }
 
-std::size_t compact(const HitOfRank& sorted, const float* best_scores, Hit* kept, int* kept_count,
+std::size_t compact(const HitOfRank& sorted, const HitSink& sink, Hit* kept, int* kept_count,
                     void* work, std::size_t work_bytes, cudaStream_t stream) {
   const auto hits = thrust::make_transform_iterator(thrust::counting_iterator<int>{0}, sorted);
-  check(cub::DeviceSelect::If(work, work_bytes, hits, kept, kept_count, sorted.count,
-                              Matters{best_scores}, stream),
+  check(cub::DeviceSelect::If(work, work_bytes, hits, kept, kept_count, sorted.count, Matters{sink},
+                              stream),
         "compacting hits");
   return work_bytes;
 }
@@ -87,7 +88,7 @@ std::size_t compact(const HitOfRank& sorted, const float* best_scores, Hit* kept
 std::size_t work_bytes_for(std::size_t most_hits) {
   const auto count = static_cast<int>(most_hits);
   return std::max(sort(nullptr, count, nullptr, nullptr, 0, nullptr),
-                  compact({.count = count}, nullptr, nullptr, nullptr, nullptr, 0, nullptr));
+                  compact({.count = count}, {}, nullptr, nullptr, nullptr, 0, nullptr));
 }
 
 }  // namespace
@@ -101,8 +102,8 @@ std::size_t HitSorter::memory_bytes(std::size_t most_hits) {
 
 void HitSorter::run(const HitSink& sink, int count, int* kept_count, cudaStream_t stream) const {
   sort(sink.hits, count, order_.data(), work_.data(), work_.size(), stream);
-  compact({sink.hits, order_.data(), count}, sink.best_scores, kept_.data(), kept_count,
-          work_.data(), work_.size(), stream);
+  compact({sink.hits, order_.data(), count}, sink, kept_.data(), kept_count, work_.data(),
+          work_.size(), stream);
 }
 
 }  // namespace multibeam::kernels::gpu

@@ -101,14 +101,15 @@ __global__ void __launch_bounds__(threads, held <= 2 ? 2 : 1)
   for (unsigned task = blockIdx.x; task / shares * block_models < count; task += gridDim.x) {
     const unsigned first = task / shares * block_models;
     const int first_tile = (task % shares * warps + threadIdx.x / warp_lanes) * held;
-    const Taps taps{list.items[min(first + threadIdx.x / points_per_segment, count - 1)].model,
-                    shape};
+    const Followed& followed = list.items[min(first + threadIdx.x / points_per_segment, count - 1)];
+    const Taps taps{followed.model, shape};
+    const std::size_t first_series = followed.block * shape.polarizations;
     float2 totals[model_tiles][held] = {};
     for (int polarization = 0; polarization < shape.polarizations; polarization += 2) {
       const int in_pair = min(shape.polarizations - polarization, 2);
       for (int segment = 0; segment < segments; ++segment, turn ^= 1) {
         float2 points[2] = {};
-        extract(shape, frames + std::size_t{1} * polarization * shape.frames * shape.channels(),
+        extract(shape, frames + (first_series + polarization) * shape.frames * shape.channels(),
                 in_pair == 2, taps, segment * points_per_segment + threadIdx.x % points_per_segment,
                 segments * points_per_segment, points);
         uint4 high[held], low[held];

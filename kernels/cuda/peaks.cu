@@ -32,7 +32,8 @@ __global__ void peaks_kernel(Detector detector, Batch batch, const SumMax* sum_m
   const float highest = over_mean(found.peak, found, batch);
   const bool reported = highest > rule.threshold;
   if (member == 0) {
-    const bool is_best = contends(sink, detector, highest);
+    const bool is_best =
+        contends(sink, batch.block_of(spectrum / batch.spectra), detector, highest);
     if (reported ? !rule.every_peak : is_best) {
       emit_peak(detector, batch, spectrum, found.bin, highest, reported, sink);
     }

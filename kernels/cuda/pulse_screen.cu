@@ -139,7 +139,8 @@ __global__ void __launch_bounds__(most_threads, 1)
     }
   };
   for (int bin = threadIdx.x; bin < tile_bins; bin += blockDim.x) flags[bin] = 0;
-  const float score = fmaxf(best_score(sink, Detector::pulse), rule.display_threshold);
+  const float score =
+      fmaxf(__ldcg(best_score_in(sink, 0, Detector::pulse)), rule.display_threshold);
   const unsigned topped = load_tile(windowed, place, groups * words, dynamic_shared<unsigned>());
   __syncthreads();
   list_top_bits(threadIdx.x % (groups * words), topped);

@@ -143,7 +143,7 @@ __global__ void __launch_bounds__(folds_per_share)
     const bool is_reported = strongest.merit > 0;
     const bool is_best =
         __any_sync(all_lanes, threadIdx.x == 0 && best.merit > folding.rule.display_threshold &&
-                                  contends(sink, Detector::pulse, best.merit));
+                                  contends(sink, 0, Detector::pulse, best.merit));
     if (is_reported) emit_choice(strongest, true);
     if (is_best && !(is_reported && best.order == strongest.order)) emit_choice(best, false);
   }

@@ -1,6 +1,7 @@
 #include <numeric>
 
 #include "kernels/cuda/fft_plan.h"
+#include "kernels/cuda/outline.h"
 #include "kernels/cuda/waterfall.h"
 #include "kernels/cuda/waterfall_kernels.cuh"
 
@@ -27,7 +28,8 @@ class GpuWaterfall final : public Waterfall {
         queue_{queue},
         half_frames_{(shape_.frames + 1) / 2},
         half_values_{std::size_t{1} * half_frames_ * length},
-        window_{std::span<const float>{make_window()}} {}
+        window_{std::span<const float>{make_window()}},
+        outliner_{shape_, window_.data(), queue} {}
 
   float take_even(const Complex* samples) override {
     claims_.clear();
@@ -43,6 +45,10 @@ class GpuWaterfall final : public Waterfall {
            reinterpret_cast<const float2*>(samples), window_.data(), queue_.send(cells, listed_),
            queue_.landing<float>(cells.size()));
     return results(cells.size());
+  }
+
+  std::vector<Outline> outlines(std::span<const Complex* const> series) override {
+    return outliner_.run(series);
   }
 
   std::vector<float> band_medians(int band_bins, int cells) override {
@@ -172,7 +178,8 @@ class GpuWaterfall final : public Waterfall {
 
   std::vector<float> results(std::size_t count) { return queue_.landed<float>(count); }
 
-  // Short frames are mostly only probed, so nothing large is made until it is needed.
+  // Most blocks are only outlined, and short frames only probed, so nothing large is made until it
+  // is needed.
   void allocate() {
     const std::size_t cells = std::size_t{1} * shape_.frames * shape_.length;
     clear(peak_count_.data(), 1, queue_);
@@ -211,6 +218,7 @@ class GpuWaterfall final : public Waterfall {
   int frame_step_ = 2;
   std::unique_ptr<FftPlan> fft_;
   DeviceBuffer<float> window_, powers_, levels_, noise_, levelling_;
+  Outliner outliner_;
   DeviceBuffer<float2> spectra_;  // the even frames, then the odd
   DeviceBuffer<std::byte> fft_work_;
   DeviceBuffer<Cell> listed_;

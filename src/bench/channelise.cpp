@@ -2,6 +2,7 @@
 #include <numeric>
 
 #include "src/bench/benchmarks.h"
+#include "src/device/side_by_side.h"
 
 namespace multibeam::bench {
 namespace {
@@ -59,7 +60,7 @@ Report channelise(Probe& probe, int runs, int most_threads) {
     for (int threads = 1; threads <= most_threads; threads *= 2) {
       while (std::ssize(workers) < threads) workers.emplace_back(probe, bank);
       const Timing timing = time_work(
-          runs, [&] { side_by_side(threads, [&](std::size_t at) { workers[at].run(); }); });
+          runs, [&] { device::side_by_side(threads, [&](std::size_t at) { workers[at].run(); }); });
       const double msamples_s = samples * chunks_per_run * threads / timing.median_s / 1e6;
       report.rows.push_back({1.0 * subbands, 1.0 * threads, msamples_s, timing.spread * 100});
     }

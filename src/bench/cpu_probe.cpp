@@ -10,6 +10,7 @@
 #include "kernels/cpu/spectra.h"
 #include "src/bench/fftw.h"
 #include "src/bench/probe.h"
+#include "src/device/side_by_side.h"
 #include "src/engine/cpu/prepared_plan.h"
 
 namespace multibeam::bench {
@@ -119,8 +120,8 @@ class CpuProbe final : public Probe {
     };
     return measure(runs, [&] {
       std::vector<double> passes_s(threads_);
-      side_by_side(threads_,
-                   [&](std::size_t at) { passes_s[at] = static_cast<double>(passes) / work(); });
+      device::side_by_side(
+          threads_, [&](std::size_t at) { passes_s[at] = static_cast<double>(passes) / work(); });
       return 1 / std::reduce(passes_s.begin(), passes_s.end());
     });
   }

@@ -9,6 +9,7 @@
 #include "io/settings/presets.h"
 #include "kernels/noise.h"
 #include "src/bench/benchmarks.h"
+#include "src/device/side_by_side.h"
 
 namespace multibeam::bench {
 namespace {
@@ -79,7 +80,7 @@ Timing time_shared(int runs, std::size_t threads, int blocks,
                    const std::function<void(std::size_t thread)>& do_block) {
   const Timing all = time_work(runs, [&] {
     std::atomic<int> taken = 0;
-    side_by_side(threads, [&](std::size_t thread) {
+    device::side_by_side(threads, [&](std::size_t thread) {
       while (taken++ < blocks) do_block(thread);
     });
   });

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <future>
 #include <vector>
 
 #include "src/device/profile.h"
@@ -31,12 +30,6 @@ double seconds_for(const std::function<void()>& work) {
 
 Timing time_work(int runs, const std::function<void()>& work) {
   return measure(runs, [&] { return seconds_for(work); });
-}
-
-void side_by_side(std::size_t count, const std::function<void(std::size_t)>& work) {
-  std::vector<std::future<void>> threads(count);
-  for (std::size_t at = 0; at < count; ++at) threads[at] = std::async(std::launch::async, work, at);
-  for (std::future<void>& thread : threads) thread.get();
 }
 
 }  // namespace multibeam::bench

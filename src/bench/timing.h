@@ -18,7 +18,4 @@ Timing measure(int runs, const std::function<double()>& run);
 double seconds_for(const std::function<void()>& work);
 Timing time_work(int runs, const std::function<void()>& work);
 
-// Calls work(0) to work(count - 1) at once, each on a thread of its own.
-void side_by_side(std::size_t count, const std::function<void(std::size_t)>& work);
-
 }  // namespace multibeam::bench

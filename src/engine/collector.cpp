@@ -157,7 +157,7 @@ void Collector::add_followed(std::vector<kernels::Followed> followed) {
       std::ranges::any_of(rule.stages.back().offsets,
                           [](const kernels::PhaseModel& each) { return each.curvature != 0; });
   std::vector<io::Detection> found;
-  for (const auto& [model, first_power, sum] : followed) {
+  for (const auto& [model, first_power, sum, block] : followed) {
     io::Detection& row = found.emplace_back(
         io::Detection{.kind = io::Kind::carrier,
                       .polarization = plan_.shape.polarizations > 1 ? io::summed_polarizations : 0,

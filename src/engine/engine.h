@@ -36,8 +36,13 @@ struct BlockOutcome {
   TimeSpan compute;         // on a GPU; uploads in this time were hidden
 };
 
-// Searches one block at a time. Engines run side by side on their own threads: on a GPU each has
-// its own streams, so one fills the card while another waits for the host.
+struct FoundInBlock {
+  std::vector<io::Detection> rows;
+  BlockOutcome outcome;
+};
+
+// Searches one block at a time, or a few small ones. Engines run side by side on their own threads:
+// on a GPU each has its own streams, so one fills the card while another waits for the host.
 class Engine {
  public:
   virtual ~Engine() = default;
@@ -47,6 +52,13 @@ class Engine {
   // are left unchanged. A GPU engine also takes samples that lie, fully written, on its card.
   virtual BlockOutcome search(std::span<const Complex> samples,
                               const SearchCallbacks& callbacks) = 0;
+  // How many blocks search_together() takes under this plan.
+  [[nodiscard]] virtual std::size_t most_blocks(const Plan& /*plan*/) const { return 1; }
+  // Finds what search() would in each, with the launches of one. Empty if that is too much to hold.
+  virtual std::vector<FoundInBlock> search_together(
+      std::span<const std::span<const Complex>> /*blocks*/) {
+    return {};
+  }
   // Of all blocks so far. It has stages only if profiling was asked for.
   [[nodiscard]] virtual Profile profile() const = 0;
 };
@@ -60,8 +72,9 @@ struct CpuOptions {
 struct GpuOptions {
   int device = 0;
   bool profile = false;
-  bool fused = true;        // false: the cuFFT chain at every length
-  int engines_on_card = 1;  // they share its memory
+  bool fused = true;            // false: the cuFFT chain at every length
+  int engines_on_card = 1;      // they share its memory
+  bool batches_blocks = false;  // makes room for search_together()
   // Takes the paths of a card whose thread blocks may have only this much. 0: all that it has.
   std::size_t shared_memory_bytes = 0;
   // The most device memory that the engine may hold. Its batches shrink to fit. 0: no limit.
@@ -72,6 +85,7 @@ struct GpuOptions {
 struct GpuMemoryNeed {
   std::size_t least_bytes = 0;  // for one pass at a time
   std::size_t usual_bytes = 0;  // what it takes when it has no limit
+  std::size_t blocks = 1;       // that it then searches together
 };
 
 GpuMemoryNeed gpu_memory_need(const Plan& plan, const GpuOptions& options);

@@ -37,8 +37,11 @@ class Reporter {
   virtual void progress(double share) = 0;
 };
 
-// Does one task on the thread of worker number `worker`, and returns the rest of its report.
-using Job = std::function<Report(int worker, Reporter& reporter)>;
+struct Job {
+  // On the thread of worker number `worker`. Returns the rest of each task's report.
+  std::function<std::vector<Report>(int worker, std::span<Reporter* const> reporters)> run;
+  std::size_t tasks = 1;
+};
 
 // The workers of one device, as many as the plan has. The runner gives each a thread, and has one
 // more for load().
@@ -47,8 +50,8 @@ class Workers {
   virtual ~Workers() = default;
   // Allocates and plans for tasks like this one, before the clock starts.
   virtual void prepare(std::int64_t task) = 0;
-  // Reads what the tasks of one batch share, while earlier jobs run, and gives a job for each. It
-  // may wait for earlier jobs to free memory, and throw Stopped.
+  // Reads what the tasks of one batch share, while earlier jobs run, and gives jobs for them in
+  // their order. It may wait for earlier jobs to free memory, and throw Stopped.
   virtual std::vector<Job> load(std::span<const std::int64_t> tasks,
                                 const std::stop_token& stop) = 0;
   // While no job runs.

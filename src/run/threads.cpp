@@ -81,11 +81,16 @@ void Threads::guarded(const std::function<void()>& work) {
   }
 }
 
-void Threads::do_task(std::int64_t task, Job job, int worker) {
-  TaskReporter reporter{task, search_.task(task).weight, queue_, weight_in_progress_,
-                        stop_.get_token()};
-  reporter.progress(0);
-  reporter.finish(std::exchange(job, nullptr)(worker, reporter));
+void Threads::do_job(Job job, std::span<const std::int64_t> tasks, int worker) {
+  std::deque<TaskReporter> reporters;
+  std::vector<Reporter*> lent;
+  for (const std::int64_t task : tasks) {
+    lent.push_back(&reporters.emplace_back(task, search_.task(task).weight, queue_,
+                                           weight_in_progress_, stop_.get_token()));
+    reporters.back().progress(0);
+  }
+  std::vector<Report> reports = std::exchange(job.run, nullptr)(worker, lent);
+  for (std::size_t at = 0; at < tasks.size(); ++at) reporters[at].finish(std::move(reports[at]));
 }
 
 std::vector<std::int64_t> Threads::await_batch(Device& device, std::int64_t most_unfinished) {
@@ -106,11 +111,12 @@ std::vector<std::int64_t> Threads::await_batch(Device& device, std::int64_t most
 }
 
 void Threads::feed(Device& device, bool shared) {
-  tbb::concurrent_bounded_queue<std::pair<std::int64_t, Job>> jobs;  // an empty job ends a worker
+  using Work = std::pair<Job, std::vector<std::int64_t>>;  // one with no tasks ends a worker
+  tbb::concurrent_bounded_queue<Work> jobs;
   const auto work = [&](int worker) {
-    for (std::pair<std::int64_t, Job> next; jobs.pop(next), next.second;) {
-      guarded([&] { do_task(next.first, std::move(next.second), worker); });
-      change([&] { --device.unfinished; });
+    for (Work next; jobs.pop(next), !next.second.empty();) {
+      guarded([&] { do_job(std::move(next.first), next.second, worker); });
+      change([&] { device.unfinished -= std::ssize(next.second); });
     }
   };
   const int workers = search_.plan().workers;
@@ -121,9 +127,9 @@ void Threads::feed(Device& device, bool shared) {
     while (std::ssize(threads) < workers) threads.emplace_back(work, threads.size());
     change([&] { started_ = started_.value_or(device::Clock::now()); });
     for (;;) {
-      std::vector<Job> loaded = device.workers->load(tasks, stop_.get_token());
-      for (std::size_t index = 0; index < tasks.size(); ++index) {
-        jobs.emplace(tasks[index], std::move(loaded[index]));
+      for (auto first = tasks.begin(); Job & job : device.workers->load(tasks, stop_.get_token())) {
+        const auto end = first + static_cast<std::ptrdiff_t>(job.tasks);
+        jobs.emplace(std::move(job), std::vector(std::exchange(first, end), end));
       }
       const std::int64_t ahead = shared ? std::ssize(tasks) / 2 - 1 : std::ssize(tasks);
       tasks = await_batch(device, workers + ahead);

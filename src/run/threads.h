@@ -44,7 +44,7 @@ class Threads {
   void change(const std::function<void()>& state);
   std::vector<std::int64_t> await_batch(Device& device, std::int64_t most_unfinished);
   void feed(Device& device, bool shared);
-  void do_task(std::int64_t task, Job job, int worker);
+  void do_job(Job job, std::span<const std::int64_t> tasks, int worker);
 
   const Search& search_;
   TaskQueue& queue_;

@@ -181,13 +181,13 @@ class FilterbankSearch final : public run::Search {
       for (const std::int64_t id : tasks) {
         const int input = search_.input_of(id);
         open_ = search_.open_input(input);
-        jobs.emplace_back([this, id, input, open = open_](int worker, run::Reporter& reporter) {
-          return workers_[worker].search(
+        jobs.push_back({[this, id, input, open = open_](int worker, auto reporters) {
+          return std::vector{workers_[worker].search(
               {input, *open->filterbank, search_.layouts_[input].value(), search_.part_of(id),
                Threshold::of(search_.sources_[input].settings), open->passband_gains,
                open->other_scans},
-              reporter);
-        });
+              *reporters[0])};
+        }});
       }
       return jobs;
     }

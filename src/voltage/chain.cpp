@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include "io/kind_table.h"
-#include "src/voltage/block/condition.h"
 #include "src/voltage/block/passing_tones.h"
 #include "src/voltage/block/seams.h"
 #include "src/voltage/block/sky.h"
@@ -15,12 +14,6 @@ namespace {
 using device::time_stage;
 using io::Detection;
 
-// The same for a block however the run is split, and whatever other inputs it has.
-std::uint64_t seed_of(const Block& block, int purpose) {
-  return kernels::derive_seed(purpose, block.window_index, block.beam, block.channel,
-                              block.subband);
-}
-
 // What was found in bent samples. Only carriers are sought there.
 void add_curvature(std::vector<Detection>& rows, double curvature_hz_s2) {
   std::erase_if(rows, [](const Detection& row) { return !io::is_summed_tone(row.kind); });
@@ -30,6 +23,17 @@ void add_curvature(std::vector<Detection>& rows, double curvature_hz_s2) {
   }
 }
 
+std::vector<Detection> in_own_time(const ReadyBlock& ready, std::vector<Detection> rows) {
+  const double start_s = ready.block.start_s();
+  Detection moved;
+  std::erase_if(rows, [&](const Detection& row) {
+    moved.time_s = row.time_s + start_s;
+    moved.duration_s = row.duration_s;
+    return !keeps_time(ready.block, moved) || rests_on_holes(ready.block, ready.holes, row);
+  });
+  return rows;
+}
+
 }  // namespace
 
 void Chain::prepare(const PlanInputs& inputs, const PlanPointer& plan) {
@@ -37,38 +41,50 @@ void Chain::prepare(const PlanInputs& inputs, const PlanPointer& plan) {
   remover_.reset();
   merger_.reset();
   plan_ = plan;
-  samples_.hold(*device_, inputs.shape.samples * inputs.shape.polarizations);
   if (StrongLineRemover::has_work(inputs.settings, *plan)) {
     remover_.emplace(*device_, on_host_, inputs.settings, *plan);
   }
   if (inputs.settings.merge) merger_.emplace(*plan);
 }
 
-run::Report Chain::search(LoadedBlock loaded, run::Reporter& reporter) {
-  block_ = loaded.block;
-  Flaws flaws = *loaded.flaws;
-  run::Report report{.head = {.damaged = !flaws.damage.empty()}};
-  const std::span<kernels::Complex> samples = samples_.values();
-  time_stage(before_engine_, "condition", samples.size(), [&] {
-    fetch(*std::exchange(loaded.slot, nullptr));
-    report.head.empty = !condition_block(flaws);
-  });
-  report.omissions = omissions_in_block(block_, flaws);
-  if (report.head.empty) return report;
-  std::vector<Detection> removed;
-  if (remover_) {
-    time_stage(before_engine_, "strong lines", samples.size(), [&] {
-      threads_.execute(
-          [&] { removed = in_own_time(remover_->remove(samples, seed_of(block_, 0))); });
-    });
-  }
+std::vector<run::Report> Chain::search(std::vector<LoadedBlock> loaded,
+                                       std::span<run::Reporter* const> reporters) {
+  std::vector<ReadyBlock> blocks = make_ready(loaded);
+  if (remover_) remove_strong_lines(blocks);
   device_->wait();
-  detect(std::move(removed), reporter, report);
-  return report;
+  std::vector<engine::FoundInBlock> found;
+  if (blocks.size() > 1) {
+    std::vector<std::span<const kernels::Complex>> samples(blocks.size());
+    std::ranges::transform(blocks, samples.begin(), &ReadyBlock::samples);
+    found = engines_.search_together(plan_, samples);
+  }
+  std::vector<run::Report> reports;
+  for (std::size_t at = 0; at < blocks.size(); ++at) {
+    reports.push_back(detect(blocks[at], found.empty() ? nullptr : &found[at], *reporters[at]));
+  }
+  return reports;
 }
 
-void Chain::fetch(const BlockStore::Slot& slot) {
-  const std::span<kernels::Complex> samples = samples_.values();
+// A slot whose samples had to be copied is given back.
+std::vector<ReadyBlock> Chain::make_ready(std::span<LoadedBlock> loaded) {
+  const std::size_t values = plan_->shape.samples * plan_->shape.polarizations;
+  std::vector<ReadyBlock> blocks;
+  time_stage(before_engine_, "condition", values * loaded.size(), [&] {
+    for (LoadedBlock& block : loaded) {
+      std::span samples{block.slot->samples, block.slot->on_gpu ? values : 0};
+      if (samples.empty()) {
+        samples =
+            fetched_.hold(*device_, values * loaded.size()).subspan(values * blocks.size(), values);
+        fetch(*std::exchange(block.slot, nullptr), samples);
+      }
+      blocks.push_back({block.block, samples, *block.flaws});
+    }
+    condition_blocks(*device_, blocks);
+  });
+  return blocks;
+}
+
+void Chain::fetch(const BlockStore::Slot& slot, std::span<kernels::Complex> samples) {
   const kernels::Complex* from = slot.samples;
   if (from == nullptr) {
     const auto landing = device_->is_cpu() ? samples : on_host_.hold(*device_, samples.size());
@@ -79,38 +95,35 @@ void Chain::fetch(const BlockStore::Slot& slot) {
   device_->wait();
 }
 
-// False if no sample is usable.
-bool Chain::condition_block(Flaws& flaws) {
-  const engine::BlockShape& shape = plan_->shape;
-  const bool cut = block_.layout->subbands.cut();
-  const auto samples_of = [&](int polarization) {
-    return samples_.values().subspan(polarization * shape.samples, shape.samples);
-  };
-  for (int polarization = 0;
-       !cut && !block_.layout->storage.is_array && polarization < shape.polarizations;
-       ++polarization) {
-    std::ranges::copy(find_holes(*device_, samples_of(polarization), block_.window().start,
-                                 polarization, shortest_constant_run(block_)),
-                      std::back_inserter(flaws.holes));
-    flaws.join();
-  }
-  holes_ = holes_in_block(block_, flaws);
-  bool usable = false;
-  for (int polarization = 0; polarization < shape.polarizations; ++polarization) {
-    condition(*device_, samples_of(polarization), polarization, holes_,
-              seed_of(block_, 1 + polarization));
-    if (cut) mute_clicks(*device_, samples_of(polarization));
-    usable |= samples_in_holes(holes_, polarization, 0, shape.samples) < shape.samples;
-  }
-  return usable;
+void Chain::remove_strong_lines(std::span<ReadyBlock> blocks) {
+  StrongLineRemover& remover = remover_.value();
+  std::vector<std::span<kernels::Complex>> samples(blocks.size());
+  std::ranges::transform(blocks, samples.begin(), &ReadyBlock::samples);
+  time_stage(before_engine_, "strong lines", blocks.size() * samples[0].size(), [&] {
+    const std::vector<kernels::Outline> outlines = remover.outlines(samples);
+    const std::size_t each = outlines.size() / blocks.size();
+    for (std::size_t at = 0; at < blocks.size(); ++at) {
+      ReadyBlock& ready = blocks[at];
+      if (!ready.usable) continue;
+      threads_.execute([&] {
+        ready.removed_lines = in_own_time(
+            ready, remover.remove(ready.samples, std::span{outlines}.subspan(at * each, each),
+                                  ready.seed_for(0)));
+      });
+    }
+  });
 }
 
-void Chain::detect(std::vector<Detection> removed_lines, run::Reporter& reporter,
-                   run::Report& report) {
+// `found` is what the engine found in its batch, if it has been there.
+run::Report Chain::detect(ReadyBlock& ready, engine::FoundInBlock* found, run::Reporter& reporter) {
+  run::Report report{.head = {.damaged = !ready.flaws.damage.empty(), .empty = !ready.usable}};
+  report.omissions = omissions_in_block(ready.block, ready.flaws);
+  if (!ready.usable) return report;
   // Rows that are not merged come in batches, which must not decide which of them get a steadiness.
   const auto hand_on = [&](auto&& rows, double least_measured_power = HUGE_VAL) {
-    for (Detection& found : rows) {
-      if (auto row = measure(std::move(found), least_measured_power)) reporter.add(std::move(*row));
+    for (Detection& each : rows) {
+      if (auto row = measure(ready, std::move(each), least_measured_power))
+        reporter.add(std::move(*row));
     }
   };
   // Times are sorted out before merging, so that a neighbour's burst cannot absorb one of this
@@ -119,14 +132,19 @@ void Chain::detect(std::vector<Detection> removed_lines, run::Reporter& reporter
   const auto search = [&](std::size_t index) {
     const auto take = [&](std::vector<Detection>&& rows) {
       if (index > 0) add_curvature(rows, curvatures_hz_s2[index]);
-      rows = in_own_time(std::move(rows));
+      rows = in_own_time(ready, std::move(rows));
       merger_ ? threads_.execute([&] { merger_->add(std::move(rows)); }) : hand_on(rows);
     };
+    if (index == 0 && found != nullptr) {
+      take(std::move(found->rows));
+      return found->outcome;
+    }
     const auto progress = [&](double share) {
       reporter.progress((static_cast<double>(index) + share) /
                         static_cast<double>(curvatures_hz_s2.size()));
     };
-    return engines_.search(plan_, bent_by(curvatures_hz_s2[index]), {take, progress, index > 0});
+    return engines_.search(plan_, bent_by(ready, curvatures_hz_s2[index]),
+                           {take, progress, index > 0});
   };
   const engine::BlockOutcome outcome = search(0);
   for (std::size_t index = 1; index < curvatures_hz_s2.size(); ++index) search(index);
@@ -135,58 +153,52 @@ void Chain::detect(std::vector<Detection> removed_lines, run::Reporter& reporter
 
   report.head.overflowed = outcome.overflowed;
   for (const std::optional<Detection>& best : outcome.best) {
-    if (!best || in_own_time({*best}).empty()) continue;
-    if (auto row = measure(*best, HUGE_VAL)) report.best.push_back(std::move(*row));
+    if (!best || in_own_time(ready, {*best}).empty()) continue;
+    if (auto row = measure(ready, *best, HUGE_VAL)) report.best.push_back(std::move(*row));
   }
-  if (!merger_) return hand_on(removed_lines);
+  if (!merger_) {
+    hand_on(ready.removed_lines);
+    return report;
+  }
   std::deque<Detection> rows;
-  time_stage(after_engine_, "merge", samples_.values().size(),
-             [&] { threads_.execute([&] { rows = merger_->finish(std::move(removed_lines)); }); });
+  time_stage(after_engine_, "merge", ready.samples.size(), [&] {
+    threads_.execute([&] { rows = merger_->finish(std::move(ready.removed_lines)); });
+  });
   hand_on(rows, least_power_to_measure(rows));
+  return report;
 }
 
 // A tone of this curvature runs straight in them, with the frequency and drift of its middle.
-std::span<const kernels::Complex> Chain::bent_by(double curvature_hz_s2) {
-  const std::span<kernels::Complex> samples = samples_.values();
-  if (curvature_hz_s2 == 0) return samples;
+std::span<const kernels::Complex> Chain::bent_by(const ReadyBlock& ready, double curvature_hz_s2) {
+  if (curvature_hz_s2 == 0) return ready.samples;
   const engine::BlockShape& shape = plan_->shape;
-  const std::span<kernels::Complex> bent = bent_.hold(*device_, samples.size());
-  for (std::size_t first = 0; first < samples.size(); first += shape.samples) {
-    device_->bend(samples.subspan(first, shape.samples),
+  const std::span<kernels::Complex> bent = bent_.hold(*device_, ready.samples.size());
+  for (std::size_t first = 0; first < ready.samples.size(); first += shape.samples) {
+    device_->bend(ready.samples.subspan(first, shape.samples),
                   curvature_hz_s2 / 6 / std::pow(shape.sample_rate_hz, 3), &bent[first]);
   }
   device_->wait();
   return bent;
 }
 
-std::vector<Detection> Chain::in_own_time(std::vector<Detection> rows) const {
-  const double start_s = block_.start_s();
-  Detection moved;
-  std::erase_if(rows, [&](const Detection& row) {
-    moved.time_s = row.time_s + start_s;
-    moved.duration_s = row.duration_s;
-    return !keeps_time(block_, moved) || rests_on_holes(block_, holes_, row);
-  });
-  return rows;
-}
-
 // The row on the sky, or nothing if another block answers for it.
-std::optional<Detection> Chain::measure(Detection row, double least_measured_power) {
+std::optional<Detection> Chain::measure(const ReadyBlock& ready, Detection row,
+                                        double least_measured_power) {
   // A strong line was traced where it really is, and is no longer in the samples.
   const bool in_samples = io::is_summed_tone(row.kind) && row.origin != io::Origin::removed_line;
-  const TrackPower power{*device_, plan_->shape, samples_.values().data()};
-  if (in_samples && may_leave_subband(block_, row)) {
-    std::optional<Detection> crossing = crossing_of(block_, std::move(row), power);
-    if (!crossing || in_own_time({*crossing}).empty()) return std::nullopt;
+  const TrackPower power{*device_, plan_->shape, ready.samples.data()};
+  if (in_samples && may_leave_subband(ready.block, row)) {
+    std::optional<Detection> crossing = crossing_of(ready.block, std::move(row), power);
+    if (!crossing || in_own_time(ready, {*crossing}).empty()) return std::nullopt;
     row = std::move(*crossing);
   }
-  Detection sky_row = on_sky(block_, row);
-  if (!keeps_frequency(block_, sky_row)) return std::nullopt;
+  Detection sky_row = on_sky(ready.block, row);
+  if (!keeps_frequency(ready.block, sky_row)) return std::nullopt;
   // Too faint for its parts to be measured, it stands out only when added up coherently.
   if (row.origin == io::Origin::follow_up) {
     sky_row.snr = (row.coherent_power - 1) * std::sqrt(plan_->shape.polarizations);
   } else if (in_samples && row.power >= least_measured_power) {
-    time_stage(after_engine_, "steadiness", samples_.values().size(),
+    time_stage(after_engine_, "steadiness", ready.samples.size(),
                [&] { sky_row.steadiness = power.steadiness_of(row); });
   }
   return sky_row;

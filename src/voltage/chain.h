@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "src/run/search.h"
+#include "src/voltage/block/ready_block.h"
 #include "src/voltage/engine_pool.h"
 #include "src/voltage/loader.h"
 #include "src/voltage/merge.h"
@@ -13,10 +14,11 @@
 namespace multibeam::voltage {
 
 // Takes blocks from the block store to rows, on one thread with any that are spare. Their samples
-// stay on the device:
+// stay on the device, and in their slots if those are on a GPU:
 //
-//   condition ─ excise strong lines ─ engine ─ merge ─ measure ─▶ rows
+//   condition ─ outline ─ excise strong lines ─ engine ─ merge ─ measure ─▶ rows
 //
+// Small blocks come in batches, which share the launches and waits of a GPU.
 // Whatever a block holds, the host has at most three blocks' worth of samples and what is made of
 // them at a time, beside the merger's rows.
 class Chain {
@@ -27,19 +29,21 @@ class Chain {
 
   // A stage that has nothing to do is left out here.
   void prepare(const PlanInputs& inputs, const PlanPointer& plan);
-  run::Report search(LoadedBlock loaded, run::Reporter& reporter);
+  // No more than the engines search together.
+  std::vector<run::Report> search(std::vector<LoadedBlock> loaded,
+                                  std::span<run::Reporter* const> reporters);
 
   [[nodiscard]] device::Profile before_engine() const;
   [[nodiscard]] const device::Profile& after_engine() const { return after_engine_; }
 
  private:
-  void fetch(const BlockStore::Slot& slot);
-  bool condition_block(Flaws& flaws);
-  void detect(std::vector<io::Detection> removed_lines, run::Reporter& reporter,
-              run::Report& report);
-  std::span<const kernels::Complex> bent_by(double curvature_hz_s2);
-  [[nodiscard]] std::vector<io::Detection> in_own_time(std::vector<io::Detection> rows) const;
-  std::optional<io::Detection> measure(io::Detection row, double least_measured_power);
+  std::vector<ReadyBlock> make_ready(std::span<LoadedBlock> loaded);
+  void fetch(const BlockStore::Slot& slot, std::span<kernels::Complex> samples);
+  void remove_strong_lines(std::span<ReadyBlock> blocks);
+  run::Report detect(ReadyBlock& ready, engine::FoundInBlock* found, run::Reporter& reporter);
+  std::span<const kernels::Complex> bent_by(const ReadyBlock& ready, double curvature_hz_s2);
+  std::optional<io::Detection> measure(const ReadyBlock& ready, io::Detection row,
+                                       double least_measured_power);
 
   std::unique_ptr<kernels::Device> device_;
   const BlockStore& store_;
@@ -48,16 +52,11 @@ class Chain {
   device::Profile before_engine_, after_engine_;
 
   PlanPointer plan_;
-  kernels::Array<kernels::Complex> samples_;  // [polarization][sample]
-  kernels::Array<kernels::Complex> bent_;
+  kernels::Array<kernels::Complex> fetched_, bent_;
   // With a GPU: where samples come from the scratch file, or visit the host for strong lines.
   kernels::Array<kernels::Complex> on_host_{kernels::Device::Place::host};
   std::optional<StrongLineRemover> remover_;
   std::optional<Merger> merger_;
-
-  // Of the block in hand.
-  Block block_;
-  std::vector<Hole> holes_;
 };
 
 }  // namespace multibeam::voltage

@@ -17,9 +17,15 @@ class EnginePool {
   EnginePool(int engines, const std::function<std::unique_ptr<engine::Engine>()>& make,
              const PlanPointer& plan, bool timed);
 
-  // Waits for a free engine.
+  [[nodiscard]] std::size_t most_blocks(const engine::Plan& plan) const {
+    return members_.front().engine->most_blocks(plan);
+  }
+
+  // Both wait for a free engine.
   engine::BlockOutcome search(const PlanPointer& plan, std::span<const kernels::Complex> samples,
                               const engine::SearchCallbacks& callbacks);
+  std::vector<engine::FoundInBlock> search_together(
+      const PlanPointer& plan, std::span<const std::span<const kernels::Complex>> blocks);
 
   // Once the workers have ended. It counts how much of the `uploads` the engines' work hid.
   [[nodiscard]] device::Profile profile(const std::vector<device::TimeSpan>& uploads) const;
@@ -30,6 +36,9 @@ class EnginePool {
     PlanPointer plan;
     std::vector<device::TimeSpan> computes;  // only if timed
   };
+
+  // It is free again when this ends.
+  std::shared_ptr<Member> take(const PlanPointer& plan);
 
   bool timed_;
   std::vector<Member> members_;

@@ -6,6 +6,7 @@
 
 #include "kernels/noise.h"
 #include "src/tracks/sameness.h"
+#include "src/voltage/strong_lines/quiet.h"
 
 namespace multibeam::voltage {
 namespace {
@@ -60,10 +61,20 @@ StrongLineRemover::StrongLineRemover(kernels::Device& device,
   }
 }
 
+std::vector<kernels::Outline> StrongLineRemover::outlines(kernels::Parts blocks) {
+  std::vector<const kernels::Complex*> series;
+  for (const std::span<kernels::Complex> block : blocks) {
+    for (std::size_t at = 0; at < block.size(); at += shape_.samples) series.push_back(&block[at]);
+  }
+  return cleaner_.outlines(series);
+}
+
 std::vector<Detection> StrongLineRemover::remove(std::span<kernels::Complex> samples,
+                                                 std::span<const kernels::Outline> outlines,
                                                  std::uint64_t seed) {
   std::vector<Detection> rows;
   for (int polarization = 0; polarization < shape_.polarizations; ++polarization) {
+    if (!outlines.empty() && is_quiet(outlines[polarization], cleaner_.rules())) continue;
     const std::size_t earlier = rows.size();
     for (const Line& line :
          cleaner_.clean(samples.subspan(polarization * shape_.samples, shape_.samples),

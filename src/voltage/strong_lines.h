@@ -22,11 +22,16 @@ class StrongLineRemover {
   StrongLineRemover(kernels::Device& device, kernels::Array<kernels::Complex>& on_host,
                     const io::Settings& settings, const engine::Plan& plan);
 
+  // Of each polarisation of these blocks in turn. There may be none.
+  [[nodiscard]] std::vector<kernels::Outline> outlines(kernels::Parts blocks);
+
   // `samples` is what the engine is about to get: [polarization][sample], finite, near unit scale.
   // `seed` picks the noise that stands in for the lines. It should differ between blocks, beams
   // and subbands, and not depend on how the work is split. The detections are in the engine's
-  // frame: times from the block's first sample, frequencies from its bin 0.
+  // frame: times from the block's first sample, frequencies from its bin 0. A polarisation whose
+  // outline is quiet is left as it is.
   [[nodiscard]] std::vector<io::Detection> remove(std::span<kernels::Complex> samples,
+                                                  std::span<const kernels::Outline> outlines,
                                                   std::uint64_t seed);
 
  private:

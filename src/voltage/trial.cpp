@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <atomic>
-#include <future>
 
+#include "src/device/side_by_side.h"
 #include "src/voltage/workers.h"
 
 namespace multibeam::voltage {
@@ -11,6 +11,7 @@ namespace {
 
 constexpr double trial_s = 0.25;
 constexpr double most_tried_blocks = 400;
+constexpr std::int64_t most_blocks_at_once = 128;
 constexpr double longest_tried_block_s = 3;
 // Reading and searching overlap, but for this share of the shorter, in which both want the card.
 constexpr double contended_share = 0.3;
@@ -21,26 +22,30 @@ class DeafReporter final : public run::Reporter {
   void progress(double /*share*/) override {}
 };
 
-double seconds_for(const run::Job& job, int workers, int blocks) {
+// Worker n does job n first, so that each of them has started before the next round is timed.
+double seconds_for(std::vector<run::Job> jobs, std::size_t workers) {
   const device::Clock::time_point start = device::Clock::now();
-  std::atomic<int> begun = workers;
-  std::vector<std::future<void>> threads;
-  threads.reserve(workers);
-  for (int worker = 0; worker < workers; ++worker) {
-    threads.push_back(std::async(std::launch::async, [&, worker] {
-      DeafReporter reporter;
-      job(worker, reporter);
-      while (begun++ < blocks) job(worker, reporter);
-    }));
-  }
-  for (std::future<void>& thread : threads) thread.get();
+  std::atomic<std::size_t> next = workers;
+  device::side_by_side(std::min(workers, jobs.size()), [&](std::size_t worker) {
+    DeafReporter reporter;
+    for (std::size_t job = worker; job < jobs.size(); job = next++) {
+      jobs[job].run(static_cast<int>(worker),
+                    std::vector<run::Reporter*>(jobs[job].tasks, &reporter));
+    }
+  });
   return device::seconds_since(start);
 }
 
-Pace time_searching(const run::Job& job, int workers, int blocks) {
-  const double first_s = seconds_for(job, workers, workers);
-  const double block_s = seconds_for(job, workers, blocks) / blocks;
-  return {std::max(first_s - block_s * workers, 0.0), block_s};
+Pace time_searching(const std::function<std::vector<run::Job>(int count)>& make_jobs, int workers,
+                    int blocks, int at_once) {
+  const int first = std::min(blocks, at_once);
+  const double first_s = seconds_for(make_jobs(first), workers);
+  double all_s = 0;
+  for (int left = blocks; left > 0; left -= at_once) {
+    all_s += seconds_for(make_jobs(std::min(left, at_once)), workers);
+  }
+  const double block_s = all_s / blocks;
+  return {std::max(first_s - block_s * first, 0.0), block_s};
 }
 
 // Blocks that have one plan.
@@ -104,10 +109,13 @@ std::optional<double> time_trial(const run::Resources& asked, const Schedule& sc
 
   const Alike& first = work.plans.front();
   run::ResourcePlan small = plan;
-  small.workers = std::min(plan.workers, blocks_to_try(first));
+  const auto at_once = static_cast<int>(std::clamp<std::int64_t>(
+      std::min(plan.gpu_slots, most_blocks_at_once), 1, blocks_to_try(first)));
+  small.workers = std::min(plan.workers, at_once);
   small.engines = std::min(plan.engines, small.workers);
-  small.gpu_slots = std::min<std::int64_t>(plan.gpu_slots, 1);
-  small.host_slots = 1 - small.gpu_slots;
+  // A worker that searches in the slots needs no room of its own, which pays for one more.
+  small.gpu_slots = plan.gpu_slots > 0 ? at_once + 1 : 0;
+  small.host_slots = at_once + 1 - small.gpu_slots;
   small.scratch_slots = 0;
   const device::Gpu& gpu = plan.limits.gpus.front();
   const std::unique_ptr<Workers> workers = make_workers(asked, schedule, small, gpu.index);
@@ -123,8 +131,10 @@ std::optional<double> time_trial(const run::Resources& asked, const Schedule& sc
     // A block that holds the whole band has the interference of all the others.
     const bool is_typical =
         is_file && &alike == &first && !schedule.at(first.first).layout->subbands.cut();
-    const Pace search = time_searching(workers->trial_job(alike.first, !is_typical),
-                                       std::min(small.workers, blocks), blocks);
+    const auto make_jobs = [&](int count) {
+      return workers->trial_jobs(alike.first, count, !is_typical);
+    };
+    const Pace search = time_searching(make_jobs, std::min(small.workers, blocks), blocks, at_once);
     start_s += search.start_s;
     searches_s += share * search.each_s * alike.blocks;
   }

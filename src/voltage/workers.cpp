@@ -33,36 +33,28 @@ class VoltageWorkers final : public Workers {
 
   std::vector<run::Job> load(std::span<const std::int64_t> tasks,
                              const std::stop_token& stop) override {
-    const PlanPointer plan = plan_for(schedule_.at(tasks.front()).plan_inputs());
-    std::vector<run::Job> jobs;
-    for (LoadedBlock& block : loader_.value().load(tasks, stop)) {
-      jobs.emplace_back(
-          [this, plan, loaded = std::move(block)](int worker, run::Reporter& reporter) mutable {
-            chains_[worker].prepare(loaded.block.plan_inputs(), plan);
-            return chains_[worker].search(std::move(loaded), reporter);
-          });
-    }
-    return jobs;
+    return jobs_for(loader_.value().load(tasks, stop));
   }
 
   Pace time_loading(std::span<const std::int64_t> tasks) override {
-    return loader_.value().time_loading(tasks, store_.value().take({}));
+    trial_slot_ = store_.value().take({});
+    return loader_.value().time_loading(tasks, trial_slot_);
   }
 
-  run::Job trial_job(std::int64_t task, bool on_noise) override {
-    const LoadedBlock loaded{schedule_.at(task), store_.value().take({}),
-                             std::make_shared<Flaws>()};
-    const engine::BlockShape& shape = loaded.block.plan_inputs().shape;
-    if (on_noise) {
-      const auto device = device::open(gpu_);
-      device->fill_noise(std::span(loaded.slot->samples, shape.samples * shape.polarizations), 1);
-      device->wait();
+  std::vector<run::Job> trial_jobs(std::int64_t task, int count, bool on_noise) override {
+    const Block block = schedule_.at(task);
+    const std::size_t values =
+        block.plan_inputs().shape.samples * block.plan_inputs().shape.polarizations;
+    const auto device = device::open(gpu_);
+    std::vector<LoadedBlock> blocks;
+    while (std::ssize(blocks) < count) {
+      blocks.push_back({block, store_.value().take({}), std::make_shared<Flaws>()});
+      const std::span samples{blocks.back().slot->samples, values};
+      on_noise ? device->fill_noise(samples, 1)
+               : device->copy(trial_slot_->samples, samples.size_bytes(), samples.data());
     }
-    return [this, loaded, plan = plan_for(loaded.block.plan_inputs())](int worker,
-                                                                       run::Reporter& reporter) {
-      chains_[worker].prepare(loaded.block.plan_inputs(), plan);
-      return chains_[worker].search(loaded, reporter);
-    };
+    device->wait();
+    return jobs_for(std::move(blocks));
   }
 
   // Stages are listed in the order in which samples meet them.
@@ -77,6 +69,25 @@ class VoltageWorkers final : public Workers {
   }
 
  private:
+  // The blocks have one plan.
+  std::vector<run::Job> jobs_for(std::vector<LoadedBlock> blocks) {
+    const PlanInputs* inputs = &blocks.front().block.plan_inputs();
+    const PlanPointer plan = plan_for(*inputs);
+    std::vector<run::Job> jobs;
+    const std::size_t most = engines_.value().most_blocks(*plan);
+    for (std::span left{blocks}; !left.empty(); left = left.subspan(jobs.back().tasks)) {
+      const std::size_t count = std::min(most, left.size());
+      std::vector<LoadedBlock> batch(count);
+      std::ranges::move(left.first(count), batch.begin());
+      jobs.push_back({[=, this, batch = std::move(batch)](int worker, auto reporters) mutable {
+                        chains_[worker].prepare(*inputs, plan);
+                        return chains_[worker].search(std::move(batch), reporters);
+                      },
+                      count});
+    }
+    return jobs;
+  }
+
   [[nodiscard]] std::unique_ptr<engine::Engine> make_engine() const {
     if (!gpu_)
       return engine::make_cpu_engine({resources_.engine_threads, asked_.profile, asked_.fused});
@@ -85,6 +96,7 @@ class VoltageWorkers final : public Workers {
          .profile = asked_.profile,
          .fused = asked_.fused,
          .engines_on_card = resources_.engines,
+         .batches_blocks = true,
          .shared_memory_bytes = asked_.shared_memory_bytes,
          .memory_bytes = static_cast<std::size_t>(resources_.engine_gpu_bytes)});
   }
@@ -106,6 +118,7 @@ class VoltageWorkers final : public Workers {
   std::optional<int> gpu_;
   std::deque<std::pair<io::Settings, PlanPointer>> plans_;
   std::optional<BlockStore> store_;
+  std::shared_ptr<const BlockStore::Slot> trial_slot_;
   std::optional<Loader> loader_;
   std::optional<EnginePool> engines_;
   std::deque<Chain> chains_;

@@ -8,13 +8,13 @@
 
 namespace multibeam::voltage {
 
-// Once they are prepared, they can also be timed. That needs only one slot.
+// Once they are prepared, they can also be timed. That keeps one slot for itself.
 class Workers : public run::Workers {
  public:
   virtual Pace time_loading(std::span<const std::int64_t> tasks) = 0;
-  // Searches a stand-in for the task's block, as often as it is called: noise, or else what
+  // Each searches a stand-in for the task's block, in a slot of its own: noise, or else what
   // time_loading() has read.
-  virtual run::Job trial_job(std::int64_t task, bool on_noise) = 0;
+  virtual std::vector<run::Job> trial_jobs(std::int64_t task, int count, bool on_noise) = 0;
 };
 
 // A loader, a block store, engines and chains on one GPU, or on the CPU. The schedule may be

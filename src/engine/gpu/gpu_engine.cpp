@@ -3,106 +3,39 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <deque>
 
 #include "io/error.h"
-#include "kernels/cuda/flatten.h"
-#include "kernels/cuda/follow_up.h"
 #include "src/device/survey.h"
 #include "src/engine/collector.h"
 #include "src/engine/engine.h"
 #include "src/engine/gpu/hit_store.h"
 #include "src/engine/gpu/lanes.h"
-#include "src/engine/gpu/length_search.h"
+#include "src/engine/gpu/stages.h"
 
 namespace multibeam::engine {
 namespace {
 
 namespace gpu = kernels::gpu;
 using Clock = std::chrono::steady_clock;
+using Blocks = std::span<const std::span<const Complex>>;
 using Passes = std::span<const gpu::BatchPass>;  // on the card
 
-constexpr std::size_t usual_lanes = 2;  // a third gains nothing on an H100
-// For the batches of all engines on a card. With CUDA's own, a search stays under 2 GiB.
-constexpr std::size_t card_batch_bytes = 960 << 20;
-constexpr std::size_t least_lane_bytes = 1 << 20;
+constexpr std::size_t most_hits_together = 1 << 14;  // their rows are all held at once
 
 // The first round is short, as a work unit may overflow in it, and as the Gaussians' bar rises only
 // between rounds. Later ones grow until progress and interruptions would be kept waiting.
-constexpr std::size_t first_round_passes = 512;
 constexpr std::size_t first_gaussian_round_passes = 32;
-constexpr std::size_t most_round_passes = 32768;
 constexpr double longest_round_s = 0.2;
 // So many are collected while the card does the next round, though its bars are then a round old.
 constexpr std::size_t fewest_deferred_hits = 4096;
 
 // The timer's sorts of batch. An FFT length is a multiple of eight.
-constexpr int upload_sort = -1;
+constexpr int flatten_sort = -1;
 constexpr int follow_up_sort = -2;
 enum class Work : std::uint8_t { screen, search, search_with_pulses };
 int sort_of(const LengthSearch& length, Work work) {
   return length.fft_length() + static_cast<int>(work);
 }
-
-constexpr std::size_t lists_per_pass = LengthSearch::lists_per_batch + 1;  // one is a screen's
-constexpr std::size_t list_count = most_round_passes * lists_per_pass;
-
-std::size_t block_values(const Plan& plan) { return plan.shape.samples * plan.shape.polarizations; }
-
-gpu::DeviceLimits limits_of(const GpuOptions& options) {
-  gpu::DeviceLimits limits = gpu::DeviceLimits::query();
-  if (options.shared_memory_bytes > 0) {
-    limits.shared_bytes = std::min(limits.shared_bytes, options.shared_memory_bytes);
-  }
-  return limits;
-}
-
-// The chain has one lane, with the memory of all.
-std::size_t usual_lanes_of(const GpuOptions& options) { return options.fused ? usual_lanes : 1; }
-
-std::size_t usual_lane_bytes(const GpuOptions& options) {
-  return card_batch_bytes / std::max(options.engines_on_card, 1) / usual_lanes_of(options);
-}
-
-std::size_t rough_values(const Plan& plan) {
-  const auto is_screened = [&](const LengthPlan& length) {
-    return LengthScreen::suits(plan, length);
-  };
-  return std::ranges::any_of(plan.lengths, is_screened) ? block_values(plan) : 0;
-}
-
-// All that an engine holds beside its lanes.
-std::size_t fixed_bytes(const Plan& plan) {
-  std::size_t bytes = block_values(plan) * sizeof(float2) +
-                      rough_values(plan) * sizeof(gpu::HalfPair) +
-                      plan.passes.size() * sizeof(gpu::BatchPass) +
-                      list_count * sizeof(std::uint32_t) + HitStore::usual_bytes();
-  for (const LengthPlan& length : plan.lengths) {
-    if (LengthScreen::suits(plan, length)) bytes += LengthScreen::own_bytes(plan, length);
-  }
-  if (plan.follow_up) bytes += gpu::Follower::own_bytes(plan.follow_up->rule);
-  return bytes;
-}
-
-// A plan's stages, with batches that fit a lane of `room_bytes` if a single pass does.
-struct Stages {
-  Stages(const Plan& plan, const GpuOptions& options, std::size_t room_bytes)
-      : flattener{block_values(plan), plan.flatten_chunk, plan.flatten_boxcar},
-        lane_bytes{flattener.work_bytes()} {
-    const LengthSearch::Config config{options.fused, room_bytes, limits_of(options)};
-    for (const LengthPlan& length : plan.lengths) {
-      lane_bytes = std::max(lane_bytes, lengths.emplace_back(plan, length, config).memory_bytes());
-    }
-    if (!plan.follow_up) return;
-    lane_bytes =
-        std::max(lane_bytes, follower.emplace(plan.follow_up->rule, config.limits).work_bytes());
-  }
-
-  gpu::Flattener flattener;
-  std::deque<LengthSearch> lengths;
-  std::optional<gpu::Follower> follower;
-  std::size_t lane_bytes;
-};
 
 class GpuEngine final : public Engine {
  public:
@@ -114,7 +47,8 @@ class GpuEngine final : public Engine {
     plan_ = nullptr;
     timer_.forget_rates();
     const std::size_t limit = options_.memory_bytes > 0 ? options_.memory_bytes : SIZE_MAX;
-    const std::size_t for_lanes = limit - std::min(limit, fixed_bytes(*plan));
+    const std::size_t for_lanes =
+        limit - std::min(limit, fixed_bytes(*plan, blocks_together(*plan, options_)));
     std::size_t lanes = usual_lanes_of(options_);
     std::size_t room_bytes = std::min(usual_lane_bytes(options_), for_lanes / lanes);
     while (!allocate(*plan, lanes, room_bytes, for_lanes)) {
@@ -131,26 +65,47 @@ class GpuEngine final : public Engine {
   }
 
   BlockOutcome search(std::span<const Complex> samples, const SearchCallbacks& callbacks) override {
-    if (!plan_ || samples.size() != block_values(*plan_)) {
-      throw std::logic_error{"the block does not fit the plan"};
-    }
-    gpu::check(cudaSetDevice(options_.device), "starting");
+    if (!plan_) throw std::logic_error{"the GPU engine has no plan"};
     const Clock::time_point begin = Clock::now();
-    fetch(samples);
     Collector collector{*plan_, callbacks};
-    // One block does not repay the recording.
-    const bool replays =
-        !callbacks.carriers_only && is_one_round() && std::exchange(has_searched_, true);
-    if (!replays) flatten();
-    if (!replays || !search_by_graph(collector, callbacks)) {
-      search_in_rounds(collector, callbacks);
-      queue_follow_up();
+    if (callbacks.carriers_only || !is_one_round(*plan_)) {
+      flatten({&samples, 1}, true);
+    } else if (search_in_one_round({&samples, 1})) {
+      collector.add_sorted(batch_);
+      if (callbacks.progress) callbacks.progress(1);
+      return finish(collector, followed(), begin);
     }
-    if (const auto& follower = stages_->follower) collector.add_followed(followed(*follower));
+    search_in_rounds(collector, callbacks);
+    queue_follow_up();
+    return finish(collector, followed(), begin);
+  }
 
-    BlockOutcome outcome = collector.outcome();
-    outcome.compute = {begin, Clock::now()};
-    return outcome;
+  [[nodiscard]] std::size_t most_blocks(const Plan& plan) const override {
+    return blocks_together(plan, options_);
+  }
+
+  std::vector<FoundInBlock> search_together(Blocks blocks) override {
+    const Clock::time_point begin = Clock::now();
+    if (!search_in_one_round(blocks) || batch_.hits.size() > most_hits_together) return {};
+    const std::vector<kernels::Followed> all_followed = followed();
+    const std::size_t passes = plan_->passes.size();
+    const auto block_of = [&](const kernels::Hit& hit) { return hit.pass / passes; };
+    std::vector<FoundInBlock> found(blocks.size());
+    for (std::size_t block = 0; block < blocks.size(); ++block) {
+      const SearchCallbacks keep{[&](std::vector<io::Detection>&& rows) {
+        std::ranges::move(rows, std::back_inserter(found[block].rows));
+      }};
+      Collector collector{*plan_, keep};
+      const auto hits = std::ranges::equal_range(batch_.hits, block, {}, block_of);
+      kernels::HitBatch own{{hits.begin(), hits.end()}, batch_.profiles};
+      for (kernels::Hit& hit : own.hits) hit.pass %= passes;
+      collector.add_sorted(own);
+      std::vector<kernels::Followed> own_followed;
+      std::ranges::copy_if(all_followed, std::back_inserter(own_followed),
+                           [&](const kernels::Followed& each) { return each.block == block; });
+      found[block].outcome = finish(collector, std::move(own_followed), begin);
+    }
+    return found;
   }
 
   [[nodiscard]] Profile profile() const override {
@@ -175,7 +130,7 @@ class GpuEngine final : public Engine {
       const gpu::DeviceBuffer<std::byte> headroom{32 << 20};
       stages_ = std::make_unique<Stages>(plan, options_, room_bytes);
       if (lanes * stages_->lane_bytes > most_bytes) return false;
-      samples_.grow_to(block_values(plan));
+      samples_.grow_to(stages_->blocks * block_values(plan));
       rough_samples_.grow_to(rough_values(plan));
       lanes_.reserve(lanes, stages_->lane_bytes);
       return true;
@@ -184,21 +139,45 @@ class GpuEngine final : public Engine {
     }
   }
 
-  void fetch(std::span<const Complex> samples) {
+  // One block on the card is read where it lies. Any others are first laid end to end.
+  const float2* place_on_card(Blocks blocks) {
     const Lanes::Lane& lane = lanes_.first();
-    timer_.begin_batch(upload_sort, static_cast<double>(samples.size()), lane.stream);
-    timer_.stage("upload",
-                 [&] { gpu::copy(samples.data(), samples.size(), samples_.data(), lane.stream); });
-    if (!gpu::is_on_device(samples.data())) {
-      traffic_.uploaded_bytes += static_cast<std::int64_t>(samples.size_bytes());
+    const auto is_whole = [&](auto samples) { return samples.size() == block_values(*plan_); };
+    if (std::ssize(blocks) > stages_->blocks || !std::ranges::all_of(blocks, is_whole)) {
+      throw std::logic_error{"the blocks do not fit the plan"};
     }
+    const std::size_t values = blocks.size() * block_values(*plan_);
+    timer_.begin_batch(flatten_sort, static_cast<double>(values), lane.stream);
+    if (!gpu::is_on_device(blocks[0].data())) {
+      traffic_.uploaded_bytes += static_cast<std::int64_t>(values * sizeof(Complex));
+    } else if (stages_->blocks == 1) {
+      return reinterpret_cast<const float2*>(blocks[0].data());
+    }
+    timer_.stage("upload", [&] {
+      for (float2* next = samples_.data(); const std::span<const Complex> samples : blocks) {
+        gpu::copy(samples.data(), samples.size(), std::exchange(next, next + samples.size()),
+                  lane.stream);
+      }
+    });
+    return samples_.data();
   }
 
-  void flatten() {
+  // Without `whole`, a graph does the rest.
+  void flatten(Blocks blocks, bool whole) {
+    gpu::check(cudaSetDevice(options_.device), "starting");
+    const float2* on_card = place_on_card(blocks);
     const Lanes::Lane& lane = lanes_.first();
-    timer_.stage("flatten",
-                 [&] { stages_->flattener.run(samples_.data(), lane.memory.data(), lane.stream); });
-    hits_.start_block(block_values(*plan_), lane.stream);
+    timer_.stage("flatten", [&] {
+      stages_->flattener.begin(on_card, samples_.data(), lane.memory.data(), lane.stream);
+      if (whole) finish_flattening();
+    });
+  }
+
+  // It also clears what the last blocks left.
+  void finish_flattening() {
+    const Lanes::Lane& lane = lanes_.first();
+    stages_->flattener.finish(samples_.data(), lane.memory.data(), lane.stream);
+    hits_.start_blocks(block_values(*plan_), plan_->passes.size(), lane.stream);
     if (const auto& follower = stages_->follower) follower->clear_seeds(lane.stream);
     if (rough_samples_.size() == 0) return;
     gpu::round_samples(samples_.data(), block_values(*plan_), flat_sample_power(*plan_),
@@ -217,55 +196,61 @@ class GpuEngine final : public Engine {
                  [&] { follower->run(samples_.data(), lane.memory.data(), lane.stream); });
   }
 
-  std::vector<kernels::Followed> followed(const gpu::Follower& follower) {
+  std::vector<kernels::Followed> followed() {
+    const auto& follower = stages_->follower;
+    if (!follower) return {};
     const Lanes::Lane& lane = lanes_.first();
-    std::vector<kernels::Followed> found = follower.fetch(lane.memory.data(), lane.stream);
+    std::vector<kernels::Followed> found = follower->fetch(lane.memory.data(), lane.stream);
     timer_.settle();
     traffic_.downloaded_bytes +=
         static_cast<std::int64_t>(sizeof(int) + std::span{found}.size_bytes());
     return found;
   }
 
-  [[nodiscard]] bool fits_gaussians() const {
-    return std::ranges::any_of(
-        plan_->lengths, [](const LengthPlan& length) { return length.gaussians.has_value(); });
+  BlockOutcome finish(Collector& collector, std::vector<kernels::Followed> followed,
+                      Clock::time_point begin) const {
+    if (plan_->follow_up) collector.add_followed(std::move(followed));
+    BlockOutcome outcome = collector.outcome();
+    outcome.compute = {begin, Clock::now()};
+    return outcome;
   }
 
-  // Then the host decides nothing between a block's first kernel and its last.
-  [[nodiscard]] bool is_one_round() const {
-    return !options_.profile && plan_->passes.size() <= first_round_passes &&
-           rough_samples_.size() == 0 && !fits_gaussians();
-  }
-
-  // False if the hits found no room. The samples are flat by then.
-  bool search_by_graph(Collector& collector, const SearchCallbacks& callbacks) {
+  // Leaves the hits in batch_. False if they found no room; the samples are flat by then.
+  bool search_in_one_round(Blocks blocks) {
     cudaStream_t stream = lanes_.first().stream;
-    if (!graph_) {
+    const auto queue_search = [&] {
+      queue_round(0, blocks.size() * plan_->passes.size(), nullptr, false);
+      queue_follow_up();
+    };
+    // One search does not repay the recording.
+    const bool replays = !options_.profile && std::ssize(blocks) == stages_->blocks &&
+                         std::exchange(has_searched_, true);
+    flatten(blocks, !replays);
+    if (replays && !graph_) {
       graph_.emplace(stream, [&] {
-        flatten();
-        queue_round(0, plan_->passes.size(), collector, false);
-        queue_follow_up();
+        finish_flattening();
+        queue_search();
       });
     }
-    graph_->launch(stream);
-    if (hits_.finish_round(stream) > 1) return false;
-    hits_.fetch(batch_, stream);
-    collector.add_sorted(batch_);
-    if (callbacks.progress) callbacks.progress(1);
-    return true;
+    replays ? graph_->launch(stream) : queue_search();
+    const double filled = hits_.finish_round(stream);
+    timer_.settle();
+    if (filled <= 1) hits_.fetch(batch_, stream);
+    return filled <= 1;
   }
 
   void search_in_rounds(Collector& collector, const SearchCallbacks& callbacks) {
     const std::size_t passes = plan_->passes.size();
     batch_.hits.clear();  // of a search that was stopped
-    std::size_t round_passes = fits_gaussians() ? first_gaussian_round_passes : first_round_passes;
+    std::size_t round_passes =
+        fits_gaussians(*plan_) ? first_gaussian_round_passes : first_round_passes;
     for (std::size_t done = 0; done < passes && !collector.overflowed();) {
       const Clock::time_point begin = Clock::now();
       const std::size_t count = std::min(round_passes, passes - done);
       for (LengthSearch& length : stages_->lengths) {
         length.set_gaussian_score_to_beat(collector.score_to_beat(kernels::Detector::gaussian));
       }
-      queue_round(done, done + count, collector, callbacks.carriers_only);
+      queue_round(done, done + count, &collector, callbacks.carriers_only);
       collector.add_sorted(batch_);
       const double filled = hits_.finish_round(lanes_.first().stream);
       timer_.settle();
@@ -290,8 +275,8 @@ class GpuEngine final : public Engine {
   }
 
   // The screens go first, so that the other lengths keep the card busy while the host waits for
-  // their counts.
-  void queue_round(std::size_t begin, std::size_t end, const Collector& collector,
+  // their counts. Only they need a collector.
+  void queue_round(std::size_t begin, std::size_t end, const Collector* collector,
                    bool carriers_only) {
     const Lanes::Lane& first = lanes_.first();
     target_ = {.samples = samples_.data(),
@@ -309,7 +294,7 @@ class GpuEngine final : public Engine {
       LengthScreen* screen = length.screen();
       std::vector<Passes> runs;
       if (screen != nullptr)
-        runs = screen->start_round(begin, end, collector, length.gaussian_bar(), first.stream);
+        runs = screen->start_round(begin, end, *collector, length.gaussian_bar(), first.stream);
       if (runs.empty()) {
         unscreened.push_back(&length);
       } else {
@@ -332,6 +317,7 @@ class GpuEngine final : public Engine {
       traffic_.downloaded_bytes += sizeof(std::uint32_t);
     }
     lanes_.gather_on(first);
+    hits_.end_round(first.stream);
   }
 
   void queue_screen(LengthSearch& length, Passes passes) {
@@ -387,14 +373,6 @@ class GpuEngine final : public Engine {
 };
 
 }  // namespace
-
-GpuMemoryNeed gpu_memory_need(const Plan& plan, const GpuOptions& options) {
-  device::select_gpu(options.device);
-  const std::size_t least_lane = Stages{plan, options, 0}.lane_bytes;
-  const std::size_t usual_lane = Stages{plan, options, usual_lane_bytes(options)}.lane_bytes;
-  return {fixed_bytes(plan) + std::max(least_lane, least_lane_bytes),
-          fixed_bytes(plan) + usual_lanes_of(options) * std::max(usual_lane, least_lane_bytes)};
-}
 
 std::unique_ptr<Engine> make_gpu_engine(const GpuOptions& options) {
   device::select_gpu(options.device);

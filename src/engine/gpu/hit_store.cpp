@@ -22,7 +22,9 @@ std::size_t HitStore::usual_bytes() {
          gpu::HitSorter::memory_bytes(usual_hits);
 }
 
-void HitStore::start_block(std::size_t samples, cudaStream_t stream) {
+void HitStore::start_blocks(std::size_t samples, std::size_t passes_per_block,
+                            cudaStream_t stream) {
+  passes_per_block_ = static_cast<std::uint32_t>(passes_per_block);
   constexpr std::size_t fewest_samples = 1 << 16;  // or they would be much of the bus's load
   first_hit_count_ = samples >= fewest_samples ? first_hits_.size() : 0;
   gpu::clear(best_scores_.data(), best_scores_.size(), stream);
@@ -34,13 +36,16 @@ gpu::HitSink HitStore::start_round(cudaStream_t stream) {
 }
 
 gpu::HitSink HitStore::sink() const {
-  return {hits_.data(),     profiles_.data(), hits_.size(),
-          profiles_.size(), counts_.data(),   best_scores_.data()};
+  return {hits_.data(),   profiles_.data(),    hits_.size(),     profiles_.size(),
+          counts_.data(), best_scores_.data(), passes_per_block_};
+}
+
+void HitStore::end_round(cudaStream_t stream) const {
+  gpu::copy(counts_.data(), 1, last_counts_.data(), stream);
+  if (first_hit_count_ > 0) gpu::copy(hits_.data(), first_hit_count_, first_hits_.data(), stream);
 }
 
 double HitStore::finish_round(cudaStream_t stream) {
-  gpu::copy(counts_.data(), 1, last_counts_.data(), stream);
-  if (first_hit_count_ > 0) gpu::copy(hits_.data(), first_hit_count_, first_hits_.data(), stream);
   gpu::check(cudaStreamSynchronize(stream), "searching");
   downloaded_bytes_ +=
       static_cast<std::int64_t>(sizeof(gpu::HitCounts) + first_hit_count_ * sizeof(kernels::Hit));

@@ -38,6 +38,7 @@ gpu::DeviceBuffer<T> upload(const std::vector<T>& values) {
 LengthSearch::LengthSearch(const Plan& plan, const LengthPlan& length, const Config& config)
     : plan_{plan},
       length_{length},
+      blocks_{config.blocks},
       limits_{config.limits},
       transform_{transform_for(length, config.fused), config.limits},
       fold_limits_{upload(length.fold_limits)} {
@@ -69,6 +70,11 @@ void LengthSearch::add_group(bool pulses) {
   std::vector<gpu::BatchPass> passes = batch_passes_of(plan_, length_);
   std::erase_if(
       passes, [&](const gpu::BatchPass& each) { return plan_.passes[each.pass].pulses != pulses; });
+  for (std::size_t at = 0, count = passes.size(); at < (blocks_ - 1) * count; ++at) {
+    passes.push_back({passes[at].chirp_factor,
+                      static_cast<std::uint32_t>(passes[at].pass + plan_.passes.size()),
+                      static_cast<std::uint32_t>(passes[at].place + count)});
+  }
   for (const gpu::BatchPass& each : passes) group.passes.push_back(each.pass);
   group.on_device = upload(passes);
   if (!passes.empty()) groups_.push_back(std::move(group));
@@ -119,12 +125,16 @@ void LengthSearch::set_gaussian_score_to_beat(float score) {
 
 void LengthSearch::run(std::span<const gpu::BatchPass> passes, bool pulses, const Target& target,
                        StageTimer& timer) const {
-  const gpu::Batch batch{passes.data(),
-                         static_cast<int>(passes.size()),
-                         plan_.shape.polarizations,
-                         length_.fft_length,
-                         length_.spectra,
-                         plan_.first_bin};
+  gpu::Batch batch{passes.data(),
+                   static_cast<int>(passes.size()),
+                   plan_.shape.polarizations,
+                   length_.fft_length,
+                   length_.spectra,
+                   plan_.first_bin};
+  if (blocks_ > 1) {
+    batch.earlier_passes = static_cast<unsigned>(passes.data() - groups_.front().on_device.data());
+    batch.passes_per_block = static_cast<unsigned>(length_.passes.size());
+  }
   device::Arena arena{target.memory};
   const Buffers buffers = lay_out(arena, batch_passes_);
   const Transform::Buffers& spectra = buffers.transform;

@@ -19,6 +19,7 @@ class LengthSearch {
  public:
   struct Config {
     bool fused;
+    int blocks;              // that are searched together
     std::size_t lane_bytes;  // batches are sized to fit, but have at least one pass
     kernels::gpu::DeviceLimits limits;
   };
@@ -26,7 +27,7 @@ class LengthSearch {
   // Passes that run the same detectors, and so can share a batch.
   struct Group {
     bool pulses;
-    std::vector<std::uint32_t> passes;  // positions in Plan::passes, ascending
+    std::vector<std::uint32_t> passes;  // positions in Plan::passes, which repeat for each block
     kernels::gpu::DeviceBuffer<kernels::gpu::BatchPass> on_device;
 
     // Those at positions from `begin` up to `end`, on the card.
@@ -59,7 +60,8 @@ class LengthSearch {
 
   void set_gaussian_score_to_beat(float score);
   [[nodiscard]] const kernels::gpu::GaussianBar& gaussian_bar() const { return gaussian_bar_; }
-  // Queues one batch. `passes` are on the card.
+  // Queues one batch. `passes` are on the card; with several blocks, they are part of the one
+  // group.
   void run(std::span<const kernels::gpu::BatchPass> passes, bool pulses, const Target& target,
            StageTimer& timer) const;
 
@@ -84,6 +86,7 @@ class LengthSearch {
 
   const Plan& plan_;
   const LengthPlan& length_;
+  int blocks_;
   kernels::gpu::DeviceLimits limits_;
   Transform transform_;
   std::vector<Group> groups_;

@@ -24,10 +24,10 @@ constexpr int frame_samples = 256;
 constexpr std::size_t most_frames = 63;
 constexpr int line_guard_bins = 8;  // a median over twice this many bins passes over a line
 
-std::vector<Interval> places_of(std::span<const Hole> holes, int polarization) {
+std::vector<Interval> holes_of(const Series& series) {
   std::vector<Interval> places;
-  for (const Hole& hole : holes) {
-    if (hole.polarization == polarization) places.push_back({hole.begin, hole.end});
+  for (const Hole& hole : *series.holes) {
+    if (hole.polarization == series.polarization) places.push_back({hole.begin, hole.end});
   }
   return places;
 }
@@ -133,8 +133,11 @@ void add_shaped_noise(const std::vector<float>& shape, std::span<const Interval>
 }
 
 // The holes are zero.
-void fill_holes(Device& device, std::span<Complex> samples, const std::vector<Interval>& holes,
-                std::int64_t good, std::uint64_t seed) {
+void fill_holes(Device& device, const Series& series) {
+  const std::span<Complex> samples = series.samples;
+  const std::vector<Interval> holes = holes_of(series);
+  const std::int64_t good = samples_outside_holes(series);
+  if (good == std::ssize(samples)) return;
   // A receiver's constant offset goes on through the holes, or their edges would be steps.
   const std::complex<double> sum = device.total(samples);
   // An offset that chance could give is left out, or it would be a line in a long hole.
@@ -146,40 +149,54 @@ void fill_holes(Device& device, std::span<Complex> samples, const std::vector<In
   const float white = std::sqrt(std::max(1 - std::norm(mean), 1e-6F));
   std::vector<Complex> filling(samples.size() - good, mean);
   add_shaped_noise(frames.empty() ? std::vector(frame_samples, white) : noise_shape(frames), holes,
-                   seed, filling);
+                   series.seed, filling);
   device.scatter(samples.data(), holes, filling);
+}
+
+// Values near the largest float can overflow in the channeliser. Returns the energy of the rest.
+double make_holes_of_overflows(Device& device, const Series& series) {
+  std::ranges::copy(frontend::find_holes(device, series.samples, 0, series.polarization,
+                                         std::ssize(series.samples)),
+                    std::back_inserter(*series.holes));
+  join_holes(*series.holes, 0);
+  device.scatter(series.samples.data(), holes_of(series), {});
+  return device.energies({&series.samples, 1}).front();
 }
 
 }  // namespace
 
-void condition(Device& device, std::span<Complex> samples, int polarization,
-               std::vector<Hole>& holes, std::uint64_t seed) {
-  const auto energy_outside_holes = [&] {
-    device.scatter(samples.data(), places_of(holes, polarization), {});
-    return device.energy(samples);
-  };
-  double energy = energy_outside_holes();
-  // Values near the largest float can overflow in the channeliser.
-  if (!std::isfinite(energy)) {
-    std::ranges::copy(frontend::find_holes(device, samples, 0, polarization, std::ssize(samples)),
-                      std::back_inserter(holes));
-    join_holes(holes, 0);
-    energy = energy_outside_holes();
-  }
-  if (energy == 0) {
-    device.fill_noise(samples, seed);
-    return;
-  }
-  const std::int64_t filled = samples_in_holes(holes, polarization, 0, std::ssize(samples));
-  const std::int64_t good = std::ssize(samples) - filled;
-  device.scale(samples, std::sqrt(static_cast<double>(good) / energy));
-  if (filled > 0) fill_holes(device, samples, places_of(holes, polarization), good, seed);
+std::int64_t samples_outside_holes(const Series& series) {
+  const std::int64_t samples = std::ssize(series.samples);
+  return samples - samples_in_holes(*series.holes, series.polarization, 0, samples);
 }
 
-void mute_clicks(Device& device, std::span<Complex> samples) {
+void condition(Device& device, std::span<const Series> all) {
+  std::vector<std::span<Complex>> parts;
+  for (const Series& series : all) {
+    device.scatter(series.samples.data(), holes_of(series), {});
+    parts.push_back(series.samples);
+  }
+  std::vector<double> energies = device.energies(parts);
+  std::vector<double> factors(all.size(), 1);
+  for (std::size_t at = 0; at < all.size(); ++at) {
+    if (!std::isfinite(energies[at])) energies[at] = make_holes_of_overflows(device, all[at]);
+    const auto good = static_cast<double>(samples_outside_holes(all[at]));
+    if (energies[at] > 0) factors[at] = std::sqrt(good / energies[at]);
+  }
+  device.scale(parts, factors);
+  for (std::size_t at = 0; at < all.size(); ++at) {
+    energies[at] > 0 ? fill_holes(device, all[at]) : device.fill_noise(parts[at], all[at].seed);
+  }
+}
+
+void mute_clicks(Device& device, std::span<const Series> all) {
   constexpr std::size_t reach = 16;
   constexpr float loudest_noise = 12;
-  for (auto end : {samples.first(reach), samples.last(reach)}) device.mute(end, loudest_noise);
+  std::vector<std::span<Complex>> ends;
+  for (const Series& series : all) {
+    ends.insert(ends.end(), {series.samples.first(reach), series.samples.last(reach)});
+  }
+  device.mute(ends, loudest_noise);
 }
 
 }  // namespace multibeam::voltage

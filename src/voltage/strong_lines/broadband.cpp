@@ -187,10 +187,10 @@ bool level_steps(const std::vector<float>& floor, std::span<Complex> samples) {
 
 }  // namespace
 
-bool is_bursty(kernels::Device& device, std::span<const Complex> samples) {
-  constexpr double least_steady_share = 0.85;
-  const double noise_magnitude = std::sqrt(std::numbers::pi) / 2;
-  return device.mean_magnitude(samples) < noise_magnitude * std::sqrt(least_steady_share);
+double burstiness(double mean_magnitude) {
+  constexpr double most_bursty_share = 0.15;
+  const double steady_share = 4 / std::numbers::pi * mean_magnitude * mean_magnitude;
+  return (1 - steady_share) / most_bursty_share;
 }
 
 bool remove_broadband(std::span<Complex> samples, std::uint64_t seed) {

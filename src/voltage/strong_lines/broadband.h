@@ -7,8 +7,9 @@
 // Impulses and steps in gain, which reach across the band. A narrow pulse is neither.
 namespace multibeam::voltage::strong_lines {
 
-// Of a block of unit power: whether much of that lies in brief moments.
-bool is_bursty(kernels::Device& device, std::span<const kernels::Complex> samples);
+// How much of a block's unit power lies in brief moments, by the mean magnitude of its samples. It
+// is 0 for noise, and over 1 if the block must be searched for them.
+double burstiness(double mean_magnitude);
 
 // Redraws the impulses and levels the steps, in host memory. Returns false if there were none.
 bool remove_broadband(std::span<kernels::Complex> samples, std::uint64_t seed);

@@ -86,7 +86,7 @@ std::vector<Line> Cleaner::clean(std::span<Complex> samples, std::uint64_t seed)
   pulsed_.clear();
   patches_.clear();
   long_frames_.survey(samples);
-  if ((has_loud_frames(long_frames_) || is_bursty(device_, samples)) &&
+  if ((has_loud_frames(long_frames_) || burstiness(device_.mean_magnitude(samples)) > 1) &&
       edit_on_host(samples, [&](std::span<Complex> values) {
         return remove_broadband(values, kernels::derive_seed(seed, 2));
       })) {

@@ -39,6 +39,10 @@ class Cleaner {
  public:
   Cleaner(kernels::Device& device, kernels::Array<Complex>& on_host, const CleanerRules& rules);
 
+  [[nodiscard]] const CleanerRules& rules() const { return rules_; }
+  [[nodiscard]] std::vector<kernels::Outline> outlines(std::span<const Complex* const> series) {
+    return long_frames_.outlines(series);
+  }
   std::vector<Line> clean(std::span<Complex> samples, std::uint64_t seed);
 
  private:

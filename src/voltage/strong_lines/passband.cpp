@@ -9,6 +9,16 @@
 
 namespace multibeam::voltage::strong_lines {
 
+std::vector<float> running_medians(std::span<const float> means) {
+  const int groups = static_cast<int>(means.size());
+  std::vector<float> medians(means.begin(), means.end());
+  if (groups < 9) std::ranges::fill(medians, float{kernels::median_of(medians)});
+  for (int group = 0; groups >= 9 && group < groups; ++group) {
+    medians[group] = kernels::median_of_nine(&means[std::clamp(group - 4, 0, groups - 9)]);
+  }
+  return medians;
+}
+
 std::vector<float> passband_of(std::span<const float> all_means) {
   constexpr int group_bins = kernels::Waterfall::mean_bins;
   std::vector<double> middles;
@@ -21,11 +31,7 @@ std::vector<float> passband_of(std::span<const float> all_means) {
   if (means.empty()) return {};
 
   const int groups = static_cast<int>(means.size());
-  std::vector<float> medians(groups, groups < 9 ? kernels::median_of(std::vector{means}) : 0);
-  for (int group = 0; groups >= 9 && group < groups; ++group) {
-    medians[group] = kernels::median_of_nine(&means[std::clamp(group - 4, 0, groups - 9)]);
-  }
-
+  const std::vector<float> medians = running_medians(means);
   std::vector<float> levels(all_means.size() * group_bins);
   int below = 0;
   for (std::size_t bin = 0; bin < levels.size(); ++bin) {
@@ -53,6 +59,12 @@ double worst_flattening(std::span<const float> noise, int boxcar_bins) {
     worst = std::max(worst, noise[bin] * width / sum);
   }
   return worst;
+}
+
+// A level rests on some 36 bins of every other frame, and chance alone must not call for levelling.
+double tolerated_excess(int frames) {
+  const double scatter = 1.5 / std::sqrt(18.0 * frames);
+  return std::max(0.25, 7 * scatter);
 }
 
 }  // namespace multibeam::voltage::strong_lines

@@ -82,10 +82,8 @@ void Spectrogram::refine_noise() {
   }
 }
 
-// A level rests on some 36 bins of every other frame, and chance alone must not call for levelling.
 bool Spectrogram::defeats_flattening(int boxcar_bins) const {
-  const double scatter = 1.5 / std::sqrt(18.0 * frames_);
-  return worst_flattening(noise_, boxcar_bins) > 1 + std::max(0.25, 7 * scatter);
+  return worst_flattening(noise_, boxcar_bins) > 1 + tolerated_excess(frames_);
 }
 
 void Spectrogram::measure_gains(int first_frame) {

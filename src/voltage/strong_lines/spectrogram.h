@@ -37,6 +37,12 @@ class Spectrogram {
     return waterfall_->probe(samples.data(), cells);
   }
 
+  // None if the frames are too short or too long for that.
+  [[nodiscard]] std::vector<kernels::Outline> outlines(std::span<const Complex* const> series) {
+    if (length_ < kernels::Waterfall::shortest_outlined_length) return {};
+    return waterfall_->outlines(series);
+  }
+
   using Peak = kernels::Peak;
   // The local maxima that reach `level`, highest first, in the frames taken so far. In a frame
   // that is louder than the rest across the band, `level` rises with it.

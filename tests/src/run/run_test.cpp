@@ -92,7 +92,7 @@ class EndlessSearch final : public Search {
     std::vector<Job> load(std::span<const std::int64_t> tasks,
                           const std::stop_token& /*stop*/) override {
       const auto power = static_cast<double>(tasks.front());
-      return {[power](int, Reporter&) { return Report{.rows = {{.power = power}}}; }};
+      return {{[power](int, auto) { return std::vector{Report{.rows = {{.power = power}}}}; }}};
     }
     [[nodiscard]] device::Profile profile() const override { return {}; }
     int& preparations;

@@ -144,7 +144,7 @@ TEST_P(Stages, ConditioningGivesUnitPowerAtAnyScaleAndInHoles) {
     samples[20000] = NAN;
     const std::span<Complex> held = upload(samples);
     std::vector<Hole> holes{{.begin = 4096, .end = 8192}};
-    condition(device(), held, 0, holes, 1);
+    condition(device(), std::array{Series{held, 0, &holes, 1}});
     EXPECT_EQ(holes.size(), 2);
     const std::vector<Complex> out = download(held);
     EXPECT_NEAR(mean_power(out), 1, 0.02) << rms;
@@ -156,7 +156,7 @@ TEST_P(Stages, ConditioningGivesUnitPowerAtAnyScaleAndInHoles) {
 TEST_P(Stages, SilenceBecomesTheSameNoiseOnEveryDevice) {
   const std::span<Complex> held = upload(std::vector<Complex>(4096));
   std::vector<Hole> holes;
-  condition(device(), held, 0, holes, 5);
+  condition(device(), std::array{Series{held, 0, &holes, 5}});
   const auto near = [](Complex one, Complex other) { return std::abs(one - other) < 1e-4; };
   EXPECT_TRUE(std::ranges::equal(download(held), noise(4096), near));
 }

@@ -48,7 +48,7 @@ class StrongLines : public test::OnBothDevices {
     const std::span<kernels::Complex> held = upload(samples);
     kernels::Array<kernels::Complex> on_host{kernels::Device::Place::host};
     StrongLineRemover remover{device(), on_host, settings, *plan};
-    lines = remover.remove(held, 1);
+    lines = remover.remove(held, remover.outlines({&held, 1}), 1);
     samples = download(held);
     std::ranges::sort(lines, {}, &Detection::start_frequency_hz);
   }
