@@ -41,6 +41,13 @@ Stream::Stream(Priority priority) {
   handle_.reset(stream);
 }
 
+// An error is left for the wait that follows.
+bool Stream::is_busy() const {
+  const bool busy = cudaStreamQuery(*this) == cudaErrorNotReady;
+  if (busy) cudaGetLastError();  // so that the next launch is not blamed for it
+  return busy;
+}
+
 Event::Event(unsigned flags) {
   cudaEvent_t event = nullptr;
   check(cudaEventCreateWithFlags(&event, flags), "creating an event");

@@ -45,6 +45,7 @@ class Stream {
   Stream() : Stream{Priority::usual} {}
   explicit Stream(Priority priority);
   operator cudaStream_t() const { return handle_.get(); }
+  [[nodiscard]] bool is_busy() const;
   void finish() const { check(cudaStreamSynchronize(*this), "computing"); }
 
  private:

@@ -54,7 +54,7 @@ void describe_pulse(const Hit& hit, const kernels::Windows& windows, double spec
   found.profile_bins = kernels::fold_bins(fold.span, fold.first_adds) >> fold.halvings;
 }
 
-io::Detection describe(const Plan& plan, const Hit& hit, const kernels::HitBatch& batch) {
+io::Detection describe(const Plan& plan, const Hit& hit, std::span<const std::uint8_t> profiles) {
   const LengthPlan& length = plan.length_of(hit.pass);
   const double spectrum_s = length.fft_length / plan.shape.sample_rate_hz;
   io::Detection found{
@@ -101,7 +101,7 @@ io::Detection describe(const Plan& plan, const Hit& hit, const kernels::HitBatch
   }
   found.frequency_hz =
       wrap_into_band_hz(plan.shape, found.start_frequency_hz + found.drift_hz_s * found.time_s);
-  const auto profile = batch.profiles.begin() + hit.profile_start;
+  const auto profile = profiles.begin() + hit.profile_start;
   if (hit.profile_size > 0) found.profile.assign(profile, profile + hit.profile_size);
   return found;
 }
@@ -118,29 +118,29 @@ Collector::Collector(const Plan& plan, const SearchCallbacks& callbacks)
 
 void Collector::add(kernels::HitBatch& batch) {
   std::ranges::sort(batch.hits, kernels::comes_before);
-  add_sorted(batch);
+  add_sorted(batch.hits, batch.profiles);
+  batch.hits.clear();
+  batch.profiles.clear();
 }
 
-void Collector::add_sorted(kernels::HitBatch& batch) {
+void Collector::add_sorted(std::span<const Hit> hits, std::span<const std::uint8_t> profiles) {
   constexpr std::size_t most_at_a_time = 1 << 12;
   std::vector<io::Detection> found;
-  for (const Hit& hit : batch.hits) {
+  for (const Hit& hit : hits) {
     if (outcome_.overflowed) break;
     float& best_score = best_scores_[slot_of(hit.detector)];
     if (hit.score > (hit.reported ? best_score : score_to_beat(hit.detector))) {
       best_score = hit.score;
-      const io::Detection best = describe(plan_, hit, batch);
+      const io::Detection best = describe(plan_, hit, profiles);
       outcome_.best[io::index_of(best.kind)] = best;
     }
     if (!hit.reported) continue;
     gaussian_reported_ |= hit.detector == Detector::gaussian;
-    if (found.empty()) found.reserve(std::min(batch.hits.size(), most_at_a_time));
-    found.push_back(describe(plan_, hit, batch));
+    if (found.empty()) found.reserve(std::min(hits.size(), most_at_a_time));
+    found.push_back(describe(plan_, hit, profiles));
     outcome_.overflowed = ++reported_ == plan_.max_signals;
     if (found.size() == most_at_a_time) callbacks_.found(std::exchange(found, {}));
   }
-  batch.hits.clear();
-  batch.profiles.clear();
   if (!found.empty()) callbacks_.found(std::move(found));
 }
 

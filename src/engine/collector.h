@@ -17,7 +17,7 @@ class Collector {
   // Takes all hits, in any order, of the next passes in search order, and empties the batch.
   void add(kernels::HitBatch& batch);
   // The same, for hits that are in search order already.
-  void add_sorted(kernels::HitBatch& batch);
+  void add_sorted(std::span<const kernels::Hit> hits, std::span<const std::uint8_t> profiles);
 
   // Takes what passed the follow-up, in any order, after all passes.
   void add_followed(std::vector<kernels::Followed> followed);

@@ -86,6 +86,7 @@ struct GpuMemoryNeed {
   std::size_t least_bytes = 0;  // for one pass at a time
   std::size_t usual_bytes = 0;  // what it takes when it has no limit
   std::size_t blocks = 1;       // that it then searches together
+  std::size_t host_bytes = 0;   // for hits that wait to be collected
 };
 
 GpuMemoryNeed gpu_memory_need(const Plan& plan, const GpuOptions& options);

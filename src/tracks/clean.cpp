@@ -35,7 +35,7 @@ struct Account {
 // Rows go in batches. Nearly all the work is to compare them with earlier batches, and the cores
 // share that.
 std::vector<Cause> clean(std::vector<Trace> strongest_first, std::size_t rows_in_all) {
-  constexpr std::size_t batch_rows = 128, rows_at_a_time = 4;
+  constexpr std::size_t batch_rows = 128, rows_at_a_time = 2;
   Index rows{std::move(strongest_first)};
   const std::size_t searches = std::max(rows_in_all, rows.size());
   std::vector<Cause> causes;

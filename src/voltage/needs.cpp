@@ -140,6 +140,7 @@ run::Needs needs_of(const Schedule& schedule, const run::Limits& limits) {
       const engine::GpuMemoryNeed need =
           engine::gpu_memory_need(engine::make_plan(inputs->settings, inputs->shape), options);
       raise_to(needs.engine.gpu, static_cast<std::int64_t>(need.least_bytes));
+      raise_to(needs.engine.host, static_cast<std::int64_t>(need.host_bytes));
       raise_to(needs.usual_engine_gpu_bytes, static_cast<std::int64_t>(need.usual_bytes));
       raise_to(needs.worker.gpu,
                worker_gpu_bytes + bytes_of(*inputs) * static_cast<std::int64_t>(need.blocks));

@@ -6,8 +6,8 @@
 
 #include "io/error.h"
 #include "src/device/survey.h"
-#include "src/engine/collector.h"
 #include "src/engine/engine.h"
+#include "src/engine/gpu/backlog.h"
 #include "src/engine/gpu/hit_store.h"
 #include "src/engine/gpu/lanes.h"
 #include "src/engine/gpu/stages.h"
@@ -26,8 +26,6 @@ constexpr std::size_t most_hits_together = 1 << 14;  // their rows are all held 
 // between rounds. Later ones grow until progress and interruptions would be kept waiting.
 constexpr std::size_t first_gaussian_round_passes = 32;
 constexpr double longest_round_s = 0.2;
-// So many are collected while the card does the next round, though its bars are then a round old.
-constexpr std::size_t fewest_deferred_hits = 4096;
 
 // The timer's sorts of batch. An FFT length is a multiple of eight.
 constexpr int flatten_sort = -1;
@@ -70,8 +68,8 @@ class GpuEngine final : public Engine {
     Collector collector{*plan_, callbacks};
     if (callbacks.carriers_only || !is_one_round(*plan_)) {
       flatten({&samples, 1}, true);
-    } else if (search_in_one_round({&samples, 1})) {
-      collector.add_sorted(batch_);
+    } else if (const auto batch = search_in_one_round({&samples, 1})) {
+      collector.add_sorted(batch->hits, batch->profiles);
       if (callbacks.progress) callbacks.progress(1);
       return finish(collector, followed(), begin);
     }
@@ -86,20 +84,21 @@ class GpuEngine final : public Engine {
 
   std::vector<FoundInBlock> search_together(Blocks blocks) override {
     const Clock::time_point begin = Clock::now();
-    if (!search_in_one_round(blocks) || batch_.hits.size() > most_hits_together) return {};
+    std::optional<kernels::HitBatch> batch = search_in_one_round(blocks);
+    if (!batch || batch->hits.size() > most_hits_together) return {};
     const std::vector<kernels::Followed> all_followed = followed();
     const std::size_t passes = plan_->passes.size();
-    const auto block_of = [&](const kernels::Hit& hit) { return hit.pass / passes; };
+    auto next = batch->hits.begin();
     std::vector<FoundInBlock> found(blocks.size());
     for (std::size_t block = 0; block < blocks.size(); ++block) {
       const SearchCallbacks keep{[&](std::vector<io::Detection>&& rows) {
         std::ranges::move(rows, std::back_inserter(found[block].rows));
       }};
       Collector collector{*plan_, keep};
-      const auto hits = std::ranges::equal_range(batch_.hits, block, {}, block_of);
-      kernels::HitBatch own{{hits.begin(), hits.end()}, batch_.profiles};
-      for (kernels::Hit& hit : own.hits) hit.pass %= passes;
-      collector.add_sorted(own);
+      const auto first = next;
+      for (; next != batch->hits.end() && next->pass / passes == block; ++next)
+        next->pass %= passes;
+      collector.add_sorted({first, next}, batch->profiles);
       std::vector<kernels::Followed> own_followed;
       std::ranges::copy_if(all_followed, std::back_inserter(own_followed),
                            [&](const kernels::Followed& each) { return each.block == block; });
@@ -215,8 +214,8 @@ class GpuEngine final : public Engine {
     return outcome;
   }
 
-  // Leaves the hits in batch_. False if they found no room; the samples are flat by then.
-  bool search_in_one_round(Blocks blocks) {
+  // Nothing if the hits found no room. The samples are flat by then.
+  std::optional<kernels::HitBatch> search_in_one_round(Blocks blocks) {
     cudaStream_t stream = lanes_.first().stream;
     const auto queue_search = [&] {
       queue_round(0, blocks.size() * plan_->passes.size(), nullptr, false);
@@ -235,13 +234,13 @@ class GpuEngine final : public Engine {
     replays ? graph_->launch(stream) : queue_search();
     const double filled = hits_.finish_round(stream);
     timer_.settle();
-    if (filled <= 1) hits_.fetch(batch_, stream);
-    return filled <= 1;
+    return filled <= 1 ? std::optional{hits_.fetch(stream)} : std::nullopt;
   }
 
   void search_in_rounds(Collector& collector, const SearchCallbacks& callbacks) {
     const std::size_t passes = plan_->passes.size();
-    batch_.hits.clear();  // of a search that was stopped
+    const gpu::Stream& stream = lanes_.first().stream;
+    Backlog backlog{collector};
     std::size_t round_passes =
         fits_gaussians(*plan_) ? first_gaussian_round_passes : first_round_passes;
     for (std::size_t done = 0; done < passes && !collector.overflowed();) {
@@ -251,14 +250,12 @@ class GpuEngine final : public Engine {
         length.set_gaussian_score_to_beat(collector.score_to_beat(kernels::Detector::gaussian));
       }
       queue_round(done, done + count, &collector, callbacks.carriers_only);
-      collector.add_sorted(batch_);
-      const double filled = hits_.finish_round(lanes_.first().stream);
+      backlog.collect_while([&] { return stream.is_busy(); });
+      const double filled = hits_.finish_round(stream);
       timer_.settle();
       if (filled <= 1) {
-        hits_.fetch(batch_, lanes_.first().stream);
+        backlog.add(hits_.fetch(stream));
         done += count;
-        if (batch_.hits.size() < fewest_deferred_hits || done == passes)
-          collector.add_sorted(batch_);
       } else if (count == 1) {
         graph_.reset();
         hits_.grow();
@@ -272,6 +269,7 @@ class GpuEngine final : public Engine {
       round_passes = std::clamp<std::size_t>(
           static_cast<std::size_t>(growth * static_cast<double>(count)), 1, most_round_passes);
     }
+    backlog.collect_while([] { return true; });
   }
 
   // The screens go first, so that the other lengths keep the card busy while the host waits for
@@ -365,7 +363,6 @@ class GpuEngine final : public Engine {
   std::unique_ptr<Stages> stages_;
   HitStore hits_;
   LengthSearch::Target target_{};  // of the next batch
-  kernels::HitBatch batch_;
   StageTimer timer_;
   Profile traffic_;
   std::optional<gpu::Graph> graph_;  // of a whole block

@@ -66,13 +66,14 @@ void HitStore::grow() {
   profiles_.grow_to(counts.profile_bytes + counts.profile_bytes / 2);
 }
 
-void HitStore::fetch(kernels::HitBatch& batch, cudaStream_t stream) {
+kernels::HitBatch HitStore::fetch(cudaStream_t stream) {
+  kernels::HitBatch batch;
   const gpu::HitCounts& counts = *last_counts_.data();
   batch.profiles.resize(counts.profile_bytes);
   if (counts.hits <= first_hit_count_ && counts.profile_bytes == 0) {
     batch.hits.assign(first_hits_.data(), first_hits_.data() + counts.hits);
     std::ranges::sort(batch.hits, kernels::comes_before);
-    return;
+    return batch;
   }
   sorter_.run(sink(), static_cast<int>(counts.hits), kept_count_.data(), stream);
   gpu::check(cudaStreamSynchronize(stream), "sorting its results");
@@ -84,6 +85,7 @@ void HitStore::fetch(kernels::HitBatch& batch, cudaStream_t stream) {
   gpu::check(cudaStreamSynchronize(stream), "returning its results");
   downloaded_bytes_ += static_cast<std::int64_t>(sizeof(int) + std::span{batch.hits}.size_bytes() +
                                                  counts.profile_bytes);
+  return batch;
 }
 
 }  // namespace multibeam::engine

@@ -28,7 +28,7 @@ class HitStore {
   // Makes room for that round.
   void grow();
   // The hits in search order. Of many, only those that matter.
-  void fetch(kernels::HitBatch& batch, cudaStream_t stream);
+  [[nodiscard]] kernels::HitBatch fetch(cudaStream_t stream);
 
  private:
   [[nodiscard]] kernels::gpu::HitSink sink() const;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "src/device/survey.h"
+#include "src/engine/gpu/backlog.h"
 #include "src/engine/gpu/hit_store.h"
 
 namespace multibeam::engine {
@@ -96,7 +97,7 @@ GpuMemoryNeed gpu_memory_need(const Plan& plan, const GpuOptions& options) {
   const std::size_t fixed = fixed_bytes(plan, blocks);
   return {fixed + std::max(least_lane, least_lane_bytes),
           fixed + usual_lanes_of(options) * std::max(usual_lane, least_lane_bytes),
-          static_cast<std::size_t>(blocks)};
+          static_cast<std::size_t>(blocks), is_one_round(plan) ? 0 : Backlog::most_bytes};
 }
 
 }  // namespace multibeam::engine
