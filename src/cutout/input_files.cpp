@@ -19,11 +19,12 @@ bool same_recording(const io::RecordingInfo& now, const io::RecordingInfo& then)
 }  // namespace
 
 InputFiles::InputFiles(const io::RunRecord& record, std::vector<std::filesystem::path> folders,
-                       std::string product, Arrays arrays)
+                       std::string product, Arrays arrays, frontend::Hardware hardware)
     : record_{record},
       folders_{std::move(folders)},
       product_{std::move(product)},
-      arrays_{std::move(arrays)} {}
+      arrays_{std::move(arrays)},
+      slicer_{hardware} {}
 
 const InputFiles::Opened& InputFiles::open(int input) {
   if (input == current_) return opened_;

@@ -27,7 +27,7 @@ class InputFiles {
   // A recording that is no longer at its path is sought in each of `folders`. `product` is what
   // a warning says that it goes without, such as "pictures".
   InputFiles(const io::RunRecord& record, std::vector<std::filesystem::path> folders,
-             std::string product, Arrays arrays = {});
+             std::string product, Arrays arrays = {}, frontend::Hardware hardware = {});
   // With something else in the place of the files.
   InputFiles(const io::RunRecord& record, Open stand_in)
       : record_{record}, stand_in_{std::move(stand_in)} {}

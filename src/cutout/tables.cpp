@@ -123,7 +123,8 @@ class HitsWriter final : public io::TableWriter {
         record_{std::move(record)},
         of_candidates_{&layout == &io::candidate_layout()},
         warn_{std::move(sources.warn)},
-        files_{record_, std::move(sources.folders), "pixels", std::move(sources.arrays)} {}
+        files_{record_, std::move(sources.folders), "pixels", std::move(sources.arrays),
+               sources.hardware} {}
 
   void add(const io::Detection& row) override {
     constexpr std::size_t most_rows = 1 << 15;  // that share one reading of the recordings

@@ -13,6 +13,7 @@ struct PixelSources {
   InputFiles::Arrays arrays;
   // Hears of each recording that cannot be had. Its hits go without pixels.
   std::function<void(const std::string&)> warn = [](const std::string& /*warning*/) {};
+  frontend::Hardware hardware;
 };
 
 // As io::create_table(), but it also writes seticore's .hits, which hold the power around each row.

@@ -75,7 +75,7 @@ class VoltagePatches {
 
  private:
   void make_room(std::size_t samples) {
-    constexpr std::size_t usual_samples = 1 << 26;
+    const std::size_t usual_samples = slicer_.memory_bytes() / 4 / sizeof(io::Sample);
     if (samples_ && used_ + samples <= room_) return;
     finish();
     if (samples_ && samples <= room_) return;

@@ -47,8 +47,9 @@ struct Hardware {
   std::optional<int> gpu = any_gpu;  // unset: the CPU
   // A GPU takes about a second to start, so it is left alone until there is this much to do.
   double least_gpu_samples = 1 << 27;
-  int threads = 0;                        // 0: all cores
-  std::int64_t memory_bytes = 2LL << 30;  // for the threads' frames
+  int threads = 0;  // 0: all cores
+  std::int64_t memory_bytes =
+      2LL << 30;  // for the threads' frames; a caller may hold a quarter as much in slices
 };
 
 class Slicer {
@@ -62,6 +63,7 @@ class Slicer {
   // often and on this thread.
   std::set<std::string> cut(const source::Source& source, std::span<const Slice> slices,
                             const std::function<void()>& poll = {});
+  [[nodiscard]] std::int64_t memory_bytes() const { return hardware_.memory_bytes; }
   [[nodiscard]] bool is_on_gpu() const { return gpu_.has_value(); }
 
  private:

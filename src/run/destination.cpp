@@ -120,6 +120,10 @@ bool holds_whole_rows(const fs::path& output) {
          !io::seticore::is_hits_file(output);
 }
 
+bool writes_hits(const Request& request) {
+  return io::seticore::is_hits_file(request.output) || format_asked(request) == "hits";
+}
+
 fs::path journal_path(const Request& request) {
   if (request.output.empty()) return {};
   if (!names_folder(request.output)) return request.output.string() + ".journal";
@@ -129,7 +133,8 @@ fs::path journal_path(const Request& request) {
 }
 
 Destination::Destination(const Request& request, const Search& search, const ShardTasks& shard,
-                         const io::RunRecord& record) {
+                         const io::RunRecord& record)
+    : hardware_{search.plan().limits.for_cutting()} {
   if (request.output.empty()) return;
   // The run that is resumed either had leave to overwrite, or wrote the file itself.
   const bool overwrite = request.overwrite || (request.resume && is_there(journal_path(request)));
@@ -162,11 +167,12 @@ void Destination::begin_input(const io::RunRecord& record, int input) {
 // A caller may delete a recording once its search has succeeded, so its hits must have their
 // pixels.
 std::unique_ptr<io::TableWriter> Destination::create(const fs::path& path,
-                                                     const io::RunRecord& record, bool overwrite) {
+                                                     const io::RunRecord& record,
+                                                     bool overwrite) const {
   const auto is_file = [](const io::InputRecord& input) {
     return input.info.format != "array" && input.info.format != "pipe";
   };
-  cutout::PixelSources sources;
+  cutout::PixelSources sources{.hardware = hardware_};
   if (std::ranges::all_of(record.inputs, is_file))
     sources.warn = [](const std::string& warning) { throw io::MachineError{warning}; };
   return cutout::create_table(path, io::detection_layout(), record, overwrite, std::move(sources));

@@ -16,6 +16,8 @@ bool names_folder(const std::filesystem::path& output);
 // Whether an output's format has room for every column, and for the run's record.
 bool holds_whole_rows(const std::filesystem::path& output);
 
+bool writes_hits(const Request& request);
+
 // Empty if there is no output.
 std::filesystem::path journal_path(const Request& request);
 
@@ -33,9 +35,11 @@ class Destination {
   void finish(const io::RunRecord& record, const io::BestSignals& best);
 
  private:
-  static std::unique_ptr<io::TableWriter> create(const std::filesystem::path& path,
-                                                 const io::RunRecord& record, bool overwrite);
+  [[nodiscard]] std::unique_ptr<io::TableWriter> create(const std::filesystem::path& path,
+                                                        const io::RunRecord& record,
+                                                        bool overwrite) const;
 
+  frontend::Hardware hardware_;
   std::vector<std::filesystem::path> own_paths_;  // by input, if the output is a folder
   std::unique_ptr<io::TableWriter> writer_;
 };

@@ -184,6 +184,12 @@ Resources share_of_rank(Resources asked, Ranks& ranks) {
   return asked;
 }
 
+frontend::Hardware Limits::for_cutting() const {
+  return {.gpu = on_gpu() ? std::optional{gpus.front().index} : std::nullopt,
+          .threads = threads,
+          .memory_bytes = std::min(share_bytes(kept_share / 2), frontend::Hardware{}.memory_bytes)};
+}
+
 Limits limits_of(const Request& request) {
   const Resources& asked = request.resources;
   if (asked.threads < 0 || asked.threads > most_threads || asked.streams < 0 ||
@@ -205,7 +211,7 @@ Limits limits_of(const Request& request) {
                 .scratch = scratch_of(request),
                 .processes = request.shard.count * (request.ranks ? request.ranks->count() : 1)};
   for (const Input& input : request.inputs) limits.input_bytes += input.held_bytes;
-  if (!request.keep.empty()) limits.kept_share = 0.25;
+  if (!request.keep.empty() || writes_hits(request)) limits.kept_share = 0.25;
   limits.device = describe(limits);
   if (limits.on_gpu()) limits.gpu_memory_bytes = gpu_memory_of(request, limits.gpus);
   return limits;

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "src/device/survey.h"
+#include "src/frontend/slicer.h"
 #include "src/run/request.h"
 
 // What one process may use of its machine.
@@ -35,8 +36,8 @@ struct Limits {
   std::int64_t memory_bytes = 0;
   std::int64_t gpu_memory_bytes = 0;  // on each GPU, beside what CUDA itself takes
   std::filesystem::path scratch;
-  double kept_share =
-      0;  // of memory_bytes: half for the rows that may get stamps, half to cut them
+  // Of memory_bytes, for stamps and the pixels of hits: half for their rows, and half to cut them.
+  double kept_share = 0;
   std::int64_t input_bytes = 0;  // of memory_bytes, which the inputs hold
   int processes = 1;             // that share the search, as shards and ranks
 
@@ -46,6 +47,7 @@ struct Limits {
   [[nodiscard]] bool on_gpu() const { return !gpus.empty(); }
   [[nodiscard]] int devices() const { return std::max(static_cast<int>(gpus.size()), 1); }
   [[nodiscard]] int threads_of_a_device() const { return std::max(threads / devices(), 1); }
+  [[nodiscard]] frontend::Hardware for_cutting() const;
   // A card may be listed more than once.
   [[nodiscard]] double peak_flop_s() const;  // of all cards
   [[nodiscard]] std::int64_t most_uses_of_a_gpu() const;

@@ -48,12 +48,7 @@ void StampWriter::save(std::vector<io::Candidate> signals, const io::RunRecord& 
     if (!exists(path)) by_input[row.input].push_back({row, path});
   }
   if (by_input.empty()) return;
-  const run::Limits limits = run::limits_of(request_);
-  frontend::Slicer slicer{
-      {.gpu = limits.gpus.empty() ? std::nullopt : std::optional{limits.gpus[0].index},
-       .threads = limits.threads,
-       .memory_bytes =
-           std::min(limits.share_bytes(limits.kept_share / 2), frontend::Hardware{}.memory_bytes)}};
+  frontend::Slicer slicer{run::limits_of(request_).for_cutting()};
   for (const auto& [input, stamps] : by_input) {
     const source::SourcePointer source = open(input);
     if (!source) continue;

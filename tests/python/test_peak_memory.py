@@ -9,6 +9,7 @@ import pytest
 
 RATE_HZ, SAMPLES = 9765.625, 1 << 20
 BLOCK_MIB = 8
+WATERFALL_MIB = 8  # which noise does without
 # A process begins with its parent's peak, so a small one stands between.
 PEAK_OF = """import resource, subprocess, sys
 subprocess.run(sys.argv[1:], check=True, capture_output=True)
@@ -27,7 +28,7 @@ def add_rapid_impulses(samples):
 
 
 @pytest.mark.parametrize("interfere", [add_pulsed_lines, add_rapid_impulses])
-def test_interference_costs_under_one_block_more_than_noise(program, tmp_path, interfere):
+def test_interference_costs_its_waterfall_and_under_one_block_more(program, tmp_path, interfere):
     def peak_mib(samples):
         with h5py.File(tmp_path / "scan.h5", "w") as file:
             file["samples"] = samples
@@ -39,4 +40,19 @@ def test_interference_costs_under_one_block_more_than_noise(program, tmp_path, i
     samples = (np.random.default_rng(1).standard_normal(2 * SAMPLES, "f4") * 0.7).view("c8")
     in_noise_mib = peak_mib(samples)
     interfere(samples)
-    assert peak_mib(samples) < in_noise_mib + BLOCK_MIB
+    assert peak_mib(samples) < in_noise_mib + WATERFALL_MIB + BLOCK_MIB
+
+
+def test_the_pixels_of_hits_are_cut_within_the_memory_that_is_given(program, tmp_path):
+    (tmp_path / "scene.toml").write_text(
+        'signal = [{ kind = "lines", count = 150, cn0_hz = 4, drift_hz_s = 10 }]'
+    )
+    subprocess.run([program, "simulate", "scene.toml", "-o", "scan.h5"], cwd=tmp_path, check=True)
+
+    def peak_mib(options):
+        search = f"search scan.h5 --kinds carrier --threads 1 --device cpu {options}"
+        command = [sys.executable, "-c", PEAK_OF, program, *search.split()]
+        return float(subprocess.check_output(command, cwd=tmp_path))
+
+    assert peak_mib("--memory 200MiB -o cramped.hits") < 200 < peak_mib("-o roomy.hits")
+    assert (tmp_path / "cramped.hits").read_bytes() == (tmp_path / "roomy.hits").read_bytes()
