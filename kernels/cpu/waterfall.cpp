@@ -6,6 +6,7 @@
 
 #include "kernels/cpu/fft.h"
 #include "kernels/cpu/levels.h"
+#include "kernels/cpu/pages.h"
 #include "kernels/median.h"
 
 namespace multibeam::kernels::cpu {
@@ -85,8 +86,8 @@ class CpuWaterfall final : public Waterfall {
         highest_of_frame_(shape_.frames) {}
 
   float take_even(const Complex* samples) override {
-    power_.resize(static_cast<std::size_t>(shape_.frames) * length_);
-    cells_ = power_.data();
+    if (!pages_) pages_ = map_pages(sizeof(float) * shape_.frames * length_);
+    cells_ = reinterpret_cast<float*>(pages_.get());
     std::ranges::fill(highest_of_frame_, 0.0F);
     take(samples, 0);
     return std::ranges::max(highest_of_frame_);
@@ -220,7 +221,7 @@ class CpuWaterfall final : public Waterfall {
   }
 
  private:
-  float* row(int frame) { return &power_[static_cast<std::size_t>(frame) * length_]; }
+  float* row(int frame) { return &cells_[static_cast<std::size_t>(frame) * length_]; }
 
   void transform(const Complex* samples, int frame) {
     const int hop = shape_.hop();
@@ -294,7 +295,8 @@ class CpuWaterfall final : public Waterfall {
   Fft forward_, inverse_;
   std::vector<float> window_;
   Buffer<Complex> windowed_, spectrum_;
-  std::vector<float> power_, highest_of_frame_, scales_, gains_;
+  std::shared_ptr<std::byte> pages_;  // of the cells, which the heap would not give back
+  std::vector<float> highest_of_frame_, scales_, gains_;
 };
 
 }  // namespace
