@@ -59,6 +59,7 @@ std::vector<run::Report> Chain::search(std::vector<LoadedBlock> loaded,
     found = engines_.search_together(plan_, samples);
   }
   std::vector<run::Report> reports;
+  reports.reserve(blocks.size());
   for (std::size_t at = 0; at < blocks.size(); ++at) {
     reports.push_back(detect(blocks[at], found.empty() ? nullptr : &found[at], *reporters[at]));
   }
