@@ -158,7 +158,7 @@ namespace cpu {
 std::unique_ptr<Device> make_device();
 }
 namespace gpu {
-std::unique_ptr<Device> make_device(int index);
+std::unique_ptr<Device> make_device(int index, std::size_t shared_bytes = 0);
 }
 
 }  // namespace multibeam::kernels

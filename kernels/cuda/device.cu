@@ -258,7 +258,9 @@ Part part_of(std::span<const Complex> samples, float value = 0) {
 
 class GpuDevice final : public Device {
  public:
-  explicit GpuDevice(int index) : queue_{index} { clear(counts_.data(), 1, queue_); }
+  GpuDevice(int index, std::size_t shared_bytes) : queue_{index, shared_bytes} {
+    clear(counts_.data(), 1, queue_);
+  }
 
   bool is_cpu() const override { return false; }
 
@@ -490,6 +492,8 @@ class GpuDevice final : public Device {
 
 }  // namespace
 
-std::unique_ptr<Device> make_device(int index) { return std::make_unique<GpuDevice>(index); }
+std::unique_ptr<Device> make_device(int index, std::size_t shared_bytes) {
+  return std::make_unique<GpuDevice>(index, shared_bytes);
+}
 
 }  // namespace multibeam::kernels::gpu

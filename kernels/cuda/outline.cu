@@ -91,7 +91,7 @@ __global__ void __launch_bounds__(BlockFft<length>::threads,
 
 std::vector<Outline> Outliner::run(std::span<const Complex* const> series) {
   static_assert(mean_bins == 4);
-  if (shape_.length > longest_frame || !fits_whole(shape_.length, limits_)) return {};
+  if (shape_.length > longest_frame || !fits_whole(shape_.length, queue_.limits())) return {};
   const Places places{shape_};
   const std::size_t count = series.size() * places.end;
   clear(queue_.room(values_, count), count, queue_);

@@ -21,7 +21,6 @@ class Outliner {
   FrameShape shape_;
   const float* window_;
   Queue& queue_;
-  DeviceLimits limits_ = DeviceLimits::query();
   DeviceBuffer<const float2*> series_;
   DeviceBuffer<float> values_;
 };

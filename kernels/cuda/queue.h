@@ -14,7 +14,12 @@ namespace multibeam::kernels::gpu {
 // Its kernels go before an engine's.
 class Queue {
  public:
-  explicit Queue(int device) : device_{device}, stream_{(select(), Stream::Priority::high)} {}
+  Queue(int device, std::size_t shared_bytes)
+      : device_{device},
+        stream_{(select(), Stream::Priority::high)},
+        limits_{DeviceLimits::query(shared_bytes)} {}
+
+  [[nodiscard]] const DeviceLimits& limits() const { return limits_; }
 
   // Any thread may be the next to use it.
   void select() const { check(cudaSetDevice(device_), "starting"); }
@@ -69,6 +74,7 @@ class Queue {
  private:
   int device_;
   Stream stream_;
+  DeviceLimits limits_;
   PinnedBuffer<std::byte> landed_{1 << 16};
 };
 

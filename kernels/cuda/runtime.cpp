@@ -1,5 +1,6 @@
 #include "kernels/cuda/runtime.h"
 
+#include <algorithm>
 #include <string>
 
 namespace multibeam::kernels::gpu {
@@ -19,7 +20,7 @@ bool is_on_device(const void* memory) {
   return attributes.type == cudaMemoryTypeDevice;
 }
 
-DeviceLimits DeviceLimits::query() {
+DeviceLimits DeviceLimits::query(std::size_t most_shared_bytes) {
   constexpr int static_shared_bytes = 1024;  // the most that any of our kernels declares
   const auto attribute = [](cudaDeviceAttr name) {
     int device = 0;
@@ -28,9 +29,10 @@ DeviceLimits DeviceLimits::query() {
     check(cudaDeviceGetAttribute(&value, name, device), "describing itself");
     return value;
   };
+  const std::size_t bytes =
+      attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin) - static_shared_bytes;
   return {attribute(cudaDevAttrMultiProcessorCount),
-          static_cast<std::size_t>(attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin) -
-                                   static_shared_bytes)};
+          most_shared_bytes > 0 ? std::min(bytes, most_shared_bytes) : bytes};
 }
 
 Stream::Stream(Priority priority) {

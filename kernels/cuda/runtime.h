@@ -35,7 +35,8 @@ struct DeviceLimits {
   int multiprocessors = 0;
   std::size_t shared_bytes = 0;  // dynamic shared memory that one thread block may have
 
-  static DeviceLimits query();
+  // As if it had no more shared memory than this, unless that is 0.
+  static DeviceLimits query(std::size_t most_shared_bytes = 0);
 };
 
 class Stream {

@@ -31,7 +31,8 @@ Gpu select_gpu(int index);
 std::int64_t free_bytes(int index);
 
 // A new queue of work on that card, or on the CPU.
-std::unique_ptr<kernels::Device> open(std::optional<int> gpu);
+// With `shared_bytes`, a card takes the paths of one whose thread blocks may have only so much.
+std::unique_ptr<kernels::Device> open(std::optional<int> gpu, std::size_t shared_bytes = 0);
 
 // "13.0", or empty in a build without CUDA.
 std::string cuda_version();

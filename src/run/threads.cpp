@@ -127,7 +127,8 @@ void Threads::feed(Device& device, bool shared) {
     while (std::ssize(threads) < workers) threads.emplace_back(work, threads.size());
     change([&] { started_ = started_.value_or(device::Clock::now()); });
     for (;;) {
-      for (auto first = tasks.begin(); Job & job : device.workers->load(tasks, stop_.get_token())) {
+      auto first = tasks.begin();
+      for (Job& job : device.workers->load(tasks, stop_.get_token())) {
         const auto end = first + static_cast<std::ptrdiff_t>(job.tasks);
         jobs.emplace(std::move(job), std::vector(std::exchange(first, end), end));
       }

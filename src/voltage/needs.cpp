@@ -113,6 +113,8 @@ run::Needs needs_of(const Schedule& schedule, const run::Limits& limits) {
   const Sizes sizes = sizes_of(schedule);
   const run::ThreadCounts threads = threads_for(limits, schedule.size(), sizes);
   const std::int64_t waterfalls = 7 * sizes.block_bytes / sizes.largest->shape.polarizations;
+  const std::int64_t worker_host_bytes =
+      2 * sizes.block_bytes + std::max(sizes.block_bytes, sizes.merged_bytes) + 2 * mebibyte;
   const std::int64_t worker_gpu_bytes = sizes.block_bytes + waterfalls + 4 * mebibyte;
   // A GPU is fast enough that the next batch should be read while this one is searched. Its workers
   // keep their slots until they have finished.
@@ -120,11 +122,7 @@ run::Needs needs_of(const Schedule& schedule, const run::Limits& limits) {
   run::Needs needs{.threads = threads,
                    .process_bytes = 32 * mebibyte + 96 * sizes.passes + 8 * schedule.size(),
                    .device_bytes = sizes.library_bytes,
-                   .worker =
-                       {
-                           .host = 2 * sizes.block_bytes +
-                                   std::max(sizes.block_bytes, sizes.merged_bytes) + 2 * mebibyte,
-                       },
+                   .worker = {.host = worker_host_bytes},
                    .reader = {.host = sizes.stored_bytes + sizes.unpacked_bytes * 7 / 3,
                               .gpu = sizes.stored_bytes + 4 * sizes.unpacked_bytes + 4 * mebibyte},
                    .slots = {.bytes = sizes.block_bytes,

@@ -26,7 +26,9 @@ class VoltageWorkers final : public Workers {
     engines.get();
     const int threads = std::max(resources_.limits.threads_of_a_device() / resources_.workers, 1);
     while (std::ssize(chains_) < resources_.workers) {
-      chains_.emplace_back(device::open(gpu_), *store_, engines_.value(), threads)
+      chains_
+          .emplace_back(device::open(gpu_, asked_.shared_memory_bytes), *store_, engines_.value(),
+                        threads)
           .prepare(inputs, plan);
     }
   }

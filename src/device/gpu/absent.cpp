@@ -19,7 +19,7 @@ Gpu select_gpu(int /*index*/) {
 
 std::int64_t free_bytes(int /*index*/) { return 0; }
 
-std::unique_ptr<kernels::Device> open(std::optional<int> gpu) {
+std::unique_ptr<kernels::Device> open(std::optional<int> gpu, std::size_t /*shared_bytes*/) {
   if (gpu) select_gpu(*gpu);
   return kernels::cpu::make_device();
 }

@@ -80,8 +80,8 @@ std::int64_t free_bytes(int index) {
   return static_cast<std::int64_t>(free);
 }
 
-std::unique_ptr<kernels::Device> open(std::optional<int> gpu) {
-  return gpu ? kernels::gpu::make_device(*gpu) : kernels::cpu::make_device();
+std::unique_ptr<kernels::Device> open(std::optional<int> gpu, std::size_t shared_bytes) {
+  return gpu ? kernels::gpu::make_device(*gpu, shared_bytes) : kernels::cpu::make_device();
 }
 
 std::string cuda_version() {

@@ -147,12 +147,10 @@ class GpuEngine final : public Engine {
     }
     const std::size_t values = blocks.size() * block_values(*plan_);
     timer_.begin_batch(flatten_sort, static_cast<double>(values), lane.stream);
-    if (!gpu::is_on_device(blocks[0].data())) {
-      traffic_.uploaded_bytes += static_cast<std::int64_t>(values * sizeof(Complex));
-    } else if (stages_->blocks == 1) {
-      return reinterpret_cast<const float2*>(blocks[0].data());
-    }
-    timer_.stage("upload", [&] {
+    const bool on_card = gpu::is_on_device(blocks[0].data());
+    if (on_card && stages_->blocks == 1) return reinterpret_cast<const float2*>(blocks[0].data());
+    if (!on_card) traffic_.uploaded_bytes += static_cast<std::int64_t>(values * sizeof(Complex));
+    timer_.stage(on_card ? "gather" : "upload", [&] {
       for (float2* next = samples_.data(); const std::span<const Complex> samples : blocks) {
         gpu::copy(samples.data(), samples.size(), std::exchange(next, next + samples.size()),
                   lane.stream);

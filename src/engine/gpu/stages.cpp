@@ -16,14 +16,6 @@ constexpr std::size_t usual_lanes = 2;  // a third gains nothing on an H100
 constexpr std::size_t card_batch_bytes = 960 << 20;
 constexpr std::size_t values_that_fill_a_card = 1 << 21;
 
-gpu::DeviceLimits limits_of(const GpuOptions& options) {
-  gpu::DeviceLimits limits = gpu::DeviceLimits::query();
-  if (options.shared_memory_bytes > 0) {
-    limits.shared_bytes = std::min(limits.shared_bytes, options.shared_memory_bytes);
-  }
-  return limits;
-}
-
 }  // namespace
 
 std::size_t block_values(const Plan& plan) { return plan.shape.samples * plan.shape.polarizations; }
@@ -80,7 +72,8 @@ Stages::Stages(const Plan& plan, const GpuOptions& options, std::size_t room_byt
     : blocks{blocks_together(plan, options)},
       flattener{blocks * block_values(plan), plan.flatten_chunk, plan.flatten_boxcar},
       lane_bytes{flattener.work_bytes()} {
-  const LengthSearch::Config config{options.fused, blocks, room_bytes, limits_of(options)};
+  const LengthSearch::Config config{options.fused, blocks, room_bytes,
+                                    gpu::DeviceLimits::query(options.shared_memory_bytes)};
   for (const LengthPlan& length : plan.lengths) {
     lane_bytes = std::max(lane_bytes, lengths.emplace_back(plan, length, config).memory_bytes());
   }

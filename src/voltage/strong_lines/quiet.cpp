@@ -21,14 +21,14 @@ bool has_high_cell(const kernels::Outline& outline, std::span<const float> noise
   return false;
 }
 
-// To the cleaner, a frame is loud if half of its bins have doubled. This is a quarter of the least
-// power that can do that.
-bool has_loud_frame(std::span<const float> frame_means, std::span<const float> noise) {
+// To the cleaner, a frame is loud if half of its bins have twice their usual power. That takes over
+// twice as much as this allows between any two frames.
+bool has_uneven_frames(std::span<const float> frame_means, std::span<const float> noise) {
   const float low_noise = kernels::quantile_of(std::vector(noise.begin(), noise.end()), 1 / 3.0);
-  const float usual = kernels::median_of(std::vector(frame_means.begin(), frame_means.end()));
+  const auto [least, most] = std::ranges::minmax(frame_means);
   const auto bins = static_cast<float>(noise.size() * Waterfall::mean_bins);
-  const float by_chance = 5 * std::sqrt(static_cast<float>(Spectrogram::lobe_bins) / bins);
-  return std::ranges::max(frame_means) - usual > std::max(0.125F, by_chance) * low_noise;
+  const float by_chance = 7 * std::sqrt(static_cast<float>(Spectrogram::lobe_bins) / bins);
+  return most - least > std::max(0.2F, by_chance) * low_noise;
 }
 
 }  // namespace
@@ -39,7 +39,7 @@ bool is_quiet(const kernels::Outline& outline, const CleanerRules& rules) {
   const auto boxcar = static_cast<int>(rules.boxcar_share * static_cast<double>(noise.size()));
   const int frames = 2 * static_cast<int>(outline.frame_means.size()) + 3;
   return !has_high_cell(outline, noise, rules.strong_level) &&
-         !has_loud_frame(outline.frame_means, noise) &&
+         !has_uneven_frames(outline.frame_means, noise) &&
          burstiness(outline.mean_magnitude) < margin &&
          worst_flattening(noise, boxcar) - 1 < margin * tolerated_excess(frames);
 }

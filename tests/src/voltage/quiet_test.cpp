@@ -130,9 +130,17 @@ TEST_P(Quiet, NoImpulseThatWouldBeRedrawnIs) {
 }
 
 TEST_P(Quiet, NoStepInGainThatWouldBeLevelledIs) {
-  expect_safe(1.01, 3, [&](std::vector<Complex>& samples, double gain) {
-    for (Complex& sample : std::span{samples}.last(40'000)) sample *= static_cast<float>(gain);
-  });
+  for (const std::size_t louder : {40'000, 70'000}) {
+    expect_safe(1.01, 3, [&](std::vector<Complex>& samples, double gain) {
+      for (Complex& sample : std::span{samples}.last(louder)) sample *= static_cast<float>(gain);
+    });
+  }
+}
+
+TEST_P(Quiet, NoBlockWithALullIs) {
+  std::vector<Complex> samples = noise(rules.samples, 1);
+  for (Complex& sample : std::span{samples}.first(50'000)) sample *= 0.8F;
+  EXPECT_FALSE(judge(samples).quiet);
 }
 
 TEST_P(Quiet, NoHumpThatWouldBeLevelledIs) {
