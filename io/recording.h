@@ -7,6 +7,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "io/recordings/work_unit_header.h"
@@ -29,6 +30,14 @@ struct Segment {
   double time_s = 0;               // since the recording's start
   double frequency_offset_hz = 0;  // added to every channel's centre
 };
+
+// The formats of inputs that are not files, and so cannot be opened again.
+inline constexpr const char* array_format = "array";
+inline constexpr const char* pipe_format = "pipe";
+
+inline bool is_file_format(std::string_view format) {
+  return format != array_format && format != pipe_format;
+}
 
 struct RecordingInfo {
   std::filesystem::path path;

@@ -31,7 +31,7 @@ run::Input array_input(const nb::dict& options, const io::RecordingOverrides& ov
 run::Input power_input(const nb::dict& options, const io::RecordingOverrides& overrides) {
   const auto power =
       nb::cast<nb::ndarray<const float, nb::ndim<2>, nb::c_contig>>(options["power"], false);
-  io::FilterbankInfo info{.format = "array",
+  io::FilterbankInfo info{.format = io::array_format,
                           .channels = static_cast<std::int64_t>(power.shape(1)),
                           .rows = static_cast<std::int64_t>(power.shape(0)),
                           .start_time = overrides.start_time,

@@ -56,7 +56,7 @@ bool is_pipe(const std::filesystem::path& path) {
 Pipe::Pipe(const std::filesystem::path& path, const RecordingOverrides& overrides)
     : overrides_{overrides},
       info_{.path = path == "-" ? "standard input" : path.filename(),
-            .format = "pipe",
+            .format = pipe_format,
             .center_frequency_hz = {0},
             .beams = {Beam{}}} {
   if (!overrides.datatype || !overrides.sample_rate_hz) {

@@ -346,7 +346,7 @@ bool same_plan(const Workload& a, const Workload& b) {
 InputRecord input_record_of(const FilterbankInfo& filterbank, const RecordingOverrides& overrides) {
   const auto channels = static_cast<double>(filterbank.channels);
   const double band_hz = channels * std::abs(filterbank.channel_step_hz);
-  const bool is_file = !filterbank.path.empty() && filterbank.format != "array";
+  const bool is_file = !filterbank.path.empty() && is_file_format(filterbank.format);
   return {.info = {.path = is_file ? absolute(filterbank.path) : filterbank.path,
                    .format = filterbank.format,
                    .sample_rate_hz = band_hz,

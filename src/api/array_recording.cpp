@@ -31,7 +31,7 @@ class ArrayRecording final : public io::Recording {
       io::refuse_file(array_.name, "needs one centre frequency for each channel");
     }
     info_ = io::settle_info({.path = array_.name,
-                             .format = "array",
+                             .format = io::array_format,
                              .center_frequency_hz = array_.center_frequency_hz,
                              .beams = std::vector<io::Beam>(shape[0]),
                              .polarizations = static_cast<int>(shape[1]),

@@ -36,16 +36,15 @@ const InputFiles::Opened& InputFiles::open(int input) {
   std::string failure =
       path.empty() ? "the result names no recording file, so there are no " + product_
                    : path.string() + ": the recording was not found, so it has no " + product_ +
-                         "; if it has "
-                         "moved, name its folder with `recording_folders`";
-  if (searched.info.format == "array") {
+                         "; if it has moved, name its folder with `recording_folders`";
+  if (searched.info.format == io::array_format) {
     if (const auto array = arrays_.find(path); array != arrays_.end())
       return opened_ = array->second;
     failures_[input] =
         path.string() + ": the array is gone or has changed, so it has no " + product_;
     return opened_;
   }
-  if (searched.info.format == "pipe") {
+  if (searched.info.format == io::pipe_format) {
     failures_[input] = path.string() + ": a pipe cannot be read again, so it has no " + product_;
     return opened_;
   }

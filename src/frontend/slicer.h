@@ -48,8 +48,8 @@ struct Hardware {
   // A GPU takes about a second to start, so it is left alone until there is this much to do.
   double least_gpu_samples = 1 << 27;
   int threads = 0;  // 0: all cores
-  std::int64_t memory_bytes =
-      2LL << 30;  // for the threads' frames; a caller may hold a quarter as much in slices
+  // For the threads' frames. A caller may hold a quarter as much in slices.
+  std::int64_t memory_bytes = 2LL << 30;
 };
 
 class Slicer {

@@ -82,7 +82,9 @@ Outcome write_report(const Request& request) {
   choose_cards(contents, request.top);
   const int from_stamps = draw_cards(contents, files, folders, request.poll);
   contents.warnings = files.warnings();
-  const auto is_pipe = [](const io::InputRecord& input) { return input.info.format == "pipe"; };
+  const auto is_pipe = [](const io::InputRecord& input) {
+    return input.info.format == io::pipe_format;
+  };
   if (from_stamps > 0) {
     contents.warnings.push_back("stamps stand in for " + io::counted(from_stamps, "candidate"));
   } else if (std::ranges::any_of(contents.record.inputs, is_pipe)) {

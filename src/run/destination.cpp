@@ -170,7 +170,7 @@ std::unique_ptr<io::TableWriter> Destination::create(const fs::path& path,
                                                      const io::RunRecord& record,
                                                      bool overwrite) const {
   const auto is_file = [](const io::InputRecord& input) {
-    return input.info.format != "array" && input.info.format != "pipe";
+    return io::is_file_format(input.info.format);
   };
   cutout::PixelSources sources{.hardware = hardware_};
   if (std::ranges::all_of(record.inputs, is_file))

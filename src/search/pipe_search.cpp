@@ -100,10 +100,14 @@ class PipeSearch {
     observer_.progress = [tell = observer.progress](const run::Progress& /*now*/) { tell({}); };
   }
 
-  run::Forecast forecast(bool timed) {
+  // Makes the budget's choice, and lays out the first window by it.
+  void settle() {
     request_ = with_choice(request_, pipe_, observer_);
     blocks_ = {pipe_, request_.settled_settings()};
     search_ = open(blocks_.settled_at(0));
+  }
+
+  [[nodiscard]] run::Forecast forecast(bool timed) const {
     const std::int64_t end = tasks_in_first_window(*search_);
     const auto in_first_window = [end](std::int64_t id) { return id < end; };
     run::Forecast ahead = run::forecast_for(request_, *search_, {}, in_first_window);
@@ -171,6 +175,7 @@ class PipeSearch {
     const std::filesystem::path scratch = run::limits_of(request_).scratch;
     pipe_.hold(0, blocks_.settled_at(1));
     const std::int64_t ahead_bytes = pipe_.read_ahead(scratch);
+    settle();
     const run::Forecast ahead = forecast(false);
     const run::Destination writable{request_, *search_, {0, 0}, opening_record(request_, *search_)};
     for (const std::string& line : ahead.layout) observer_.note(line);
@@ -256,7 +261,9 @@ bool reads_a_pipe(const run::Request& request) {
 }
 
 run::Forecast forecast_pipe(const run::Request& request, const run::Observer& observer) {
-  return PipeSearch{request, observer}.forecast(true);
+  PipeSearch search{request, observer};
+  search.settle();
+  return search.forecast(true);
 }
 
 run::Outcome search_pipe(const run::Request& request, const run::Observer& observer,

@@ -15,8 +15,8 @@ namespace multibeam::engine {
 inline constexpr std::size_t least_lane_bytes = 1 << 20;
 inline constexpr std::size_t first_round_passes = 512;
 inline constexpr std::size_t most_round_passes = 32768;
-inline constexpr std::size_t lists_per_pass =
-    LengthSearch::lists_per_batch + 1;  // one is a screen's
+// The one more is a screen's.
+inline constexpr std::size_t lists_per_pass = LengthSearch::lists_per_batch + 1;
 inline constexpr std::size_t list_count = most_round_passes * lists_per_pass;
 
 // With batches that fit a lane of `room_bytes` if a single pass does.
