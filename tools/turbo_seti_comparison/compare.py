@@ -10,6 +10,7 @@ import argparse
 import json
 import tempfile
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import TypedDict
 
@@ -77,7 +78,8 @@ class Trials:
         threshold = self.threshold(searcher)
         found = []
         for scan in tone_scans(self.options.seed, drift_hz_s, cn0_hz, self.options.tones):
-            hits = [hit for hit in self.hits(searcher, scan) if hit.score > threshold]
+            crowded = replace(scan, interferers=self.options.interferers)
+            hits = [hit for hit in self.hits(searcher, crowded) if hit.score > threshold]
             found += [any(hit.lies_on(tone) for hit in hits) for tone in scan.tones]
         return sum(found) / len(found)
 
@@ -149,6 +151,7 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--searches", nargs="*", choices=LABELS, default=list(LABELS))
     parser.add_argument("--drifts", nargs="+", type=float, default=[0.01, 0.1, 1, 10])
     parser.add_argument("--tones", type=int, default=24, help="at each point, at least")
+    parser.add_argument("--interferers", type=int, default=0, help="in each scan with tones")
     parser.add_argument("--noise-scans", type=int, default=4)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--program", type=Path, default=Path("build/multibeam"))

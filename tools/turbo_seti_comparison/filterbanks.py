@@ -19,6 +19,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from compare import Curve, half_point_hz, plot
+from scans import interference
 
 CHANNEL_HZ = 187.5e6 / 2**26
 BAND_HZ = 2**20 * CHANNEL_HZ
@@ -71,11 +72,12 @@ def deal_tones(dice: random.Random, count: int) -> list[list[Tone]]:
     return [tones[first : first + TONES_PER_FILE] for first in range(0, len(tones), TONES_PER_FILE)]
 
 
-def simulate(program: Path, path: Path, seed: int, tones: list[Tone]) -> None:
+def simulate(program: Path, path: Path, seed: int, tones: list[Tone], interferers: int) -> None:
     lines = [f"seed = {seed}", f"center_frequency_hz = {CENTER_HZ}", "[filterbank]"]
     for tone in tones:
         lines += ["[[signal]]", 'kind = "tone"', f"frequency_hz = {tone.frequency_hz}"]
         lines += [f"drift_hz_s = {tone.drift_hz_s}", f"cn0_hz = {tone.cn0_hz}"]
+    lines += interference(seed, interferers, BAND_HZ)
     scene = path.with_suffix(".toml")
     scene.write_text("\n".join(lines) + "\n")
     subprocess.run([program, "simulate", scene, "-o", path], check=True, capture_output=True)
@@ -120,7 +122,7 @@ def measure(search: str, options: argparse.Namespace) -> list[Curve]:
     def hits_in(seed: int, tones: list[Tone]) -> list[Hit]:
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder) / "scan.h5"
-            simulate(options.program, path, seed, tones)
+            simulate(options.program, path, seed, tones, options.interferers if tones else 0)
             if search == "turboseti":
                 return turbo_seti_hits(path)
             return multibeam_hits(path, options.program)
@@ -154,6 +156,7 @@ def main() -> None:
     parser.add_argument("results", type=Path, help="the JSON file to add to")
     parser.add_argument("--searches", nargs="*", choices=LABELS, default=list(LABELS))
     parser.add_argument("--tones", type=int, default=48, help="at each point")
+    parser.add_argument("--interferers", type=int, default=0, help="in each file with tones")
     parser.add_argument("--noise-files", type=int, default=4)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--program", type=Path, default=Path("build/multibeam"))

@@ -40,11 +40,28 @@ class Hit:
         return max(abs(early_hz), abs(late_hz)) <= allowed_hz
 
 
+def interference(seed: int, count: int, band_hz: float) -> list[str]:
+    """A scene's local transmitters: most are faint, a few are very strong, and half wander."""
+    dice = random.Random(f"{seed} interference")
+    lines = []
+    for _ in range(count):
+        lines += [
+            "[[signal]]",
+            'kind = "tone"',
+            f"offset_hz = {dice.uniform(-0.49, 0.49) * band_hz}",
+            f"cn0_hz = {min(dice.paretovariate(0.6), 2e4)}",
+            f"wander_hz = {dice.choice([0, 10 ** dice.uniform(-0.5, 1.5)])}",
+            "wander_s = 200",
+        ]
+    return lines
+
+
 @dataclass(frozen=True)
 class Scan:
     seed: int
     cn0_hz: float = 0.0
     tones: tuple[Track, ...] = ()
+    interferers: int = 0
 
     def simulate(self, program: Path, folder: Path) -> Path:
         lines = [
@@ -62,6 +79,7 @@ class Scan:
                 f"drift_hz_s = {tone.drift_hz_s}",
                 f"cn0_hz = {self.cn0_hz}",
             ]
+        lines += interference(self.seed, self.interferers, SAMPLE_RATE_HZ)
         scene, recording = folder / "scene.toml", folder / "voltages.h5"
         scene.write_text("\n".join(lines) + "\n")
         command = [str(program), "simulate", str(scene), "-o", str(recording), "--force"]
