@@ -9,7 +9,6 @@ import pytest
 
 RATE_HZ, SAMPLES = 9765.625, 1 << 20
 BLOCK_MIB = 8
-WATERFALL_MIB = 8  # which noise does without
 # A process begins with its parent's peak, so a small one stands between.
 PEAK_OF = """import resource, subprocess, sys
 subprocess.run(sys.argv[1:], check=True, capture_output=True)
@@ -28,7 +27,7 @@ def add_rapid_impulses(samples):
 
 
 @pytest.mark.parametrize("interfere", [add_pulsed_lines, add_rapid_impulses])
-def test_interference_costs_its_waterfall_and_under_one_block_more(program, tmp_path, interfere):
+def test_interference_costs_under_one_block_more_than_noise(program, tmp_path, interfere):
     def peak_mib(samples):
         with h5py.File(tmp_path / "scan.h5", "w") as file:
             file["samples"] = samples
@@ -38,9 +37,12 @@ def test_interference_costs_its_waterfall_and_under_one_block_more(program, tmp_
         return float(subprocess.check_output(command, cwd=tmp_path))
 
     samples = (np.random.default_rng(1).standard_normal(2 * SAMPLES, "f4") * 0.7).view("c8")
-    in_noise_mib = peak_mib(samples)
+    # Steady noise is not searched for strong lines at all. A lull makes it so, and is left in.
+    with_lull = samples.copy()
+    with_lull[:400_000] *= 0.85
+    in_noise_mib = peak_mib(with_lull)
     interfere(samples)
-    assert peak_mib(samples) < in_noise_mib + WATERFALL_MIB + BLOCK_MIB
+    assert peak_mib(samples) < in_noise_mib + BLOCK_MIB
 
 
 def test_the_pixels_of_hits_are_cut_within_the_memory_that_is_given(program, tmp_path):
